@@ -116,10 +116,7 @@ export class Executor {
       return reply.result === 'Evicted' ? notices : [];
     }
     log.info({ object: describeRef(pod), why: reply.message }, 'An eviction was turned away');
-    if (reply.result === 'Refused') {
-      store.refusedEvictions.set(pod.uid, { message: reply.message, until: clock.now() + REFUSAL_MEMORY });
-      store.onChange();
-    }
+    if (reply.result === 'Refused') store.noteRefusedEviction(pod.uid, reply.message, clock.now() + REFUSAL_MEMORY);
     return undefined;
   }
 

@@ -1,14 +1,14 @@
-const LIMIT = 50_000;
+/** So many values are not worth a sweep. */
+const SPARE = 1000;
 
 /** Lets equal values share one object, which saves memory and lets caches key on identity. */
 export class Interner {
   readonly #values = new Map<string, unknown>();
+  #sweepAt = SPARE;
 
   /** `build` runs only when nothing is known under this key. */
   memo<T>(key: string, build: () => T): T {
     if (this.#values.has(key)) return this.#values.get(key) as T;
-    // Sharing is only a saving, so forgetting everything is a safe way to stay bounded.
-    if (this.#values.size >= LIMIT) this.#values.clear();
     const value = build();
     this.#values.set(key, value);
     return value;
@@ -16,5 +16,13 @@ export class Interner {
 
   intern<T extends object>(value: T): T {
     return this.memo(JSON.stringify(value), () => value);
+  }
+
+  /** Forgets the values that are no longer in use. It looks only once their number has doubled, so call it freely. */
+  sweep(inUse: () => Iterable<unknown>): void {
+    if (this.#values.size < this.#sweepAt) return;
+    const kept = new Set(inUse());
+    for (const [key, value] of this.#values) if (!kept.has(value)) this.#values.delete(key);
+    this.#sweepAt = 2 * this.#values.size + SPARE;
   }
 }

@@ -115,6 +115,14 @@ export class Store implements Snapshot, ObjectSink {
     this.#tableFor(kind)?.retain(kind, uids, resourceVersion);
   }
 
+  /** Also drops those that have lapsed, since a pod can be gone before its refusal arrives. */
+  noteRefusedEviction(uid: string, message: string, until: number): void {
+    const now = this.clock.now();
+    for (const [old, refusal] of this.refusedEvictions) if (refusal.until <= now) this.refusedEvictions.delete(old);
+    this.refusedEvictions.set(uid, { message, until });
+    this.onChange();
+  }
+
   podsOn(nodeName: string): ReadonlySet<Pod> {
     return this.#podIndex.byNode.get(nodeName);
   }
@@ -168,6 +176,7 @@ export class Store implements Snapshot, ObjectSink {
         if (before) update(before, 'delete');
         if (after) update(after, 'add');
         observe?.(before, after);
+        if (before) this.#interner.sweep(() => this.#internedValues());
         this.onChange();
       },
     });
@@ -181,6 +190,14 @@ export class Store implements Snapshot, ObjectSink {
       return this.settings.restoring ? { ...policy, deleting: true } : policy;
     });
     return table.rows;
+  }
+
+  /** Each Job and each rollout brings labels and shapes of its own, which must not outlive it. */
+  *#internedValues(): Generator<unknown> {
+    for (const { labels, owner, shape } of this.pods.values()) yield* [labels, owner, shape];
+    for (const { template, programs, hosts } of this.workloads.values()) {
+      yield* [template?.labels, template?.shape, programs, hosts];
+    }
   }
 
   #noteDeparture(before: Pod | undefined, after: Pod | undefined): void {

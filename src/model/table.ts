@@ -1,7 +1,8 @@
 import type { Meta } from './meta.js';
 import { type GroupKind, groupKindOf, type KubeObject } from './wire.js';
 
-const REMEMBERED_DELETIONS = 10_000;
+/** At least so many of the latest deletions are remembered, and at most twice as many. */
+const REMEMBERED_DELETIONS = 5000;
 
 interface TableOptions<T> {
   key(object: Pick<Meta, 'kind' | 'namespace' | 'name'>): string;
@@ -16,7 +17,8 @@ interface TableOptions<T> {
  */
 export class Table<T extends Meta> {
   readonly rows = new Map<string, T>();
-  readonly #deleted = new Set<string>();
+  #deleted = new Set<string>();
+  #deletedEarlier = new Set<string>();
 
   constructor(private readonly options: TableOptions<T>) {}
 
@@ -29,7 +31,7 @@ export class Table<T extends Meta> {
   }
 
   insert(row: T): void {
-    if (this.#deleted.has(row.uid)) return;
+    if (this.#deleted.has(row.uid) || this.#deletedEarlier.has(row.uid)) return;
     const key = this.options.key(row);
     const before = this.rows.get(key);
     if (before && Number(before.resourceVersion) >= Number(row.resourceVersion || Number.NaN)) return;
@@ -57,7 +59,10 @@ export class Table<T extends Meta> {
   }
 
   #rememberDeletion(uid: string): void {
-    if (this.#deleted.size >= REMEMBERED_DELETIONS) this.#deleted.clear();
+    if (this.#deleted.size >= REMEMBERED_DELETIONS) {
+      this.#deletedEarlier = this.#deleted;
+      this.#deleted = new Set();
+    }
     this.#deleted.add(uid);
   }
 }

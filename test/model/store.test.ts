@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Store } from '../../src/model/store.js';
-import { pod } from '../support/objects.js';
+import { job, pod } from '../support/objects.js';
 
 const version = (resourceVersion: number, options = {}) =>
   pod('web', { node: 'n', ...options, metadata: { resourceVersion: `${resourceVersion}` } });
@@ -34,4 +34,66 @@ test('what one list lacked, a later one can bring back', () => {
   store.retain('Pod', new Set(), '10');
   store.put(version(10));
   expect(store.podsOn('n').size).toBe(1);
+});
+
+/** With labels, an owner and a shape that no other pod has. `life` tells apart pods of the same name. */
+const oneOff = (index: number, life = 'first') =>
+  pod(`job-${index}`, {
+    labels: { job: `${index}` },
+    owner: job(`job-${index}`),
+    cpu: `${index + 1}m`,
+    metadata: { uid: `${life}-${index}` },
+  });
+const indexes = (count: number) => [...Array(count).keys()];
+
+/** Puts a pod and removes it, and gives what the store made of it. */
+function comeAndGo(store: Store, index: number) {
+  store.put(oneOff(index));
+  const reduced = store.pods.get(`default/job-${index}`);
+  store.remove(oneOff(index));
+  return reduced;
+}
+
+test.each(['labels', 'owner', 'shape'] as const)('a departed pod does not leave its %s behind for good', (part) => {
+  const store = storeWith();
+  const departed = indexes(3000).map((index) => comeAndGo(store, index));
+  for (const index of departed.keys()) store.put(oneOff(index, 'second'));
+  const stillShared = departed.filter((old, index) => old?.[part] === store.pods.get(`default/job-${index}`)?.[part]);
+  expect(stillShared.length).toBeLessThan(400);
+});
+
+test('what is in use stays shared, however many other pods come and go', () => {
+  const replica = (name: string) => pod(name, { labels: { app: 'web' }, owner: job('web'), memory: '1Gi' });
+  const store = storeWith(replica('old'), job('old', { labels: { app: 'idle' }, memory: '2Gi' }));
+  for (const index of indexes(3000)) comeAndGo(store, index);
+  store.put(replica('new'));
+  store.put(job('new', { labels: { app: 'idle' }, memory: '2Gi' }));
+
+  const partsOfPods = [...store.pods.values()].flatMap(({ labels, owner, shape }) => [labels, owner, shape]);
+  const partsOfJobs = [...store.workloads.values()].flatMap(({ template, programs, hosts }) => [
+    template?.labels,
+    template?.shape,
+    programs,
+    hosts,
+  ]);
+  expect([new Set(partsOfPods).size, new Set(partsOfJobs).size]).toEqual([3, 4]);
+});
+
+test('the latest deletions are always remembered, and the oldest are not', () => {
+  const store = storeWith();
+  const pods = indexes(10_001).map((index) => pod(`pod-${index}`));
+  for (const each of pods) store.remove(each);
+  for (const each of pods) store.put(each);
+  expect([store.pods.size, store.pods.has('default/pod-0'), store.pods.has('default/pod-9999')]).toEqual([
+    5000,
+    true,
+    false,
+  ]);
+});
+
+test('a refused eviction is dropped once it has lapsed, even if its pod was already gone', () => {
+  let now = 0;
+  const store = new Store({ now: () => now });
+  for (; now < 100; now++) store.noteRefusedEviction(`gone-${now}`, 'No', now + 3);
+  expect([...store.refusedEvictions.keys()]).toEqual(['gone-97', 'gone-98', 'gone-99']);
 });
