@@ -1,13 +1,13 @@
-import { type Cluster, ClusterError } from '../model/cluster.js';
+import type { Cluster } from '../model/cluster.js';
+import { refuseUnlessLeading } from '../model/leading.js';
 import type { Guard } from './gates.js';
 
-/**
- * For providers, whose one call is several writes and starts afresh on a conflict. Without this, a leader that was
- * frozen in the middle of a removal would finish it on thawing, although its successor has put the node back to use.
- */
+/** For the providers whose pools are Kubernetes objects: it refuses their writes as the clouds' clients do. */
 export function leasedCluster(cluster: Cluster, guard: Pick<Guard, 'mayWrite'>): Cluster {
-  const ifLeading = <T>(write: () => Promise<T>): Promise<T> =>
-    guard.mayWrite() ? write() : Promise.reject(new ClusterError('Unavailable', 'This replica no longer leads.'));
+  const ifLeading = async <T>(write: () => Promise<T>): Promise<T> => {
+    refuseUnlessLeading(() => guard.mayWrite());
+    return write();
+  };
   return {
     get: (ref) => cluster.get(ref),
     list: (kind, filter) => cluster.list(kind, filter),

@@ -4,9 +4,9 @@ import { EKS } from '@aws-sdk/client-eks';
 import { z } from 'zod';
 import { messageOf } from '../../api/errors.js';
 import type { Clock } from '../../model/clock.js';
+import { refuseUnlessLeading } from '../../model/leading.js';
 import { ProviderError, type ProviderFault } from '../../model/provider.js';
 import { brief, faultOfStatus, retryAfterOf } from '../cloud/http.js';
-import { refuseUnlessLeading } from '../cloud/lease.js';
 import { withTimeout } from '../cloud/waiting.js';
 import type { ProviderContext } from '../factory.js';
 

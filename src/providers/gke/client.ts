@@ -3,9 +3,9 @@ import { GoogleAuth } from 'google-auth-library';
 import { z } from 'zod';
 import { messageOf } from '../../api/errors.js';
 import type { Clock } from '../../model/clock.js';
+import { refuseUnlessLeading } from '../../model/leading.js';
 import { ProviderError, type ProviderFault } from '../../model/provider.js';
 import { brief, expectShape, faultOfStatus, type HttpReply, retryAfterOf, send } from '../cloud/http.js';
-import { refuseUnlessLeading } from '../cloud/lease.js';
 import { waitUntil, withTimeout } from '../cloud/waiting.js';
 import type { ProviderContext } from '../factory.js';
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Clock } from '../../model/clock.js';
+import { refuseUnlessLeading } from '../../model/leading.js';
 import { ProviderError, type ProviderFault } from '../../model/provider.js';
 import {
   brief,
@@ -10,7 +11,6 @@ import {
   retryAfterOf,
   send,
 } from '../cloud/http.js';
-import { refuseUnlessLeading } from '../cloud/lease.js';
 import type { ProviderContext } from '../factory.js';
 import { type Credentials, credentialsOf, type Endpoint } from './credentials.js';
 
