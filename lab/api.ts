@@ -25,6 +25,7 @@ interface Resource {
   readonly namespaced: boolean;
 }
 
+/** A reply with a status of 300 or more. */
 export class ApiError extends Error {
   constructor(
     readonly status: number,

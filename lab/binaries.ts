@@ -5,8 +5,9 @@ import { fileURLToPath } from 'node:url';
 
 const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-scheduler', 'kube-controller-manager', 'kubectl', 'helm'] as const;
 const PACKAGES = ['kubernetes-server=1.34', 'kubernetes-client=1.34', 'etcd', 'kubernetes-helm'];
-const HOME = fileURLToPath(new URL('../.lab', import.meta.url));
-const PREFIX = join(HOME, 'kubernetes-1.34');
+/** Where the lab installs programs. */
+export const LAB_HOME = fileURLToPath(new URL('../.lab', import.meta.url));
+const PREFIX = join(LAB_HOME, 'kubernetes-1.34');
 
 export const HOW_TO_GET_BINARIES = `Put ${PROGRAMS.join(', ')} in KUBEBUILDER_ASSETS or on PATH, or install micromamba and the lab will fetch them.`;
 
@@ -33,13 +34,17 @@ export function ensureBinaries(): void {
   if (!installer) throw new Error(`The lab has no control plane to run. ${HOW_TO_GET_BINARIES}`);
   console.error(`Installing Kubernetes from conda-forge into ${PREFIX}`);
   // Renamed into place, so that an interrupted or concurrent install never leaves half a prefix.
-  const staging = join(HOME, `staging-${process.pid}`);
-  mkdirSync(HOME, { recursive: true });
+  const staging = join(LAB_HOME, `staging-${process.pid}`);
+  mkdirSync(LAB_HOME, { recursive: true });
   try {
-    const args = ['create', '-y', '-q', '-p', staging, '--override-channels', '-c', 'conda-forge', ...PACKAGES];
-    execFileSync(installer, args, { stdio: ['ignore', 'ignore', 'inherit'] });
+    installFromCondaForge(installer, staging, PACKAGES);
     if (!existsSync(PREFIX)) renameSync(staging, PREFIX);
   } finally {
     rmSync(staging, { recursive: true, force: true });
   }
+}
+
+export function installFromCondaForge(installer: string, prefix: string, packages: readonly string[]): void {
+  const args = ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...packages];
+  execFileSync(installer, args, { stdio: ['ignore', 'ignore', 'inherit'] });
 }

@@ -8,7 +8,7 @@ import { program } from './binaries.js';
 import { eventually } from './eventually.js';
 import { freePort, hasExited, scratchFolder, spawnTethered, terminate } from './process.js';
 
-/** All may do anything. They differ so that the audit log can tell them apart. */
+/** All but `ebbtide` may do anything. They differ so that the audit log can tell them apart. */
 const USERS = ['admin', 'ebbtide', 'autoscaler', 'world', 'control-plane'] as const;
 export type User = (typeof USERS)[number];
 

@@ -4,6 +4,8 @@ import type { KubeObject } from '../src/model/wire.js';
 import { hasSharedData, sharedData } from '../test/support/shared-data.js';
 import type { Type } from './api.js';
 
+export const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
+
 export type Crd = KubeObject<{
   readonly group: string;
   readonly scope: string;
@@ -12,6 +14,13 @@ export type Crd = KubeObject<{
 }>;
 
 type Scope = 'Namespaced' | 'Cluster';
+
+export function servedType({ spec }: Crd): Type {
+  return {
+    apiVersion: `${spec?.group}/${spec?.versions.find(({ served }) => served)?.name}`,
+    kind: spec?.names.kind ?? '',
+  };
+}
 
 /** A CRD that accepts any fields, with the status and scale subresources. */
 export function minimalCrd({ apiVersion, kind }: Type, scope: Scope = 'Namespaced'): Crd {
@@ -25,8 +34,7 @@ export function minimalCrd({ apiVersion, kind }: Type, scope: Scope = 'Namespace
     subresources: { status: {}, scale: { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.replicas' } },
   };
   return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
+    ...CRD,
     metadata: { name: `${plural}.${group}` },
     spec: { group, scope, names: { kind, plural }, versions: [version] },
   };

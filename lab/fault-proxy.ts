@@ -3,6 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Agent, createServer, request, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Endpoint } from './api.js';
 
 export interface ProxiedRequest {
@@ -152,7 +153,7 @@ export class FaultProxy {
   ): Promise<void> {
     for (const fault of faults) await fault.before?.(seen);
     // A client that the callback killed has closed its socket, but we may not have heard yet.
-    if (faults.some(({ before }) => before)) await new Promise((resolve) => setTimeout(resolve, 20));
+    if (faults.some(({ before }) => before)) await delay(20);
     if (incoming.socket.destroyed) return;
     const status = faults.find(({ refuse }) => refuse)?.refuse;
     if (status) {

@@ -24,7 +24,7 @@ export type Node = KubeObject<
   { readonly allocatable?: Labels; readonly capacity?: Labels; readonly conditions?: readonly Condition[] }
 >;
 
-export interface PodSpec {
+interface PodSpec {
   readonly nodeName?: string;
   readonly priority?: number;
   readonly nodeSelector?: Labels;

@@ -1,6 +1,7 @@
 import { conditionOf } from '../src/model/wire.js';
 import { isFinished, isReady, NODE, type Node, type Pod } from './kinds.js';
-import { type Actor, Stopwatch, type World } from './world.js';
+import { Stopwatch } from './stopwatch.js';
+import type { Actor, World } from './world.js';
 
 /** Pod annotations that script the simulated kubelet. Each holds seconds, or `Infinity`. */
 export const POD_SCRIPT = {

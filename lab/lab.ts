@@ -5,20 +5,21 @@ import { systemClock } from '../src/model/clock.js';
 import type { Cluster } from '../src/model/cluster.js';
 import type { KubeObject } from '../src/model/wire.js';
 import { Api } from './api.js';
-import { AuditLog, type Write } from './audit.js';
+import { applyObject, inApplyOrder } from './apply.js';
+import { AuditLog, type Write } from './audit-log.js';
 import { ensureBinaries, program } from './binaries.js';
+import { clearObjects } from './clear.js';
 import { ClusterApi, type PoolOptions } from './cluster-api/cluster-api.js';
 import type { Version } from './cluster-api/objects.js';
 import type { MachinePool } from './cluster-api/pool.js';
-import { applyObject, clearObjects } from './contents.js';
-import { ControlPlane } from './control-plane.js';
+import { ControlPlane, type User } from './control-plane.js';
 import { eventually } from './eventually.js';
 import { FaultProxy } from './fault-proxy.js';
 import { NODE, type Node, POD, type Pod } from './kinds.js';
 import { Kubelets } from './kubelets.js';
 import { Machines } from './machines.js';
 import { runToEnd } from './process.js';
-import { World } from './world.js';
+import { type Actor, World } from './world.js';
 
 export interface LabOptions {
   /** `false` leaves it out. An object is laid over its KubeSchedulerConfiguration. */
@@ -30,9 +31,6 @@ export interface LabOptions {
   /** Makes what is in etcd readable. */
   readonly storage?: 'json';
 }
-
-/** What others refer to is applied first, in this order. */
-const FIRST = ['CustomResourceDefinition', 'Namespace', 'PriorityClass', 'Node'];
 
 /** Lets the user `ebbtide` do anything, until `installRole` takes it away. */
 export const UNRESTRICTED = {
@@ -70,7 +68,7 @@ export class Lab {
   /** Any path and any version, past the code under test. */
   readonly api: Api;
   readonly machines: Machines;
-  readonly world: World;
+  readonly #world: World;
   readonly #audit: AuditLog;
   readonly #deferred: (() => unknown)[] = [];
   #clusterApi: Promise<ClusterApi> | undefined;
@@ -85,20 +83,15 @@ export class Lab {
     this.controllerKubeconfig = plane.writeKubeconfig(plane.endpoint('ebbtide'));
     this.api = new Api(plane.endpoint('admin'));
     this.cluster = new ApiCluster(connection, systemClock);
-    this.world = new World(new Api(plane.endpoint('world')));
-    this.machines = new Machines(this.world.api);
+    this.#world = new World(new Api(plane.endpoint('world')));
+    this.machines = new Machines(this.#world.api);
     this.#audit = new AuditLog(plane.file('audit.log'));
-    if (options.kubelets !== false) this.world.run(new Kubelets(this.world));
+    if (options.kubelets !== false) this.#world.run(new Kubelets(this.#world));
   }
 
   /** Creates or updates, and makes missing namespaces. A `status` is written too, unless it is the kubelets' to write. */
   async apply(...objects: (KubeObject | readonly KubeObject[])[]): Promise<void> {
-    const all = objects.flat();
-    const ordered = [
-      ...FIRST.flatMap((first) => all.filter(({ kind }) => kind === first)),
-      ...all.filter(({ kind }) => !FIRST.includes(kind)),
-    ];
-    for (const object of ordered) {
+    for (const object of inApplyOrder(objects.flat())) {
       const kubeletReports = object.kind === 'Pod' && this.options.kubelets !== false;
       await applyObject(this.api, kubeletReports ? { ...object, status: undefined } : object);
     }
@@ -111,7 +104,7 @@ export class Lab {
 
   /** A MachineDeployment in `default` whose nodes are labelled `pool: NAME`. Resolves once they are Ready. */
   async addPool(name: string, options?: PoolOptions): Promise<MachinePool> {
-    this.#clusterApi ??= ClusterApi.start(this.world, this.machines, this.options.clusterApi ?? 'v1beta2');
+    this.#clusterApi ??= ClusterApi.start(this.#world, this.machines, this.options.clusterApi ?? 'v1beta2');
     return (await this.#clusterApi).addPool(name, options);
   }
 
@@ -180,21 +173,34 @@ export class Lab {
     return this.plane.restartApiServer(whileDown);
   }
 
-  /** Runs at the next `reset` or `stop`. */
+  /** A client that the audit log knows as this user. It is closed at the next `reset` or `stop`. */
+  apiAs(user: User): Api {
+    const api = new Api(this.plane.endpoint(user));
+    this.defer(() => api.close());
+    return api;
+  }
+
+  /** Steps the actor until the next `reset` or `stop`. */
+  run(actor: Actor, tick?: number): void {
+    this.#world.run(actor, tick);
+    this.defer(() => this.#world.dismiss(actor));
+  }
+
+  /** Runs at the next `reset` or `stop`, latest first. */
   defer(cleanUp: () => unknown): void {
     this.#deferred.unshift(cleanUp);
   }
 
-  /** Ends controllers and proxies, and deletes all but CRDs, namespaces, service accounts, secrets and RBAC. */
+  /** Ends controllers, proxies and actors, and deletes all but CRDs, namespaces, service accounts, secrets and RBAC. */
   async reset(): Promise<void> {
     await this.#cleanUp();
-    await this.world.reset(() => clearObjects(this.world.api));
+    await this.#world.reset(() => clearObjects(this.#world.api));
     this.clearWrites();
   }
 
   async stop(): Promise<void> {
     await this.#cleanUp();
-    this.world.stop();
+    this.#world.stop();
     this.api.close();
     this.connection.close();
     await this.plane.stop();

@@ -1,5 +1,6 @@
 import { type NodeOptions, node } from '../test/support/objects.js';
 import { type Api, ignoring } from './api.js';
+import { withoutServerFields } from './apply.js';
 import { isWorkload, NODE, type Node, POD, type Pod } from './kinds.js';
 
 /** Nodes that come and go as a cloud's would. */
@@ -9,8 +10,7 @@ export class Machines {
   /** Registers a Ready node. Does nothing when it exists. */
   async add(name: string, options: NodeOptions = {}): Promise<void> {
     const built = node(name, { created: Date.now(), ...options });
-    const { uid: _uid, resourceVersion: _version, ...metadata } = built.metadata;
-    await this.api.create({ ...built, metadata }).catch(ignoring(409));
+    await this.api.create(withoutServerFields(built)).catch(ignoring(409));
   }
 
   /** Pulls the plug: the node goes at once, and its pods follow. */

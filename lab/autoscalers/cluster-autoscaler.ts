@@ -1,11 +1,12 @@
 import { node } from '../../test/support/objects.js';
-import { Api } from '../api.js';
+import type { Api } from '../api.js';
 import { DELETE_MACHINE, MAX_SIZE, type Machine, MIN_SIZE, type Scalable } from '../cluster-api/objects.js';
 import type { MachinePool } from '../cluster-api/pool.js';
 import { isWorkload, NODE, type Node, POD, type Pod, type Taint } from '../kinds.js';
 import type { Lab } from '../lab.js';
 import { Machines } from '../machines.js';
-import { type Actor, Stopwatch } from '../world.js';
+import { Stopwatch } from '../stopwatch.js';
+import type { Actor } from '../world.js';
 import { type Bin, binsOf, isUnschedulable, load, place } from './fit.js';
 
 const TICK = 150;
@@ -46,16 +47,14 @@ export function startClusterAutoscaler(
   pools: readonly MachinePool[],
   timers: Partial<Timers> = {},
 ): ClusterAutoscaler {
-  const api = new Api(lab.plane.endpoint('autoscaler'));
-  const autoscaler = new ClusterAutoscaler(api, pools, {
+  const autoscaler = new ClusterAutoscaler(lab.apiAs('autoscaler'), pools, {
     unneeded: 1,
     delayAfterAdd: 0,
     provision: 30,
     backOff: 5,
     ...timers,
   });
-  lab.world.run(autoscaler, TICK);
-  lab.defer(() => lab.world.dismiss(autoscaler).then(() => api.close()));
+  lab.run(autoscaler, TICK);
   return autoscaler;
 }
 

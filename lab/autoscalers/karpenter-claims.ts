@@ -3,7 +3,7 @@ import type { NodeOptions } from '../../test/support/objects.js';
 import type { Api } from '../api.js';
 import type { Node } from '../kinds.js';
 import { Machines } from '../machines.js';
-import { Stopwatch } from '../world.js';
+import { Stopwatch } from '../stopwatch.js';
 import {
   DISRUPTED_TAINT,
   isLeaving,

@@ -6,12 +6,12 @@ export const NODE_POOL = { apiVersion: 'karpenter.sh/v1', kind: 'NodePool' };
 export const NODE_CLAIM = { apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim' };
 export const POOL_LABEL = 'karpenter.sh/nodepool';
 export const CAPACITY_TYPE = 'karpenter.sh/capacity-type';
-export const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
+const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 export const DISRUPTED_TAINT = 'karpenter.sh/disrupted';
 
 export type CapacityType = 'spot' | 'on-demand';
 
-export interface Budget {
+interface Budget {
   readonly nodes: string;
   readonly reasons?: readonly string[];
   readonly schedule?: string;
@@ -74,7 +74,8 @@ export function nodeClaim(pool: NodePool, name: string, capacityType: string): N
 }
 
 export const poolNameOf = ({ metadata }: KubeObject): string => metadata.labels?.[POOL_LABEL] ?? '';
-export const holds = (claim: NodeClaim, type: string): boolean => conditionOf(claim.status, type)?.status === 'True';
+export const hasCondition = (claim: NodeClaim, type: string): boolean =>
+  conditionOf(claim.status, type)?.status === 'True';
 export const isLeaving = (claim: NodeClaim): boolean =>
-  Boolean(claim.metadata.deletionTimestamp) || holds(claim, 'DisruptionReason');
+  Boolean(claim.metadata.deletionTimestamp) || hasCondition(claim, 'DisruptionReason');
 export const isProtected = ({ metadata }: KubeObject): boolean => metadata.annotations?.[DO_NOT_DISRUPT] === 'true';

@@ -1,17 +1,18 @@
 import { parseQuantity } from '../../src/api/quantity.js';
 import { node } from '../../test/support/objects.js';
-import { Api } from '../api.js';
+import type { Api } from '../api.js';
 import { foreignCrd } from '../crds.js';
 import { eventually } from '../eventually.js';
 import { isWorkload, NODE, type Node, POD, type Pod } from '../kinds.js';
 import type { Lab } from '../lab.js';
-import { type Actor, Stopwatch } from '../world.js';
+import { Stopwatch } from '../stopwatch.js';
+import type { Actor } from '../world.js';
 import { type Bin, binsOf, isUnschedulable, place, podsOn } from './fit.js';
 import { Claims } from './karpenter-claims.js';
 import {
   CAPACITY_TYPE,
   type CapacityType,
-  holds,
+  hasCondition,
   isLeaving,
   isProtected,
   NODE_CLAIM,
@@ -21,6 +22,7 @@ import {
   type NodePoolOptions,
   nodeClaim,
   nodePool,
+  POOL_LABEL,
   poolNameOf,
 } from './karpenter-objects.js';
 
@@ -37,10 +39,8 @@ interface View {
 /** Runs until the lab is reset. It writes as the user `autoscaler`. */
 export async function startKarpenter(lab: Lab): Promise<Karpenter> {
   await Promise.all([NODE_POOL, NODE_CLAIM].map((type) => lab.apply(foreignCrd(type, 'Cluster'))));
-  const api = new Api(lab.plane.endpoint('autoscaler'));
-  const karpenter = new Karpenter(api);
-  lab.world.run(karpenter, TICK);
-  lab.defer(() => lab.world.dismiss(karpenter).then(() => api.close()));
+  const karpenter = new Karpenter(lab.apiAs('autoscaler'));
+  lab.run(karpenter, TICK);
   return karpenter;
 }
 
@@ -49,7 +49,7 @@ export class Karpenter implements Actor {
   /** Capacity types and NodePool names that cannot be launched. */
   readonly outOfStock = new Set<string>();
   readonly claims: Claims;
-  readonly #empty = new Stopwatch();
+  readonly #quiet = new Stopwatch();
 
   constructor(private readonly api: Api) {
     this.claims = new Claims(api);
@@ -60,7 +60,7 @@ export class Karpenter implements Actor {
     this.claims.sizes.set(name, { cpu: `${options.cpu ?? 4}`, memory: `${options.memory ?? '16Gi'}` });
     await this.api.create(nodePool(name, options));
     const provider = { karpenter: { nodePool: name } };
-    return { nodeSelector: { 'karpenter.sh/nodepool': name }, autoscaler: 'Karpenter', provider };
+    return { nodeSelector: { [POOL_LABEL]: name }, autoscaler: 'Karpenter', provider };
   }
 
   /** Launches a node that no pod asked for, and gives its name once it is Ready. */
@@ -68,7 +68,7 @@ export class Karpenter implements Actor {
     const owner = await this.api.get<NodePool>({ ...NODE_POOL, metadata: { name: pool } });
     if (!owner) throw new Error(`There is no NodePool ${pool}`);
     const name = await this.claims.create(owner, capacityType);
-    await eventually(async () => holds(await this.#claim(name), 'Initialized'));
+    await eventually(async () => hasCondition(await this.#claim(name), 'Initialized'));
     return name;
   }
 
@@ -187,10 +187,10 @@ export class Karpenter implements Actor {
   #reasonToDisrupt(pool: NodePool, claim: NodeClaim, view: View): string | undefined {
     const own = nodeOf(claim, view);
     const workloads = workloadsOf(claim, view);
-    if (!own || workloads.length > 0) this.#empty.forget(claim.metadata.name);
-    const quiet = this.#empty.elapsed(claim.metadata.name);
+    if (!own || workloads.length > 0) this.#quiet.forget(claim.metadata.name);
+    const quiet = this.#quiet.elapsed(claim.metadata.name);
     if (!own || isProtected(own) || workloads.some(isProtected)) return undefined;
-    if (holds(claim, 'Drifted')) return 'Drifted';
+    if (hasCondition(claim, 'Drifted')) return 'Drifted';
     const after =
       pool.spec?.replicas === undefined
         ? Number.parseInt(pool.spec?.disruption.consolidateAfter ?? '', 10)

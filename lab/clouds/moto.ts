@@ -1,12 +1,10 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { findProgram } from '../binaries.js';
+import { findProgram, installFromCondaForge, LAB_HOME } from '../binaries.js';
 import { eventually } from '../eventually.js';
 import { freePort, spawnTethered, terminate } from '../process.js';
 
-const PREFIX = fileURLToPath(new URL('../../.lab/moto', import.meta.url));
+const PREFIX = join(LAB_HOME, 'moto');
 const INSTALLED = join(PREFIX, 'bin/moto_server');
 
 export const HOW_TO_GET_MOTO = 'Put moto_server on PATH, or install micromamba and the lab will fetch it.';
@@ -20,8 +18,7 @@ function installMoto(): string {
   const installer = findProgram('micromamba');
   if (!installer) throw new Error(HOW_TO_GET_MOTO);
   console.error(`Installing moto from conda-forge into ${PREFIX}`);
-  const args = ['create', '-y', '-q', '-p', PREFIX, '--override-channels', '-c', 'conda-forge', 'moto=5', 'flask'];
-  execFileSync(installer, args, { stdio: ['ignore', 'ignore', 'inherit'] });
+  installFromCondaForge(installer, PREFIX, ['moto=5', 'flask']);
   return INSTALLED;
 }
 

@@ -1,15 +1,14 @@
 import type { KubeObject, Labels } from '../../src/model/wire.js';
 import type { NodeOptions } from '../../test/support/objects.js';
-import { applyObject } from '../contents.js';
+import { applyObject } from '../apply.js';
 import { foreignCrd } from '../crds.js';
 import type { Machines } from '../machines.js';
 import type { Mirror } from '../mirror.js';
 import type { Actor, World } from '../world.js';
-import { MAX_SIZE, MIN_SIZE, machineDeployment, typeOf, type Version } from './objects.js';
+import { capacityAnnotations, MAX_SIZE, MIN_SIZE, machineDeployment, typeOf, type Version } from './objects.js';
 import { MachinePool } from './pool.js';
 
 const KINDS = ['MachineDeployment', 'MachineSet', 'Machine'];
-const CAPACITY = 'capacity.cluster-autoscaler.kubernetes.io';
 
 export interface PoolOptions extends Pick<NodeOptions, 'cpu' | 'memory' | 'labels' | 'taints'> {
   readonly replicas?: number;
@@ -23,8 +22,9 @@ export interface PoolOptions extends Pick<NodeOptions, 'cpu' | 'memory' | 'label
   readonly annotations?: Labels;
 }
 
+/** Serves Cluster API's kinds, and steps each pool's controllers. */
 export class ClusterApi implements Actor {
-  /** Each with what it had seen when it last found nothing to wait for. */
+  /** Each with what it had seen when it last found nothing to wait for, so that it rests until that changes. */
   readonly #pools = new Map<MachinePool, string>();
 
   private constructor(
@@ -51,14 +51,7 @@ export class ClusterApi implements Actor {
     const { replicas = 0, cpu = 4, memory = '16Gi', taints } = options;
     const node = { cpu, memory, taints, labels: { pool: name, ...options.labels } };
     const annotations = {
-      [`${CAPACITY}/cpu`]: `${cpu}`,
-      [`${CAPACITY}/memory`]: `${memory}`,
-      [`${CAPACITY}/labels`]: Object.entries(node.labels)
-        .map(([key, value]) => `${key}=${value}`)
-        .join(','),
-      ...(taints && {
-        [`${CAPACITY}/taints`]: taints.map(({ key, value = '', effect }) => `${key}=${value}:${effect}`).join(','),
-      }),
+      ...capacityAnnotations(node),
       ...(options.min !== undefined && { [MIN_SIZE]: `${options.min}` }),
       ...(options.max !== undefined && { [MAX_SIZE]: `${options.max}` }),
       ...options.annotations,
@@ -75,7 +68,7 @@ export class ClusterApi implements Actor {
   async step(): Promise<void> {
     const versions = this.mirrors.flatMap((mirror) => mirror.all().map(({ metadata }) => metadata.resourceVersion));
     for (const [pool, restedAt] of this.#pools) {
-      const seen = `${versions} ${pool.mood}`;
+      const seen = `${versions} ${pool.script}`;
       if (seen !== restedAt) this.#pools.set(pool, (await pool.step()) ? '' : seen);
     }
   }

@@ -1,5 +1,5 @@
 import type { Condition, KubeObject, Labels } from '../../src/model/wire.js';
-import { ownerReference } from '../../test/support/objects.js';
+import { type NodeOptions, ownerReference } from '../../test/support/objects.js';
 
 export type Version = 'v1beta1' | 'v1beta2';
 
@@ -9,6 +9,7 @@ export const SET_LABEL = `${GROUP}/set-name`;
 export const DELETE_MACHINE = `${GROUP}/delete-machine`;
 export const MIN_SIZE = `${GROUP}/cluster-api-autoscaler-node-group-min-size`;
 export const MAX_SIZE = `${GROUP}/cluster-api-autoscaler-node-group-max-size`;
+const CAPACITY = 'capacity.cluster-autoscaler.kubernetes.io';
 
 export type Scalable = KubeObject<{ readonly replicas?: number; readonly paused?: boolean }, object>;
 export type Machine = KubeObject<
@@ -31,6 +32,20 @@ function machineSpec(version: Version, name: string): object {
 function scalableSpec(version: Version, name: string, labels: Labels, replicas: number) {
   const template = { metadata: { labels }, spec: machineSpec(version, name) };
   return { clusterName: 'lab', replicas, selector: { matchLabels: labels }, template };
+}
+
+/** How a MachineDeployment describes its nodes while it has none. */
+export function capacityAnnotations({ cpu, memory, labels = {}, taints }: NodeOptions): Labels {
+  return {
+    [`${CAPACITY}/cpu`]: `${cpu}`,
+    [`${CAPACITY}/memory`]: `${memory}`,
+    [`${CAPACITY}/labels`]: Object.entries(labels)
+      .map(([key, value]) => `${key}=${value}`)
+      .join(','),
+    ...(taints && {
+      [`${CAPACITY}/taints`]: taints.map(({ key, value = '', effect }) => `${key}=${value}:${effect}`).join(','),
+    }),
+  };
 }
 
 export function machineDeployment(version: Version, name: string, replicas: number, annotations: Labels): Scalable {

@@ -3,7 +3,7 @@ import type { Api } from '../api.js';
 import { eventually } from '../eventually.js';
 import { NODE } from '../kinds.js';
 import type { Machines } from '../machines.js';
-import { Stopwatch } from '../world.js';
+import { Stopwatch } from '../stopwatch.js';
 import {
   DELETE_MACHINE,
   DEPLOYMENT_LABEL,
@@ -97,8 +97,8 @@ export class MachinePool {
     await this.settled();
   }
 
-  /** Changes when there is reason to step although no object has changed. */
-  get mood(): string {
+  /** What the test has asked of it. A change is reason to step although no object has changed. */
+  get script(): string {
     return `${this.#revision} ${this.#rolloutHeld} ${this.outOfStock} ${this.stalled}`;
   }
 
@@ -117,7 +117,7 @@ export class MachinePool {
       );
     }
     const waiting = await Promise.all(
-      machines.map((each) => (each.metadata.deletionTimestamp ? this.#end(each) : this.#boot(each))),
+      machines.map((each) => (each.metadata.deletionTimestamp ? this.#shutDown(each) : this.#boot(each))),
     );
     await this.#report(deployment, machines);
     return waiting.includes(true);
@@ -178,7 +178,7 @@ export class MachinePool {
     return false;
   }
 
-  async #end(ending: Machine): Promise<boolean> {
+  async #shutDown(ending: Machine): Promise<boolean> {
     const { name } = ending.metadata;
     const lifetime = this.history.find((each) => each.name === name);
     if (lifetime) lifetime.deletedAt ??= Date.now();

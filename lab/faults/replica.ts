@@ -6,8 +6,8 @@ const LEASE = '5s';
 
 /** One of the controller's replicas, behind its own fault proxy. */
 export class Replica {
-  /** Errors that it logged, and exits that nobody asked for. */
-  readonly #complaints: string[] = [];
+  /** Errors that its earlier processes logged, and exits that nobody asked for. */
+  #complaints: string[] = [];
   #process: Controller;
 
   private constructor(
@@ -16,7 +16,7 @@ export class Replica {
     readonly proxy: FaultProxy,
     process: Controller,
   ) {
-    this.#process = this.#mind(process);
+    this.#process = this.#watchExit(process);
   }
 
   static async start(lab: Lab, name: string): Promise<Replica> {
@@ -35,8 +35,8 @@ export class Replica {
 
   async restart(): Promise<void> {
     await this.#process.kill();
-    this.#complaints.splice(0, Number.POSITIVE_INFINITY, ...this.complaints);
-    this.#process = this.#mind(await launch(this.lab, this.proxy));
+    this.#complaints = this.complaints;
+    this.#process = this.#watchExit(await launch(this.lab, this.proxy));
   }
 
   async metric(name: string): Promise<number> {
@@ -48,7 +48,7 @@ export class Replica {
     return (await this.metric('ebbtide_leader')) === 1;
   }
 
-  #mind(process: Controller): Controller {
+  #watchExit(process: Controller): Controller {
     void process.exited.then((code) => {
       if (code !== null) this.#complaints.push(`${this.name} exited with ${code}: ${process.output().slice(-1000)}`);
     });

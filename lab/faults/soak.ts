@@ -60,7 +60,7 @@ while (Date.now() < end) {
 }
 clearInterval(sampler);
 note(await trial.violations());
-note(trial.tally.idle.map((feature) => `the run never saw: ${feature}`));
+note(trial.tally.unseen.map((feature) => `the run never saw: ${feature}`));
 
 console.table(Object.fromEntries([...trial.tally.counts].map(([what, count]) => [what, { count }])));
 for (const [replica, taken] of samples) {

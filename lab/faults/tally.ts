@@ -1,4 +1,5 @@
 import type { KubeObject } from '../../src/model/wire.js';
+import { isProtected } from '../autoscalers/karpenter-objects.js';
 import type { Machine } from '../cluster-api/objects.js';
 import { isReady, type Node, type Pod } from '../kinds.js';
 import { appOf, ends, intendedReplicas, isPlaceholder, recordOf, type Scaled, wasEvicted } from './evidence.js';
@@ -28,7 +29,7 @@ export class Tally {
   readonly #removalReasons = new Map<string, string | undefined>();
 
   /** The features that have not been at work yet. */
-  get idle(): string[] {
+  get unseen(): string[] {
     return FEATURES.filter((feature) => this.counts.get(feature) === 0);
   }
 
@@ -61,7 +62,7 @@ export class Tally {
     } else if (ends(change) && wasEvicted(object as Pod)) {
       this.add(`evictions ${this.#budgeted.has(appOf(object)) ? 'under' : 'without'} a budget`);
     } else {
-      this.add('pods protected', growth(isMarked));
+      this.add('pods protected', growth(isProtected));
     }
   }
 
@@ -74,4 +75,3 @@ const replicasOf = ({ spec }: Scaled) => spec?.replicas;
 const isAsleep = ({ spec }: Scaled) => spec?.replicas === 0;
 const heldBy = ({ status }: KubeObject<object, { held?: number }>) => status?.held;
 const isSteered = ({ spec }: Node) => spec?.taints?.some(({ effect }) => effect === 'PreferNoSchedule');
-const isMarked = ({ metadata }: Pod) => metadata.annotations?.['karpenter.sh/do-not-disrupt'] === 'true';

@@ -40,8 +40,7 @@ export class Trial {
     await workload.deploy();
     const replicas = [await Replica.start(lab, 'first'), await Replica.start(lab, 'second')] as const;
     await scenario.begin();
-    lab.world.run(workload, WORKLOAD_STEP);
-    lab.defer(() => lab.world.dismiss(workload));
+    lab.run(workload, WORKLOAD_STEP);
     return new Trial({ lab, scenario, replicas, dice: new Dice(-seed - 2), patience }, tally, judge, history);
   }
 
@@ -59,11 +58,11 @@ export class Trial {
     return write;
   }
 
-  /** Runs on until no feature is idle. A back-off outlasts a run, so each try after the first starts from a restore. */
+  /** Runs on until every feature has been at work. A back-off outlasts a run, so each try after the first starts from a restore. */
   async exerciseAll(): Promise<void> {
-    for (let tries = 1; !(await comesTrue(() => this.tally.idle.length === 0, 60_000)); tries++) {
+    for (let tries = 1; !(await comesTrue(() => this.tally.unseen.length === 0, 60_000)); tries++) {
       const left = await this.restore();
-      if (left.length > 0 || tries === MAX_TRIES) throw new Error(`Never seen: ${this.tally.idle}. Left: ${left}`);
+      if (left.length > 0 || tries === MAX_TRIES) throw new Error(`Never seen: ${this.tally.unseen}. Left: ${left}`);
       await this.stage.scenario.applyPolicies();
     }
   }

@@ -12,6 +12,7 @@ export interface Write {
   readonly body?: unknown;
 }
 
+/** The writes that the API server has logged since the last `clear`. */
 export class AuditLog {
   #start = 0;
 

@@ -1,10 +1,7 @@
 import type { KubeObject } from '../src/model/wire.js';
-import { type Api, ignoring, type Type } from './api.js';
-import type { Crd } from './crds.js';
+import { type Api, ignoring } from './api.js';
+import { CRD, type Crd, servedType } from './crds.js';
 import { eventually } from './eventually.js';
-
-const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
-const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace' };
 
 /** Owners come before what they own, so that nothing is made again behind us. */
 const CLEARED: Record<string, string[]> = {
@@ -31,34 +28,9 @@ const CLEARED: Record<string, string[]> = {
 /** The control plane's own objects. */
 const BUILT_IN = /^(kubernetes$|system-|apiserver-|kube-apiserver-|extension-apiserver-)/;
 
-/** Server-side apply of one object, its namespace if that is missing, and its status if it has one. */
-export async function applyObject(api: Api, object: KubeObject): Promise<void> {
-  const { uid: _uid, resourceVersion: _version, creationTimestamp: _created, ...metadata } = object.metadata;
-  const apply = () => api.apply({ ...object, metadata });
-  if (!(await apply().catch(ignoring(404)))) {
-    await api.create({ ...NAMESPACE, metadata: { name: metadata.namespace ?? 'default' } }).catch(ignoring(409));
-    await apply();
-  }
-  if (object.kind === CRD.kind) await served(api, object as Crd);
-  else if (object.status) await api.patch(object, { status: object.status }, 'status').catch(ignoring(404));
-}
-
-async function served(api: Api, crd: Crd): Promise<void> {
-  await eventually(() => api.list(typeOf(crd)));
-  // Clients that ask which version is preferred read a document that is updated separately.
-  await eventually(() => api.send('GET', `/apis/${crd.spec?.group}`));
-}
-
-function typeOf({ spec }: Crd): Type {
-  return {
-    apiVersion: `${spec?.group}/${spec?.versions.find(({ served }) => served)?.name}`,
-    kind: spec?.names.kind ?? '',
-  };
-}
-
 /** Deletes what tests make, finalizers or not. CRDs, namespaces, service accounts, secrets and RBAC stay. */
 export async function clearObjects(api: Api): Promise<void> {
-  const custom = (await api.list<Crd>(CRD)).map(typeOf);
+  const custom = (await api.list<Crd>(CRD)).map(servedType);
   const builtIn = Object.entries(CLEARED).flatMap(([apiVersion, kinds]) => kinds.map((kind) => ({ apiVersion, kind })));
   await eventually(async () => {
     let found = 0;
