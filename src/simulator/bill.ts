@@ -2,7 +2,10 @@ import { type Charge, charge, type Tariff } from './meter.js';
 import type { ScenarioPool } from './scenario.js';
 import type { Journal, MachineLife } from './world/journal.js';
 
-export interface BilledNode extends Readonly<MachineLife> {
+/** Totals are rounded, so that equal bills compare as equal in whatever order they were added up. */
+const DECIMALS = 6;
+
+interface BilledNode extends Readonly<MachineLife> {
   readonly ended: number;
   readonly tariff: Tariff;
   readonly charge: Charge;
@@ -23,6 +26,7 @@ export function billOf(journal: Journal, pools: readonly ScenarioPool[], end: nu
     const ended = machine.ended ?? end;
     return [{ ...machine, ended, tariff, charge: charge(tariff, machine.launched, ended) }];
   });
-  const total = (field: 'hours' | 'cost'): number => nodes.reduce((sum, node) => sum + node.charge[field], 0);
+  const total = (field: 'hours' | 'cost'): number =>
+    Number(nodes.reduce((sum, node) => sum + node.charge[field], 0).toFixed(DECIMALS));
   return { billedHours: total('hours'), cost: total('cost'), nodes };
 }

@@ -2,7 +2,7 @@ import { MINUTE, SECOND } from '../api/duration.js';
 import { type ReplayOptions, type Run, replay } from './replay.js';
 import type { Scenario } from './scenario.js';
 
-export interface Baseline extends Run {
+interface Baseline extends Run {
   readonly idleTimer: number;
 }
 

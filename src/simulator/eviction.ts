@@ -1,7 +1,8 @@
 import type { EvictionReply } from '../model/cluster.js';
 import { matchesSelector } from '../model/label-selector.js';
+import type { WirePod } from '../model/pod-shape.js';
 import { conditionOf, type KubeObject } from '../model/wire.js';
-import type { ApiBudget, ApiPod } from './kinds.js';
+import type { ApiBudget } from './kinds.js';
 
 function covers(budget: ApiBudget, pod: KubeObject): boolean {
   const selector = budget.spec?.selector;
@@ -10,7 +11,10 @@ function covers(budget: ApiBudget, pod: KubeObject): boolean {
 }
 
 /** The Eviction API's answer for a pod that exists, and the budget that pays for it. */
-export function admitEviction(pod: ApiPod, budgets: Iterable<ApiBudget>): { reply: EvictionReply; spends?: ApiBudget } {
+export function admitEviction(
+  pod: WirePod,
+  budgets: Iterable<ApiBudget>,
+): { reply: EvictionReply; spends?: ApiBudget } {
   const evicted = { reply: { result: 'Evicted' } } as const;
   if (pod.status?.phase !== 'Running' || pod.metadata.deletionTimestamp) return evicted;
   const [budget, another] = [...budgets].filter((candidate) => covers(candidate, pod));

@@ -1,7 +1,7 @@
 import { MINUTE } from '../api/duration.js';
 import type { Node } from '../model/node.js';
+import type { WirePod } from '../model/pod-shape.js';
 import { TrialCluster } from '../scheduling/trial-cluster.js';
-import type { ApiPod } from './kinds.js';
 import type { Actor, Change, Stage } from './world/actor.js';
 import type { CloudPool } from './world/cloud-pool.js';
 
@@ -30,7 +30,7 @@ export class IdleTimer implements Actor {
   }
 
   observe({ kind, object }: Change): void {
-    const name = kind === 'Node' ? object.metadata.name : (object as ApiPod).spec?.nodeName;
+    const name = kind === 'Node' ? object.metadata.name : (object as WirePod).spec?.nodeName;
     if (name) this.#touched.add(name);
   }
 
@@ -65,16 +65,17 @@ export class IdleTimer implements Actor {
   #expire(name: string): void {
     const { clock } = this.stage;
     const since = this.#idleSince.get(name);
-    const pool = this.pools.find(({ machines }) =>
-      machines.some((machine) => machine.name === name && !machine.removed),
-    );
+    const pool = this.pools.find((each) => each.keeps(name));
     if (!pool || since === undefined || clock.now() < since + this.options.after) return;
-    if (pool.size > pool.shape.bounds.min && this.#placeholdersFitElsewhere(name)) pool.shutDown(name);
+    if (pool.size > pool.shape.bounds.min && this.#evictPlaceholders(name)) pool.shutDown(name);
     else clock.after(RETRY, () => this.#due.add(name));
   }
 
-  /** Without this, a few pause pods that the scheduler had spread out would each keep a node for good. */
-  #placeholdersFitElsewhere(name: string): boolean {
+  /**
+   * Clears the node if they all fit elsewhere, and says whether it is clear. Without this, a few pause pods that the
+   * scheduler had spread out would each keep a node for good.
+   */
+  #evictPlaceholders(name: string): boolean {
     const { store, cluster } = this.stage;
     const placeholders = [...store.podsOn(name)].filter(({ role }) => role !== 'Resident');
     if (placeholders.length === 0) return true;

@@ -5,8 +5,6 @@ import type { KubeObject, ObjectMeta } from '../model/wire.js';
 
 export const BUDGET_KIND = 'PodDisruptionBudget.policy';
 
-export type ApiPod = WirePod;
-
 export type ApiBudget = KubeObject<
   { readonly selector?: LabelSelector; readonly unhealthyPodEvictionPolicy?: string },
   { readonly disruptionsAllowed?: number; readonly currentHealthy?: number; readonly desiredHealthy?: number }

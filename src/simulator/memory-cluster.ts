@@ -1,6 +1,8 @@
 import { SECOND } from '../api/duration.js';
 import { type Clock, formatInstant } from '../model/clock.js';
 import { type Cluster, ClusterError, type EvictionReply, type ListFilter, type ObjectSink } from '../model/cluster.js';
+import { memo } from '../model/memo.js';
+import type { WirePod } from '../model/pod-shape.js';
 import {
   describeRef,
   type GroupKind,
@@ -13,7 +15,7 @@ import {
   refOf,
 } from '../model/wire.js';
 import { admitEviction } from './eviction.js';
-import { type ApiBudget, type ApiPod, BUDGET_KIND } from './kinds.js';
+import { type ApiBudget, BUDGET_KIND } from './kinds.js';
 import { mergePatch } from './merge-patch.js';
 
 interface Patch {
@@ -43,7 +45,7 @@ export class MemoryCluster implements Cluster {
     const wanted = Object.entries(labels ?? {});
     return this.all<T>(kind).filter(
       (object) =>
-        (nodeName === undefined || (object as ApiPod).spec?.nodeName === nodeName) &&
+        (nodeName === undefined || (object as WirePod).spec?.nodeName === nodeName) &&
         (!namespace || object.metadata.namespace === namespace) &&
         wanted.every(([key, value]) => object.metadata.labels?.[key] === value),
     );
@@ -77,7 +79,7 @@ export class MemoryCluster implements Cluster {
   }
 
   async evict(ref: ObjectRef, uid: string): Promise<EvictionReply> {
-    const pod = this.find<ApiPod>(ref);
+    const pod = this.find<WirePod>(ref);
     if (pod?.metadata.uid !== uid) return { result: 'Gone' };
     const { reply, spends } = admitEviction(pod, this.all<ApiBudget>(BUDGET_KIND));
     if (spends) {
@@ -145,7 +147,7 @@ export class MemoryCluster implements Cluster {
 
   /** Admission copies a class's value into each pod that names it. */
   #withPriority<T extends KubeObject>(object: T): T {
-    const name = object.kind === 'Pod' && (object as ApiPod).spec?.priorityClassName;
+    const name = object.kind === 'Pod' && (object as WirePod).spec?.priorityClassName;
     const found = name && this.find<KubeObject & { value: number }>({ kind: 'PriorityClass.scheduling.k8s.io', name });
     return found ? (mergePatch(object, { spec: { priority: found.value } }) as T) : object;
   }
@@ -157,9 +159,7 @@ export class MemoryCluster implements Cluster {
   }
 
   #store<T extends KubeObject>(object: T): T {
-    const kind = groupKindOf(object);
-    const objects = this.#kinds.get(kind) ?? new Map<string, KubeObject>();
-    this.#kinds.set(kind, objects.set(qualifiedName(object.metadata), object));
+    memo(this.#kinds, groupKindOf(object), () => new Map()).set(qualifiedName(object.metadata), object);
     this.sink?.put(object);
     return object;
   }
@@ -177,6 +177,6 @@ export class MemoryCluster implements Cluster {
 }
 
 function awaitsKubelet(object: KubeObject): boolean {
-  const { kind, spec, status } = object as ApiPod;
+  const { kind, spec, status } = object as WirePod;
   return kind === 'Pod' && Boolean(spec?.nodeName) && status?.phase !== 'Succeeded' && status?.phase !== 'Failed';
 }

@@ -23,3 +23,10 @@ export function mergePatch(target: unknown, patch: Json): unknown {
   }
   return merged ?? base;
 }
+
+/** The merge patch that turns one value into another. */
+export function patchBetween(before: unknown, after: unknown): Json {
+  if (!isFields(before) || !isFields(after)) return (after ?? null) as Json;
+  const keys = Object.keys({ ...before, ...after });
+  return Object.fromEntries(keys.map((key) => [key, patchBetween(before[key], after[key])]));
+}

@@ -1,5 +1,3 @@
-import { DAY, HOUR } from '../api/duration.js';
-import type { SpecInput } from '../api/kinds.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { type Bill, billOf } from './bill.js';
 import { IdleTimer, type IdleTimerOptions } from './idle-timer.js';
@@ -7,7 +5,7 @@ import type { Scenario, ScenarioPool } from './scenario.js';
 import { Simulation, type SimulationOptions } from './simulation.js';
 import { type Stint, TracePlayer } from './trace/player.js';
 import type { TracePod } from './trace/trace.js';
-import type { CloudPool } from './world/cloud-pool.js';
+import { windDown } from './wind-down.js';
 
 export interface Run extends Bill {
   readonly launches: number;
@@ -28,8 +26,6 @@ export interface ReplayOptions extends Pick<SimulationOptions, 'onPass'> {
   readonly onProgress?: (share: number) => void;
 }
 
-/** Longer than any weekly schedule can keep a pod waiting. */
-const PATIENCE = 8 * DAY;
 const PROGRESS_STEPS = 100;
 /** An idle-timer autoscaler has nothing like these. Placeholders stay, so that both runs give the same service. */
 const NOT_IN_BASELINE = ['Turndown', 'Protection'];
@@ -38,16 +34,16 @@ export async function replay(scenario: Scenario, { idleTimer, onProgress, onPass
   const { trace, objects, until } = scenario;
   const simulation = new Simulation({ start: trace.start, onPass, hurried: true, heeds: idleTimer && mayNeedNodes });
   const { world, journal } = simulation;
-  const pools = new Map(scenario.pools.map((pool) => [pool.name, install(simulation, pool, idleTimer !== undefined)]));
+  for (const pool of scenario.pools) install(simulation, pool, idleTimer !== undefined);
   simulation.apply(...objects.filter(({ kind }) => !idleTimer || !NOT_IN_BASELINE.includes(kind)));
   addNamespaces(simulation, scenario);
   const player = new TracePlayer(world, trace.pods);
   world.join(player);
   if (idleTimer) {
-    const removable = scenario.pools.flatMap(({ name, committed }) => (committed ? [] : (pools.get(name) ?? [])));
+    const removable = scenario.pools.flatMap(({ name, committed }) => (committed ? [] : (world.pools.get(name) ?? [])));
     world.join(new IdleTimer(world, removable, idleTimer));
   }
-  scenario.script?.(world, pools);
+  scenario.script?.(world, world.pools);
 
   const expectedEnd = until ?? trace.pods.reduce((end, pod) => Math.max(end, pod.arrival + pod.duration), trace.start);
   for (let step = 1; step <= PROGRESS_STEPS; step++) {
@@ -80,14 +76,12 @@ function mayNeedNodes({ pendingPods, policies }: Snapshot): boolean {
 }
 
 /** A pool begins at its minimum, with nodes that are launched as the run starts. */
-function install(simulation: Simulation, { name, shape, written }: ScenarioPool, onlyGrows: boolean): CloudPool {
+function install(simulation: Simulation, { name, shape, written }: ScenarioPool, onlyGrows: boolean): void {
   const pool = simulation.addPool(name, shape);
   for (let count = 0; count < shape.bounds.min; count++) pool.addNode({ launched: simulation.now });
-  const spec = written as SpecInput<'PoolPolicy'>;
   // With nothing to remove and no committed nodes to fill first, ebbtide neither holds nor steers.
-  const baseline = { disruption: {}, billing: { ...spec.billing, committed: false } };
-  simulation.manage(pool, { ...spec, autoscaler: 'Ebbtide', suspend: false, ...(onlyGrows && baseline) });
-  return pool;
+  const baseline = { disruption: {}, billing: { ...written.billing, committed: false } };
+  simulation.manage(pool, { ...written, autoscaler: 'Ebbtide', suspend: false, ...(onlyGrows && baseline) });
 }
 
 function addNamespaces(simulation: Simulation, { trace, objects }: Scenario): void {
@@ -96,20 +90,4 @@ function addNamespaces(simulation: Simulation, { trace, objects }: Scenario): vo
     const labels = { 'kubernetes.io/metadata.name': name };
     simulation.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } });
   }
-}
-
-/** Lets the pods that had to wait finish, and then the nodes that they leave idle go. */
-async function windDown(simulation: Simulation, player: TracePlayer, idleTime: number): Promise<void> {
-  const isOver = (): boolean =>
-    player.isExhausted && (player.pending.length === 0 || simulation.now >= player.lastProgress + PATIENCE);
-  while (!isOver()) await simulation.runUntil(simulation.now + DAY, isOver);
-  const waits = [...simulation.snapshot.policies.PoolPolicy.values()].flatMap(({ spec }) =>
-    spec
-      ? Math.max(spec.billing.period, spec.billing.minimum) +
-        spec.disruption.consolidateAfter +
-        spec.disruption.minNodeAge
-      : [],
-  );
-  const lastChance = player.lastProgress + Math.max(idleTime, ...waits) + HOUR;
-  await simulation.runUntil(lastChance);
 }

@@ -1,5 +1,5 @@
 import { InputError } from '../api/errors.js';
-import { API_VERSION, parsePolicy } from '../api/kinds.js';
+import { API_VERSION, parsePolicy, type SpecInput } from '../api/kinds.js';
 import type { PoolPolicySpec } from '../api/pool-policy.js';
 import { hasLabels } from '../model/label-selector.js';
 import { HOSTNAME_LABEL, INSTANCE_TYPE_LABEL } from '../model/names.js';
@@ -8,13 +8,13 @@ import { groupKindOf, type KubeObject } from '../model/wire.js';
 import { BUDGET_KIND } from './kinds.js';
 import type { Tariff } from './meter.js';
 import type { Trace } from './trace/trace.js';
-import type { CloudPool, PoolShape } from './world/cloud-pool.js';
+import type { PoolShape } from './world/cloud-pool.js';
 import type { World } from './world/world.js';
 
 export interface ScenarioPool {
   readonly name: string;
   /** The policy's spec, as it was written. */
-  readonly written: object;
+  readonly written: SpecInput<'PoolPolicy'>;
   readonly shape: PoolShape;
   readonly tariff: Tariff;
   readonly committed: boolean;
@@ -31,21 +31,18 @@ export interface Scenario {
   /** Ends the replay and the bill here. Without it, the replay lasts as long as the trace. */
   readonly until?: number;
   /** Arranges what else happens, such as stock-outs. */
-  readonly script?: (world: World, pools: ReadonlyMap<string, CloudPool>) => void;
+  readonly script?: (world: World, pools: World['pools']) => void;
 }
 
-export interface Machines {
-  readonly boot: number;
-  readonly shutdown: number;
-}
+type MachineTiming = Pick<PoolShape, 'boot' | 'shutdown'>;
 
-const WORKLOAD_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'DaemonSet.apps', BUDGET_KIND];
+const NAMESPACED_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'DaemonSet.apps', BUDGET_KIND];
 const CLUSTER_KINDS = ['Namespace', 'PriorityClass.scheduling.k8s.io'];
 const KUBELET_POD_LIMIT = '110';
 const USUAL_LABELS = { 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };
 
 /** Of a dump, it takes the workloads and what nodes look like. The trace and the workloads make the pods. */
-export function scenarioOf(given: readonly KubeObject[], trace: Trace, machines: Machines): Scenario {
+export function scenarioOf(given: readonly KubeObject[], trace: Trace, timing: MachineTiming): Scenario {
   const policies = given.filter(({ apiVersion }) => apiVersion === API_VERSION);
   const nodes = given.filter(({ kind }) => kind === 'Node') as WireNode[];
   const notes: string[] = [];
@@ -54,28 +51,29 @@ export function scenarioOf(given: readonly KubeObject[], trace: Trace, machines:
     const parsed = parsePolicy(kind, written);
     if ('problems' in parsed) throw new InputError(`PoolPolicy ${name}: ${parsed.problems.join('; ')}`);
     notes.push(...notesOn(name, parsed.spec));
-    return poolOf(name, parsed.spec, written as object, nodes, machines);
+    return poolOf(name, parsed.spec, written as SpecInput<'PoolPolicy'>, nodes, timing);
   });
-  if (pools.length === 0)
+  if (pools.length === 0) {
     throw new InputError('The files hold no PoolPolicy. Give one with -f, to say what nodes cost.');
+  }
   const unpriced = pools.filter(({ tariff }) => tariff.hourlyPrice === undefined).map(({ name }) => name);
   if (unpriced.length > 0 && unpriced.length < pools.length) {
     notes.push(`A node-hour counts as 1 in ${unpriced.join(', ')}, for lack of billing.hourlyPrice.`);
   }
   const others = [
     ...given.filter((object) => CLUSTER_KINDS.includes(groupKindOf(object))).map((object) => fresh(object)),
-    ...given.filter(isOwnWorkload).map((object) => fresh(object, object.metadata.namespace ?? 'default')),
+    ...given.filter(runsBesideTrace).map((object) => fresh(object, object.metadata.namespace ?? 'default')),
     ...policies.filter(({ kind }) => kind !== 'PoolPolicy').map((object) => fresh(object)),
   ];
   return { trace, pools, objects: others, notes };
 }
 
-function isOwnWorkload(object: KubeObject): boolean {
+function runsBesideTrace(object: KubeObject): boolean {
   const isMadeByDeployment = object.metadata.ownerReferences?.some(({ kind }) => kind === 'Deployment');
-  return WORKLOAD_KINDS.includes(groupKindOf(object)) && !isMadeByDeployment;
+  return NAMESPACED_KINDS.includes(groupKindOf(object)) && !isMadeByDeployment;
 }
 
-/** Without its status, or anything else that ties it to the cluster that it came from. */
+/** Without its status, or the identity that it had in the cluster that it came from. */
 function fresh(
   { status: _, metadata: { name, labels, annotations }, ...rest }: KubeObject,
   namespace?: string,
@@ -84,20 +82,19 @@ function fresh(
 }
 
 function notesOn(name: string, { autoscaler, suspend }: PoolPolicySpec): string[] {
-  return [
-    ...(autoscaler === 'Ebbtide'
-      ? []
-      : [`PoolPolicy ${name} is simulated with autoscaler: Ebbtide, not ${autoscaler}.`]),
-    ...(suspend ? [`PoolPolicy ${name} is simulated as if it were not suspended.`] : []),
-  ];
+  const notes: string[] = [];
+  if (autoscaler !== 'Ebbtide')
+    notes.push(`PoolPolicy ${name} is simulated with autoscaler: Ebbtide, not ${autoscaler}.`);
+  if (suspend) notes.push(`PoolPolicy ${name} is simulated as if it were not suspended.`);
+  return notes;
 }
 
 function poolOf(
   name: string,
   spec: PoolPolicySpec,
-  written: object,
-  nodes: WireNode[],
-  machines: Machines,
+  written: SpecInput<'PoolPolicy'>,
+  nodes: readonly WireNode[],
+  timing: MachineTiming,
 ): ScenarioPool {
   const { template, nodeSelector, billing, minNodes = 0, maxNodes } = spec;
   const sample = nodes.find(({ metadata }) => hasLabels(nodeSelector, metadata.labels ?? {}));
@@ -116,7 +113,7 @@ function poolOf(
   return {
     name,
     written,
-    shape: { ...machines, allocatable, labels, taints: template?.taints ?? [], bounds, spot: false },
+    shape: { ...timing, allocatable, labels, taints: template?.taints ?? [], bounds },
     tariff: { period: billing.period, minimum: billing.minimum, anchor: billing.anchor, hourlyPrice },
     committed: billing.committed === true,
   };

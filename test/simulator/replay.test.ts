@@ -4,7 +4,7 @@ import { isOwnTaint } from '../../src/model/names.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { compare, IDLE_TIMERS } from '../../src/simulator/compare.js';
 import { generateJobs } from '../../src/simulator/demo/jobs.js';
-import { replay } from '../../src/simulator/replay.js';
+import { type Run, replay } from '../../src/simulator/replay.js';
 import { scenarioOf } from '../../src/simulator/scenario.js';
 import { parseTrace } from '../../src/simulator/trace/trace.js';
 import { DEFAULT_START } from '../../src/simulator/virtual-clock.js';
@@ -24,9 +24,9 @@ const pool = (spec: object = {}, name = 'workers') =>
   });
 
 /** Each row is `name,start,end,cpu`, and then `movable` if it is. */
-function scenario(rows: readonly string[], objects: readonly KubeObject[] = [pool()]) {
+function scenario(rows: readonly string[], objects: readonly KubeObject[] = [pool()], machines = MACHINES) {
   const lines = rows.map((row) => row.replace(/^(([^,]*,){3}[^,]*)/, '$1,1Gi'));
-  return scenarioOf(objects, parseTrace('t.csv', ['name,start,end,cpu,memory,movable', ...lines].join('\n')), MACHINES);
+  return scenarioOf(objects, parseTrace('t.csv', ['name,start,end,cpu,memory,movable', ...lines].join('\n')), machines);
 }
 
 const seconds = (instant: number) => (instant - DEFAULT_START) / SECOND;
@@ -57,6 +57,44 @@ describe('three short jobs within an hour', () => {
   test('cost the best timer two, and no other timer less', async () => {
     const { baseline } = await compare(scenario(BURSTS), IDLE_TIMERS);
     expect(baseline).toMatchObject({ billedHours: 2, idleTimer: 20 * MINUTE });
+  });
+});
+
+describe('nodes that outlast the trace', () => {
+  const together = ['a,0,600,3', 'b,0,600,3', 'c,0,600,3', 'd,0,600,3'];
+  const hoursOf = ({ nodes }: Run) => nodes.map(({ charge }) => charge.hours).sort((a, b) => a - b);
+
+  test.each([
+    ['1h', [1, 2, 3, 4]],
+    ['3h', [1, 4, 7, 10]],
+  ])('are billed until a budget of one in %s has let them go', async (per, hours) => {
+    const disruption = { consolidationPolicy: ['Empty'], budgets: [{ nodes: 1, per }] };
+    expect(hoursOf(await replay(scenario(together, [pool({ disruption })])))).toEqual(hours);
+  });
+
+  test('are billed until the end of a slow shutdown', async () => {
+    const slow = scenario(together, [pool()], { ...MACHINES, shutdown: 3 * HOUR });
+    const { ebbtide, baseline } = await compare(slow, [10 * MINUTE]);
+    for (const run of [ebbtide, baseline]) expect(hoursOf(run)).toEqual([4, 4, 4, 4]);
+  });
+});
+
+describe('bills that are equal, though added up differently,', () => {
+  // One node for six hours, or six for an hour each: 6 * 0.1 is not 0.1 added six times.
+  const jobs = [0, 1, 2, 3, 4, 5].map((index) => `job,${index * 3300},${index * 3300 + 900},3`);
+  const hourly = scenario(jobs, [pool({ billing: { hourlyPrice: 0.1, period: '1h' } })]);
+
+  test('come to the same cost', async () => {
+    const runs = [await replay(hourly, TEN_MINUTES), await replay(hourly, { idleTimer: { after: 45 * MINUTE } })];
+    expect(runs).toMatchObject([
+      { launches: 6, cost: 0.6 },
+      { launches: 1, cost: 0.6 },
+    ]);
+  });
+
+  test('make the timer with the shorter wait the best', async () => {
+    const { baseline } = await compare(hourly, [10 * MINUTE, 45 * MINUTE]);
+    expect(baseline.idleTimer).toBe(45 * MINUTE);
   });
 });
 

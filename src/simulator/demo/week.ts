@@ -19,12 +19,12 @@ const SHORTAGES = [
 /** A small company's week: CI and staging on hourly b2-60 nodes, and a shop on spot with an on-demand fallback. */
 export function demoWeek(): Scenario {
   const start = DEFAULT_START;
-  const objects = [...pools(), ...policies(), ...workloads()];
+  const objects = [...poolPolicies(), ...otherPolicies(), ...workloads()];
   return {
     ...scenarioOf(objects, { start, pods: generateJobs(start) }, { boot: 3 * MINUTE, shutdown: MINUTE }),
     until: start + 7 * DAY,
-    script: ({ clock }, clouds) => {
-      const spot = clouds.get('spot');
+    script: ({ clock }, pools) => {
+      const spot = pools.get('spot');
       for (const { from, until } of SHORTAGES) {
         clock.at(start + from, () => {
           spot?.runOutOfStock();
@@ -36,7 +36,7 @@ export function demoWeek(): Scenario {
   };
 }
 
-function pools(): KubeObject[] {
+function poolPolicies(): KubeObject[] {
   const shopPool = (name: string, weight: number, hourlyPrice: number): KubeObject =>
     policy('PoolPolicy', name, {
       nodeSelector: { nodepool: name },
@@ -61,7 +61,7 @@ function pools(): KubeObject[] {
   return [builds, shopPool('spot', 10, 0.17), shopPool('on-demand', 0, 0.51)];
 }
 
-function policies(): KubeObject[] {
+function otherPolicies(): KubeObject[] {
   const inOfficeHours = [{ replicas: 1, schedule: { during: OFFICE_HOURS } }];
   return [
     policy('Turndown', 'nights-and-weekends', {

@@ -1,6 +1,6 @@
 import { AUTOSCALER_SAFE_TO_EVICT, KARPENTER_DO_NOT_DISRUPT } from '../../model/names.js';
+import type { WirePod } from '../../model/pod-shape.js';
 import { qualifiedName, refOf } from '../../model/wire.js';
-import type { ApiPod } from '../kinds.js';
 import type { Actor, Change, Stage } from '../world/actor.js';
 import type { TracePod } from './trace.js';
 
@@ -57,11 +57,11 @@ export class TracePlayer implements Actor {
     const key = qualifiedName(object.metadata);
     const attempt = kind === 'Pod' && this.#attempts.get(key);
     if (!attempt) return;
-    const node = (object as ApiPod).spec?.nodeName;
+    const node = (object as WirePod).spec?.nodeName;
     if (gone) {
       this.#attempts.delete(key);
       this.#stop(attempt);
-    } else if (node && !attempt.stint) this.#start(attempt, object as ApiPod, node);
+    } else if (node && !attempt.stint) this.#start(attempt, object as WirePod, node);
   }
 
   act(): void {
@@ -95,7 +95,7 @@ export class TracePlayer implements Actor {
     });
   }
 
-  #start(attempt: Attempt, object: ApiPod, node: string): void {
+  #start(attempt: Attempt, object: WirePod, node: string): void {
     const { cluster, clock } = this.stage;
     const now = clock.now();
     attempt.stint = { pod: attempt.pod, node, from: now, until: now + attempt.remaining };

@@ -4,6 +4,7 @@ import { InputError } from '../../api/errors.js';
 const REQUIRED = ['name', 'start', 'end', 'cpu', 'memory'] as const;
 const OPTIONAL = ['namespace', 'movable'] as const;
 const SEPARATORS = [',', ';', '\t', '|'];
+const DIALECT = { trim: true, relax_column_count: true, relax_quotes: true };
 /** A spreadsheet may have a title above its header. */
 const HEADER_LINES = 20;
 
@@ -42,7 +43,7 @@ export function readTable(file: string, text: string): { separator: string; rows
     return null;
   };
   try {
-    parse(lines.slice(header.line).join('\n'), { ...dialect(separator), on_record: keep });
+    parse(lines.slice(header.line).join('\n'), { ...DIALECT, delimiter: separator, on_record: keep });
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     throw new InputError(
@@ -50,10 +51,6 @@ export function readTable(file: string, text: string): { separator: string; rows
     );
   }
   return { separator, rows };
-}
-
-function dialect(delimiter: string): { delimiter: string; trim: true; relax_column_count: true; relax_quotes: true } {
-  return { delimiter, trim: true, relax_column_count: true, relax_quotes: true };
 }
 
 function findHeader(file: string, lines: readonly string[]): Header {
@@ -78,6 +75,6 @@ function findHeader(file: string, lines: readonly string[]): Header {
 }
 
 function namesIn(line: string, separator: string): string[] {
-  const [cells = []] = parse(line, { ...dialect(separator), skip_records_with_error: true });
+  const [cells = []] = parse(line, { ...DIALECT, delimiter: separator, skip_records_with_error: true });
   return cells.map((cell) => cell.trim().toLowerCase());
 }

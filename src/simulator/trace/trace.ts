@@ -52,15 +52,12 @@ export function parseTrace(file: string, text: string, start?: number): Trace {
   const origin = start ?? mondayBefore(dated.map((row) => read(row, 'start', (cell) => parseTimestamp(cell, UTC))));
   const amount = (cell: string): string => withDecimalPoint(filled(cell), separator);
   const instant = (cell: string): number => {
-    if (
-      start === undefined &&
-      cell &&
-      DATE.test(cell) !== dated.length > 0 &&
-      (DATE.test(cell) || SECONDS.test(cell))
-    ) {
+    const isDate = DATE.test(cell);
+    const isOtherForm = dated.length > 0 ? SECONDS.test(cell) : isDate;
+    if (start === undefined && isOtherForm) {
       throw new InputError('the trace mixes dates and seconds; use one form, or give --start');
     }
-    return withinReach(DATE.test(cell) ? parseTimestamp(cell, UTC) : origin + millisOf(amount(cell)), origin);
+    return withinReach(isDate ? parseTimestamp(cell, UTC) : origin + millisOf(amount(cell)), origin);
   };
   const pods = rows.map((row): TracePod => {
     const arrival = read(row, 'start', instant);
@@ -116,9 +113,8 @@ function withinReach(instant: number, origin: number): number {
 }
 
 function notNegative(duration: number): number {
-  if (duration < 0)
-    throw new InputError('is before start; it must be the time at which the pod ends, not its duration');
-  return duration;
+  if (duration >= 0) return duration;
+  throw new InputError('is before start; it must be the time at which the pod ends, not its duration');
 }
 
 function bytesOf(quantity: string): number {
@@ -131,7 +127,7 @@ function bytesOf(quantity: string): number {
 
 function flagOf(cell: string): boolean {
   const word = cell.toLowerCase();
-  if (![...YES, ...NO].includes(word))
-    throw new InputError(`${quoted(cell)} is neither true nor false; write one of those`);
-  return YES.includes(word);
+  if (YES.includes(word)) return true;
+  if (NO.includes(word)) return false;
+  throw new InputError(`${quoted(cell)} is neither true nor false; write one of those`);
 }

@@ -13,13 +13,12 @@ export interface PoolShape {
   readonly bounds: Bounds;
   readonly boot: number;
   readonly shutdown: number;
-  readonly spot: boolean;
 }
 
 /** How a stock-out shows: as a refused request, as a shortage that is reported, or only as machines that never come. */
-export type StockOut = 'Refused' | 'Reported' | 'Silent';
+type StockOut = 'Refused' | 'Reported' | 'Silent';
 
-export interface ExistingNode {
+interface ExistingNode {
   readonly name?: string;
   /** Default: just long enough ago to be ready now. */
   readonly launched?: number;
@@ -54,7 +53,7 @@ export class CloudPool implements Provider {
   }
 
   async describe(): Promise<PoolReport> {
-    const { allocatable, labels, taints, spot } = this.shape;
+    const { allocatable, labels, taints } = this.shape;
     const isShort = this.#stockOut !== 'Silent' && this.#staying() < this.#size;
     return {
       size: this.#size,
@@ -62,7 +61,7 @@ export class CloudPool implements Provider {
       instances: this.machines.map(instanceOf),
       autoscaled: false,
       template: { allocatable, labels, taints },
-      spot,
+      spot: false,
       shortage: isShort ? NO_STOCK : undefined,
     };
   }
@@ -77,7 +76,7 @@ export class CloudPool implements Provider {
   }
 
   async remove(instanceIds: readonly string[]): Promise<void> {
-    const machines = this.machines.filter(({ name, removed }) => removed === undefined && instanceIds.includes(name));
+    const machines = this.machines.filter(({ name }) => this.keeps(name) && instanceIds.includes(name));
     if (machines.length > 0 && this.#size - machines.length < this.#bounds.min) {
       throw new ProviderError('Denied', `the minimum is ${this.#bounds.min}`);
     }
@@ -101,6 +100,12 @@ export class CloudPool implements Provider {
     this.#size++;
     this.#join(machine, Math.min(now, machine.launched + this.shape.boot), labels);
     return name;
+  }
+
+  /** Whether the machine is one of its own, and has not been asked to go. */
+  keeps(name: string): boolean {
+    const machine = this.#machines.get(name);
+    return machine !== undefined && machine.removed === undefined;
   }
 
   /** Removes a machine and lowers the size, whatever the bounds. */
@@ -127,10 +132,7 @@ export class CloudPool implements Provider {
 
   /** Takes machines away at once, pods and all. Default: every one. */
   reclaim(names: readonly string[] = [...this.#machines.keys()]): void {
-    for (const machine of this.machines.filter(({ name }) => names.includes(name))) {
-      machine.reclaimed = true;
-      this.#end(machine);
-    }
+    for (const machine of this.machines) if (names.includes(machine.name)) this.#end(machine);
     this.#fill();
   }
 
@@ -144,7 +146,7 @@ export class CloudPool implements Provider {
       const machine = this.#register(this.#nextName(), clock.now());
       journal.launches.push(machine);
       clock.after(this.shape.boot, () => {
-        if ((machine.removed ?? machine.ended) === undefined) this.#join(machine, clock.now());
+        if (this.keeps(machine.name)) this.#join(machine, clock.now());
       });
     }
   }

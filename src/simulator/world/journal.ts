@@ -4,7 +4,7 @@ import type { PodRole } from '../../model/pod.js';
 import { qualifiedName } from '../../model/wire.js';
 import type { Actor, Change, Stage } from './actor.js';
 
-export interface Span {
+interface Span {
   readonly from: number;
   /** Absent while it lasts. */
   until?: number;
@@ -18,7 +18,6 @@ export interface MachineLife {
   /** When its provider was asked to remove it. */
   removed?: number;
   ended?: number;
-  reclaimed?: boolean;
   /** The times for which ebbtide closed it to new pods. */
   readonly drains: Span[];
 }
@@ -29,10 +28,9 @@ export interface Stay extends Span {
   readonly name: string;
   readonly node: string;
   readonly role: PodRole;
-  readonly created: number;
 }
 
-export interface EvictionEntry {
+interface EvictionEntry {
   readonly at: number;
   readonly namespace: string;
   readonly name: string;
@@ -68,8 +66,8 @@ export class Journal implements Actor {
       if (open) open.until = now;
       this.#openStays.delete(key);
     } else if (!open && pod?.nodeName && pod.role !== 'Resident') {
-      const { namespace, name, nodeName: node, role, createdAt: created } = pod;
-      const stay = { namespace, name, node, role, created, from: now };
+      const { namespace, name, nodeName: node, role } = pod;
+      const stay = { namespace, name, node, role, from: now };
       this.stays.push(stay);
       this.#openStays.set(key, stay);
     }

@@ -1,6 +1,6 @@
 import { formatInstant } from '../../model/clock.js';
+import type { WirePod } from '../../model/pod-shape.js';
 import { type ObjectRef, refOf } from '../../model/wire.js';
-import type { ApiPod } from '../kinds.js';
 import type { Actor, Change, Stage } from './actor.js';
 
 export interface PodTiming {
@@ -28,7 +28,7 @@ export class Kubelets implements Actor {
     const { podStartup } = this.timing;
     const conditions = podStartup === 0 ? READY : NOT_READY;
     const status = { phase: 'Running', startTime: formatInstant(clock.now()), nominatedNodeName: null, conditions };
-    const pod = cluster.update<ApiPod>(ref, { spec: { nodeName }, status });
+    const pod = cluster.update<WirePod>(ref, { spec: { nodeName }, status });
     if (podStartup > 0) this.#later(podStartup, pod, () => cluster.update(ref, { status: { conditions: READY } }));
   }
 
@@ -37,7 +37,7 @@ export class Kubelets implements Actor {
     if (kind === 'Node' && gone) {
       for (const pod of this.stage.store.podsOn(object.metadata.name)) this.#chores.push(() => cluster.finish(pod));
     }
-    const pod = object as ApiPod;
+    const pod = object as WirePod;
     const nodeName = pod.spec?.nodeName;
     if (kind !== 'Pod' || gone || !nodeName) return;
     if (pod.metadata.deletionTimestamp) this.#later(this.timing.podShutdown, pod, () => cluster.finish(refOf(pod)));
@@ -49,7 +49,7 @@ export class Kubelets implements Actor {
   }
 
   /** By then its name may belong to another pod. */
-  #later(delay: number, pod: ApiPod, chore: () => void): void {
+  #later(delay: number, pod: WirePod, chore: () => void): void {
     const ifStillThere = (): void => {
       if (this.stage.cluster.find(refOf(pod))?.metadata.uid === pod.metadata.uid) chore();
     };

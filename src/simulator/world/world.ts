@@ -5,17 +5,19 @@ import { MemoryCluster } from '../memory-cluster.js';
 import { VirtualClock } from '../virtual-clock.js';
 import type { Actor, Stage } from './actor.js';
 import { Budgets } from './budgets.js';
+import { CloudPool, type PoolShape } from './cloud-pool.js';
 import { DaemonSets } from './daemon-sets.js';
 import { Journal } from './journal.js';
 import { Kubelets, type PodTiming } from './kubelets.js';
 import { Scheduler } from './scheduler.js';
 import { Workloads } from './workloads.js';
 
-/** A cluster with its own controllers, and without ebbtide. */
+/** A cluster with its own controllers and its cloud, and without ebbtide. */
 export class World implements Stage {
   readonly clock: VirtualClock;
   readonly cluster: MemoryCluster;
   readonly journal = new Journal(this);
+  readonly pools = new Map<string, CloudPool>();
   /** The controller reads it too: one cache instead of two halves the cost of a write. */
   store: Store;
   /** Counts the changes to objects, and to machines. */
@@ -38,6 +40,12 @@ export class World implements Stage {
 
   join(actor: Actor): void {
     this.#actors.push(actor);
+  }
+
+  addPool(name: string, shape: PoolShape): CloudPool {
+    const pool = new CloudPool(name, shape, this);
+    this.pools.set(name, pool);
+    return pool;
   }
 
   machinesChanged(): void {

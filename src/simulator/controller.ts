@@ -1,0 +1,113 @@
+import { setImmediate } from 'node:timers/promises';
+import type { ProviderSpec } from '../api/pool-policy.js';
+import { Reconciler } from '../controller/reconciler.js';
+import type { Action, Notice } from '../model/action.js';
+import { type Log, silentLog } from '../model/log.js';
+import { type Provider, ProviderError } from '../model/provider.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { bareKind } from '../model/wire.js';
+import type { Outcome } from '../planner/outcome.js';
+import { ControllerPorts } from './controller-ports.js';
+import type { World } from './world/world.js';
+
+export interface ControllerOptions {
+  readonly log?: Log;
+  /**
+   * Saves passes in a long replay. The controller hears of a machine and of its node together, and never looks at a
+   * change again only because it wrote a pool's status.
+   */
+  readonly hurried?: boolean;
+  /** Whether a change to objects calls for a pass. Default: always. */
+  readonly heeds?: (snapshot: Snapshot) => boolean;
+  /** Called after each pass. */
+  readonly onPass?: (pass: { at: number; outcome: Outcome; actions: readonly Action[] }) => void;
+}
+
+/** Stands in for the controller's process and its loop: it says when the real reconciler is due, and runs it. */
+export class SimulatedController {
+  readonly ports: ControllerPorts;
+  readonly notices: (Notice & { readonly at: number })[] = [];
+  /** Of the latest pass. */
+  outcome: Outcome | undefined;
+  /** When to make the next pass, if nothing changes sooner. */
+  wakeAt = 0;
+
+  #reconciler: Reconciler | undefined;
+  #hasNews = false;
+  #seenMachines = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly options: ControllerOptions,
+  ) {
+    this.ports = new ControllerPorts(world);
+    this.restart();
+  }
+
+  get isDue(): boolean {
+    const { store, clock, changes } = this.world;
+    if (!this.#reconciler) return false;
+    if (this.wakeAt <= clock.now() || changes.machines !== this.#seenMachines) return true;
+    return this.#hasNews && (this.options.heeds?.(store) ?? true);
+  }
+
+  stop(): void {
+    this.#reconciler = undefined;
+    this.wakeAt = Number.POSITIVE_INFINITY;
+  }
+
+  restart(): void {
+    const { world, ports } = this;
+    world.refillStore();
+    world.store.onChange = () => {
+      this.#hasNews = true;
+    };
+    ports.crashed = false;
+    this.wakeAt = world.clock.now();
+    this.#reconciler = new Reconciler({
+      store: world.store,
+      cluster: ports.cluster,
+      clock: world.clock,
+      log: this.options.log ?? silentLog,
+      observer: { noticed: (notice, at) => this.notices.push({ at, ...notice }) },
+      providerFactory: async (spec) => this.#connect(spec),
+    });
+  }
+
+  async pass(): Promise<void> {
+    const reconciler = this.#reconciler;
+    if (!reconciler) return;
+    const { machines } = this.world.changes;
+    const { hurried, onPass } = this.options;
+    if (machines !== this.#seenMachines) reconciler.providers.invalidate();
+    if (hurried) {
+      reconciler.providers.refresh();
+      await reconciler.providers.idle();
+    }
+    this.#seenMachines = machines;
+    this.#hasNews = false;
+    const { outcome, actions, wakeAt } = await reconciler.pass();
+    await reconciler.providers.idle();
+    // The executor hears how a call ended a few promises after the provider has answered.
+    if (actions.some(({ type }) => type === 'CallProvider')) await setImmediate();
+    if (hurried && actions.length > 0 && actions.every(isPoolStatus)) this.#hasNews = false;
+    this.wakeAt = wakeAt;
+    this.outcome = outcome;
+    onPass?.({ at: this.world.clock.now(), outcome, actions });
+  }
+
+  #connect({ clusterAPI }: ProviderSpec): Provider {
+    const pool = clusterAPI && this.world.pools.get(clusterAPI.machineDeployment);
+    if (!pool) throw new ProviderError('NotFound', 'the simulation has no such pool');
+    return this.ports.provider(pool);
+  }
+}
+
+/** What a policy names in order to reach the simulated pool. */
+export function providerSpecOf(pool: string): ProviderSpec {
+  return { clusterAPI: { namespace: 'simulated', machineDeployment: pool } };
+}
+
+function isPoolStatus(action: Action): boolean {
+  return action.type === 'SetStatus' && bareKind(action.target.kind) === 'PoolPolicy';
+}

@@ -1,0 +1,36 @@
+import { DAY, HOUR } from '../api/duration.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { Simulation } from './simulation.js';
+import type { TracePlayer } from './trace/player.js';
+import type { MachineLife } from './world/journal.js';
+
+/** Longer than any weekly schedule can keep a pod or a node waiting. */
+const PATIENCE = 8 * DAY;
+
+/** Lets the pods that had to wait finish, and then the nodes that they leave idle go. */
+export async function windDown(simulation: Simulation, player: TracePlayer, idleTime: number): Promise<void> {
+  const isOver = (): boolean =>
+    player.isExhausted && (player.pending.length === 0 || simulation.now >= player.lastProgress + PATIENCE);
+  while (!isOver()) await simulation.runUntil(simulation.now + DAY, isOver);
+  await simulation.runUntil(player.lastProgress + Math.max(idleTime, ...holdsIn(simulation.snapshot)) + HOUR);
+  for (const machine of stillLeaving(simulation)) {
+    await simulation.runUntil(simulation.now + PATIENCE, () => machine.ended !== undefined);
+  }
+}
+
+/** For each pool, the longest that ebbtide keeps an idle node when nothing is in its way. */
+function holdsIn({ policies }: Snapshot): number[] {
+  return [...policies.PoolPolicy.values()].flatMap(({ spec }) => {
+    if (!spec) return [];
+    const { billing, disruption } = spec;
+    return Math.max(billing.period, billing.minimum) + disruption.consolidateAfter + disruption.minNodeAge;
+  });
+}
+
+/** Those that a budget or a slow shutdown has delayed. Their wait belongs on the bill. */
+function stillLeaving({ journal, outcome }: Simulation): MachineLife[] {
+  const chosen = new Set(outcome?.nodes.flatMap(({ node, verdict }) => (verdict === 'Keep' ? [] : node.name)));
+  return [...journal.machines.values()].filter(
+    ({ name, removed, ended }) => ended === undefined && (removed !== undefined || chosen.has(name)),
+  );
+}
