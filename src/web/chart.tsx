@@ -1,8 +1,10 @@
 import type { FC } from 'hono/jsx';
 import { HOUR } from '../api/duration.js';
-import { countOf, timeOf } from './format.js';
-import { byPool, paged } from './pager.js';
-import { type Activity, type Bar, extentOf, overlapOf, type Period } from './timeline.js';
+import { counted } from '../model/counted.js';
+import { byPool } from './by-pool.js';
+import { timeOf } from './format.js';
+import { paged } from './pager.js';
+import { type Activity, type Bar, extentOf, multiplesIn, overlapOf, type Period } from './timeline.js';
 
 const WIDTH = 1000;
 const ROWS_PER_PAGE = 40;
@@ -41,10 +43,10 @@ export const Chart: FC<{ id: string; bars: readonly Bar[]; window: Period; now?:
   return (
     <div class={now === undefined ? 'chart' : 'chart live'} style={style}>
       <Axis window={window} now={now} />
-      {byPool(bars).map(([pool, members], index) => (
+      {byPool(bars, ({ pool }) => pool).map(([pool, members], index) => (
         <div class="pool">
           <h4>
-            {pool} <small>{countOf(members.length, 'node')}</small>
+            {pool} <small>{counted(members.length, 'node')}</small>
           </h4>
           {paged(`${id}-${index}`, members, ROWS_PER_PAGE, (page) => (
             <div class="rows">
@@ -101,13 +103,6 @@ function ticksOf(bar: Bar, window: Period): number[] {
   const { from, until } = extentOf(bar);
   const shown = { from: Math.max(from, window.from), until: Math.min(until, window.until) };
   return multiplesIn(shown, bar.charges.origin, bar.charges.period);
-}
-
-/** Both ends included. */
-export function multiplesIn({ from, until }: Period, origin: number, step: number): number[] {
-  const first = Math.ceil((from - origin) / step);
-  const length = Math.floor((until - origin) / step) - first + 1;
-  return Array.from({ length }, (_, index) => origin + (first + index) * step);
 }
 
 function xOf(instant: number, { from, until }: Period): number {

@@ -1,22 +1,18 @@
 /** Times are shown in UTC: the page is rendered before anyone knows where it will be read. */
 
-const DAYS = ['Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat'];
-const MONTHS = ['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun', 'Jul', 'Aug', 'Sep', 'Oct', 'Nov', 'Dec'];
-
 /** `09:30` */
 export function timeOf(instant: number): string {
   return new Date(instant).toISOString().slice(11, 16);
 }
 
-/** `Mon 2` */
-export function dayOf(instant: number): string {
-  const date = new Date(instant);
-  return `${DAYS[date.getUTCDay()]} ${date.getUTCDate()}`;
-}
-
 /** `Mon 2 Mar` */
 export function dateOf(instant: number): string {
-  return `${dayOf(instant)} ${MONTHS[new Date(instant).getUTCMonth()]}`;
+  return new Date(instant).toUTCString().slice(0, 11).replace(/, 0?/, ' ');
+}
+
+/** `Mon 2` */
+export function dayOf(instant: number): string {
+  return dateOf(instant).slice(0, -' Mar'.length);
 }
 
 /** `Mon 2 Mar 09:30` */
@@ -27,11 +23,6 @@ export function momentOf(instant: number): string {
 /** `1,234.50` */
 export function amountOf(value: number, decimals = 0): string {
   return value.toLocaleString('en-US', { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
-}
-
-/** `1 node`, `1,200 nodes` */
-export function countOf(count: number, noun: string): string {
-  return `${amountOf(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** `12% less`, `3% more`, `the same` */

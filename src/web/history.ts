@@ -1,15 +1,16 @@
 import { HOUR } from '../api/duration.js';
 import type { Notice } from '../model/action.js';
+import { memo } from '../model/memo.js';
 import { hasTaint, LEAVING_TAINT } from '../model/names.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { NodeVerdict, Outcome } from '../planner/outcome.js';
 import type { Activity, Bar, Turn } from './timeline.js';
 
 /** How far back the timeline looks. */
-export const HISTORY = 4 * HOUR;
+export const LOOK_BACK = 4 * HOUR;
 export const MAX_NOTICES = 100;
 export const MAX_TURNS = 64;
-export const MAX_GONE_NODES = 1000;
+const MAX_GONE_NODES = 1000;
 
 export type TimedNotice = Notice & { readonly at: number };
 
@@ -22,7 +23,7 @@ export interface Sighting extends Pick<Bar, 'node' | 'pool' | 'charges'> {
 
 /** What the dashboard remembers between passes. It is bounded, and lost with the process. */
 export class History {
-  /** By the node's UID, since a name may be used again. */
+  /** By `sightingKey`. */
   readonly sightings = new Map<string, Sighting>();
   /** Oldest first. */
   readonly notices: TimedNotice[] = [];
@@ -30,9 +31,7 @@ export class History {
   record(snapshot: Snapshot, { at, nodes }: Outcome): void {
     const present = new Set<Sighting>();
     for (const verdict of nodes) {
-      const key = verdict.node.uid || verdict.node.name;
-      const sighting = this.sightings.get(key) ?? firstSighting(verdict, snapshot, at);
-      this.sightings.set(key, sighting);
+      const sighting = memo(this.sightings, sightingKey(verdict), () => firstSighting(verdict, snapshot, at));
       present.add(sighting);
       // A policy may be applied, or its provider may answer, after the node was first seen.
       Object.assign(sighting, billingOf(verdict), { paidUntil: verdict.paidUntil ?? sighting.paidUntil });
@@ -41,7 +40,7 @@ export class History {
     const gone = [...this.sightings].filter(([, sighting]) => !present.has(sighting));
     for (const [index, [key, sighting]] of gone.entries()) {
       sighting.goneAt ??= at;
-      if (sighting.goneAt < at - HISTORY || index < gone.length - MAX_GONE_NODES) this.sightings.delete(key);
+      if (sighting.goneAt < at - LOOK_BACK || index < gone.length - MAX_GONE_NODES) this.sightings.delete(key);
     }
   }
 
@@ -49,6 +48,11 @@ export class History {
     this.notices.push({ ...notice, at });
     if (this.notices.length > MAX_NOTICES) this.notices.shift();
   }
+}
+
+/** The node's UID, since a name may be used again. A node from a manifest has none. */
+export function sightingKey({ node }: NodeVerdict): string {
+  return node.uid || node.name;
 }
 
 function addTurn(turns: Turn[], turn: Turn): void {

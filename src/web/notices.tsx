@@ -1,8 +1,8 @@
-import type { FC } from 'hono/jsx';
+import type { Child, FC } from 'hono/jsx';
 import { describeRef } from '../model/wire.js';
 import { momentOf } from './format.js';
 import type { TimedNotice } from './history.js';
-import { Section } from './page.js';
+import { Section, Table } from './page.js';
 import { paged } from './pager.js';
 
 const ROWS_PER_PAGE = 10;
@@ -11,26 +11,19 @@ export const Notices: FC<{ title: string; notices: readonly TimedNotice[] }> = (
   <Section id="actions" title={title} lead={notices.length === 0 && 'Nothing so far.'}>
     {notices.length > 0 &&
       paged('notices', notices.toReversed(), ROWS_PER_PAGE, (page) => (
-        <table>
-          <thead>
-            <tr>
-              <th>Object</th>
-              <th>When</th>
-              <th>What</th>
-            </tr>
-          </thead>
-          <tbody>
-            {page.map(({ at, about, reason, message, warning }) => (
-              <tr>
-                <th scope="row">{describeRef(about)}</th>
-                <td class="when">{momentOf(at)}</td>
-                <td class="why">
-                  <b class={warning ? 'bad' : undefined}>{reason}</b> {message}
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+        <Table columns={['Object', 'When', 'What']}>{page.map(rowOf)}</Table>
       ))}
   </Section>
 );
+
+function rowOf({ at, about, reason, message, warning }: TimedNotice): Child {
+  return (
+    <tr>
+      <th scope="row">{describeRef(about)}</th>
+      <td class="when">{momentOf(at)}</td>
+      <td class="why">
+        <b class={warning ? 'bad' : undefined}>{reason}</b> {message}
+      </td>
+    </tr>
+  );
+}

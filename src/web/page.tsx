@@ -48,6 +48,19 @@ export const Figure: FC<{ label: string; value: string; note: string; tone?: 'go
   </div>
 );
 
+export const Table: FC<PropsWithChildren<{ columns: readonly string[] }>> = ({ columns, children }) => (
+  <table>
+    <thead>
+      <tr>
+        {columns.map((column) => (
+          <th>{column}</th>
+        ))}
+      </tr>
+    </thead>
+    <tbody>{children}</tbody>
+  </table>
+);
+
 export const Warnings: FC<{ warnings: readonly string[] }> = ({ warnings }) =>
   warnings.length === 0 ? null : (
     <ul class="warnings">

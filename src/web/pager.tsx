@@ -1,6 +1,6 @@
 import type { Child, FC } from 'hono/jsx';
 
-export interface Tab {
+interface Tab {
   readonly label: Child;
   /** Read out, and shown on hover. */
   readonly title: string;
@@ -40,12 +40,4 @@ export function paged<T>(id: string, items: readonly T[], size: number, render: 
     return { label: index + 1, title, content: render(page) };
   });
   return <Tabs id={id} tabs={tabs} look="pages" />;
-}
-
-/** By name, with the nodes that no policy selects last. */
-export function byPool<T extends { readonly pool: string }>(items: readonly T[]): [name: string, items: T[]][] {
-  const pools = [...new Set(items.map(({ pool }) => pool))].sort(
-    (a, b) => Number(!a) - Number(!b) || a.localeCompare(b),
-  );
-  return pools.map((name) => [name || 'Not managed', items.filter(({ pool }) => pool === name)]);
 }

@@ -1,18 +1,18 @@
 import { MINUTE } from '../api/duration.js';
 import type { NodeVerdict, Outcome } from '../planner/outcome.js';
-import type { History, Sighting } from './history.js';
-import { type Bar, phasesOf, type Turn } from './timeline.js';
+import { type History, type Sighting, sightingKey } from './history.js';
+import { type Bar, type Phase, phasesOf, type Turn } from './timeline.js';
 
 /** How long a removal is drawn, as nobody knows how long it will take. */
 const LEAVING = 2 * MINUTE;
 
 /** Each node's past as it was seen, and its future as it is planned, up to `end`. Those that will go come first. */
 export function planBars(history: History, outcome: Outcome, end: number): Bar[] {
-  const verdicts = new Map(outcome.nodes.map((verdict) => [verdict.node.uid || verdict.node.name, verdict]));
+  const verdicts = new Map(outcome.nodes.map((verdict) => [sightingKey(verdict), verdict]));
   const rows = [...history.sightings].map(([key, sighting]) => {
     const leaveAt = leaveTimeOf(verdicts.get(key), outcome.at);
     const { node, pool, charges } = sighting;
-    const phases = phasesOf(...courseOf(sighting, leaveAt, end));
+    const phases = courseOf(sighting, leaveAt, end);
     const rank = sighting.goneAt === undefined ? (leaveAt ?? end) : end + 1;
     return { rank, bar: { node, pool, charges, phases } };
   });
@@ -26,13 +26,9 @@ function leaveTimeOf(verdict: NodeVerdict | undefined, now: number): number | un
     : undefined;
 }
 
-function courseOf(
-  { turns, goneAt, paidUntil = 0 }: Sighting,
-  leaveAt: number | undefined,
-  end: number,
-): [Turn[], number] {
+function courseOf({ turns, goneAt, paidUntil = 0 }: Sighting, leaveAt: number | undefined, end: number): Phase[] {
   const gone = goneAt ?? (leaveAt === undefined ? undefined : leaveAt + LEAVING);
-  if (gone === undefined) return [turns, end];
+  if (gone === undefined) return phasesOf(turns, end);
   const leaving: Turn[] = leaveAt === undefined ? [] : [{ at: leaveAt, activity: 'draining' }];
-  return [[...turns, ...leaving, { at: gone, activity: 'forfeited' }], Math.max(gone, paidUntil)];
+  return phasesOf([...turns, ...leaving, { at: gone, activity: 'forfeited' }], Math.max(gone, paidUntil));
 }

@@ -1,18 +1,19 @@
 import type { FC } from 'hono/jsx';
 import { HOUR } from '../api/duration.js';
+import { counted } from '../model/counted.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { calendarOf } from '../planner/calendar.js';
 import type { Outcome } from '../planner/outcome.js';
 import { Chart, Legend } from './chart.js';
-import { amountOf, changeOf, countOf, momentOf } from './format.js';
-import { HISTORY, History } from './history.js';
+import { amountOf, changeOf, momentOf } from './format.js';
+import { History, LOOK_BACK } from './history.js';
 import { Notices } from './notices.js';
 import { Figure, renderDocument, Section, Warnings } from './page.js';
 import { planBars } from './plan-bars.js';
 import { NodeVerdicts, tallyOf } from './verdicts.js';
 import { Week } from './week.js';
 
-const AHEAD = 1.5 * HOUR;
+const LOOK_AHEAD = 1.5 * HOUR;
 
 export interface LiveView {
   readonly snapshot: Snapshot;
@@ -26,19 +27,19 @@ export function renderPlanPage(snapshot: Snapshot, outcome: Outcome, warnings: r
   const history = new History();
   history.record(snapshot, outcome);
   const subtitle = `The plan for ${momentOf(outcome.at)}. Nothing has been changed. Times are UTC.`;
-  return renderDocument('plan', subtitle, <Plan {...{ snapshot, outcome, history, warnings }} past={AHEAD} />);
+  return renderDocument('plan', subtitle, <Plan {...{ snapshot, outcome, history, warnings }} past={LOOK_AHEAD} />);
 }
 
 export function renderLivePage(view: LiveView): string {
   return renderDocument('dashboard', `As of ${momentOf(view.outcome.at)}. Reload for news. Times are UTC.`, [
-    <Plan {...view} past={HISTORY} />,
+    <Plan {...view} past={LOOK_BACK} />,
     <Notices title="Recent actions" notices={view.history.notices} />,
   ]);
 }
 
 const Plan: FC<LiveView & { past: number }> = ({ snapshot, outcome, history, warnings, past }) => {
   const now = outcome.at;
-  const window = { from: now - past, until: now + AHEAD };
+  const window = { from: now - past, until: now + LOOK_AHEAD };
   const lead =
     'Each bar is a node. Time up to the next tick is already paid for, so ebbtide keeps an idle node ready for new ' +
     'pods, and removes it just before that tick. Right of “now” is the plan.';
@@ -60,7 +61,7 @@ const Headline: FC<{ outcome: Outcome }> = ({ outcome: { hourlyCost, nodes, laun
   const { before, after, priced } = hourlyCost;
   const unit = priced ? 'per hour' : 'node-hours per hour, as no pool has a price';
   const decimals = priced ? 2 : 0;
-  const steps = [tallyOf(nodes), launches.length > 0 && `${countOf(launches.length, 'node')} to launch`];
+  const steps = [tallyOf(nodes), launches.length > 0 && `${counted(launches.length, 'node')} to launch`];
   return (
     <div id="headline" class="figures">
       <Figure label="Cost now" value={amountOf(before, decimals)} note={unit} />

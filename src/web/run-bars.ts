@@ -1,4 +1,5 @@
 import { Groups } from '../model/groups.js';
+import type { PodRole } from '../model/pod.js';
 import { type Activity, type Bar, type Period, phasesOf, type Turn } from './timeline.js';
 
 interface OpenPeriod {
@@ -20,7 +21,14 @@ export interface BilledLife {
 
 export interface PodStay extends OpenPeriod {
   readonly node: string;
-  readonly role: string;
+  readonly role: PodRole;
+}
+
+/** Where the number of a node's pods, or of its drains, goes up or down. */
+interface Edge {
+  readonly at: number;
+  readonly of: 'pods' | 'drains';
+  readonly by: number;
 }
 
 /** The nodes of a simulated run, each from the start to the end of what it was charged for. */
@@ -47,14 +55,6 @@ export function runBars(nodes: readonly BilledLife[], stays: readonly PodStay[])
 }
 
 function turnsInService(work: readonly OpenPeriod[], drains: readonly OpenPeriod[]): Turn[] {
-  const edgesOf = (
-    periods: readonly OpenPeriod[],
-    of: 'pods' | 'drains',
-  ): { at: number; of: typeof of; by: number }[] =>
-    periods.flatMap(({ from, until }) => [
-      { at: from, of, by: 1 },
-      ...(until === undefined ? [] : [{ at: until, of, by: -1 }]),
-    ]);
   const open = { pods: 0, drains: 0 };
   return [...edgesOf(work, 'pods'), ...edgesOf(drains, 'drains')]
     .sort((a, b) => a.at - b.at)
@@ -63,4 +63,11 @@ function turnsInService(work: readonly OpenPeriod[], drains: readonly OpenPeriod
       const used: Activity = open.pods > 0 ? 'busy' : 'idle';
       return { at, activity: open.drains > 0 ? 'draining' : used };
     });
+}
+
+function edgesOf(periods: readonly OpenPeriod[], of: Edge['of']): Edge[] {
+  return periods.flatMap(({ from, until }) => {
+    const start = { at: from, of, by: 1 };
+    return until === undefined ? [start] : [start, { at: until, of, by: -1 }];
+  });
 }

@@ -1,5 +1,6 @@
 import type { FC } from 'hono/jsx';
 import { HOUR } from '../api/duration.js';
+import { memo } from '../model/memo.js';
 import { Chart } from './chart.js';
 import { amountOf, dateOf, momentOf, timeOf } from './format.js';
 import { Tabs, tabId } from './pager.js';
@@ -13,7 +14,7 @@ const ID = 'window';
 
 interface Side {
   readonly title: string;
-  readonly bars: readonly Bar[];
+  readonly bars: Bar[];
 }
 
 interface Window extends Period {
@@ -33,7 +34,7 @@ export const SideBySide: FC<{ sides: readonly Side[] }> = ({ sides }) => {
   const tabs = windows.map((window, index) => ({
     title: `${momentOf(window.from)}: ${window.sides.map((side) => amountOf(paidHours(side, window))).join(' against ')} paid hours`,
     label: window.sides.map((side) => <i style={`height:${((paidHours(side, window) / most) * 100).toFixed(1)}%`} />),
-    content: <Comparison window={window} index={index} count={windows.length} />,
+    content: <WindowCharts window={window} index={index} count={windows.length} />,
   }));
   const span = `${dateOf(windows[0]?.from ?? 0)} to ${dateOf((windows.at(-1)?.until ?? 0) - 1)}`;
   return (
@@ -48,7 +49,7 @@ export const SideBySide: FC<{ sides: readonly Side[] }> = ({ sides }) => {
   );
 };
 
-const Comparison: FC<{ window: Window; index: number; count: number }> = ({ window, index, count }) => (
+const WindowCharts: FC<{ window: Window; index: number; count: number }> = ({ window, index, count }) => (
   <>
     <nav>
       <label for={tabId(ID, Math.max(0, index - 1))}>‹ Earlier</label>
@@ -70,27 +71,23 @@ const Comparison: FC<{ window: Window; index: number; count: number }> = ({ wind
   </>
 );
 
+/** Every window from the first bar to the last, each with the bars that reach into it. */
 function windowsOf(sides: readonly Side[]): Window[] {
-  const byIndex = new Map<number, Bar[][]>();
-  const slotOf = (index: number): Bar[][] => byIndex.get(index) ?? sides.map(() => []);
+  const byIndex = new Map<number, Side[]>();
+  const sidesAt = (index: number): Side[] =>
+    memo(byIndex, index, () => sides.map(({ title }) => ({ title, bars: [] })));
   for (const [position, { bars }] of sides.entries()) {
     for (const bar of bars) {
       const { from, until } = extentOf(bar);
       for (let index = Math.floor(from / WINDOW); index * WINDOW < until; index++) {
-        byIndex.set(index, slotOf(index));
-        slotOf(index)[position]?.push(bar);
+        sidesAt(index)[position]?.bars.push(bar);
       }
     }
   }
-  const first = Math.min(...byIndex.keys());
-  return Array.from({ length: Math.max(...byIndex.keys()) - first + 1 }, (_, offset) => {
-    const from = (first + offset) * WINDOW;
-    const bars = slotOf(first + offset);
-    return {
-      from,
-      until: from + WINDOW,
-      sides: sides.map(({ title }, position) => ({ title, bars: bars[position] ?? [] })),
-    };
+  const [first, last] = [Math.min(...byIndex.keys()), Math.max(...byIndex.keys())];
+  return Array.from({ length: last - first + 1 }, (_, offset) => {
+    const index = first + offset;
+    return { from: index * WINDOW, until: (index + 1) * WINDOW, sides: sidesAt(index) };
   });
 }
 

@@ -1,9 +1,10 @@
 import type { FC } from 'hono/jsx';
 import { formatDuration, HOUR, SECOND } from '../api/duration.js';
+import { counted } from '../model/counted.js';
 import type { Calendar } from '../planner/calendar.js';
 import type { Outcome } from '../planner/outcome.js';
 import { ACTIVITY_NAMES, Legend } from './chart.js';
-import { amountOf, changeOf, countOf, momentOf } from './format.js';
+import { amountOf, changeOf, momentOf } from './format.js';
 import { MAX_NOTICES, type TimedNotice } from './history.js';
 import { Notices } from './notices.js';
 import { Figure, renderDocument, Section, Warnings } from './page.js';
@@ -13,7 +14,7 @@ import type { Activity, Bar } from './timeline.js';
 import { NodeVerdicts } from './verdicts.js';
 import { Week } from './week.js';
 
-export interface RunView {
+interface RunView {
   readonly billedHours: number;
   readonly cost: number;
   readonly launches: number;
@@ -23,7 +24,7 @@ export interface RunView {
   readonly stays: readonly PodStay[];
 }
 
-export interface SimulationView {
+interface SimulationView {
   /** What was simulated. */
   readonly subject: string;
   readonly priced: boolean;
@@ -44,7 +45,7 @@ export function renderSimulationPage(view: SimulationView): string {
   const sides = [
     { title: 'With ebbtide', bars: runBars(ebbtide.nodes, ebbtide.stays) },
     { title: timer, bars: runBars(baseline.nodes, baseline.stays) },
-  ] as const;
+  ];
   const total = ({ cost }: RunView): string => amountOf(cost, priced ? 2 : 0) + (priced ? '' : ' h');
   const most = Math.max(ebbtide.billedHours, baseline.billedHours);
   const lead =
@@ -103,7 +104,7 @@ const Breakdown: FC<{ title: string; bars: readonly Bar[]; scale: number }> = ({
 };
 
 function factsOf({ billedHours, launches, evictions }: RunView): string {
-  return `${amountOf(billedHours)} billed hours, ${countOf(launches, 'node')}, ${countOf(evictions, 'eviction')}`;
+  return `${amountOf(billedHours)} billed hours, ${counted(launches, 'node')}, ${counted(evictions, 'eviction')}`;
 }
 
 function waitOf({ meanWait }: RunView): string {

@@ -52,3 +52,10 @@ export function overlapOf(a: Period, b: Period): number {
 export function extentOf({ phases }: Bar): Period {
   return { from: phases[0]?.from ?? 0, until: phases.at(-1)?.until ?? 0 };
 }
+
+/** The instants in a period, both ends included, that are a whole number of steps from the origin. */
+export function multiplesIn({ from, until }: Period, origin: number, step: number): number[] {
+  const first = Math.ceil((from - origin) / step);
+  const length = Math.floor((until - origin) / step) - first + 1;
+  return Array.from({ length }, (_, index) => origin + (first + index) * step);
+}

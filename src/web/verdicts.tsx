@@ -1,38 +1,25 @@
 import type { Child, FC } from 'hono/jsx';
-import type { NodeVerdict, Outcome } from '../planner/outcome.js';
+import type { NodeVerdict } from '../planner/outcome.js';
+import { byPool } from './by-pool.js';
 import { amountOf, momentOf } from './format.js';
-import { Section } from './page.js';
-import { byPool, paged } from './pager.js';
+import { Section, Table } from './page.js';
+import { paged } from './pager.js';
 
 const ROWS_PER_PAGE = 25;
 const ORDER = ['Remove', 'Hold', 'Keep'] as const;
 
-type Verdicts = Outcome['nodes'];
-
-export const NodeVerdicts: FC<{ title: string; verdicts: Verdicts }> = ({ title, verdicts }) => {
-  const rows = verdicts
-    .map((verdict) => ({ pool: verdict.pool?.name ?? '', verdict }))
-    .sort((a, b) => ORDER.indexOf(a.verdict.verdict) - ORDER.indexOf(b.verdict.verdict));
+export const NodeVerdicts: FC<{ title: string; verdicts: readonly NodeVerdict[] }> = ({ title, verdicts }) => {
+  const rows = verdicts.toSorted((a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict));
   const lead = 'A held node is not needed, but is paid for: it stays until just before its next charge.';
   return (
     <Section id="nodes" title={title} lead={rows.length === 0 ? 'There are no nodes.' : lead}>
-      {byPool(rows).map(([pool, members], index) => (
+      {byPool(rows, ({ pool }) => pool?.name ?? '').map(([pool, members], index) => (
         <details open>
           <summary>
-            {pool} <small>{tallyOf(members.map(({ verdict }) => verdict))}</small>
+            {pool} <small>{tallyOf(members)}</small>
           </summary>
           {paged(`verdicts-${index}`, members, ROWS_PER_PAGE, (page) => (
-            <table>
-              <thead>
-                <tr>
-                  <th>Node</th>
-                  <th>Verdict</th>
-                  <th>Why</th>
-                  <th>Paid until</th>
-                </tr>
-              </thead>
-              <tbody>{page.map(({ verdict }) => rowOf(verdict))}</tbody>
-            </table>
+            <Table columns={['Node', 'Verdict', 'Why', 'Paid until']}>{page.map(rowOf)}</Table>
           ))}
         </details>
       ))}
@@ -56,7 +43,7 @@ function rowOf({ node, verdict, reason, paidUntil }: NodeVerdict): Child {
 }
 
 /** `2 to remove, 1 to hold, 9 to keep` */
-export function tallyOf(verdicts: Verdicts): string {
+export function tallyOf(verdicts: readonly NodeVerdict[]): string {
   return ORDER.flatMap((word) => {
     const count = verdicts.filter(({ verdict }) => verdict === word).length;
     return count > 0 ? `${amountOf(count)} to ${word.toLowerCase()}` : [];

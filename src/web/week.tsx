@@ -2,10 +2,10 @@ import type { Child, FC } from 'hono/jsx';
 import { DAY } from '../api/duration.js';
 import { describeRef } from '../model/wire.js';
 import type { Calendar, CalendarEntry } from '../planner/calendar.js';
-import { multiplesIn } from './chart.js';
 import { dayOf, momentOf } from './format.js';
 import { Section } from './page.js';
 import { paged } from './pager.js';
+import { multiplesIn } from './timeline.js';
 
 const ROWS_PER_PAGE = 20;
 

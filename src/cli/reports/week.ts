@@ -2,6 +2,8 @@ import { DAY, HOUR, MINUTE } from '../../api/duration.js';
 import { Zone } from '../../api/schedule/zone.js';
 import { describeRef } from '../../model/wire.js';
 import type { CalendarEntry } from '../../planner/calendar.js';
+import { timeOf } from '../../web/format.js';
+import { overlapOf, type Period } from '../../web/timeline.js';
 import { printable } from '../output.js';
 
 const CELL = 30 * MINUTE;
@@ -10,15 +12,10 @@ const LABEL_WIDTH = 'Mon 02 Mar  '.length;
 const MAX_LISTED = 3;
 const RULER = Array.from({ length: 8 }, (_, index) => `${index * 3}`.padEnd((3 * HOUR) / CELL)).join('');
 
-interface Span {
-  readonly from: number;
-  readonly until: number;
-}
-
 /** One row for each day on the wall clock of the schedule's zone, with a cell for each half hour. */
 export function drawWeek(entry: CalendarEntry, from: number): string {
   const zone = new Zone(entry.timeZone);
-  const onWall = (span: Span): Span => ({ from: zone.wallAt(span.from), until: zone.wallAt(span.until) });
+  const onWall = (period: Period): Period => ({ from: zone.wallAt(period.from), until: zone.wallAt(period.until) });
   const shown = onWall({ from, until: entry.to });
   const periods = entry.periods.map(onWall);
   const lines = [
@@ -26,24 +23,22 @@ export function drawWeek(entry: CalendarEntry, from: number): string {
     ' '.repeat(LABEL_WIDTH) + RULER,
   ];
   for (let midnight = Math.floor(shown.from / DAY) * DAY; midnight < shown.until; midnight += DAY) {
-    const today = periods.flatMap((period) => overlap(period, { from: midnight, until: midnight + DAY }) ?? []);
+    const today = periods.flatMap((period) => intersection(period, { from: midnight, until: midnight + DAY }) ?? []);
     const cells = Array.from({ length: CELLS }, (_, index) => cellOf(midnight + index * CELL, today, shown));
     lines.push(`${dayLabel(midnight).padEnd(LABEL_WIDTH)}${cells.join('')}  ${listTimes(today, midnight)}`);
   }
   return [...lines, ...entry.notes.map(printable)].map((line) => `${line.trimEnd()}\n`).join('');
 }
 
-function overlap(a: Span, b: Span): Span | undefined {
+function intersection(a: Period, b: Period): Period | undefined {
   const [from, until] = [Math.max(a.from, b.from), Math.min(a.until, b.until)];
   return from < until ? { from, until } : undefined;
 }
 
-function cellOf(from: number, periods: readonly Span[], shown: Span): string {
-  const cell = overlap({ from, until: from + CELL }, shown);
+function cellOf(from: number, periods: readonly Period[], shown: Period): string {
+  const cell = intersection({ from, until: from + CELL }, shown);
   if (!cell) return ' ';
-  const covered = periods
-    .flatMap((period) => overlap(period, cell) ?? [])
-    .reduce((sum, s) => sum + s.until - s.from, 0);
+  const covered = periods.reduce((sum, period) => sum + overlapOf(period, cell), 0);
   if (covered === 0) return '·';
   return covered === cell.until - cell.from ? '█' : '▒';
 }
@@ -52,9 +47,8 @@ function dayLabel(midnight: number): string {
   return new Date(midnight).toUTCString().slice(0, 11).replace(',', '');
 }
 
-function listTimes(periods: readonly Span[], midnight: number): string {
+function listTimes(periods: readonly Period[], midnight: number): string {
   if (periods.length > MAX_LISTED) return `${periods.length} times`;
-  const clock = (wall: number): string =>
-    wall === midnight + DAY ? '24:00' : new Date(wall).toISOString().slice(11, 16);
+  const clock = (wall: number): string => (wall === midnight + DAY ? '24:00' : timeOf(wall));
   return periods.map(({ from, until }) => `${clock(from)}-${clock(until)}`).join(' ');
 }

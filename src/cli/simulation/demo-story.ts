@@ -1,7 +1,8 @@
 import { HOUR } from '../../api/duration.js';
+import { counted } from '../../model/counted.js';
 import type { Comparison } from '../../simulator/compare.js';
 import type { Run } from '../../simulator/replay.js';
-import { amountOf, countOf } from '../../web/format.js';
+import { amountOf } from '../../web/format.js';
 
 export const DEMO_INTRODUCTION = `A simulated week at a small company. CI jobs and staging run on OVH b2-60 nodes, billed by the started hour.
 A shop runs on spot nodes, which run out twice, with an on-demand fallback.
@@ -33,11 +34,11 @@ export function demoStory({ ebbtide, baseline }: Comparison): string[][] {
     ['Headroom', `Room for the next build was kept free for ${hoursOf('Headroom')} hours`],
     [
       'Return to spot',
-      `The shop moved back with ${countOf(evicted('shop'), 'eviction')}. On-demand hours: ${both(onDemandHours)}`,
+      `The shop moved back with ${counted(evicted('shop'), 'eviction')}. On-demand hours: ${both(onDemandHours)}`,
     ],
     [
       'Protection',
-      `The experiment ran all week on ${countOf(protectedNodes.size, 'node')}, with ${countOf(evicted('experiments'), 'eviction')}`,
+      `The experiment ran all week on ${counted(protectedNodes.size, 'node')}, with ${counted(evicted('experiments'), 'eviction')}`,
     ],
   ];
 }

@@ -1,8 +1,9 @@
 import { formatDuration, SECOND } from '../../api/duration.js';
+import { counted } from '../../model/counted.js';
 import type { Comparison } from '../../simulator/compare.js';
 import type { Run } from '../../simulator/replay.js';
 import type { Scenario } from '../../simulator/scenario.js';
-import { amountOf, changeOf, countOf } from '../../web/format.js';
+import { amountOf, changeOf } from '../../web/format.js';
 import { toTable } from '../output.js';
 
 const NAMED_PODS = 3;
@@ -65,11 +66,11 @@ export function billDocument({ trace }: Scenario, { ebbtide, baseline }: Compari
     })),
   });
   const runOf = (run: Run, extra?: object): object => ({
-    billedHours: rounded(run.billedHours),
-    cost: rounded(run.cost),
+    billedHours: run.billedHours,
+    cost: run.cost,
     launches: run.launches,
     evictions: run.evictions,
-    meanWaitSeconds: rounded(run.meanWait / SECOND),
+    meanWaitSeconds: Number((run.meanWait / SECOND).toFixed(6)),
     unplacedPods: run.unplaced.length,
     ...extra,
     ...(detail && detailOf(run)),
@@ -84,10 +85,6 @@ export function unplacedWarnings({ ebbtide, baseline }: Comparison): string[] {
     const names = unplaced.slice(0, NAMED_PODS).map((pod) => pod.name);
     const [reason] = simulation.outcome?.unserved.values() ?? [];
     const list = names.join(', ') + (unplaced.length > NAMED_PODS ? ', ...' : '');
-    return `With ${name}, ${countOf(unplaced.length, 'pod')} never ran (${list})${reason ? `: ${reason.message}` : ''}.`;
+    return `With ${name}, ${counted(unplaced.length, 'pod')} never ran (${list})${reason ? `: ${reason.message}` : ''}.`;
   });
-}
-
-function rounded(value: number): number {
-  return Number(value.toFixed(6));
 }
