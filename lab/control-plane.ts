@@ -99,10 +99,14 @@ export class ControlPlane {
   }
 
   async restartApiServer(whileDown?: () => unknown): Promise<void> {
-    const running = this.#children.get('kube-apiserver');
-    if (running) await terminate(running);
+    await this.#kill('kube-apiserver');
     await whileDown?.();
     await this.#startApiServer();
+  }
+
+  async restartControllerManager(): Promise<void> {
+    await this.#kill('kube-controller-manager');
+    this.startControllerManager();
   }
 
   async stop(): Promise<void> {
@@ -171,6 +175,11 @@ export class ControlPlane {
     closeSync(log);
     this.#children.set(name, child);
     return child;
+  }
+
+  async #kill(name: string): Promise<void> {
+    const child = this.#children.get(name);
+    if (child) await terminate(child);
   }
 
   #token(user: User): string {

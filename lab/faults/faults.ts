@@ -49,7 +49,10 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
   },
 
   async 'API server restarted'(stage) {
-    return (await midAction(stage, () => stage.lab.restartApiServer())).write;
+    const { write } = await midAction(stage, () => stage.lab.restartApiServer());
+    // Its watches back off further with each restart, until it is blind for over a minute and collects no garbage.
+    await stage.lab.plane.restartControllerManager();
+    return write;
   },
 
   async 'watches cut'(stage) {
