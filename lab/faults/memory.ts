@@ -1,34 +1,38 @@
-import type { Replica } from './replica.js';
-
+/** In MiB, straight after a full garbage collection. */
 export interface Sample {
-  /** Both in MiB. */
+  /** The live heap, less `code`. */
+  readonly data: number;
+  /** What V8 has compiled. It keeps growing for as long as rare paths turn hot, which is no leak. */
+  readonly code: number;
   readonly rss: number;
-  readonly heap: number;
 }
 
-const PARTS = 6;
-const TOLERANCE = 1.1;
+/** Makes a Node process log a sample every 10 s. */
+export const MEMORY_PROBE = { NODE_OPTIONS: `--expose-gc --import=${new URL('memory-probe.js', import.meta.url)}` };
 
-export async function sampleMemory(replica: Replica): Promise<Sample> {
-  const mebibytes = async (metric: string): Promise<number> => (await replica.metric(metric)) / 2 ** 20;
-  return {
-    rss: await mebibytes('process_resident_memory_bytes'),
-    heap: await mebibytes('nodejs_heap_size_used_bytes'),
-  };
-}
+/** How far each may rise, in MiB, from the middle third of a run to the last. The first is left for warming up. */
+const ALLOWED_RISE = [
+  ['data', 0.5],
+  ['rss', 10],
+] as const;
 
-/** For each sixth of a run, the median RSS and the lowest heap, which is what survives garbage collection. */
-export function memoryProfile(samples: readonly Sample[]): Sample[] {
-  return Array.from({ length: PARTS }, (_, index) => {
-    const part = samples.slice((index * samples.length) / PARTS, ((index + 1) * samples.length) / PARTS);
-    const sizes = part.map(({ rss }) => rss).sort((a, b) => a - b);
-    return { rss: sizes[sizes.length >> 1] ?? Number.NaN, heap: Math.min(...part.map(({ heap }) => heap)) };
+export const samplesIn = (logs: readonly Record<string, unknown>[]): Sample[] =>
+  logs.flatMap(({ memory }) => (memory as Sample | undefined) ?? []);
+
+/** The median of one measure in each of so many equal parts of a run. */
+export function medians(samples: readonly Sample[], measure: keyof Sample, parts: number): number[] {
+  return Array.from({ length: parts }, (_, index) => {
+    const part = samples.slice((index * samples.length) / parts, ((index + 1) * samples.length) / parts);
+    return part.map((sample) => sample[measure]).sort((a, b) => a - b)[part.length >> 1] ?? Number.NaN;
   });
 }
 
-/** The last third must be within a tenth of the middle third. The first is left for warming up. */
-export function isFlat(profile: readonly Sample[]): boolean {
-  const level = (from: number, measure: keyof Sample): number =>
-    Math.min(...profile.slice(from, from + PARTS / 3).map((sample) => sample[measure]));
-  return (['rss', 'heap'] as const).every((measure) => level(4, measure) <= TOLERANCE * level(2, measure));
+/** Why memory cannot be called flat. Empty when it can. */
+export function memoryViolations(samples: readonly Sample[]): string[] {
+  if (samples.length < 3) return ['memory was hardly sampled'];
+  return ALLOWED_RISE.flatMap(([measure, allowed]) => {
+    const [, middle = Number.NaN, last = Number.NaN] = medians(samples, measure, 3);
+    const rise = last - middle;
+    return rise <= allowed ? [] : `memory (${measure}) rose by ${rise.toFixed(2)} MiB, and ${allowed} is allowed`;
+  });
 }

@@ -1,6 +1,7 @@
 import { type Controller, startController } from '../../test/support/cli.js';
 import type { FaultProxy } from '../fault-proxy.js';
 import type { Lab } from '../lab.js';
+import { MEMORY_PROBE, type Sample, samplesIn } from './memory.js';
 
 const LEASE = '5s';
 
@@ -33,19 +34,19 @@ export class Replica {
     return [...this.#complaints, ...errors.map((line) => `${this.name} logged ${JSON.stringify(line)}`)];
   }
 
+  /** Since it was last started. */
+  get memory(): Sample[] {
+    return samplesIn(this.#process.logs);
+  }
+
   async restart(): Promise<void> {
     await this.#process.kill();
     this.#complaints = this.complaints;
     this.#process = this.#watchExit(await launch(this.lab, this.proxy));
   }
 
-  async metric(name: string): Promise<number> {
-    const text = await (await fetch(`${this.#process.url}/metrics`)).text();
-    return Number(new RegExp(`^${name} (\\S+)$`, 'm').exec(text)?.[1]);
-  }
-
   async leads(): Promise<boolean> {
-    return (await this.metric('ebbtide_leader')) === 1;
+    return /^ebbtide_leader 1$/m.test(await (await fetch(`${this.#process.url}/metrics`)).text());
   }
 
   #watchExit(process: Controller): Controller {
@@ -57,7 +58,7 @@ export class Replica {
 }
 
 async function launch(lab: Lab, { kubeconfig }: FaultProxy): Promise<Controller> {
-  const process = await startController(lab, ['--lease-duration', LEASE], { kubeconfig });
+  const process = await startController(lab, ['--lease-duration', LEASE], { kubeconfig, env: MEMORY_PROBE });
   await process.ready();
   return process;
 }

@@ -3,11 +3,10 @@ import { parseArgs } from 'node:util';
 import compile from '../../test/support/compile.js';
 import { startLab } from '../lab.js';
 import { FAULTS } from './faults.js';
-import { isFlat, memoryProfile, type Sample, sampleMemory } from './memory.js';
+import { medians, memoryViolations } from './memory.js';
 import { Trial } from './trial.js';
 
 const PATIENCE = 5000;
-const SAMPLE_EVERY = 2000;
 
 const { values } = parseArgs({
   options: {
@@ -25,15 +24,6 @@ if (!(minutes > 0) || !Number.isInteger(seed)) {
 compile();
 const lab = await startLab({ storage: 'json' });
 const trial = await Trial.start(lab, seed, PATIENCE);
-const samples = new Map(trial.stage.replicas.map((replica) => [replica, [] as Sample[]]));
-const sampler = setInterval(() => {
-  // A replica that is down has no memory to report.
-  for (const [replica, taken] of samples) {
-    sampleMemory(replica)
-      .then((sample) => taken.push(sample))
-      .catch(() => {});
-  }
-}, SAMPLE_EVERY);
 
 const problems = new Set<string>();
 const say = (text: string): void => console.log(`${new Date().toISOString()} ${text}`);
@@ -58,20 +48,18 @@ while (Date.now() < end) {
   say('restored');
   await trial.stage.scenario.applyPolicies();
 }
-clearInterval(sampler);
 note(await trial.violations());
 note(trial.tally.unseen.map((feature) => `the run never saw: ${feature}`));
+// The second replica is restarted in every round, so its figures cannot show a leak.
+const { memory } = trial.stage.replicas[0];
+note(memoryViolations(memory));
 
 console.table(Object.fromEntries([...trial.tally.counts].map(([what, count]) => [what, { count }])));
-for (const [replica, taken] of samples) {
-  const profile = memoryProfile(taken);
-  const row = (measure: keyof Sample): string => profile.map((part) => part[measure].toFixed(1)).join(' ');
-  console.log(`${replica.name} replica, MiB by sixths of the run: RSS ${row('rss')}; heap ${row('heap')}`);
-  console.log(`Its memory is ${isFlat(profile) ? 'flat' : 'NOT flat'}.`);
-  // The other is restarted in every round, so its figures cannot show a leak.
-  if (replica === trial.stage.replicas[0] && !isFlat(profile)) note([`the ${replica.name} replica's memory grew`]);
-  if (values.logs) appendFileSync(values.logs, `${replica.process.output()}\n`);
+console.log("The first replica's memory in MiB, by sixths of the run:");
+for (const measure of ['data', 'code', 'rss'] as const) {
+  console.log(measure.padEnd(4), ...medians(memory, measure, 6).map((size) => size.toFixed(2).padStart(7)));
 }
+if (values.logs) for (const { process } of trial.stage.replicas) appendFileSync(values.logs, `${process.output()}\n`);
 console.log(`Seed ${seed}, ${minutes} minutes: ${problems.size} violations.`);
 await lab.stop();
 process.exitCode = problems.size > 0 ? 1 : 0;

@@ -24,6 +24,11 @@ test('every feature has been at work, and restore leaves no trace', { timeout: 6
   expect(await trial.violations()).toEqual([]);
 });
 
+test("the controller's memory is sampled, for the soak to judge", async () => {
+  const { data, code, rss } = await eventually(() => trial.stage.replicas[0].memory[0] ?? false);
+  expect(Math.min(data, code, rss - data - code)).toBeGreaterThan(1);
+});
+
 test('the judge sees a protected pod being evicted', async () => {
   await eventually(async () => {
     for (const pod of await lab.pods()) {

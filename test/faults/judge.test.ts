@@ -2,7 +2,6 @@ import { describe, expect, test } from 'vitest';
 import { DELETE_MACHINE, MIN_SIZE } from '../../lab/cluster-api/objects.js';
 import { INTENDED } from '../../lab/faults/evidence.js';
 import { Judge } from '../../lab/faults/judge.js';
-import { isFlat, memoryProfile } from '../../lab/faults/memory.js';
 import { tracesIn } from '../../lab/faults/traces.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { CREATED, deployment, node, object, pdb, pod, policy } from '../support/objects.js';
@@ -91,12 +90,4 @@ describe('after restore', () => {
   test("the users' own objects are not", () => {
     expect(tracesIn([scaled(3), node('n1'), sized(2, { [MIN_SIZE]: '1' })], original)).toEqual([]);
   });
-});
-
-test.each([
-  ['a heap that is collected', 0, true],
-  ['a heap that leaks', 0.05, false],
-])('whether memory is flat: %s', (_, leak, flat) => {
-  const samples = Array.from({ length: 900 }, (_, index) => ({ rss: 160, heap: 50 + (index % 20) + leak * index }));
-  expect(isFlat(memoryProfile(samples))).toBe(flat);
 });

@@ -1,0 +1,12 @@
+// Loaded into a controller's process, with --expose-gc. It logs the samples that memory.ts judges.
+import { getHeapCodeStatistics } from 'node:v8';
+
+const MIB = 2 ** 20;
+
+setInterval(() => {
+  globalThis.gc();
+  const { rss, heapUsed } = process.memoryUsage();
+  const { code_and_metadata_size, bytecode_and_metadata_size } = getHeapCodeStatistics();
+  const code = code_and_metadata_size + bytecode_and_metadata_size;
+  console.log(JSON.stringify({ memory: { data: (heapUsed - code) / MIB, code: code / MIB, rss: rss / MIB } }));
+}, 10_000).unref();
