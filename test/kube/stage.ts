@@ -38,7 +38,7 @@ export async function connectTo(server: string, user?: object) {
 }
 
 /** Time moves only when someone sleeps or the test says so. */
-export class SkippingClock {
+class SkippingClock {
   time = 0;
   readonly sleeps: number[] = [];
   now = () => this.time;
@@ -61,7 +61,7 @@ export class MapSink implements ObjectSink {
   }
 }
 
-export interface Seen {
+interface Seen {
   method: string;
   path: string;
   query: Record<string, string>;

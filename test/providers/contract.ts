@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import type { PoolReport, Provider } from '../../src/model/provider.js';
 
 /** One pool, in whatever plays its cloud. */
-export interface PoolHarness {
+interface PoolHarness {
   /** A new provider each time, as after a restart of the controller. */
   connect(): Provider | Promise<Provider>;
   /** Lets machines finish starting and leaving. */
