@@ -81,6 +81,7 @@ export interface Billing {
   readonly minimum: number;
   readonly anchor: 'Launch' | 'Clock';
   readonly margin: number;
+  readonly keepSpare: boolean;
   /** Undefined leaves it to the provider. */
   readonly committed: boolean | undefined;
 }
@@ -102,6 +103,10 @@ const billingSchema = withRules(
       .optional()
       .describe("Whether periods count from a node's launch or follow the clock. Omitted means Launch."),
     margin: durationSchema.prefault('2m').describe('A removal is requested this long before the next charge.'),
+    keepSpare: z
+      .boolean()
+      .default(true)
+      .describe('With the Clock anchor, keeps one empty node across a charge while most periods need another node.'),
     committed: z.boolean().optional().describe('Monthly or reserved nodes: fill them first, and never remove them.'),
   }),
   {

@@ -87,6 +87,8 @@ const notes = z.object({
   replacements: z.array(z.object({ node: z.string(), until: instant })).optional(),
   /** Recent removals, for budgets that limit a rate. */
   removals: z.array(z.object({ node: z.string(), at: instant, reason: removalReason })).optional(),
+  /** The starts of the latest billing periods in which it needed another node. */
+  neededIn: z.array(instant).optional(),
   template: nodeTemplate.optional(),
   beforeTurndown: z
     .object({

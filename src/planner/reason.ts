@@ -22,6 +22,7 @@ export type ReasonCode =
   | 'NotReady'
   | 'UnreadableRecord'
   | 'MinNodes'
+  | 'Spare'
   | 'RecentPodChange'
   | 'MinNodeAge'
   | 'Backoff'

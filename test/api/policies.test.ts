@@ -47,7 +47,14 @@ describe('defaults', () => {
       nodeSelector: { a: 'b' },
       autoscaler: 'None',
       launchTimeout: 10 * MINUTE,
-      billing: { instancePrices: {}, period: SECOND, minimum: SECOND, anchor: 'Launch', margin: 2 * MINUTE },
+      billing: {
+        instancePrices: {},
+        period: SECOND,
+        minimum: SECOND,
+        anchor: 'Launch',
+        margin: 2 * MINUTE,
+        keepSpare: true,
+      },
       disruption: {
         consolidationPolicy: [],
         consolidateAfter: 5 * MINUTE,

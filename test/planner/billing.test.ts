@@ -162,6 +162,20 @@ describe('over time', () => {
     expect(sim.journal.removals.map(({ removed }) => Math.floor(((removed ?? 0) - start) / MINUTE))).toEqual([118]);
   });
 
+  test.each([
+    ['early in its margin goes at once', 58.5, 58],
+    ['too late to stop the meter uses the next hour', 59.25, 118],
+  ])('a node that empties %s', async (_, emptied, minute) => {
+    const { sim, pool, start } = hourlyPool();
+    pool.addNode({ launched: start });
+    sim.apply(pod('job'));
+    sim.at(start + emptied * MINUTE, () => sim.delete(pod('job')));
+    await sim.runUntil(start + emptied * MINUTE + SECOND);
+    sim.restart();
+    await sim.settle();
+    expect(sim.journal.removals.map(({ removed }) => Math.floor(((removed ?? 0) - start) / MINUTE))).toEqual([minute]);
+  });
+
   test('a removal that a dead controller did not finish by the boundary is given up, and the hour is used', async () => {
     const { sim, pool, start } = hourlyPool();
     const name = pool.addNode({ launched: start });

@@ -8,6 +8,7 @@ import type { Outcome } from '../outcome.js';
 import { launchPodsOf } from '../pools/arrivals.js';
 import { isRestored } from '../pools/phase.js';
 import { isUnanswered, type Pool } from '../pools/pool.js';
+import { periodsOfNeed } from '../shrink/spare.js';
 import { bindGrace } from '../shrink/timing.js';
 import { nextBounds } from './bounds.js';
 import { nextLaunch } from './launch.js';
@@ -47,7 +48,7 @@ export function wantPool(wants: Wants, snapshot: Snapshot, pool: Pool, outcome: 
   const { beforeTurndown, bounds } = nextBounds(pool, outcome);
   const withdrawAt = abandoned || withdraws ? alarm.now : withdrawing ? notes.withdrawAt : undefined;
   const work = { launch: launching.launch, removing, withdrawAt, beforeTurndown };
-  const memory = policy.deleting ? {} : Object.assign(memoryOf(pool, outcome, alarm), launching);
+  const memory = policy.deleting ? {} : Object.assign(memoryOf(pool, outcome, snapshot, alarm), launching);
   wants.mark(policy, policy.id, { notes: Object.assign(memory, work), notices });
   for (const id of turndownsBehind(pool)) if (beforeTurndown) wants.mark(policy, id, {});
   if (pool.launcher === 'PausePods' && launching.launch) wantLaunchPods(wants, snapshot, pool, fresh);
@@ -100,7 +101,7 @@ function isWithdrawing({ notes: { withdrawAt }, answer: { last }, spec }: Pool, 
 }
 
 /** What a pool keeps in mind for later, as opposed to work in flight. */
-function memoryOf(pool: Pool, { nodes }: Outcome, alarm: Alarm): Notes {
+function memoryOf(pool: Pool, { nodes }: Outcome, snapshot: Snapshot, alarm: Alarm): Notes {
   const { notes, spec } = pool;
   const landedLow = nodes.find((verdict) => verdict.pool === pool && verdict.reason.code === 'LandedLow');
   const earlier = stillRemembered(notes.moveBackoff, alarm);
@@ -111,6 +112,7 @@ function memoryOf(pool: Pool, { nodes }: Outcome, alarm: Alarm): Notes {
     template: pool.active ? pool.learnt : notes.template,
     moveBackoff: isNews ? backOff(earlier, pool.name, landedLow.reason.message, alarm.now) : earlier,
     removals: removals.length > 0 ? removals : undefined,
+    neededIn: periodsOfNeed(pool, nodes, snapshot, alarm.now),
   };
 }
 

@@ -12,7 +12,7 @@ import { blockerOf, isDismissed } from './blockers.js';
 import type { Limit } from './budgets.js';
 import type { Drain } from './drains.js';
 import { whyKept } from './keep.js';
-import { lastPodChange } from './timing.js';
+import { lastDeparture, lastPodChange, quickestExit } from './timing.js';
 
 export interface ManagedSite extends Site {
   readonly pool: Pool;
@@ -153,9 +153,13 @@ function moveBackoff({ notes: { moveBackoff: backoff } }: Pool, { alarm }: Conte
 }
 
 function quietUntil({ pool, member }: ManagedSite, evicts: boolean, { snapshot }: Context): number {
-  // For an empty node, the paid time is the grace period.
-  if (!evicts && hasBoundaries(pool.spec.billing)) return 0;
-  return lastPodChange(member, snapshot) + pool.spec.disruption.consolidateAfter;
+  const { billing, disruption } = pool.spec;
+  if (evicts || !hasBoundaries(billing)) return lastPodChange(member.node, snapshot) + disruption.consolidateAfter;
+  // For an empty node the paid time is the grace period. One that emptied too late to beat a charge may as well use it.
+  const emptiedAt = lastDeparture(member.node, snapshot);
+  if (emptiedAt === undefined) return 0;
+  const charge = paidUntil(billing, member.launchedAt, emptiedAt);
+  return emptiedAt > charge - quickestExit(pool) ? charge : 0;
 }
 
 export function recentPodChange(until: number): Reason {

@@ -17,6 +17,7 @@ import { paceOf } from './eviction-order.js';
 import { moveAsRecorded, moveUp, recordedPools } from './replace.js';
 import { search } from './search.js';
 import { atMinimum, destinationOf, Selection } from './selection.js';
+import { keepingSpares } from './spare.js';
 import { leadTime } from './timing.js';
 import { departureVerdicts, keepVerdict, leavingVerdict } from './verdicts.js';
 import { chooseWave } from './wave.js';
@@ -59,7 +60,7 @@ export function shrink(context: Context, growth: Growth): { nodes: NodeVerdict[]
     context,
   );
   for (const [candidate, reason] of selection.refusals) nodes.push(keepVerdict(candidate.site, reason, context));
-  return { nodes: nodes.concat(departureVerdicts(selection, limits, context)), wave };
+  return { nodes: keepingSpares(nodes.concat(departureVerdicts(selection, limits, context)), context), wave };
 }
 
 /** Removals that have begun come first, and are planned with the other nodes steered as the scheduler sees them. */

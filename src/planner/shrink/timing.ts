@@ -1,9 +1,10 @@
 import { MINUTE, SECOND } from '../../api/duration.js';
 import { keyOf } from '../../model/meta.js';
+import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { hasBoundaries } from '../billing.js';
-import type { Member, Pool } from '../pools/pool.js';
+import type { Pool } from '../pools/pool.js';
 
 const SUCCESSOR_ALLOWANCE = 30 * SECOND;
 const LAUNCH_ALLOWANCE = 5 * MINUTE;
@@ -33,6 +34,11 @@ export function leadTime(pool: Pool, { pods, needsLaunch, queue, atOnce }: Work)
   return fixed + Math.min(work, (billing.period - billing.margin) / 2);
 }
 
+/** A removal that begins with less time left than this is not expected to stop the meter before the charge. */
+export function quickestExit(pool: Pool): number {
+  return bindGrace(pool) + Math.min(SHUTDOWN_ALLOWANCE, pool.spec.billing.margin / 2);
+}
+
 /** How long after a node is closed a pod that the scheduler had already chosen it for may still arrive. */
 export function bindGrace({ spec }: Pool): number {
   return Math.min(5 * SECOND, Math.max(SECOND, spec.billing.margin / 5));
@@ -45,10 +51,15 @@ export function handoverTime({ remover, spec }: Pool): number {
 }
 
 /** When a real pod last arrived on the node or left it, as far as anyone knows. */
-export function lastPodChange({ node }: Member, snapshot: Snapshot): number {
+export function lastPodChange(node: Node, snapshot: Snapshot): number {
   let latest = 0;
   for (const pod of snapshot.podsOn(node.name)) if (pod.role === 'Workload') latest = Math.max(latest, pod.createdAt);
-  return Math.max(latest || node.createdAt, node.record?.lastPodChange ?? 0, snapshot.lastDeparture(node.name) ?? 0);
+  return Math.max(latest || node.createdAt, lastDeparture(node, snapshot) ?? 0);
+}
+
+/** When a real pod last left the node, if this controller saw it or an earlier one wrote it down. */
+export function lastDeparture(node: Node, snapshot: Snapshot): number | undefined {
+  return Math.max(node.record?.lastPodChange ?? 0, snapshot.lastDeparture(node.name) ?? 0) || undefined;
 }
 
 /** Workloads drain side by side, but the pods of each go in turn. */
