@@ -16,7 +16,7 @@ export interface PoolShape {
 }
 
 /** How a stock-out shows: as a refused request, as a shortage that is reported, or only as machines that never come. */
-type StockOut = 'Refused' | 'Reported' | 'Silent';
+export type StockOut = 'Refused' | 'Reported' | 'Silent';
 
 interface ExistingNode {
   readonly name?: string;
