@@ -1,5 +1,4 @@
 import { isOwnTaint } from '../model/names.js';
-import type { Pod } from '../model/pod.js';
 import { parseResources } from '../model/resources.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { TrialCluster, type TrialNode } from '../scheduling/trial-cluster.js';
@@ -61,13 +60,6 @@ export class Board {
     const nodes: TrialNode[] = [];
     for (const site of this.sites.values()) if (site.state !== 'Closed' && test(site)) nodes.push(site.node);
     return nodes;
-  }
-
-  /** Binds the pod where the scheduler would, if it fits anywhere. */
-  place(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
-    const node = this.trial.choose(pod, among);
-    if (node) this.trial.bind(pod, node);
-    return node;
   }
 
   /** Why the pool cannot take one more node. */

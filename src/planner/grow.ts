@@ -69,7 +69,7 @@ function findRoom(
   let homeless: Pod[] = [];
   for (const pod of pods.toSorted((a, b) => b.shape.priority - a.shape.priority || largestFirst(a, b))) {
     const excuse = whyNotPlanned(pod, context);
-    const node = excuse ? undefined : (board.place(pod, open) ?? reopenDrainingNode(pod, context));
+    const node = excuse ? undefined : (board.trial.place(pod, open) ?? reopenDrainingNode(pod, context));
     if (excuse) unserved.set(pod, excuse);
     else if (node) placed.set(pod, board.siteOf(node));
     else homeless.push(pod);
@@ -104,7 +104,7 @@ function reopenDrainingNode(pod: Pod, { board, drains }: Context): TrialNode | u
     if (!node || member.state !== 'Ready' || isRemovalInDoubt(pool, member)) continue;
     const checkpoint = board.checkpoint();
     board.liftOwnTaints(node);
-    if (board.place(pod, [node])) return node;
+    if (board.trial.place(pod, [node])) return node;
     board.rollback(checkpoint);
   }
   return undefined;

@@ -91,10 +91,12 @@ export class Census {
 
   /** To be called before the layout changes, since a count that starts now must start from the old state. */
   podWillMove(pod: Pod, from: TrialNode | undefined, to: TrialNode | undefined): void {
-    if (pod.nodeName === undefined && !this.layout.snapshot.pendingPods.has(pod)) this.#finder.addGuest(pod);
+    const isGuest = pod.nodeName === undefined && !this.layout.snapshot.pendingPods.has(pod);
+    if (isGuest) this.#finder.addGuest(pod);
     for (const { tally } of this.#talliesByPod.matching(pod)) shift(tally, from, to);
-    const replicas = pod.deleting ? undefined : this.replicasOf(pod);
-    if (replicas) shift(replicas, from, to);
+    // A count that starts later finds the snapshot's pods wherever they are by then, but would miss a guest.
+    const replicas = isGuest || this.#replicas.size > 0 ? this.replicasOf(pod) : undefined;
+    if (replicas && !pod.deleting) shift(replicas, from, to);
     if (!pod.shape.affinity?.podAntiAffinity) return;
     this.#countRepulsions();
     for (const { carriers } of this.#repulsionsByCarrier.of(pod)) shift(carriers, from, to);

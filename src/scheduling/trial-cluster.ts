@@ -12,10 +12,10 @@ import { modelFor, residentsOf } from './residents.js';
 import { preferred } from './score.js';
 
 export type { NodeTemplate, TrialNode } from './layout.js';
-export { describeRefusal, type Refusal } from './refusal.js';
 
 /** Up to this many nodes the scheduler scores them all. Past it, it samples, and no prediction can be exact. */
 const SCORED_IN_FULL = 100;
+/** How many of the most promising nodes are weighed by the wishes that their ranking leaves out. */
 const SHORTLIST = 4;
 
 /**
@@ -61,11 +61,11 @@ export class TrialCluster {
 
   /** Takes the pod from wherever it is, and does not check that it fits. */
   bind(pod: Pod, node: TrialNode): void {
-    this.#place(pod, node);
+    this.#relocate(pod, node);
   }
 
   unbind(pod: Pod): void {
-    this.#place(pod, undefined);
+    this.#relocate(pod, undefined);
   }
 
   nodeOf(pod: Pod): TrialNode | undefined {
@@ -94,16 +94,33 @@ export class TrialCluster {
    * so pass the same array again and never change it.
    */
   choose(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
-    return this.#asPending(pod, () => {
-      if (this.#judge.blanketRefusal(pod)) return undefined;
-      const { shape } = pod;
-      const filter = this.#judge.filterFor(pod);
-      const fits = (node: TrialNode): boolean => !shortResource(shape.requests, node) && !filter(node);
-      const isExact = among.length <= SCORED_IN_FULL;
-      const feasible = isExact ? among.filter(fits) : this.#shortlister.shortlist(shape, among, SHORTLIST, fits);
-      // Counting every workload's replicas is a quarter of the work, and buys nothing against a random sample.
-      return feasible.length > 1 ? preferred(shape, this.#judge.wishesOf(pod, isExact), feasible) : feasible[0];
-    });
+    return this.#asPending(pod, () => this.#pick(pod, among));
+  }
+
+  /** Moves the pod to the node that `choose` gives. When there is none, the pod stays where it is. */
+  place(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
+    const from = this.nodeOf(pod);
+    if (from) this.#move(pod, from, undefined);
+    const node = this.#pick(pod, among);
+    const to = node ?? from;
+    if (to) this.#move(pod, undefined, to);
+    if (to !== from) this.#undo.push(() => this.#move(pod, to, from));
+    return node;
+  }
+
+  #pick(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
+    if (this.#judge.blanketRefusal(pod)) return undefined;
+    const { shape } = pod;
+    const filter = this.#judge.filterFor(pod);
+    const fits = (node: TrialNode): boolean => !shortResource(shape.requests, node) && !filter(node);
+    if (among.length <= SCORED_IN_FULL) {
+      const feasible = among.filter(fits);
+      return feasible.length > 1 ? preferred(shape, this.#judge.wishesOf(pod, true), feasible) : feasible[0];
+    }
+    // Counting every workload's replicas is a quarter of the work, and buys nothing against a random sample.
+    const wishes = this.#judge.wishesOf(pod, false);
+    const count = wishes.neighbours.length + wishes.spread.length > 0 ? SHORTLIST : 1;
+    return preferred(shape, wishes, this.#shortlister.shortlist(shape, among, count, fits));
   }
 
   #asPending<T>(pod: Pod, ask: () => T): T {
@@ -115,7 +132,7 @@ export class TrialCluster {
     return answer;
   }
 
-  #place(pod: Pod, to: TrialNode | undefined): void {
+  #relocate(pod: Pod, to: TrialNode | undefined): void {
     const from = this.nodeOf(pod);
     if (from === to) return;
     this.#move(pod, from, to);

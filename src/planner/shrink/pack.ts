@@ -36,7 +36,7 @@ export function pack(
   const attempt: Attempt = { moves: [], stranded: [] };
   for (const eviction of order) {
     const { pod, from } = eviction;
-    const node = board.place(pod, destinations(from.minWeight));
+    const node = board.trial.place(pod, destinations(from.minWeight));
     if (node) attempt.moves.push({ pod, from, to: board.siteOf(node) });
     else attempt.stranded.push(eviction);
   }

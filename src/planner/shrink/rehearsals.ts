@@ -53,7 +53,12 @@ export class Rehearsals {
 
   /** Whether the allowance covers only a few rehearsals of this size. */
   isCostly(leaving: readonly Candidate[]): boolean {
-    return this.#looksFor(leaving.reduce((sum, { pods }) => sum + pods.length, 0)) >= COSTLY * WORK_LIMIT;
+    return this.#looksFor(podCount(leaving)) >= COSTLY * WORK_LIMIT;
+  }
+
+  /** The share of the allowance that `strandedAlone` would take for all the pods of the candidates. */
+  shareToTryAlone(candidates: readonly Candidate[]): number {
+    return (podCount(candidates) * this.#looksAlone()) / WORK_LIMIT;
   }
 
   run(proposal: Proposal, variant = 0): Rehearsal {
@@ -91,17 +96,12 @@ export class Rehearsals {
     );
     this.selection.close(candidate);
     return pods.find((pod) => {
-      // Sizes come in no order here, so most pods have the index built anew.
-      this.#work += this.#looksFor(1) + among.length / 2;
-      const node = board.place(pod, among);
-      return (
-        !node ||
-        (node === own.node &&
-          !board.place(
-            pod,
-            among.filter((other) => other !== node),
-          ))
-      );
+      this.#work += this.#looksAlone();
+      const node = board.trial.place(pod, among);
+      if (node !== own.node) return !node;
+      // It tolerates the taint.
+      const others = among.filter((other) => other !== node);
+      return !board.trial.place(pod, others);
     });
   }
 
@@ -123,4 +123,13 @@ export class Rehearsals {
   #looksFor(pods: number): number {
     return pods * (LOOKS_PER_POD + Math.min(MOST_NODES_LOOKED_AT, this.selection.board.sites.size));
   }
+
+  /** One node's pods come in no order of size, so most of them have the index built anew. */
+  #looksAlone(): number {
+    return this.#looksFor(1) + this.selection.board.sites.size / 2;
+  }
+}
+
+function podCount(candidates: readonly Candidate[]): number {
+  return candidates.reduce((sum, { pods }) => sum + pods.length, 0);
 }

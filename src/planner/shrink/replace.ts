@@ -47,7 +47,7 @@ export class Rehoming {
       if (this.waiting.length === 0) return;
       const nodes = board.openNodes((site) => (site.state === 'Ready') === ready && isOpen(site));
       this.waiting = this.waiting.filter((pod) => {
-        const node = board.place(pod, nodes);
+        const node = board.trial.place(pod, nodes);
         if (node) this.#note(pod, board.siteOf(node));
         return !node;
       });

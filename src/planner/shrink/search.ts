@@ -16,6 +16,8 @@ import { atMinimum, destinationOf, noRoomFor, type Selection } from './selection
 
 /** The share of the allowance that may go on finding the candidates that cannot leave even alone. */
 const SCREENING = 0.1;
+/** It is not begun unless it would get through this share of their pods. The rehearsals find such candidates too. */
+const WORTH_SCREENING = 0.25;
 
 export interface SearchOptions {
   readonly pace?: Pace;
@@ -53,6 +55,7 @@ export function search(selection: Selection, candidates: readonly Candidate[], o
 /** The candidates that cannot go even alone, each with the pod that would find no room. */
 function screen(ranked: readonly Candidate[], rehearsals: Rehearsals): Map<Candidate, Pod> {
   const stuck = new Map<Candidate, Pod>();
+  if (rehearsals.shareToTryAlone(ranked) * WORTH_SCREENING > SCREENING) return stuck;
   for (const candidate of ranked) {
     if (rehearsals.spent >= SCREENING) break;
     if (candidate.incumbent || candidate.pods.length === 0) continue;
