@@ -4,7 +4,7 @@ import { toTable } from '../src/cli/output.js';
 import { Store } from '../src/model/store.js';
 import { Alarm } from '../src/planner/alarm.js';
 import { Wants } from '../src/planner/next/wants.js';
-import { planProtection } from '../src/planner/protection.js';
+import { planProtection } from '../src/planner/protection/plan.js';
 import { planTurndown } from '../src/planner/turndown/plan.js';
 import { wantTurndown } from '../src/planner/turndown/wants.js';
 import { startController } from '../test/support/cli.js';

@@ -3,7 +3,7 @@ import type { Pod } from '../model/pod.js';
 import type { Policy } from '../model/policy.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { Alarm } from '../planner/alarm.js';
-import { type ProtectionPlan, planProtection } from '../planner/protection.js';
+import { type ProtectionPlan, planProtection } from '../planner/protection/plan.js';
 import { Availability } from '../planner/shrink/availability.js';
 
 /** What stands between a pod and an eviction, counting what a Protection will add once both are applied. */

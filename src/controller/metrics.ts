@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../api/duration.js';
 import type { Action, Notice } from '../model/action.js';
 import type { Clock } from '../model/clock.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { priceOf } from '../planner/billing.js';
+import { costOfPool } from '../planner/cost.js';
 import { allPolicies } from '../planner/next/policies.js';
 import type { Outcome } from '../planner/outcome.js';
 import { isBlocked } from '../planner/reason.js';
@@ -56,12 +56,7 @@ export class Metrics implements Observer {
       gauge.set(sources.cacheAge() / SECOND),
     );
     this.#gauge('hourly_cost', 'What a pool costs per hour. A node with no price counts as 0.', ['pool'], (gauge) => {
-      for (const { name, spec, members } of pools()) {
-        gauge.set(
-          { pool: name },
-          members.reduce((sum, { node }) => sum + (priceOf(spec.billing, node.labels) ?? 0), 0),
-        );
-      }
+      for (const pool of pools()) gauge.set({ pool: pool.name }, costOfPool(pool) ?? 0);
     });
     this.#gauge('planned_hourly_cost', 'What all pools will cost per hour once the plan is carried out.', [], (gauge) =>
       gauge.set(this.#outcome?.hourlyCost.priced ? this.#outcome.hourlyCost.after : 0),

@@ -102,3 +102,8 @@ export function podsUnder(snapshot: Snapshot, workload: ObjectRef): Pod[] {
   }
   return pods;
 }
+
+export function runsWorkloads(snapshot: Snapshot, nodeName: string): boolean {
+  for (const { role } of snapshot.podsOn(nodeName)) if (role === 'Workload') return true;
+  return false;
+}

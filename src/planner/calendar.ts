@@ -2,6 +2,7 @@ import { DAY } from '../api/duration.js';
 import type { Interval } from '../api/schedule/window.js';
 import type { Schedule } from '../api/schedule.js';
 import { counted } from '../model/counted.js';
+import { byName } from '../model/order.js';
 import type { Policy } from '../model/policy.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { Alarm } from './alarm.js';
@@ -44,14 +45,16 @@ export function calendarOf(snapshot: Pick<Snapshot, 'policies'>, from: number, d
   const to = from + days * DAY;
   const { Turndown, Reservation, Headroom, Protection, PoolPolicy } = snapshot.policies;
   const sources = [
-    ...byName(Turndown).flatMap((policy) => turndownSource(policy, from) ?? []),
-    ...[...byName(Reservation), ...byName(Headroom)].flatMap((policy) =>
+    ...livePolicies(Turndown).flatMap((policy) => turndownSource(policy, from) ?? []),
+    ...[...livePolicies(Reservation), ...livePolicies(Headroom)].flatMap((policy) =>
       (policy.spec?.scheduled ?? []).flatMap(({ replicas, schedule }, index) =>
         sourceOf(policy, `spec.scheduled[${index}].schedule`, schedule, counted(replicas, 'replica')),
       ),
     ),
-    ...byName(Protection).flatMap((policy) => sourceOf(policy, 'spec.schedule', policy.spec?.schedule, 'protected')),
-    ...byName(PoolPolicy).flatMap((policy) =>
+    ...livePolicies(Protection).flatMap((policy) =>
+      sourceOf(policy, 'spec.schedule', policy.spec?.schedule, 'protected'),
+    ),
+    ...livePolicies(PoolPolicy).flatMap((policy) =>
       (policy.spec?.disruption.budgets ?? []).flatMap(({ nodes, schedule }, index) =>
         sourceOf(policy, `spec.disruption.budgets[${index}].schedule`, schedule, `a budget of ${nodes} nodes`),
       ),
@@ -61,12 +64,12 @@ export function calendarOf(snapshot: Pick<Snapshot, 'policies'>, from: number, d
     from,
     to,
     entries: sources.map((source) => follow(source, from, to)),
-    invalid: Object.values(snapshot.policies).flatMap((kind) => byName<Policy>(kind).filter(({ spec }) => !spec)),
+    invalid: Object.values(snapshot.policies).flatMap((kind) => livePolicies<Policy>(kind).filter(({ spec }) => !spec)),
   };
 }
 
-function byName<P extends Policy>(policies: ReadonlyMap<string, P>): P[] {
-  return [...policies.values()].filter(({ deleting }) => !deleting).sort((a, b) => (a.name < b.name ? -1 : 1));
+function livePolicies<P extends Policy>(policies: ReadonlyMap<string, P>): P[] {
+  return [...policies.values()].filter(({ deleting }) => !deleting).sort(byName);
 }
 
 function sourceOf(policy: Policy, field: string, schedule: Schedule | undefined, meaning: string): Source[] {

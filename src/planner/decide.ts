@@ -5,12 +5,13 @@ import { admits } from '../scheduling/static-fit.js';
 import { Alarm } from './alarm.js';
 import { Board } from './board.js';
 import type { Context } from './context.js';
+import { costOfPlan } from './cost.js';
 import { grow } from './grow.js';
-import { costOf, launchesOf } from './launches.js';
+import { launchesOf } from './launches.js';
 import type { Outcome } from './outcome.js';
 import { planPlaceholders } from './placeholders/plan.js';
 import { type Fleet, surveyFleet } from './pools/fleet.js';
-import { planProtection } from './protection.js';
+import { planProtection } from './protection/plan.js';
 import { Availability } from './shrink/availability.js';
 import { Drains } from './shrink/drains.js';
 import { shrink } from './shrink/shrink.js';
@@ -53,7 +54,7 @@ export function decide(snapshot: Snapshot, now: number, { assumeProviders = fals
     launches: launchesOf(board, growth, nodes),
     unserved: growth.unserved,
     wave,
-    hourlyCost: costOf(board, fleet, nodes),
+    hourlyCost: costOfPlan(board, fleet, nodes),
     ...concerns,
   };
 }

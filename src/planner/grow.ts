@@ -76,7 +76,8 @@ function findRoom(
   }
   if (homeless.length === 0) return;
 
-  const idle = new Map(fleet.pools.map((pool) => [pool, idleNewcomer(pool, placed, context)]));
+  const used = new Set([...placed.values()].map(({ member }) => member));
+  const idle = new Map(fleet.pools.map((pool) => [pool, idleNewcomer(pool, used, context)]));
   for (const tier of weightTiers(fleet.pools.filter((pool) => !idle.get(pool)))) {
     const packing = packOnNewNodes(board, homeless, tier, reason);
     for (const [pod, site] of packing.placed) placed.set(pod, site);
@@ -114,8 +115,7 @@ function reopenDrainingNode(pod: Pod, { board, drains }: Context): TrialNode | u
  * A fresh node that no waiting pod can use shows that the pool's template is wrong for them. Launching more of the
  * same would run the pool up to its maximum.
  */
-function idleNewcomer(pool: Pool, placed: ReadonlyMap<Pod, Site>, { snapshot, alarm }: Context): string | undefined {
-  const used = new Set([...placed.values()].map((site) => site.member));
+function idleNewcomer(pool: Pool, used: ReadonlySet<Site['member']>, { snapshot, alarm }: Context): string | undefined {
   return pool.members.find(
     (member) =>
       member.state === 'Ready' &&

@@ -34,8 +34,7 @@ export function podsFromTemplates(snapshot: Snapshot, workloads: readonly Worklo
     }
   }
   for (const pod of replicasOf(podless).sort(largestFirst)) {
-    const node = trial.choose(pod, nodes);
-    if (node) trial.bind(pod, node);
+    const node = trial.place(pod, nodes);
     pods.push({ ...pod, name: unusedName(pod), nodeName: node?.name, ready: node !== undefined, unschedulable: !node });
   }
   return pods;

@@ -5,7 +5,7 @@ import type { LaunchReason, Site } from './board.js';
 import type { PlaceholderPlan } from './placeholders/plan.js';
 import type { Fleet } from './pools/fleet.js';
 import type { Member, Pool } from './pools/pool.js';
-import type { ProtectionPlan } from './protection.js';
+import type { ProtectionPlan } from './protection/plan.js';
 import type { Reason } from './reason.js';
 import type { Drains } from './shrink/drains.js';
 import type { TurndownPlan } from './turndown/plan.js';
@@ -43,6 +43,10 @@ export interface NodeVerdict {
   readonly departure?: Departure;
 }
 
+export type Managed = NodeVerdict & { readonly pool: Pool; readonly member: Member };
+
+export type Departing = NodeVerdict & { readonly pool: Pool; readonly departure: Departure };
+
 export interface Departure {
   readonly reason: RemovalReason;
   readonly moves: readonly Move[];
@@ -71,4 +75,12 @@ export interface Launch {
 /** The moves that cost an eviction of real work. */
 export function realMoves(departure: Departure | undefined): Move[] {
   return departure?.moves.filter(({ pod }) => pod.role === 'Workload') ?? [];
+}
+
+export function isManaged(verdict: NodeVerdict): verdict is Managed {
+  return verdict.member !== undefined;
+}
+
+export function isDeparting<T extends NodeVerdict>(verdict: T): verdict is T & Departing {
+  return verdict.verdict === 'Remove' && verdict.departure !== undefined;
 }

@@ -1,3 +1,4 @@
+import { byName, compareText } from '../model/order.js';
 import type { Pod } from '../model/pod.js';
 
 /** The memory that goes with one millicore on a general-purpose machine. */
@@ -16,11 +17,6 @@ export function largestFirst(a: Pod, b: Pod): number {
     second.cpu - first.cpu ||
     second.memory - first.memory ||
     compareText(a.namespace, b.namespace) ||
-    compareText(a.name, b.name)
+    byName(a, b)
   );
-}
-
-export function compareText(a: string, b: string): number {
-  if (a === b) return 0;
-  return a < b ? -1 : 1;
 }

@@ -1,3 +1,5 @@
+import { RECORD_ANNOTATION } from '../model/record.js';
+
 /** Every reason that ebbtide gives. They appear in JSON output, status and metrics, so a code is never renamed. */
 export type ReasonCode =
   // Why a node goes.
@@ -72,6 +74,11 @@ export interface Reason {
   /** Names the pod, budget or policy behind it. Times in it are absolute, so that it is stable while nothing changes. */
   readonly message: string;
 }
+
+export const UNREADABLE_RECORD: Reason = {
+  code: 'UnreadableRecord',
+  message: `its ${RECORD_ANNOTATION} annotation is damaged or from a later release`,
+};
 
 const BLOCKERS: ReadonlySet<ReasonCode> = new Set<ReasonCode>([
   'Protected',

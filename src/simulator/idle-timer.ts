@@ -1,6 +1,7 @@
 import { MINUTE } from '../api/duration.js';
 import type { Node } from '../model/node.js';
 import type { WirePod } from '../model/pod-shape.js';
+import { runsWorkloads } from '../model/snapshot.js';
 import { TrialCluster } from '../scheduling/trial-cluster.js';
 import type { Actor, Change, Stage } from './world/actor.js';
 import type { CloudPool } from './world/cloud-pool.js';
@@ -48,7 +49,7 @@ export class IdleTimer implements Actor {
   #watch(name: string): void {
     const { store, clock } = this.stage;
     const node = store.nodes.get(name);
-    const isIdle = node !== undefined && ![...store.podsOn(name)].some(({ role }) => role === 'Workload');
+    const isIdle = node !== undefined && !runsWorkloads(store, name);
     if (isIdle === this.#idleSince.has(name)) return;
     if (isIdle) {
       this.#idleSince.set(name, clock.now());
@@ -81,11 +82,7 @@ export class IdleTimer implements Actor {
     if (placeholders.length === 0) return true;
     const trial = new TrialCluster(store);
     const others = [...trial.nodes.values()].filter((node) => node.name !== name);
-    const fit = placeholders.every((pod) => {
-      const node = trial.choose(pod, others);
-      if (node) trial.bind(pod, node);
-      return node;
-    });
+    const fit = placeholders.every((pod) => trial.place(pod, others));
     if (fit) for (const pod of placeholders) cluster.terminate(pod);
     return fit;
   }

@@ -8,7 +8,7 @@ import { decide } from '../../src/planner/decide.js';
 import { diffStatus } from '../../src/planner/next/policies.js';
 import { Wants } from '../../src/planner/next/wants.js';
 import { planPlaceholders } from '../../src/planner/placeholders/plan.js';
-import { wantPlaceholders } from '../../src/planner/placeholders/want.js';
+import { wantPlaceholders } from '../../src/planner/placeholders/wants.js';
 import { daemonSet, deployment, node, type PodOptions, pod, policy, priorityClass } from '../support/objects.js';
 
 const MONDAY_10 = Date.parse('2026-03-02T10:00:00Z');

@@ -7,7 +7,8 @@ import type { KubeObject } from '../../src/model/wire.js';
 import { Alarm } from '../../src/planner/alarm.js';
 import { decide } from '../../src/planner/decide.js';
 import { Wants } from '../../src/planner/next/wants.js';
-import { planProtection, wantProtection } from '../../src/planner/protection.js';
+import { planProtection } from '../../src/planner/protection/plan.js';
+import { wantProtection } from '../../src/planner/protection/wants.js';
 import { cronJob, daemonSet, deployment, job, node, object, pdb, pod, policy, replicaSet } from '../support/objects.js';
 
 const NOW = Date.parse('2026-03-02T10:00:00Z');

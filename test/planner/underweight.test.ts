@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/api/duration.js';
 import type { SpecInput } from '../../src/api/kinds.js';
 import { Simulation } from '../../src/simulator/simulation.js';
-import { deployment, type WorkloadOptions } from '../support/objects.js';
+import { deployment, pod, type WorkloadOptions } from '../support/objects.js';
+import { NOON, planOf, poolPolicy, replicas, worker } from './scene.js';
 
 type Spec = Partial<SpecInput<'PoolPolicy'>>;
 
@@ -182,6 +183,21 @@ test('moves pause while a real pod is pending', async () => {
   expect(tally()).toEqual({ spot: 1, fallback: 1, launches: 1, evictions: 0 });
   await sim.settle();
   expect(tally()).toEqual({ spot: 2, fallback: 0, launches: 2, evictions: 1 });
+});
+
+test.each([
+  [9, 'Keep PendingPods'],
+  [10, 'Remove Underweight'],
+])('%d minutes after the scheduler refused a pod that seems to fit, a move is: %s', (minutes, verdict) => {
+  const disruption = { consolidationPolicy: ['Underweight'], consolidateAfter: '0s' };
+  const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }];
+  const refused = pod('refused', { created: NOON, podSpec: { nodeSelector: { pool: 'spot' } } });
+  const objects = [
+    [poolPolicy({ disruption }), worker('low'), ...replicas('web', ['low'])],
+    [poolPolicy({ weight: 10 }, 'spot'), worker('high', { labels: { pool: 'spot' } })],
+    { ...refused, status: { phase: 'Pending', conditions } },
+  ];
+  expect(planOf(objects, NOON + minutes * MINUTE).verdicts.low).toBe(verdict);
 });
 
 test('a pod that lands low again ends the drain, and pauses moves out of its pool', async () => {

@@ -9,7 +9,7 @@ import { type Json, type KubeObject, refOf } from '../../src/model/wire.js';
 import { Alarm } from '../../src/planner/alarm.js';
 import { diff } from '../../src/planner/next/diff.js';
 import { Wants } from '../../src/planner/next/wants.js';
-import { planProtection } from '../../src/planner/protection.js';
+import { planProtection } from '../../src/planner/protection/plan.js';
 import { customKindsOf } from '../../src/planner/turndown/custom-kinds.js';
 import { planTurndown } from '../../src/planner/turndown/plan.js';
 import { wantTurndown } from '../../src/planner/turndown/wants.js';

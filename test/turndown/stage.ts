@@ -5,7 +5,7 @@ import { DEFAULT_SETTINGS, type Settings } from '../../src/model/settings.js';
 import { Store } from '../../src/model/store.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { Alarm } from '../../src/planner/alarm.js';
-import { planProtection } from '../../src/planner/protection.js';
+import { planProtection } from '../../src/planner/protection/plan.js';
 import { planTurndown } from '../../src/planner/turndown/plan.js';
 import { type MetaOptions, object, policy } from '../support/objects.js';
 

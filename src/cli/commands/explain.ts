@@ -2,12 +2,12 @@ import { InputError } from '../../api/errors.js';
 import { quoted } from '../../api/fields.js';
 import { counted } from '../../model/counted.js';
 import { isOwnTaint } from '../../model/names.js';
+import { byName } from '../../model/order.js';
 import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { qualifiedName } from '../../model/wire.js';
 import { decide } from '../../planner/decide.js';
 import type { NodeVerdict } from '../../planner/outcome.js';
-import { compareText } from '../../planner/pod-order.js';
 import { describeRefusal } from '../../scheduling/refusal.js';
 import { TrialCluster, type TrialNode } from '../../scheduling/trial-cluster.js';
 import type { Io, OutputOptions, SourceOptions } from '../io.js';
@@ -63,7 +63,7 @@ function findPod(name: string, { pods }: Snapshot): Pod {
 }
 
 function fitOf(pod: Pod, trial: TrialCluster): PodFit {
-  const all = [...trial.nodes.values()].sort((a, b) => compareText(a.name, b.name));
+  const all = [...trial.nodes.values()].sort(byName);
   const favourite = trial.choose(
     pod,
     all.filter(({ real }) => real?.ready),

@@ -1,9 +1,9 @@
 import { SECOND } from '../../api/duration.js';
 import { formatInstant } from '../../model/clock.js';
+import { byName, compareText } from '../../model/order.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { bareKind, describeRef, qualifiedName } from '../../model/wire.js';
 import { type NodeVerdict, type Outcome, realMoves } from '../../planner/outcome.js';
-import { compareText } from '../../planner/pod-order.js';
 import { printable, toTable } from '../output.js';
 
 const VERDICT_ORDER = ['Remove', 'Hold', 'Keep'];
@@ -24,7 +24,7 @@ export function planDocument(outcome: Outcome, warnings: readonly string[]): obj
   const { before, after } = outcome.hourlyCost;
   return {
     at: formatInstant(outcome.at),
-    nodes: outcome.nodes.toSorted((a, b) => compareText(a.node.name, b.node.name)).map(nodeDocument),
+    nodes: outcome.nodes.toSorted((a, b) => byName(a.node, b.node)).map(nodeDocument),
     launches: launchCounts(outcome),
     moves: movesOf(outcome),
     workloads: outcome.turndown.workloads.map(({ workload: { kind, namespace, name }, verdict, reason }) => ({
@@ -85,7 +85,7 @@ function nodeTable(snapshot: Snapshot, { nodes, at }: Outcome): string {
       (a, b) =>
         VERDICT_ORDER.indexOf(a.verdict) - VERDICT_ORDER.indexOf(b.verdict) ||
         compareText(a.pool?.name ?? '~', b.pool?.name ?? '~') ||
-        compareText(a.node.name, b.node.name),
+        byName(a.node, b.node),
     )
     .map(({ node, pool, verdict, reason, paidUntil }) => {
       const usage = snapshot.usageOf(node.name);

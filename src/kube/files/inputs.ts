@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { InputError, messageOf } from '../../api/errors.js';
+import { byName } from '../../model/order.js';
 import { MIB } from './document.js';
 
 export type Stdin = AsyncIterable<Uint8Array | string>;
@@ -32,7 +33,7 @@ export async function isFolder(path: string): Promise<boolean> {
 export async function manifestsIn(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch((error) => unreadable(folder, error));
   const files: string[] = [];
-  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+  for (const entry of entries.sort(byName)) {
     if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
     const path = join(folder, entry.name);
     if (entry.isDirectory()) files.push(...(await manifestsIn(path)));

@@ -2,8 +2,7 @@ import { LEAVING_TAINT } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { tolerates } from '../../scheduling/static-fit.js';
-import { type Outcome, realMoves } from '../outcome.js';
-import { isDeparting } from './nodes.js';
+import { isDeparting, type Outcome, realMoves } from '../outcome.js';
 import type { Wants } from './wants.js';
 
 /** Sends the evictions that an earlier pass has written down. */

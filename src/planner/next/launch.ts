@@ -7,7 +7,7 @@ import { backOff, LONGEST_WHEN_OUT_OF_STOCK, stillRemembered } from '../backoff.
 import type { Launch, Outcome } from '../outcome.js';
 import { launchPodsOf } from '../pools/arrivals.js';
 import { isUnanswered, type Pool } from '../pools/pool.js';
-import { holdKeyOf, isNewcomer } from './nodes.js';
+import { holdKeyOf, isNewcomer } from './holds.js';
 
 /** A replacement that is lost sooner than this was not worth the move. */
 const PROBATION = 30 * MINUTE;

@@ -3,13 +3,11 @@ import { memo } from '../../model/memo.js';
 import type { Notes } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Alarm } from '../alarm.js';
-import { type Departure, type NodeVerdict, type Outcome, realMoves } from '../outcome.js';
+import { type Departing, isDeparting, type NodeVerdict, type Outcome, realMoves } from '../outcome.js';
 import type { Pool } from '../pools/pool.js';
 import { type Limit, limitsOf } from '../shrink/budgets.js';
 import { bindGrace, handoverTime } from '../shrink/timing.js';
 import { isOwnPod } from '../shrink/wave.js';
-
-export type Departing = NodeVerdict & { readonly pool: Pool; readonly departure: Departure };
 
 interface Disruption {
   readonly pool: Pool;
@@ -58,7 +56,7 @@ function recentOf(pool: Pool, per: number, alarm: Alarm): Disruption[] {
 }
 
 function isDue(verdict: NodeVerdict): verdict is Departing {
-  return verdict.verdict === 'Remove' && verdict.departure !== undefined && !verdict.node.record?.removal;
+  return isDeparting(verdict) && !verdict.node.record?.removal;
 }
 
 function mayBegin(

@@ -6,9 +6,9 @@ import { FINALIZER } from '../../model/names.js';
 import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { type Condition, conditionOf, type Json } from '../../model/wire.js';
+import { capped } from '../capped.js';
 import type { WantedStatus, Wants } from './wants.js';
 
-const MAX_WARNINGS = 20;
 /** Reasons for not being ready that deserve no warning event. */
 const EXPECTED = ['Suspended', 'Starting'];
 
@@ -42,7 +42,7 @@ export function diffStatus(policy: Policy, wanted: WantedStatus, now: number): A
   const status = {
     observedGeneration: policy.generation,
     conditions: [{ observedGeneration: policy.generation, lastTransitionTime, ...ready }],
-    warnings: wanted.warnings?.length ? wanted.warnings.slice(0, MAX_WARNINGS) : undefined,
+    warnings: wanted.warnings?.length ? capped(wanted.warnings) : undefined,
     ...wanted.fields,
   };
   if (sameJson(status, policy.status)) return undefined;

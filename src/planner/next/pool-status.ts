@@ -1,11 +1,10 @@
 import type { PoolPolicyStatus } from '../../api/pool-policy.js';
 import type { Notice } from '../../model/action.js';
 import { formatInstant } from '../../model/clock.js';
+import { byName, compareText } from '../../model/order.js';
 import { qualifiedName } from '../../model/wire.js';
-import { priceOf } from '../billing.js';
-import { roundMoney } from '../launches.js';
+import { costOfPool } from '../cost.js';
 import type { NodeVerdict, Outcome } from '../outcome.js';
-import { compareText } from '../pod-order.js';
 import { hasOwnAutoscaler, isUnanswered, type Pool } from '../pools/pool.js';
 import { warningsOf } from '../pools/warnings.js';
 import { isBlocked } from '../reason.js';
@@ -24,16 +23,15 @@ export function poolStatus(pool: Pool, outcome: Outcome): WantedStatus {
   const verdicts = outcome.nodes.filter((verdict) => verdict.pool === pool);
   const blocked = verdicts
     .filter(({ reason }) => isBlocked(reason))
-    .sort((a, b) => compareText(a.node.name, b.node.name))
+    .sort((a, b) => byName(a.node, b.node))
     .slice(0, MAX_BLOCKED);
   const pending = spec.autoscaler === 'Ebbtide' ? pendingNotices(outcome) : [];
-  const prices = members.map(({ node }) => priceOf(spec.billing, node.labels)).filter((price) => price !== undefined);
   const fields = {
     nodes: members.length,
     held: verdicts.filter(({ verdict }) => verdict === 'Hold').length,
     removing: verdicts.filter(({ node }) => node.record?.removal).length,
     launching: arrivals.booting + members.filter(({ state }) => state === 'Starting').length,
-    hourlyCost: prices.length > 0 ? roundMoney(prices.reduce((sum, price) => sum + price)) : undefined,
+    hourlyCost: costOfPool(pool),
     blocked:
       blocked.length > 0
         ? blocked.map(({ node, reason }) => ({ node: node.name, reason: reason.code, message: reason.message }))

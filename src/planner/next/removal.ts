@@ -5,12 +5,11 @@ import type { Backoff, Removal } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Alarm } from '../alarm.js';
 import { backOff, stillRemembered } from '../backoff.js';
-import { type Departure, type NodeVerdict, type Outcome, realMoves } from '../outcome.js';
+import { type Departing, type Departure, type NodeVerdict, type Outcome, realMoves } from '../outcome.js';
 import type { Fleet } from '../pools/fleet.js';
 import type { ReasonCode } from '../reason.js';
 import type { Drain } from '../shrink/drains.js';
 import { handoverTime } from '../shrink/timing.js';
-import type { Departing } from './pacing.js';
 
 /** What a node's record should say next about its removal. */
 export interface Step {

@@ -4,7 +4,7 @@ import type { Notes } from '../../model/record.js';
 import type { ProviderRequest, Snapshot } from '../../model/snapshot.js';
 import type { Alarm } from '../alarm.js';
 import { backOff, stillRemembered } from '../backoff.js';
-import type { Outcome } from '../outcome.js';
+import { isDeparting, type Outcome } from '../outcome.js';
 import { launchPodsOf } from '../pools/arrivals.js';
 import { isRestored } from '../pools/phase.js';
 import { isUnanswered, type Pool } from '../pools/pool.js';
@@ -13,7 +13,6 @@ import { bindGrace } from '../shrink/timing.js';
 import { nextBounds } from './bounds.js';
 import { nextLaunch } from './launch.js';
 import { wantLaunchPods } from './launch-pods.js';
-import { isDeparting } from './nodes.js';
 import { recentRemovals } from './pacing.js';
 import type { Wants } from './wants.js';
 

@@ -1,6 +1,7 @@
 import { Interner } from '../../model/interner.js';
 import { hasLabels } from '../../model/label-selector.js';
 import { keyOf } from '../../model/meta.js';
+import { byName } from '../../model/order.js';
 import { type Pod, type PodTemplate, standIn } from '../../model/pod.js';
 import { type PodShape, reducePodShape } from '../../model/pod-shape.js';
 import type { Policy } from '../../model/policy.js';
@@ -49,7 +50,7 @@ type IsTurnedDown = (policy: Policy, shape: PodShape) => boolean;
 export function planPlaceholders(snapshot: Snapshot, alarm: Alarm, isTurnedDown: IsTurnedDown): PlaceholderPlan {
   const planned = (['Headroom', 'Reservation'] as const).flatMap((kind) =>
     [...snapshot.policies[kind].values()]
-      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .sort(byName)
       .map((policy) => planOne(observe(kind, policy, snapshot), snapshot, alarm, isTurnedDown)),
   );
   return {
@@ -136,5 +137,5 @@ function missingPods(placeholder: PlannedPlaceholder, snapshot: Snapshot): Pod[]
 /** Close to the order of the ReplicaSet controller, which picks the pods that go. */
 function longestKeptFirst(a: Pod, b: Pod): number {
   const standing = (pod: Pod): number => Number(pod.nodeName !== undefined) + Number(pod.ready);
-  return standing(b) - standing(a) || a.createdAt - b.createdAt || (a.name < b.name ? -1 : 1);
+  return standing(b) - standing(a) || a.createdAt - b.createdAt || byName(a, b);
 }

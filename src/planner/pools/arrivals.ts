@@ -2,7 +2,7 @@ import { formatDuration, MINUTE } from '../../api/duration.js';
 import { formatInstant } from '../../model/clock.js';
 import type { Pod } from '../../model/pod.js';
 import type { Instance } from '../../model/provider.js';
-import type { ProviderFailure, Snapshot } from '../../model/snapshot.js';
+import { type ProviderFailure, runsWorkloads, type Snapshot } from '../../model/snapshot.js';
 import type { Alarm } from '../alarm.js';
 import { isInstanceOf } from './members.js';
 import { type Arrivals, type Pool, type PoolBasics, requestedSize } from './pool.js';
@@ -57,7 +57,7 @@ function providerArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): A
   const isOurs = ({ launchedAt = launch.firstAt }: Instance): boolean => launchedAt >= launch.firstAt - CLOCK_SKEW;
   const ours = unregistered.filter(isOurs);
   const neverReady = pool.members.flatMap(({ node, instance, state }) => {
-    const isUnused = state === 'NotReady' && ![...snapshot.podsOn(node.name)].some(({ role }) => role === 'Workload');
+    const isUnused = state === 'NotReady' && !runsWorkloads(snapshot, node.name);
     return isUnused && instance && isOurs(instance) ? instance : [];
   });
   const stuck = [...ours.filter(isLate), ...neverReady];

@@ -1,6 +1,7 @@
 import type { PoolPolicySpec } from '../../api/pool-policy.js';
 import { hasLabels } from '../../model/label-selector.js';
 import { isControlPlane, type Node } from '../../model/node.js';
+import { byName } from '../../model/order.js';
 import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
@@ -50,7 +51,7 @@ export function surveyFleet(context: FleetContext): Fleet {
   const pools = [...nodesOf].flatMap(([policy, nodes]) =>
     policy.spec ? poolOf(basicsOf(policy, policy.spec, nodes, context), context) : [],
   );
-  return { pools: pools.sort((a, b) => b.weight - a.weight || (a.name < b.name ? -1 : 1)), outsiders };
+  return { pools: pools.sort((a, b) => b.weight - a.weight || byName(a, b)), outsiders };
 }
 
 // An invalid policy keeps its claim on its nodes, so that breaking it cannot hand them to another.
@@ -79,7 +80,7 @@ function basicsOf(
   const answer = (spec.provider && snapshot.providers.get(policy.name)) || {};
   const { report } = answer;
   const notes = policy.record ?? {};
-  const handsOver = !spec.provider && (spec.autoscaler === 'ClusterAutoscaler' || spec.autoscaler === 'Karpenter');
+  const handsOver = !spec.provider && hasOwnAutoscaler({ spec });
   // While a turndown caps the provider's maximum, the saved one is the real limit.
   const providerMax = (policy.record?.beforeTurndown?.bounds ?? report?.bounds)?.max;
   return {

@@ -68,7 +68,7 @@ export interface Arrivals {
   readonly blocked?: string;
 }
 
-export function hasOwnAutoscaler({ spec }: PoolBasics): boolean {
+export function hasOwnAutoscaler({ spec }: Pick<PoolBasics, 'spec'>): boolean {
   return spec.autoscaler === 'ClusterAutoscaler' || spec.autoscaler === 'Karpenter';
 }
 

@@ -7,6 +7,7 @@ import {
   ZONE_LABEL,
 } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
+import { byName } from '../../model/order.js';
 import type { StoredTemplate } from '../../model/record.js';
 import { formatResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -90,9 +91,7 @@ function resembles(node: Node, template: StoredTemplate): boolean {
 
 function largest(nodes: readonly Node[]): Node | undefined {
   const isLarger = (a: Node, b: Node): boolean =>
-    (a.allocatable.cpu - b.allocatable.cpu ||
-      a.allocatable.memory - b.allocatable.memory ||
-      b.name.localeCompare(a.name)) > 0;
+    (a.allocatable.cpu - b.allocatable.cpu || a.allocatable.memory - b.allocatable.memory || byName(b, a)) > 0;
   return nodes.reduce<Node | undefined>((best, node) => (!best || isLarger(node, best) ? node : best), undefined);
 }
 

@@ -1,4 +1,5 @@
 import type { WorkloadTerm } from '../../api/workload-selector.js';
+import { memo } from '../../model/memo.js';
 import { keyOf, type Meta } from '../../model/meta.js';
 import type { Pod } from '../../model/pod.js';
 import { ownersOf, type Snapshot } from '../../model/snapshot.js';
@@ -27,10 +28,7 @@ export class Coverage {
     if (terms.length === 0) return false;
     if (selectsWorkload(terms, object, this.snapshot)) return true;
     if (!object.owner) return false;
-    const key = keyOf(object.owner);
-    const covered = this.#byOwner.get(key) ?? this.#selectsAnOwner(terms, object);
-    this.#byOwner.set(key, covered);
-    return covered;
+    return memo(this.#byOwner, keyOf(object.owner), () => this.#selectsAnOwner(terms, object));
   }
 
   #selectsAnOwner(terms: readonly WorkloadTerm[], object: Meta): boolean {
@@ -42,14 +40,11 @@ export class Coverage {
 
   /** The terms that reach the namespace, with that part of them already settled. */
   #termsIn(namespace: string): readonly WorkloadTerm[] {
-    let terms = this.#termsByNamespace.get(namespace);
-    if (!terms) {
-      terms = this.terms
+    return memo(this.#termsByNamespace, namespace, () =>
+      this.terms
         .filter((term) => reachesNamespace(term, namespace, this.snapshot))
-        .map(({ selector, annotations, kinds, names }) => ({ selector, annotations, kinds, names }));
-      this.#termsByNamespace.set(namespace, terms);
-    }
-    return terms;
+        .map(({ selector, annotations, kinds, names }) => ({ selector, annotations, kinds, names })),
+    );
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Budget } from '../../model/budget.js';
 import { matchesSelector } from '../../model/label-selector.js';
+import { memo } from '../../model/memo.js';
 import { DRAIN_BLOCK_LABEL } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
 import type { Policy } from '../../model/policy.js';
@@ -16,7 +17,7 @@ const NEVER_ENOUGH = 1_000_000;
 /** The label value and the budgets by which one Protection refuses evictions. It lasts for one pass. */
 export class DrainBlock {
   readonly label: string;
-  readonly #rivals = new Map<string, Map<Labels, Budget | undefined>>();
+  readonly #rivals = new Map<string, Map<Labels, Budget[]>>();
 
   constructor(
     private readonly policy: Policy,
@@ -27,16 +28,14 @@ export class DrainBlock {
 
   /** Somebody else's budget over the pod. With ours as well, every eviction would fail with a server error. */
   rivalOver({ namespace, labels }: Pod): Budget | undefined {
-    const byLabels = this.#rivals.get(namespace) ?? new Map<Labels, Budget | undefined>();
-    this.#rivals.set(namespace, byLabels);
-    if (!byLabels.has(labels)) {
+    const byLabels = memo(this.#rivals, namespace, () => new Map());
+    const [rival] = memo(byLabels, labels, () => {
       const labelled = { ...labels, [DRAIN_BLOCK_LABEL]: this.label };
-      const rival = [...this.snapshot.budgetsIn(namespace)].find(
+      return [...this.snapshot.budgetsIn(namespace)].filter(
         ({ record, selector }) => !record?.created && selector && matchesSelector(selector, labelled),
       );
-      byLabels.set(labels, rival);
-    }
-    return byLabels.get(labels);
+    });
+    return rival;
   }
 
   budgetIn(namespace: string): KubeObject {

@@ -34,9 +34,9 @@ export function replaceWithCheaper(
 }
 
 function replaceGroup(selection: Selection, group: readonly Candidate[], offers: readonly Pool[]): void {
-  const isSpare = ({ site: { pool } }: Candidate): boolean =>
-    group.filter(({ site }) => site.pool === pool).length <= selection.spareIn(pool);
-  if (!group.every(isSpare)) return;
+  const isRemovable = ({ site: { pool } }: Candidate): boolean =>
+    group.filter(({ site }) => site.pool === pool).length <= selection.removableIn(pool);
+  if (!group.every(isRemovable)) return;
   const budget = group.reduce((sum, { site }) => sum + (site.price ?? 0), 0) - LEAST_SAVING;
   const affordable = offers.filter((pool) => (newPrice(pool) ?? budget) < budget);
 

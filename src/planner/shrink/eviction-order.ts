@@ -1,6 +1,7 @@
+import { byName } from '../../model/order.js';
 import type { Pod } from '../../model/pod.js';
 import { hasBoundaries } from '../billing.js';
-import { compareText, largestFirst, sizeOf } from '../pod-order.js';
+import { largestFirst, sizeOf } from '../pod-order.js';
 import type { Pool } from '../pools/pool.js';
 import type { Limit } from './budgets.js';
 import type { Candidate } from './candidates.js';
@@ -37,9 +38,7 @@ export function inDrainOrder(candidates: readonly Candidate[]): Candidate[] {
     const bulk = sizes.reduce((sum, size) => sum + size ** 3, 0) / (sizes.reduce((sum, size) => sum + size, 0) || 1);
     return { candidate, bulk, due: hasBoundaries(candidate.site.pool.spec.billing) ? candidate.paidUntil : 0 };
   });
-  keyed.sort(
-    (a, b) => a.due - b.due || b.bulk - a.bulk || compareText(a.candidate.site.node.name, b.candidate.site.node.name),
-  );
+  keyed.sort((a, b) => a.due - b.due || b.bulk - a.bulk || byName(a.candidate.site.node, b.candidate.site.node));
   return keyed.map(({ candidate }) => candidate);
 }
 

@@ -61,7 +61,7 @@ function withinRoom(ranked: readonly Candidate[], room: Room, losses: Losses, se
     const { pool } = candidate.site;
     const count = taken.get(pool) ?? 0;
     const after = plus(left, losses.get(candidate) ?? NO_ROOM, -1);
-    if (count >= selection.spareIn(pool) || isOverdrawn(after)) return false;
+    if (count >= selection.removableIn(pool) || isOverdrawn(after)) return false;
     left = after;
     taken.set(pool, count + 1);
     return true;

@@ -3,12 +3,11 @@ import { hasUnreadableRecord } from '../../model/meta.js';
 import { AUTOSCALER_NODE_HOLD, KARPENTER_DO_NOT_DISRUPT, PLACEHOLDER_LABEL } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
-import { RECORD_ANNOTATION } from '../../model/record.js';
 import { qualifiedName } from '../../model/wire.js';
 import type { Context } from '../context.js';
 import { annotationPointer } from '../next/wants.js';
 import type { Member, Pool } from '../pools/pool.js';
-import type { Reason } from '../reason.js';
+import { type Reason, UNREADABLE_RECORD } from '../reason.js';
 import type { Drain } from './drains.js';
 
 const NODE_HOLDS = [KARPENTER_DO_NOT_DISRUPT, AUTOSCALER_NODE_HOLD];
@@ -50,12 +49,7 @@ function poolVeto({ name, policy, active, remover, spec, report, answer }: Pool)
 }
 
 function nodeVeto(pool: Pool, { node, instance, state }: Member, { assumeProviders }: Context): Reason | undefined {
-  if (hasUnreadableRecord(node)) {
-    return {
-      code: 'UnreadableRecord',
-      message: `its ${RECORD_ANNOTATION} annotation is damaged or from a later release`,
-    };
-  }
+  if (hasUnreadableRecord(node)) return UNREADABLE_RECORD;
   const hold = usersHold(node);
   if (hold) return { code: 'UserHold', message: `it is annotated ${hold}` };
   if (state === 'Starting') return { code: 'Starting', message: 'it is still starting' };

@@ -1,5 +1,5 @@
+import { byName } from '../../model/order.js';
 import { priceOf } from '../billing.js';
-import { compareText } from '../pod-order.js';
 import type { Pool } from '../pools/pool.js';
 import type { Candidate } from './candidates.js';
 import type { Proposal } from './rehearsals.js';
@@ -58,7 +58,7 @@ export function bestToLoseFirst(candidates: readonly Candidate[]): Candidate[] {
       a.candidate.evictions - b.candidate.evictions ||
       a.load - b.load ||
       a.candidate.paidUntil - b.candidate.paidUntil ||
-      compareText(a.candidate.site.node.name, b.candidate.site.node.name),
+      byName(a.candidate.site.node, b.candidate.site.node),
   );
   return keyed.map(({ candidate }) => candidate);
 }

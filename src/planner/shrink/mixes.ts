@@ -59,7 +59,7 @@ export function betterMixes(current: Proposal, sorts: readonly Sort[], room: Roo
   const keepsMinimums = (mix: Mix): boolean =>
     sorts.every(({ pool }) => {
       const lost = mix.reduce((sum, count, index) => sum + (sorts[index]?.pool === pool ? Math.max(0, count) : 0), 0);
-      return lost <= Math.max(0, selection.spareIn(pool));
+      return lost <= Math.max(0, selection.removableIn(pool));
     });
   return around(start, sorts)
     .map((mix) => ({

@@ -73,7 +73,7 @@ function settleTheRest(selection: Selection, ranked: readonly Candidate[], stuck
   for (const candidate of rest) {
     const { site, pods } = candidate;
     const [stranded, source] = [stuck.get(candidate), sources?.get(site)];
-    if (selection.spareIn(site.pool) <= 0) selection.refusals.set(candidate, atMinimum(site.pool));
+    if (selection.removableIn(site.pool) <= 0) selection.refusals.set(candidate, atMinimum(site.pool));
     else if (stranded) selection.refusals.set(candidate, noRoomFor(stranded, candidate));
     else if (pods.length > 0) selection.refusals.set(candidate, tooFull(pods));
     else if (source) selection.refusals.set(candidate, destinationOf(source));

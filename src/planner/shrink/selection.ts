@@ -1,3 +1,4 @@
+import { memo } from '../../model/memo.js';
 import { hasTaint, LEAVING_TAINT } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
 import { qualifiedName } from '../../model/wire.js';
@@ -21,15 +22,13 @@ export class Selection {
   readonly refusals = new Map<Candidate, Reason>();
   /** The nodes that must be Ready before a candidate drains, even if none of its own pods is bound for them. */
   readonly awaited = new Map<Candidate, readonly Site[]>();
-  readonly #spare = new Map<Pool, number>();
+  readonly #removable = new Map<Pool, number>();
 
   constructor(readonly board: Board) {}
 
   /** How many more nodes the pool can lose. */
-  spareIn(pool: Pool): number {
-    const spare = this.#spare.get(pool) ?? stayingMembers(pool).length - pool.min;
-    this.#spare.set(pool, spare);
-    return spare;
+  removableIn(pool: Pool): number {
+    return memo(this.#removable, pool, () => stayingMembers(pool).length - pool.min);
   }
 
   /** Takes the candidates, whose moves have already been made in the trial cluster. */
@@ -37,7 +36,7 @@ export class Selection {
     for (const candidate of candidates) {
       this.chosen.set(candidate.site.node, candidate);
       this.refusals.delete(candidate);
-      this.#spare.set(candidate.site.pool, this.spareIn(candidate.site.pool) - 1);
+      this.writeOff(candidate.site.pool);
     }
     for (const move of moves) this.moves.set(move.pod, move);
   }
@@ -49,9 +48,9 @@ export class Selection {
     return sources;
   }
 
-  /** Counts a node whose removal is out of our hands. */
+  /** Counts one more of the pool's nodes as going. */
   writeOff(pool: Pool): void {
-    this.#spare.set(pool, this.spareIn(pool) - 1);
+    this.#removable.set(pool, this.removableIn(pool) - 1);
   }
 
   /** Topology spread still counts a node that is being drained, so it stays in the trial cluster, tainted. */

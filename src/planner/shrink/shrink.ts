@@ -1,4 +1,5 @@
 import { MINUTE } from '../../api/duration.js';
+import { memo } from '../../model/memo.js';
 import type { Pod } from '../../model/pod.js';
 import { qualifiedName } from '../../model/wire.js';
 import { stillRemembered } from '../backoff.js';
@@ -24,8 +25,8 @@ import { chooseWave } from './wave.js';
 
 /** Each try at a replacement looks at every node, so tries times nodes is what is bounded. */
 const REPLACEMENT_WORK = 100_000;
-/** A pod that no pool can serve would otherwise stop moves for ever. */
-const UNSERVED_PATIENCE = 10 * MINUTE;
+/** A pod that no new node will help would otherwise stop moves for ever. */
+const STUCK_POD_PATIENCE = 10 * MINUTE;
 
 /** Gives every node its verdict, and says which pods may be evicted now. */
 export function shrink(context: Context, growth: Growth): { nodes: NodeVerdict[]; wave: Pod[] } {
@@ -34,7 +35,7 @@ export function shrink(context: Context, growth: Growth): { nodes: NodeVerdict[]
   const limits = new Map(fleet.pools.map((pool) => [pool, limitsOf(pool, alarm)]));
   const movesPaused = whyMovesPause(growth, context);
   const expected = new Map<Site, Pod[]>();
-  for (const [pod, site] of growth.placed) expected.get(site)?.push(pod) ?? expected.set(site, [pod]);
+  for (const [pod, site] of growth.placed) memo(expected, site, () => []).push(pod);
 
   const nodes: NodeVerdict[] = fleet.outsiders.map(({ node, reason }) => ({ node, verdict: 'Keep', reason }));
   const candidates: Candidate[] = [];
@@ -102,7 +103,7 @@ function chooseMore(
   const moveAllUp = (candidates: readonly Candidate[]): void => {
     for (const [index, candidate] of unclaimed(selection, left(candidates)).entries()) {
       const { pool } = candidate.site;
-      if (selection.spareIn(pool) <= 0) selection.refusals.set(candidate, atMinimum(pool));
+      if (selection.removableIn(pool) <= 0) selection.refusals.set(candidate, atMinimum(pool));
       else if (index < tries) moveUp(selection, candidate, fleet.pools);
       else selection.refusals.set(candidate, QUEUED);
     }
@@ -166,9 +167,9 @@ function whyMovesPause({ placed, unserved }: Growth, { snapshot, alarm, drains }
   for (const pod of snapshot.pendingPods) {
     if (pod.role !== 'Workload' || pod.gated || drains.openFor(pod).length > 0) continue;
     const site = placed.get(pod);
-    const waits = site
-      ? site.state !== 'Ready' || pod.unschedulable
-      : unserved.has(pod) && !alarm.reached(pod.createdAt + UNSERVED_PATIENCE);
+    const awaitsNode = site !== undefined && site.state !== 'Ready';
+    const isStuck = site ? pod.unschedulable : unserved.has(pod);
+    const waits = awaitsNode || (isStuck && !alarm.reached(pod.createdAt + STUCK_POD_PATIENCE));
     if (waits) return { code: 'PendingPods', message: `moves pause while pod ${qualifiedName(pod)} is pending` };
   }
   return undefined;

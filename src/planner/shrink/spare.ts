@@ -2,12 +2,13 @@
  * Where periods follow the clock, a node launched at any time in one costs the same as a node kept from its start.
  * So a pool that needs another node in most periods keeps one empty node across the charge, and saves its pods a boot.
  */
+
 import { hasTaint, STEER_TAINT } from '../../model/names.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { byName } from '../../model/order.js';
+import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
 import { hasBoundaries } from '../billing.js';
 import type { Context } from '../context.js';
 import type { NodeVerdict } from '../outcome.js';
-import { compareText } from '../pod-order.js';
 import type { Pool } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
 import { lastDeparture } from './timing.js';
@@ -34,7 +35,7 @@ export function periodsOfNeed(
   const isTakenUp = ({ node, member, departure }: NodeVerdict): boolean =>
     !departure &&
     (hasTaint(node, STEER_TAINT) || (member?.launchedAt ?? 0) >= start) &&
-    [...snapshot.podsOn(node.name)].some(({ role }) => role === 'Workload');
+    runsWorkloads(snapshot, node.name);
   const isNeeded = verdicts.some((verdict) => verdict.pool === pool && isTakenUp(verdict));
   return isNeeded ? [...(neededIn ?? []), start].slice(-PATTERN.periods) : neededIn;
 }
@@ -67,7 +68,7 @@ function spareOf(pool: Pool, verdicts: readonly NodeVerdict[], { snapshot, alarm
   // A spare that goes unused for a whole period is not kept again.
   return empty
     .filter((verdict) => isDue(verdict) && usedAt(verdict) >= start)
-    .sort((a, b) => usedAt(b) - usedAt(a) || compareText(a.node.name, b.node.name))[0];
+    .sort((a, b) => usedAt(b) - usedAt(a) || byName(a.node, b.node))[0];
 }
 
 function isDue({ verdict }: NodeVerdict): boolean {

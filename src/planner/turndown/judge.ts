@@ -1,9 +1,9 @@
 import { formatInstant } from '../../model/clock.js';
+import { memo } from '../../model/memo.js';
 import { hasUnreadableRecord } from '../../model/meta.js';
 import type { Policy } from '../../model/policy.js';
-import { RECORD_ANNOTATION } from '../../model/record.js';
 import { describeRef } from '../../model/wire.js';
-import type { Reason } from '../reason.js';
+import { type Reason, UNREADABLE_RECORD } from '../reason.js';
 import { describeFight, FIGHT, isReversed, reversalsOf } from './conflict.js';
 import type { Cycle, Phase } from './cycle.js';
 import type { Keeper } from './keep.js';
@@ -98,32 +98,26 @@ export class Judge {
   }
 
   /** Thousands of workloads share a few phases, so each is put into words once. */
-  #describe({ policy, spec }: Cycle, phase: Phase): Reason {
-    const known = this.#reasons.get(phase);
-    if (known) return known;
-    const { active, until, override } = phase;
-    const openEnd = active && spec.wake === 'Manual' ? ' until `ebbtide wake`' : '';
-    const end = until === Infinity ? openEnd : ` until ${formatInstant(until)}`;
-    const cause = override ? `, after \`ebbtide ${active ? 'sleep' : 'wake'}\`` : '';
-    const reason: Reason = {
-      code: active ? 'Turndown' : override ? 'Override' : 'Schedule',
-      message: `Turndown ${policy.name} is ${active ? 'down' : 'up'}${end}${cause}`,
-    };
-    this.#reasons.set(phase, reason);
-    return reason;
+  #describe(cycle: Cycle, phase: Phase): Reason {
+    return memo(this.#reasons, phase, () => reasonFor(cycle, phase));
   }
+}
+
+function reasonFor({ policy, spec }: Cycle, { active, until, override }: Phase): Reason {
+  const openEnd = active && spec.wake === 'Manual' ? ' until `ebbtide wake`' : '';
+  const end = until === Infinity ? openEnd : ` until ${formatInstant(until)}`;
+  const cause = override ? `, after \`ebbtide ${active ? 'sleep' : 'wake'}\`` : '';
+  return {
+    code: active ? 'Turndown' : override ? 'Override' : 'Schedule',
+    message: `Turndown ${policy.name} is ${active ? 'down' : 'up'}${end}${cause}`,
+  };
 }
 
 /** How to put it to sleep, or why it cannot be. */
 function leverOf({ workload, members }: Unit, by: readonly Cycle[]): Lever | Reason {
   if (workload.kind === 'DaemonSet.apps') return { code: 'DaemonSet', message: 'its pods go with their nodes' };
   if (workload.kind === 'Job.batch') return { code: 'Job', message: 'a Job is never suspended; see runningPods' };
-  if (members.some(hasUnreadableRecord)) {
-    return {
-      code: 'UnreadableRecord',
-      message: `its ${RECORD_ANNOTATION} annotation is damaged or from a later release`,
-    };
-  }
+  if (members.some(hasUnreadableRecord)) return UNREADABLE_RECORD;
   const custom = by.map(({ spec }) => customLever(workload, spec)).find(Boolean);
   if (workload.owner && !custom) {
     const message = `${describeRef(workload.owner)} owns it and would scale it back up; add that kind to customKinds`;

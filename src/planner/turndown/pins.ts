@@ -1,5 +1,6 @@
 import type { NodeSelectorTerm } from '../../api/pod-spec.js';
 import { Groups } from '../../model/groups.js';
+import { memo } from '../../model/memo.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeRef } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
@@ -69,12 +70,11 @@ class NodeFinder {
 
   #labelled(key: string, value: string): string[] {
     if (!NODE_KEY.test(key)) return [];
-    let nodes = this.#byLabel.get(key);
-    if (!nodes) {
-      nodes = new Groups();
-      for (const { name, labels } of this.snapshot.nodes.values()) nodes.add(labels[key] ?? '', name);
-      this.#byLabel.set(key, nodes);
-    }
+    const nodes = memo(this.#byLabel, key, () => {
+      const byValue = new Groups<string>();
+      for (const { name, labels } of this.snapshot.nodes.values()) byValue.add(labels[key] ?? '', name);
+      return byValue;
+    });
     return [...nodes.get(value)];
   }
 }

@@ -1,4 +1,5 @@
 import type { Meta } from '../../model/meta.js';
+import { byName } from '../../model/order.js';
 import type { Pod } from '../../model/pod.js';
 import type { Policy } from '../../model/policy.js';
 import { ownersOf, type Snapshot } from '../../model/snapshot.js';
@@ -50,7 +51,7 @@ const NO_TURNDOWN: TurndownPlan = {
 export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: ProtectionFacts): TurndownPlan {
   if (snapshot.policies.Turndown.size === 0) return NO_TURNDOWN;
   const { now } = alarm;
-  const policies = [...snapshot.policies.Turndown.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  const policies = [...snapshot.policies.Turndown.values()].sort(byName);
   const valid = policies.flatMap((policy) => cycleOf(policy, alarm) ?? []);
   const cycles = valid.filter(({ policy }) => !policy.frozen);
   const frozen = new Map<string, Policy>(policies.filter((p) => p.frozen && !p.deleting).map((p) => [p.id, p]));

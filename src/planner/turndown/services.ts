@@ -1,7 +1,9 @@
 import { Groups } from '../../model/groups.js';
+import { hasLabels } from '../../model/label-selector.js';
+import { memo } from '../../model/memo.js';
 import type { Backend, Service } from '../../model/service.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { type Labels, qualifiedName } from '../../model/wire.js';
+import { qualifiedName } from '../../model/wire.js';
 import type { Unit } from './units.js';
 
 /** Which workloads stand behind which Services. */
@@ -17,18 +19,16 @@ export class Services {
   }
 
   behind(service: Service): readonly Unit[] {
-    const known = this.#units.get(service);
-    if (known) return known;
-    const selector = Object.entries(service.selector ?? {});
-    const matches = (labels: Labels = {}): boolean => selector.every(([key, value]) => labels[key] === value);
-    const candidates = selector.length > 0 ? [...this.#unitsByNamespace.get(service.namespace)] : [];
-    // Pods count too: controllers add labels, and a rollout may have changed the template's.
-    const units = candidates.filter(
-      ({ members, pods }) =>
-        members.some(({ template }) => matches(template?.labels)) || pods.some(({ labels }) => matches(labels)),
-    );
-    this.#units.set(service, units);
-    return units;
+    return memo(this.#units, service, () => {
+      const { selector = {}, namespace } = service;
+      if (Object.keys(selector).length === 0) return [];
+      // Pods count too: controllers add labels, and a rollout may have changed the template's.
+      return [...this.#unitsByNamespace.get(namespace)].filter(
+        ({ members, pods }) =>
+          members.some(({ template }) => template && hasLabels(selector, template.labels)) ||
+          pods.some(({ labels }) => hasLabels(selector, labels)),
+      );
+    });
   }
 
   /** The Service that a pod in this namespace reaches as `name`, `name.namespace` or `pod.name`. */

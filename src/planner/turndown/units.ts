@@ -1,4 +1,5 @@
 import { BUILT_IN_WORKLOAD_KINDS, OPERATOR_KINDS } from '../../model/kinds.js';
+import { memo } from '../../model/memo.js';
 import { keyOf } from '../../model/meta.js';
 import { PLACEHOLDER_KIND_LABEL } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
@@ -35,11 +36,7 @@ export class Unit {
 export function unitsOf(snapshot: Snapshot): Unit[] {
   const kinds = new Set([...BUILT_IN_WORKLOAD_KINDS, ...OPERATOR_KINDS, ...customKindsOf(snapshot)]);
   const units = new Map<Workload, Unit>();
-  const unitOf = (workload: Workload): Unit => {
-    const unit = units.get(workload) ?? new Unit(workload, snapshot);
-    units.set(workload, unit);
-    return unit;
-  };
+  const unitOf = (workload: Workload): Unit => memo(units, workload, () => new Unit(workload, snapshot));
   // A dump may hold custom resources of kinds that no turndown names, which the controller would never see.
   const topOf = (workload: Workload): Workload =>
     (workload.owner && ownersOf(snapshot, workload).findLast(({ kind }) => kinds.has(kind))) ?? workload;

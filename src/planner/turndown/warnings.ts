@@ -4,14 +4,13 @@ import { OVERRIDE_ANNOTATION, overridesOf } from '../../model/override.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeRef, qualifiedName } from '../../model/wire.js';
 import { selectsWorkload } from '../../model/workload-selector.js';
+import { capped } from '../capped.js';
 import { describeFight, FIGHT, reversalsOf } from './conflict.js';
 import { groupKindOfCustom } from './custom-kinds.js';
 import type { Cycle } from './cycle.js';
 import type { Ruling } from './judge.js';
 import type { Keeper } from './keep.js';
 import type { Services } from './services.js';
-
-const MAX_WARNINGS = 20;
 
 export interface Evidence {
   readonly snapshot: Snapshot;
@@ -28,12 +27,6 @@ export function warningsOf(cycles: readonly Cycle[], evidence: Evidence): Map<Cy
     for (const cycle of by) found.get(cycle)?.add(warning);
   }
   return new Map([...found].map(([cycle, rest]) => [cycle, capped([...aboutSpec(cycle, evidence), ...rest])]));
-}
-
-function capped(warnings: string[]): string[] {
-  if (warnings.length <= MAX_WARNINGS) return warnings;
-  const shown = warnings.slice(0, MAX_WARNINGS - 1);
-  return [...shown, `and ${warnings.length - shown.length} more`];
 }
 
 function* aboutSpec({ policy, spec }: Cycle, evidence: Evidence): Generator<string> {

@@ -38,11 +38,8 @@ export class Scheduler implements Actor {
 
   #schedule(pod: Pod, trial: TrialCluster, nodes: readonly TrialNode[]): () => void {
     const { cluster } = this.stage;
-    const node = trial.choose(pod, nodes);
-    if (node) {
-      trial.bind(pod, node);
-      return () => this.kubelets.run(pod, node.name);
-    }
+    const node = trial.place(pod, nodes);
+    if (node) return () => this.kubelets.run(pod, node.name);
     const preemption = pod.shape.preempts ? cheapestPreemption(pod, trial, nodes) : undefined;
     // It claims its room beside the victims, who keep theirs until they have gone.
     if (preemption) trial.bind(pod, preemption.node);

@@ -1,18 +1,14 @@
-import type { ProtectionStatus } from '../api/protection.js';
-import type { Budget } from '../model/budget.js';
-import type { Meta } from '../model/meta.js';
-import type { Pod } from '../model/pod.js';
-import type { Policy } from '../model/policy.js';
-import { podsUnder, type Snapshot } from '../model/snapshot.js';
-import { describeRef, qualifiedName } from '../model/wire.js';
-import type { Workload } from '../model/workload.js';
-import type { Alarm } from './alarm.js';
-import type { ProtectionFacts } from './concerns.js';
-import type { Wants } from './next/wants.js';
-import { Coverage } from './protection/coverage.js';
-import { keepMarks, markPods } from './protection/marks.js';
-import { listOf, risksTo } from './protection/risks.js';
-import type { Reason } from './reason.js';
+import type { Meta } from '../../model/meta.js';
+import { byName } from '../../model/order.js';
+import type { Pod } from '../../model/pod.js';
+import type { Policy } from '../../model/policy.js';
+import { podsUnder, type Snapshot } from '../../model/snapshot.js';
+import { describeRef } from '../../model/wire.js';
+import type { Workload } from '../../model/workload.js';
+import type { Alarm } from '../alarm.js';
+import type { ProtectionFacts } from '../concerns.js';
+import type { Reason } from '../reason.js';
+import { Coverage } from './coverage.js';
 
 export interface PlannedProtection {
   readonly policy: Policy<'Protection'>;
@@ -30,7 +26,7 @@ export interface ProtectionPlan extends ProtectionFacts {
 export function planProtection(snapshot: Snapshot, alarm: Alarm): ProtectionPlan {
   const protections = [...snapshot.policies.Protection.values()]
     .filter((policy) => !policy.deleting)
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .sort(byName)
     .map((policy) => planOne(policy, snapshot, alarm));
   const active = protections.filter(({ coverage }) => coverage);
   const invalid = protections.find(({ policy }) => !policy.spec)?.policy;
@@ -55,19 +51,7 @@ export function planProtection(snapshot: Snapshot, alarm: Alarm): ProtectionPlan
   };
 }
 
-export function wantProtection(wants: Wants, snapshot: Snapshot, { protections }: ProtectionPlan): void {
-  for (const protection of protections) {
-    const { policy, pods } = protection;
-    // A pod on its way out keeps the marks that it has, but is not worth a write.
-    const marked = policy.frozen ? [] : pods.filter((pod) => !pod.deleting || pod.record);
-    const rivals = markPods(wants, snapshot, policy, marked);
-    if (policy.spec)
-      wants.status(policy, { fields: statusOf(protection, rivals, snapshot), warnings: protection.warnings });
-  }
-  keepMarks(wants, snapshot, frozenAmong(protections));
-}
-
-function frozenAmong(protections: readonly PlannedProtection[]): string[] {
+export function frozenAmong(protections: readonly PlannedProtection[]): string[] {
   return protections.filter(({ policy }) => policy.frozen).map(({ policy }) => policy.id);
 }
 
@@ -95,22 +79,4 @@ function coversWorkload(coverage: Coverage, workload: Workload, snapshot: Snapsh
 function haltFor(policy: Policy): Reason {
   const message = `${describeRef(policy)} is invalid, so nothing is evicted or put to sleep until it is fixed`;
   return { code: 'Protected', message };
-}
-
-function statusOf(
-  { policy, coverage, pods }: PlannedProtection,
-  rivals: readonly Budget[],
-  snapshot: Snapshot,
-): Pick<ProtectionStatus, 'active' | 'pods' | 'risks'> {
-  const risks = pods.length > 0 ? [...risksTo(pods, snapshot), ...gapsIn(policy, rivals)] : [];
-  return { active: coverage !== undefined, pods: pods.length, risks };
-}
-
-function gapsIn({ spec, frozen }: Policy<'Protection'>, rivals: readonly Budget[]): string[] {
-  if (frozen) return ['Other autoscalers and drains: new pods are not marked while this policy is suspended'];
-  if (!spec?.blockDrains) return ['Drains: kubectl drain and node upgrades can evict the pods; set blockDrains'];
-  if (rivals.length === 0) return [];
-  return [
-    `Drains: some pods have a disruption budget of their own, which decides: ${listOf(rivals.map(qualifiedName))}`,
-  ];
 }
