@@ -101,7 +101,8 @@ export class FaultProxy {
   expireWatches(): void {
     this.silenceWatches();
     const event = JSON.stringify({ type: 'ERROR', object: failure(410, 'Expired') });
-    for (const outgoing of this.#watches.keys()) outgoing.end(`${event}\n`);
+    // One that has just ended by itself is listed until it closes.
+    for (const outgoing of this.#watches.keys()) if (!outgoing.writableEnded) outgoing.end(`${event}\n`);
   }
 
   /** Resets every connection until `heal`. */

@@ -1,3 +1,4 @@
+import { text } from 'node:stream/consumers';
 import { afterAll, afterEach, expect, test } from 'vitest';
 import { Api } from '../../lab/api.js';
 import { DELETE_MACHINE } from '../../lab/cluster-api/objects.js';
@@ -68,6 +69,17 @@ test('the proxy loses a reply to a write that took effect, and refuses one that 
   client.close();
   expect(await lab.api.get(object('v1', 'ConfigMap', 'second'))).toBeDefined();
   await eventually(() => expect(lab.writes().map(({ name }) => name)).toEqual(['first', 'second']));
+});
+
+test('the proxy does not expire a watch that has already ended', async () => {
+  const proxy = await lab.proxy();
+  const server = await lab.kubectl('--kubeconfig', proxy.kubeconfig, 'config', 'view', '-o', 'jsonpath={..server}');
+  const api = new Api({ ...lab.plane.endpoint('admin'), server });
+  lab.defer(() => api.close());
+  const watch = await api.open('GET', '/api/v1/nodes?watch=1');
+  proxy.expireWatches();
+  proxy.expireWatches();
+  expect((await text(watch)).match(/"code":410/g)).toHaveLength(1);
 });
 
 test('the kubelets carry on after a restart of the API server', async () => {
