@@ -104,9 +104,13 @@ export class ControlPlane {
     await this.#startApiServer();
   }
 
-  async restartControllerManager(): Promise<void> {
-    await this.#kill('kube-controller-manager');
-    this.startControllerManager();
+  /** Those of the scheduler and the controller manager that were started. */
+  async restartClients(): Promise<void> {
+    for (const name of ['kube-scheduler', 'kube-controller-manager']) {
+      const args = this.#children.get(name)?.spawnargs.slice(1);
+      await this.#kill(name);
+      if (args) this.#spawn(name, args);
+    }
   }
 
   async stop(): Promise<void> {
@@ -168,8 +172,12 @@ export class ControlPlane {
   }
 
   #run(name: string, flags: Record<string, string | number | boolean>): ChildProcess {
-    const log = openSync(this.file(`${name}.log`), 'a');
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
+    return this.#spawn(name, args);
+  }
+
+  #spawn(name: string, args: readonly string[]): ChildProcess {
+    const log = openSync(this.file(`${name}.log`), 'a');
     // Collecting garbage less often trades a little memory for much of the start-up's CPU time.
     const child = spawnTethered(program(name), args, { stdio: ['ignore', log, log], env: { GOGC: '300' } });
     closeSync(log);

@@ -52,7 +52,8 @@ export class Judge {
     const app = appOf(pod);
     track(this.#pods, describe(pod), after);
     if (ends(change) && pod.metadata.namespace === this.promises.protectedNamespace && this.#workloads.has(app)) {
-      this.#report(change, `protected ${describe(pod)} was moved`);
+      const how = `${wasEvicted(pod) ? 'evicted' : 'deleted'} while ${pod.status?.phase} on ${pod.spec?.nodeName}`;
+      this.#report(change, `protected ${describe(pod)} was moved: ${how}`);
     }
 
     const wasReady = before !== undefined && isReady(before);
