@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import compile from '../../test/support/compile.js';
 import { startLab } from '../lab.js';
 import { FAULTS } from './faults.js';
-import { medians, memoryViolations } from './memory.js';
+import { levels, memoryViolations } from './memory.js';
 import { Trial } from './trial.js';
 
 const PATIENCE = 5000;
@@ -57,7 +57,7 @@ note(memoryViolations(memory));
 console.table(Object.fromEntries([...trial.tally.counts].map(([what, count]) => [what, { count }])));
 console.log("The first replica's memory in MiB, by sixths of the run:");
 for (const measure of ['data', 'code', 'rss'] as const) {
-  console.log(measure.padEnd(4), ...medians(memory, measure, 6).map((size) => size.toFixed(2).padStart(7)));
+  console.log(measure.padEnd(4), ...levels(memory, measure, 6).map((size) => size.toFixed(2).padStart(7)));
 }
 if (values.logs) for (const { process } of trial.stage.replicas) appendFileSync(values.logs, `${process.output()}\n`);
 console.log(`Seed ${seed}, ${minutes} minutes: ${problems.size} violations.`);

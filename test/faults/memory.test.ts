@@ -9,7 +9,8 @@ test.each<[string, Sample[], string[]]>([
   ['warming up', run((minute) => ({ data: 30 + Math.min(10, minute) })), []],
   ['a spike', run((minute) => ({ data: minute > 28 ? 60 : 40 })), []],
   ['more compiled code', run((minute) => ({ code: 8 + minute / 10 })), []],
-  ['0.1 MiB more data a minute', run((minute) => ({ data: 40 + minute / 10 })), ['(data) rose by 1.00 MiB']],
+  ['pages given back for a while', run((minute) => ({ rss: minute > 12 && minute < 19 ? 145 : 160 })), []],
+  ['0.2 MiB more data a minute', run((minute) => ({ data: 40 + minute / 5 })), ['(data) rose by 2.00 MiB']],
   ['a leak outside the heap', run((minute) => ({ rss: 160 + 2 * minute })), ['(rss) rose by 20.00 MiB']],
   ['a probe that said nothing', [], ['hardly sampled']],
 ])('the verdict on memory after %s', (_, samples, expected) => {
