@@ -6,12 +6,14 @@ import { fewestEvictions, lowestCost } from './packing/optimum.js';
 import { fragmented } from './packing/states.js';
 
 const STATES = 50;
+/** The search's constants were chosen on the seeds below this one. */
+const FIRST_SEED = 50;
 const BUDGETS = { '100%': [{ nodes: '100%' }], default: undefined };
 
 /** Nodes left and evictions, against the fewest nodes that hold the pods and the fewest evictions that reach those. */
 export async function run(): Promise<void> {
   const states = [];
-  for (let seed = 0; seed < STATES; seed++) {
+  for (let seed = FIRST_SEED; seed < FIRST_SEED + STATES; seed++) {
     const machines = fragmented(seed);
     const fewest = await lowestCost(machines);
     const nodes = Math.ceil(fewest.bound - 1e-6);

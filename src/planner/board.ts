@@ -1,4 +1,4 @@
-import { isOwnTaint } from '../model/names.js';
+import { LEAVING_TAINT, STEER_TAINT } from '../model/names.js';
 import { parseResources } from '../model/resources.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { TrialCluster, type TrialNode } from '../scheduling/trial-cluster.js';
@@ -87,13 +87,10 @@ export class Board {
     return site;
   }
 
-  /** Plans as if ebbtide had not tainted the node. */
-  liftOwnTaints(node: TrialNode): void {
-    if (!node.taints.some(isOwnTaint)) return;
-    this.trial.setTaints(
-      node,
-      node.taints.filter((taint) => !isOwnTaint(taint)),
-    );
+  /** Plans as if ebbtide had not chosen the node to go. Room that is being saved stays so. */
+  reopen(node: TrialNode): void {
+    const taints = node.taints.filter(({ key }) => key !== STEER_TAINT.key && key !== LEAVING_TAINT.key);
+    if (taints.length < node.taints.length) this.trial.setTaints(node, taints);
   }
 
   checkpoint(): Checkpoint {

@@ -9,7 +9,7 @@ import { Alarm } from './alarm.js';
 import { Cycle, describeOverride } from './turndown/cycle.js';
 
 /** For each schedule. A cron pair can flip every minute. */
-export const MAX_TRANSITIONS = 1000;
+const MAX_TRANSITIONS = 1000;
 
 export interface CalendarEntry {
   readonly policy: Policy;

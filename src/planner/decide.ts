@@ -46,7 +46,7 @@ export function decide(snapshot: Snapshot, now: number, { assumeProviders = fals
   const context: Context = { snapshot, alarm, availability, board, vanishing, assumeProviders, ...concerns };
 
   const growth = grow(context);
-  const { nodes, wave } = shrink(context, growth);
+  const { nodes, wave, saved } = shrink(context, growth);
   return {
     at: now,
     wakeAt: alarm.next,
@@ -54,6 +54,7 @@ export function decide(snapshot: Snapshot, now: number, { assumeProviders = fals
     launches: launchesOf(board, growth, nodes),
     unserved: growth.unserved,
     wave,
+    saved,
     hourlyCost: costOfPlan(board, fleet, nodes),
     ...concerns,
   };

@@ -104,7 +104,7 @@ function reopenDrainingNode(pod: Pod, { board, drains }: Context): TrialNode | u
     const node = board.trial.nodes.get(member.node.name);
     if (!node || member.state !== 'Ready' || isRemovalInDoubt(pool, member)) continue;
     const checkpoint = board.checkpoint();
-    board.liftOwnTaints(node);
+    board.reopen(node);
     if (board.trial.place(pod, [node])) return node;
     board.rollback(checkpoint);
   }

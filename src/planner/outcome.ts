@@ -22,6 +22,8 @@ export interface Outcome {
   readonly unserved: ReadonlyMap<Pod, Reason>;
   /** The pods that may be evicted now, in order. */
   readonly wave: readonly Pod[];
+  /** The names of the nodes whose room is saved for large pods that have yet to move. */
+  readonly saved: ReadonlySet<string>;
   /** In money when any pool has prices, and otherwise in nodes. Held nodes are not charged again, so `after` omits them. */
   readonly hourlyCost: { readonly before: number; readonly after: number; readonly priced: boolean };
   readonly fleet: Fleet;

@@ -36,7 +36,7 @@ export function resourceRefusal(requests: Resources, node: TrialNode): Refusal |
   return { code: 'Resources', resource, wanted: amountOf(requests, resource), free };
 }
 
-export function amountOf(resources: Resources, name: string): number {
+function amountOf(resources: Resources, name: string): number {
   return name === 'cpu' || name === 'memory' || name === 'pods' ? resources[name] : (resources.others[name] ?? 0);
 }
 

@@ -9,6 +9,7 @@ import { matchesTerm, tolerates } from './static-fit.js';
 
 const FULL = 100;
 const WEIGHTS = { taints: 3, nodeAffinity: 2, spread: 2, neighbours: 2 };
+const SOFT_TAINTS_TOLD_APART = 2;
 
 /** The preferences that depend on where other pods are. */
 export interface Wishes {
@@ -40,7 +41,7 @@ export function preferred(shape: PodShape, wishes: Wishes, nodes: readonly Trial
 
 /** The score as far as one node can tell it, without the scaling against the others. */
 export function roughScore(shape: PodShape, node: TrialNode): number {
-  const taints = softTaints(shape, node) > 0 ? 0 : WEIGHTS.taints * FULL;
+  const taints = WEIGHTS.taints * FULL * Math.max(0, SOFT_TAINTS_TOLD_APART - softTaints(shape, node));
   return resourceScore(shape.requests, node) + taints + WEIGHTS.nodeAffinity * affinityWeight(shape, node);
 }
 

@@ -54,12 +54,16 @@ async function stage(machines: readonly Machine[]) {
 }
 
 /** The real controller drains, and the real scheduler places what it evicts. */
-async function consolidate(machines: readonly Machine[], most: { nodes: number; evictions: number }) {
+async function consolidate(
+  machines: readonly Machine[],
+  most: { nodes: number; evictions: number },
+  budgets?: object[],
+) {
   const { pool, pods } = await stage(machines);
   const disruption = {
     consolidationPolicy: ['Empty', 'Underutilized'],
     consolidateAfter: '1s',
-    budgets: [{ nodes: '100%' }],
+    budgets,
   };
   await lab.apply(policy('PoolPolicy', 'workers', { ...pool.policy, autoscaler: 'Ebbtide', disruption }));
   const before = new Set(await pool.nodeNames());
@@ -86,15 +90,16 @@ async function consolidate(machines: readonly Machine[], most: { nodes: number; 
   expect(evictions).toBeLessThanOrEqual(most.evictions);
 }
 
-test.skipIf(!hasSharedData)(
-  '60 fragmented nodes shrink to at most 28, in at most 165 evictions',
-  { timeout: 420_000 },
-  () => consolidate(readState('snapshots/fragmented-60.json.gz'), { nodes: 28, evictions: 165 }),
+test.skipIf(!hasSharedData).for([
+  { pace: 'all at once', budgets: [{ nodes: '100%' }] },
+  { pace: 'at the default budget', budgets: undefined },
+])('60 fragmented nodes shrink $pace to at most 28, in at most 165 evictions', { timeout: 420_000 }, ({ budgets }) =>
+  consolidate(readState('snapshots/fragmented-60.json.gz'), { nodes: 28, evictions: 165 }, budgets),
 );
 
 test('a random state ends within one node, and 10% of the evictions, of its optimum', async () => {
   const machines = fragmented(41);
   const nodes = Math.round((await lowestCost(machines)).bound);
   const evictions = (await fewestEvictions(machines, nodes)).bound;
-  await consolidate(machines, { nodes: nodes + 1, evictions: Math.ceil(1.1 * evictions) });
+  await consolidate(machines, { nodes: nodes + 1, evictions: Math.ceil(1.1 * evictions) }, [{ nodes: '100%' }]);
 });

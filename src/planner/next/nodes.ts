@@ -1,7 +1,6 @@
 import { SECOND } from '../../api/duration.js';
-import type { Taint } from '../../api/pod-spec.js';
 import { formatInstant } from '../../model/clock.js';
-import { LAUNCHED_AT, LEAVING_TAINT, STEER_TAINT } from '../../model/names.js';
+import { LAUNCHED_AT } from '../../model/names.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Json } from '../../model/wire.js';
 import type { Alarm } from '../alarm.js';
@@ -11,7 +10,7 @@ import { isRemovalInDoubt, isUnanswered, type Pool } from '../pools/pool.js';
 import { holdExpiry, holdKeyOf, isHeld } from './holds.js';
 import { pace } from './pacing.js';
 import { advance, begin, giveUp, type Step } from './removal.js';
-import { isSteered, type Traffic, trafficOf } from './steering.js';
+import { type Traffic, taintsOf, trafficOf } from './steering.js';
 import { annotationPointer, type Wants } from './wants.js';
 
 const LAUNCHED_AT_POINTER = annotationPointer(LAUNCHED_AT);
@@ -73,14 +72,9 @@ function markNode(
   const held = isHeld(verdict, removal, traffic);
   if (held) fields[annotationPointer(holdKeyOf(pool))] = 'true';
 
-  const taints: Taint[] = [];
-  // A pod that tolerates the hard taint is still put off by the soft one.
-  if (removal || isSteered(verdict, traffic)) taints.push(STEER_TAINT);
-  if (removal?.phase === 'Draining') taints.push(LEAVING_TAINT);
-
   const holdUntil = held ? holdExpiry(verdict, alarm) : undefined;
   const notes = { removal, backoff, holdUntil, lastPodChange: podChangeToNote(verdict, snapshot) };
-  wants.mark(node, pool.policy.id, { fields, taints, notes, notices });
+  wants.mark(node, pool.policy.id, { fields, taints: taintsOf(verdict, removal, traffic), notes, notices });
 }
 
 /** Arrivals can be read off the pods, but a pod that left leaves no trace for the next controller. */

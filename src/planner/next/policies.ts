@@ -30,7 +30,7 @@ export function diffFinalizers(policy: Policy, wants: Wants, snapshot: Snapshot)
 }
 
 /** Marks on an object that is about to vanish need no undoing. */
-export function isGoing(object: Meta, wants: Wants): boolean {
+function isGoing(object: Meta, wants: Wants): boolean {
   return object.deleting || (object.record?.removal?.drainedAt !== undefined && wants.untouched.has(object));
 }
 

@@ -1,3 +1,6 @@
+import type { Taint } from '../../api/pod-spec.js';
+import { LEAVING_TAINT, SAVE_TAINT, STEER_TAINT } from '../../model/names.js';
+import type { Removal } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isDeparting, type Managed, type NodeVerdict, type Outcome } from '../outcome.js';
 import { isBeingRemovedByOthers } from '../pools/members.js';
@@ -11,9 +14,10 @@ export interface Traffic {
   readonly destinations: ReadonlySet<Member | undefined>;
   /** Someone else is replacing a node that still has pods. */
   readonly displaced: boolean;
+  readonly saved: Outcome['saved'];
 }
 
-export function trafficOf({ nodes }: Outcome, started: ReadonlySet<NodeVerdict>, snapshot: Snapshot): Traffic {
+export function trafficOf({ nodes, saved }: Outcome, started: ReadonlySet<NodeVerdict>, snapshot: Snapshot): Traffic {
   const destinations = new Set<Member | undefined>();
   let draining = false;
   let minWeight = Number.NEGATIVE_INFINITY;
@@ -32,11 +36,20 @@ export function trafficOf({ nodes }: Outcome, started: ReadonlySet<NodeVerdict>,
       (member?.instance?.drifted || member?.state === 'Leaving' || isBeingRemovedByOthers(node)) &&
       [...snapshot.podsOn(node.name)].some(({ role, deleting }) => role !== 'Resident' && !deleting),
   );
-  return { draining, minWeight, destinations, displaced };
+  return { draining, minWeight, destinations, displaced, saved };
 }
 
-/** Whether the node should be the scheduler's last choice. */
-export function isSteered({ pool, member, verdict, departure }: Managed, traffic: Traffic): boolean {
+/** The scheduler counts soft taints, so it fills the open nodes first, then the saved ones, and the steered ones last. */
+export function taintsOf(verdict: Managed, removal: Removal | undefined, traffic: Traffic): Taint[] {
+  const { saved } = traffic;
+  if (!removal && !isSteered(verdict, traffic)) return saved.has(verdict.node.name) ? [SAVE_TAINT] : [];
+  const soft =
+    saved.size > 0 && verdict.pool.spec.autoscaler !== 'Karpenter' ? [STEER_TAINT, SAVE_TAINT] : [STEER_TAINT];
+  // A pod that tolerates the hard taint is still put off by the soft ones.
+  return removal?.phase === 'Draining' ? [...soft, LEAVING_TAINT] : soft;
+}
+
+function isSteered({ pool, member, verdict, departure }: Managed, traffic: Traffic): boolean {
   if (member.instance?.drifted) return false;
   // Karpenter would see no room for those pods on a steered replacement, and launch one after another.
   if (traffic.displaced && pool.spec.autoscaler === 'Karpenter') return false;

@@ -21,7 +21,7 @@ export interface Fleet {
   readonly outsiders: readonly Outsider[];
 }
 
-export interface Outsider {
+interface Outsider {
   readonly node: Node;
   readonly reason: Reason;
   /** The policies that select it in vain. */

@@ -7,7 +7,7 @@ import type { Alarm } from '../alarm.js';
 import type { Member } from './pool.js';
 
 /** A node registers after its meter starts. Guessing early only wastes paid minutes; guessing late buys an hour. */
-export const BOOT_ALLOWANCE = 3 * MINUTE;
+const BOOT_ALLOWANCE = 3 * MINUTE;
 
 const DEPARTURE_TAINTS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted'];
 const STARTUP_TAINTS = [

@@ -1,3 +1,4 @@
+import { memo } from '../../model/memo.js';
 import { byName } from '../../model/order.js';
 import type { Pod } from '../../model/pod.js';
 import { hasBoundaries } from '../billing.js';
@@ -9,10 +10,14 @@ import { scatter } from './scatter.js';
 
 /** How far a variant may misjudge a pod's size, as a factor. */
 const BLUR = 2.5;
+/** Larger turns are rehearsed whole, since a large cluster's index needs long runs of pods of one size. */
+const MOST_STAGGERED = 10;
 
 export interface Eviction {
   readonly pod: Pod;
   readonly from: Candidate;
+  /** Its node's place in the queue. Nodes that drain together share one. */
+  readonly turn?: number;
 }
 
 /** How many of a pool's nodes its budgets let drain side by side. */
@@ -48,13 +53,18 @@ export function inDrainOrder(candidates: readonly Candidate[]): Candidate[] {
  */
 export function inEvictionOrder(inOrder: readonly Candidate[], pace: Pace, variant: number): Eviction[] {
   const blur = ({ name }: Pod): number => (variant === 0 ? 1 : BLUR ** scatter(name, variant));
-  const queued = new Map<Pool, number>();
-  const evictions = inOrder.flatMap((from) => {
-    if (from.pods.length === 0) return [];
-    const ahead = queued.get(from.site.pool) ?? 0;
-    queued.set(from.site.pool, ahead + 1);
-    const turn = Math.floor(ahead / pace(from));
-    return from.pods.map((pod) => ({ pod, from, turn, size: sizeOf(pod) * blur(pod) }));
-  });
+  const queues = new Map<Pool, Candidate[]>();
+  for (const from of inOrder) if (from.pods.length > 0) memo(queues, from.site.pool, () => []).push(from);
+  const evictions = [...queues.values()].flatMap((queue) =>
+    queue.flatMap((from, ahead) => {
+      const turn = turnOf(ahead, queue.length, pace(from));
+      return from.pods.map((pod) => ({ pod, from, turn, size: sizeOf(pod) * blur(pod) }));
+    }),
+  );
   return evictions.sort((a, b) => a.turn - b.turn || b.size - a.size || largestFirst(a.pod, b.pod));
+}
+
+/** Drains end at different times, so nodes that must queue soon begin one by one. */
+function turnOf(ahead: number, queue: number, atOnce: number): number {
+  return queue > atOnce && atOnce <= MOST_STAGGERED ? ahead : Math.floor(ahead / atOnce);
 }

@@ -14,7 +14,7 @@ export interface Merit {
   readonly evictions: number;
 }
 
-export function costOf({ site }: Candidate): number {
+function costOf({ site }: Candidate): number {
   return site.price ?? 1;
 }
 

@@ -7,6 +7,7 @@ import type { Pool } from '../pools/pool.js';
 import type { Candidate } from './candidates.js';
 import { inDrainOrder, inEvictionOrder, type Pace } from './eviction-order.js';
 import { type Attempt, isReady, pack } from './pack.js';
+import { saveRoom } from './saved-room.js';
 import type { Selection } from './selection.js';
 
 /** What one search may spend, in looks at one node for one pod. */
@@ -67,6 +68,7 @@ export class Rehearsals {
     const launched = proposal.launches.flatMap((pool) => board.launch(pool, 'Turndown') ?? []);
     const leaving = inDrainOrder(proposal.leaving);
     const order = inEvictionOrder(leaving, this.pace, variant);
+    saveRoom(this.selection, leaving, order);
     const attempt = pack(this.selection, leaving, order, (site) => this.isDestination(site) || launched.includes(site));
     const shortfall = attempt.stranded.reduce((sum, { pod }) => sum + 1 + sizeOf(pod), 0);
     this.#work += this.#looksFor(order.length) + board.sites.size;

@@ -7,7 +7,7 @@ import { hasBoundaries } from '../billing.js';
 import type { Site } from '../board.js';
 import type { Context } from '../context.js';
 import type { Growth } from '../grow.js';
-import type { NodeVerdict } from '../outcome.js';
+import type { NodeVerdict, Outcome } from '../outcome.js';
 import { isRemovalInDoubt, type Pool } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
 import { type Limit, limitsOf } from './budgets.js';
@@ -16,6 +16,7 @@ import { replaceWithCheaper } from './cheaper.js';
 import { whyGiveUp } from './commitments.js';
 import { paceOf } from './eviction-order.js';
 import { moveAsRecorded, moveUp, recordedPools } from './replace.js';
+import { savedNodes } from './saved-room.js';
 import { search } from './search.js';
 import { atMinimum, destinationOf, Selection } from './selection.js';
 import { keepingSpares } from './spare.js';
@@ -29,7 +30,7 @@ const REPLACEMENT_WORK = 100_000;
 const STUCK_POD_PATIENCE = 10 * MINUTE;
 
 /** Gives every node its verdict, and says which pods may be evicted now. */
-export function shrink(context: Context, growth: Growth): { nodes: NodeVerdict[]; wave: Pod[] } {
+export function shrink(context: Context, growth: Growth): Pick<Outcome, 'nodes' | 'wave' | 'saved'> {
   const { board, fleet, alarm } = context;
   const selection = new Selection(board);
   const limits = new Map(fleet.pools.map((pool) => [pool, limitsOf(pool, alarm)]));
@@ -61,7 +62,8 @@ export function shrink(context: Context, growth: Growth): { nodes: NodeVerdict[]
     context,
   );
   for (const [candidate, reason] of selection.refusals) nodes.push(keepVerdict(candidate.site, reason, context));
-  return { nodes: keepingSpares(nodes.concat(departureVerdicts(selection, limits, context)), context), wave };
+  const verdicts = nodes.concat(departureVerdicts(selection, limits, context));
+  return { nodes: keepingSpares(verdicts, context), wave, saved: savedNodes(selection, context) };
 }
 
 /** Removals that have begun come first, and are planned with the other nodes steered as the scheduler sees them. */
@@ -69,7 +71,7 @@ function keepCommitments(selection: Selection, candidates: readonly Candidate[],
   const { board, fleet } = context;
   const begun = candidates.filter(({ drain }) => drain && drain.removal.phase !== 'Waiting');
   // A drain that has to be given up reopens its node, which may save the others.
-  for (const { site } of begun) board.liftOwnTaints(site.node);
+  for (const { site } of begun) board.reopen(site.node);
   const start = board.checkpoint();
   search(selection, begun);
   const wave =
@@ -116,7 +118,7 @@ function chooseMore(
   moveAllUp(underweight.filter(isDue));
 
   for (const site of board.sites.values()) {
-    if (!selection.chosen.has(site.node) && !site.member?.node.record?.removal) board.liftOwnTaints(site.node);
+    if (!selection.chosen.has(site.node) && !site.member?.node.record?.removal) board.reopen(site.node);
   }
   const onlyUp = new Set(underweight.filter(({ reasons }) => reasons.length === 1));
 
@@ -125,7 +127,7 @@ function chooseMore(
     selection,
     left(fresh.filter((candidate) => !onlyUp.has(candidate) && !isTurnedDown(candidate))),
   );
-  const unhindered = notBehindDrains(selection, rest);
+  const unhindered = notBehindDrains(selection, rest, context);
   search(selection, unhindered, { pace: paceOf(limits) });
   moveAllUp(underweight.filter((candidate) => !isDue(candidate)));
   const mayBeReplaced = ({ reasons }: Candidate): boolean => reasons.includes('Underutilized');
@@ -139,10 +141,11 @@ const QUEUED: Reason = { code: 'NodeBudget', message: 'other nodes are ahead of 
  * A node that joins drains under way competes with them for the last gaps, and its evictions may buy nothing. It waits
  * for them to end, unless it has a charge to get ahead of. Returns the others.
  */
-function notBehindDrains(selection: Selection, candidates: readonly Candidate[]): Candidate[] {
+function notBehindDrains(selection: Selection, candidates: readonly Candidate[], { drains }: Context): Candidate[] {
   const draining = new Set<Pool>();
-  for (const { from } of selection.moves.values()) {
-    if (from.drain?.removal.reason === 'Underutilized') draining.add(from.site.pool);
+  for (const { pool, member, removal } of drains.inFlight) {
+    const isOver = removal.phase === 'Released' || member.state === 'Leaving';
+    if (removal.reason === 'Underutilized' && removal.pods.length > 0 && !isOver) draining.add(pool);
   }
   return candidates.filter((candidate) => {
     const { site, incumbent, evictions } = candidate;

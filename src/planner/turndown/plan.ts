@@ -18,7 +18,7 @@ import { endingPods, isAsleep, returningPods } from './sleepers.js';
 import { unitsOf } from './units.js';
 import { warningsOf } from './warnings.js';
 
-export interface WorkloadVerdict {
+interface WorkloadVerdict {
   readonly workload: Workload;
   readonly verdict: 'Sleep' | 'Awake';
   readonly reason: Reason;

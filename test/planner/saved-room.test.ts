@@ -1,0 +1,67 @@
+import { expect, test } from 'vitest';
+import { carriedOut } from '../../bench/packing/carry-out.js';
+import type { Machine } from '../../bench/packing/states.js';
+import { MINUTE } from '../../src/api/duration.js';
+import { Simulation } from '../../src/simulator/simulation.js';
+import { planOf, poolPolicy, replicas, worker } from './scene.js';
+
+/** Each node's pods, in cores out of 10. The first four stay, and have just room for the pods of the others. */
+const TIGHT = [[6], [6], [7], [6], [1, 2, 2], [2, 2, 1], [1, 1, 3]];
+const ONE_AT_A_TIME = { consolidationPolicy: ['Underutilized' as const], budgets: [{ nodes: 1 }] };
+
+const workloadsOn = (nodes: number[][]) =>
+  nodes.flatMap((cores, n) => cores.flatMap((cpu, p) => replicas(`app-${n}-${p}`, [`n${n}`], { cpu })));
+
+function saved(nodes: number[][], spec: object = {}) {
+  const workers = nodes.map((_, n) => worker(`n${n}`, { cpu: 10 }));
+  const { outcome } = planOf([poolPolicy({ disruption: ONE_AT_A_TIME, ...spec }), workers, workloadsOn(nodes)]);
+  expect(outcome.nodes.filter(({ departure }) => departure).length).toBeGreaterThan(1);
+  return [...outcome.saved];
+}
+
+test('room is saved on the emptiest quarter of the nodes that stay', () => {
+  expect(saved(TIGHT)).toEqual(['n0']);
+});
+
+test.each([
+  ['the nodes drain together', TIGHT, { disruption: { ...ONE_AT_A_TIME, budgets: [] } }],
+  ['Karpenter would read the taint as a hard one', TIGHT, { autoscaler: 'Karpenter' }],
+  ['every gap will stay large enough', [[6], [6], [6], [6], [1], [1], [1]], { minNodes: 4 }],
+])('no room is saved when %s', (_, nodes, spec) => {
+  expect(saved(nodes, spec)).toEqual([]);
+});
+
+test('three nodes drain one at a time into the last gaps, and no pod moves twice', async () => {
+  const type = { name: 'workers', cpu: 10_000, memory: 400_000, price: 1 };
+  const machines: Machine[] = TIGHT.map((cores, n) => ({
+    name: `n${n}`,
+    type,
+    zone: 'a',
+    pods: cores.map((each, p) => ({ name: `app-${n}-${p}`, namespace: 'default', cpu: each * 1000, memory: 100 })),
+  }));
+  expect(await carriedOut(machines, ONE_AT_A_TIME)).toMatchObject({ nodes: 4, evictions: 9 });
+});
+
+test('a steered node has more soft taints than a saved one, and none is left at the end', async () => {
+  const sim = new Simulation({ podStartup: 10_000 });
+  const pool = sim.addPool('workers', { allocatable: { cpu: '10' } });
+  for (const n of TIGHT.keys()) pool.addNode({ name: `n${n}` });
+  for (const object of workloadsOn(TIGHT)) sim.cluster.add(object);
+  await sim.runFor(10 * MINUTE);
+  const taints = () =>
+    [...sim.snapshot.nodes.values()].map(({ taints }) => taints.map(({ key }) => key.split('/ebbtide-')[1]).join());
+
+  sim.manage(pool, { disruption: ONE_AT_A_TIME });
+  await sim.runFor(1000);
+  expect(taints().sort()).toEqual([
+    '',
+    '',
+    '',
+    'save-room',
+    'steer,save-room',
+    'steer,save-room',
+    'steer,save-room,leaving',
+  ]);
+  await sim.settle();
+  expect(new Set(taints())).toEqual(new Set(['']));
+});
