@@ -2,13 +2,14 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Store } from '../dist/model/store.js';
+import { decide } from '../dist/planner/decide.js';
+import { next } from '../dist/planner/next/next.js';
 import { toTable } from '../src/cli/output.js';
-import type { Store } from '../src/model/store.js';
-import { decide } from '../src/planner/decide.js';
-import { next } from '../src/planner/next/next.js';
+import type { KubeObject } from '../src/model/wire.js';
 import { cliPath } from '../test/support/cli.js';
 import { excess, medianOf } from './packing/figures.js';
-import { NOW, nodesOf, objectsOf, poolPolicies, storeOf, workloadsOf } from './packing/objects.js';
+import { NOW, nodesOf, objectsOf, poolPolicies, workloadsOf } from './packing/objects.js';
 import { large, type Machine, total } from './packing/states.js';
 
 const PASSES = 7;
@@ -31,18 +32,21 @@ function timed<T>(work: () => T): { time: number; result: T } {
   return { time: performance.now() - started, result };
 }
 
-function passes(store: Store) {
+/** The planner comes from dist/, since code that tsx loads runs slower than what users get. */
+function passes(objects: readonly KubeObject[]) {
+  const store = new Store({ now: () => NOW });
+  for (const object of objects) store.put(object);
   const pass = () => {
     const outcome = decide(store, NOW, { assumeProviders: true });
     next(store, outcome);
     return outcome;
   };
   const outcome = pass();
-  return { outcome, time: `${medianOf(Array.from({ length: PASSES }, () => timed(pass).time)).toFixed(0)} ms` };
+  return { store, outcome, time: `${medianOf(Array.from({ length: PASSES }, () => timed(pass).time)).toFixed(0)} ms` };
 }
 
 function onePass(machines: readonly Machine[]): string[] {
-  const { outcome, time } = passes(storeOf([...objectsOf(machines), ...poolPolicies(machines, disruption)]));
+  const { outcome, time } = passes([...objectsOf(machines), ...poolPolicies(machines, disruption)]);
   return [time, nodesLeft(outcome.nodes, machines)];
 }
 
@@ -51,8 +55,7 @@ function pendingPods(machines: readonly Machine[]): string[] {
     set,
     ...pods.map((pod) => ({ ...pod, spec: { ...(pod.spec as object), nodeName: undefined }, status: {} })),
   ]);
-  const store = storeOf([...nodesOf(machines), ...unbound, ...poolPolicies(machines, {})]);
-  const { outcome, time } = passes(store);
+  const { store, outcome, time } = passes([...nodesOf(machines), ...unbound, ...poolPolicies(machines, {})]);
   return [time, `${store.pendingPods.size - outcome.unserved.size} placed`];
 }
 

@@ -1,13 +1,14 @@
 import { readFileSync } from 'node:fs';
+import { cheapestTimer, IDLE_TIMERS } from '../dist/simulator/compare.js';
+import { type Run, replay } from '../dist/simulator/replay.js';
+import { scenarioOf } from '../dist/simulator/scenario.js';
+import { parseTrace, type Trace } from '../dist/simulator/trace/trace.js';
 import { DAY, formatDuration, MINUTE, SECOND } from '../src/api/duration.js';
 import { toTable } from '../src/cli/output.js';
-import { cheapestTimer, IDLE_TIMERS } from '../src/simulator/compare.js';
-import { type Run, replay } from '../src/simulator/replay.js';
-import { scenarioOf } from '../src/simulator/scenario.js';
-import { parseTrace, type Trace } from '../src/simulator/trace/trace.js';
 import { policy } from '../test/support/objects.js';
 import { hasSharedData, sharedData } from '../test/support/shared-data.js';
 
+// The simulator comes from dist/, since code that tsx loads runs slower than what users get.
 const TRACES = ['openb-jobs.csv', 'openb-all.csv'];
 const ANCHORS = ['Launch', 'Clock'];
 

@@ -1,10 +1,10 @@
 /** So many values are not worth a sweep. */
-const SPARE = 1000;
+const SLACK = 1000;
 
 /** Lets equal values share one object, which saves memory and lets caches key on identity. */
 export class Interner {
   readonly #values = new Map<string, unknown>();
-  #sweepAt = SPARE;
+  #sweepAt = SLACK;
 
   /** `build` runs only when nothing is known under this key. */
   memo<T>(key: string, build: () => T): T {
@@ -23,6 +23,6 @@ export class Interner {
     if (this.#values.size < this.#sweepAt) return;
     const kept = new Set(inUse());
     for (const [key, value] of this.#values) if (!kept.has(value)) this.#values.delete(key);
-    this.#sweepAt = 2 * this.#values.size + SPARE;
+    this.#sweepAt = 2 * this.#values.size + SLACK;
   }
 }

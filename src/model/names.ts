@@ -5,7 +5,7 @@ export const PASSING_TAINT_PREFIX = 'status-taint.cluster-autoscaler.kubernetes.
 
 /** Makes a node the scheduler's last choice. */
 export const STEER_TAINT: Taint = { key: `${PASSING_TAINT_PREFIX}ebbtide-steer`, effect: 'PreferNoSchedule' };
-/** Saves a node's room for pods that fit nowhere else. A steered node carries it too, and so still comes last. */
+/** Saves a node's room for pods that fit nowhere else. Steered nodes get it too, to rank below saved ones. */
 export const SAVE_TAINT: Taint = { key: `${PASSING_TAINT_PREFIX}ebbtide-save-room`, effect: 'PreferNoSchedule' };
 /** Closes a node that is on its way out. */
 export const LEAVING_TAINT: Taint = { key: `${PASSING_TAINT_PREFIX}ebbtide-leaving`, effect: 'NoSchedule' };

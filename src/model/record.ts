@@ -69,6 +69,8 @@ const notes = z.object({
   // On nodes.
   lastPodChange: instant.optional(),
   removal: removal.optional(),
+  /** It is steered only so that evicted pods pass it by, and has not been chosen to go. */
+  bypassed: z.boolean().optional(),
   /** The expiry of a hold, so that one which outlives the controller can be told from a live one. */
   holdUntil: instant.optional(),
 

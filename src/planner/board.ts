@@ -1,4 +1,4 @@
-import { LEAVING_TAINT, STEER_TAINT } from '../model/names.js';
+import { hasTaint, isOwnTaint, LEAVING_TAINT, STEER_TAINT } from '../model/names.js';
 import { parseResources } from '../model/resources.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { TrialCluster, type TrialNode } from '../scheduling/trial-cluster.js';
@@ -87,10 +87,11 @@ export class Board {
     return site;
   }
 
-  /** Plans as if ebbtide had not chosen the node to go. Room that is being saved stays so. */
+  /** Plans as if ebbtide had not steered the node, or closed it. */
   reopen(node: TrialNode): void {
-    const taints = node.taints.filter(({ key }) => key !== STEER_TAINT.key && key !== LEAVING_TAINT.key);
-    if (taints.length < node.taints.length) this.trial.setTaints(node, taints);
+    if (!hasTaint(node, STEER_TAINT) && !hasTaint(node, LEAVING_TAINT)) return;
+    const others = node.taints.filter((taint) => !isOwnTaint(taint));
+    this.trial.setTaints(node, others);
   }
 
   checkpoint(): Checkpoint {

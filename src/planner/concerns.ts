@@ -33,6 +33,8 @@ export interface TurndownFacts {
   readonly wakingPods: readonly Pod[];
   /** Nodes that a sleeper can only wake on. */
   readonly pinnedNodes: ReadonlyMap<string, Reason>;
+  /** Whether a turndown will hold the pool down at that later instant, if nobody steps in. */
+  willShrink(pool: string, instant: number): boolean;
   /** Whether `runningPods` lets this Job or bare pod be evicted now, on a pool that is down. */
   mayEvictRunning(pod: Pod, pool: string): boolean;
   readonly warnings: readonly string[];

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { carriedOut } from '../../bench/packing/carry-out.js';
 import type { Machine } from '../../bench/packing/states.js';
 import { MINUTE } from '../../src/api/duration.js';
+import { SAVE_TAINT } from '../../src/model/names.js';
 import { Simulation } from '../../src/simulator/simulation.js';
 import { planOf, poolPolicy, replicas, worker } from './scene.js';
 
@@ -9,15 +10,36 @@ import { planOf, poolPolicy, replicas, worker } from './scene.js';
 const TIGHT = [[6], [6], [7], [6], [1, 2, 2], [2, 2, 1], [1, 1, 3]];
 const ONE_AT_A_TIME = { consolidationPolicy: ['Underutilized' as const], budgets: [{ nodes: 1 }] };
 
-const workloadsOn = (nodes: number[][]) =>
-  nodes.flatMap((cores, n) => cores.flatMap((cpu, p) => replicas(`app-${n}-${p}`, [`n${n}`], { cpu })));
+const workloadsOn = (nodes: number[][], podSpec?: object) =>
+  nodes.flatMap((cores, n) => cores.flatMap((cpu, p) => replicas(`app-${n}-${p}`, [`n${n}`], { cpu, podSpec })));
 
-function saved(nodes: number[][], spec: object = {}) {
+function saved(nodes: number[][], spec: object = {}, { podSpec = undefined, more = [] } = {}) {
   const workers = nodes.map((_, n) => worker(`n${n}`, { cpu: 10 }));
-  const { outcome } = planOf([poolPolicy({ disruption: ONE_AT_A_TIME, ...spec }), workers, workloadsOn(nodes)]);
+  const policy = poolPolicy({ disruption: ONE_AT_A_TIME, ...spec });
+  const { outcome } = planOf([policy, workers, workloadsOn(nodes, podSpec), more]);
   expect(outcome.nodes.filter(({ departure }) => departure).length).toBeGreaterThan(1);
   return [...outcome.saved];
 }
+
+/** A pool that the workers' pods cannot use: four nodes that stay, and an empty one. */
+function gpuPool(spec: object, taints: object[] = []) {
+  const gpu = { key: 'gpu', effect: 'NoSchedule' };
+  const nodes = [0, 1, 2, 3, 4].map((n) => worker(`gpu${n}`, { labels: { pool: 'gpu' }, taints: [gpu, ...taints] }));
+  return [poolPolicy({ minNodes: 4, disruption: { consolidationPolicy: ['Empty'] }, ...spec }, 'gpu'), ...nodes];
+}
+
+test.each([
+  ['is not saved', []],
+  ['is given back', [SAVE_TAINT]],
+])('room in a pool with no moves of its own %s', (_, taints) => {
+  expect(saved(TIGHT, {}, { more: gpuPool({}, taints) })).toEqual(['n0']);
+});
+
+test('no room is saved beside a Karpenter pool, or for pods with a preference that could outweigh the taint', () => {
+  expect(saved(TIGHT, {}, { more: gpuPool({ autoscaler: 'Karpenter' }) })).toEqual([]);
+  const spread = { maxSkew: 1, topologyKey: 'kubernetes.io/hostname', whenUnsatisfiable: 'ScheduleAnyway' };
+  expect(saved(TIGHT, {}, { podSpec: { topologySpreadConstraints: [spread] } })).toEqual([]);
+});
 
 test('room is saved on the emptiest quarter of the nodes that stay', () => {
   expect(saved(TIGHT)).toEqual(['n0']);

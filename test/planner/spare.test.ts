@@ -1,10 +1,13 @@
 import { expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../src/api/duration.js';
 import { Simulation } from '../../src/simulator/simulation.js';
-import { pod } from '../support/objects.js';
+import { pod, policy } from '../support/objects.js';
 
 /** Runs jobs that each fill a node from ten past to half past the given hours. */
-async function jobsIn(hours: number[], { billing = {}, minNodes = 0, restartAt = 0 } = {}) {
+async function jobsIn(
+  hours: number[],
+  { billing = {}, minNodes = 0, restartAt = 0, setUp = (_: Simulation) => {} } = {},
+) {
   const sim = new Simulation();
   const start = sim.now;
   const pool = sim.addPool('workers');
@@ -13,6 +16,7 @@ async function jobsIn(hours: number[], { billing = {}, minNodes = 0, restartAt =
     billing: { period: '1h', anchor: 'Clock', ...billing },
     disruption: { consolidationPolicy: ['Empty'] },
   });
+  setUp(sim);
   for (const [index, hour] of hours.entries()) {
     const job = pod(`job-${index}`, { cpu: 3 });
     sim.at(start + hour * HOUR + 10 * MINUTE, () => sim.apply(job));
@@ -33,7 +37,10 @@ test('a pool that needs a node every hour keeps it from the third, and lets it g
 });
 
 test('the pattern outlives the controller', async () => {
-  expect(await jobsIn([0, 1, 2, 3], { restartAt: 2 * HOUR })).toEqual({ launchedIn: [0, 1, 2], removedIn: [0, 1, 4] });
+  expect(await jobsIn([0, 1, 2, 3], { restartAt: 2.75 * HOUR })).toEqual({
+    launchedIn: [0, 1, 2],
+    removedIn: [0, 1, 4],
+  });
 });
 
 test('only one node of several is kept', async () => {
@@ -55,4 +62,35 @@ test.each([
 test('with the Launch anchor, where a later launch is a cheaper one, no spare is kept', async () => {
   const { launchedIn, removedIn } = await jobsIn([0, 1, 2, 3], { billing: { anchor: 'Launch' } });
   expect({ launchedIn, removedIn }).toEqual({ launchedIn: [0, 1, 2, 3], removedIn: [1, 2, 3, 4] });
+});
+
+test.each([
+  ['of higher weight', { weight: 10 }],
+  ['that is cheaper', { billing: { hourlyPrice: 0.2 } }],
+])('a spare does not keep pods from a pool %s', async (_, spec) => {
+  const template = { allocatable: { cpu: 4, memory: '16Gi' } };
+  const setUp = (sim: Simulation) =>
+    sim.at(sim.now + 2.75 * HOUR, () => sim.manage(sim.addPool('better'), { template, ...spec }));
+  expect(await jobsIn([0, 1, 2, 3], { billing: { hourlyPrice: 1 }, setUp })).toEqual({
+    launchedIn: [0, 1, 2, 3],
+    removedIn: [0, 1, 2],
+  });
+});
+
+test('no spare is bought for the hour in which a turndown begins', async () => {
+  const schedule = { during: [{ hours: '03:00-09:00' }] };
+  const setUp = (sim: Simulation) => sim.apply(policy('Turndown', 'nights', { schedule }));
+  expect((await jobsIn([0, 1, 2], { setUp })).removedIn).toEqual([0, 1, 2]);
+});
+
+test('a small pod that tolerates every taint does not keep a spare in use', async () => {
+  const setUp = (sim: Simulation) => {
+    sim.apply(pod('resident', { cpu: 2 }));
+    for (let hour = 3; hour < 12; hour++) {
+      const visitor = pod(`visitor-${hour}`, { cpu: '100m', tolerations: [{ operator: 'Exists' }] });
+      sim.at(sim.now + (hour + 0.2) * HOUR, () => sim.apply(visitor));
+      sim.at(sim.now + (hour + 0.3) * HOUR, () => sim.delete(visitor));
+    }
+  };
+  expect((await jobsIn([0, 1, 2], { setUp })).removedIn).toEqual([0, 1, 4]);
 });

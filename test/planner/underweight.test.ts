@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/api/duration.js';
 import type { SpecInput } from '../../src/api/kinds.js';
+import { STEER_TAINT } from '../../src/model/names.js';
 import { Simulation } from '../../src/simulator/simulation.js';
 import { deployment, pod, type WorkloadOptions } from '../support/objects.js';
 import { NOON, planOf, poolPolicy, replicas, worker } from './scene.js';
@@ -198,6 +199,16 @@ test.each([
     { ...refused, status: { phase: 'Pending', conditions } },
   ];
   expect(planOf(objects, NOON + minutes * MINUTE).verdicts.low).toBe(verdict);
+});
+
+test('a node that was steered only for its low weight has no head start on going', () => {
+  const steered = (name: string, record: object) =>
+    worker(name, { taints: [STEER_TAINT], annotations: { 'ebbtide.dev/record': JSON.stringify({ v: 1, ...record }) } });
+  const policy = poolPolicy({ minNodes: 1, disruption: { consolidationPolicy: ['Empty'] } });
+  expect(planOf([policy, steered('a', { bypassed: true }), steered('b', {})]).verdicts).toEqual({
+    a: 'Keep MinNodes',
+    b: 'Remove Empty',
+  });
 });
 
 test('a pod that lands low again ends the drain, and pauses moves out of its pool', async () => {

@@ -1,7 +1,7 @@
 import { SECOND } from '../../api/duration.js';
 import { formatInstant } from '../../model/clock.js';
-import { LAUNCHED_AT } from '../../model/names.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { LAUNCHED_AT, STEER_TAINT } from '../../model/names.js';
+import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
 import type { Json } from '../../model/wire.js';
 import type { Alarm } from '../alarm.js';
 import { stillRemembered } from '../backoff.js';
@@ -73,16 +73,19 @@ function markNode(
   if (held) fields[annotationPointer(holdKeyOf(pool))] = 'true';
 
   const holdUntil = held ? holdExpiry(verdict, alarm) : undefined;
-  const notes = { removal, backoff, holdUntil, lastPodChange: podChangeToNote(verdict, snapshot) };
-  wants.mark(node, pool.policy.id, { fields, taints: taintsOf(verdict, removal, traffic), notes, notices });
+  const taints = taintsOf(verdict, removal, traffic);
+  const bypassed = (!verdict.departure && !removal && taints.includes(STEER_TAINT)) || undefined;
+  const notes = { removal, backoff, bypassed, holdUntil, lastPodChange: podChangeToNote(verdict, snapshot) };
+  wants.mark(node, pool.policy.id, { fields, taints, notes, notices });
 }
 
 /** Arrivals can be read off the pods, but a pod that left leaves no trace for the next controller. */
-function podChangeToNote({ node, pool, reason }: Managed, snapshot: Snapshot): number | undefined {
+function podChangeToNote({ node, pool, verdict, reason }: Managed, snapshot: Snapshot): number | undefined {
   const noted = node.record?.lastPodChange;
   const departure = snapshot.lastDeparture(node.name);
   const isNews =
     departure !== undefined &&
     departure > (noted ?? 0) + Math.min(POD_CHANGE_PRECISION, pool.spec.disruption.consolidateAfter / 10);
-  return isNews && reason.code === 'RecentPodChange' ? departure : noted;
+  const matters = reason.code === 'RecentPodChange' || (verdict === 'Hold' && !runsWorkloads(snapshot, node.name));
+  return isNews && matters ? departure : noted;
 }

@@ -49,11 +49,12 @@ export function taintsOf(verdict: Managed, removal: Removal | undefined, traffic
   return removal?.phase === 'Draining' ? [...soft, LEAVING_TAINT] : soft;
 }
 
-function isSteered({ pool, member, verdict, departure }: Managed, traffic: Traffic): boolean {
+function isSteered({ pool, member, verdict, reason, departure }: Managed, traffic: Traffic): boolean {
   if (member.instance?.drifted) return false;
   // Karpenter would see no room for those pods on a steered replacement, and launch one after another.
   if (traffic.displaced && pool.spec.autoscaler === 'Karpenter') return false;
   if (pool.weight < traffic.minWeight) return true;
   // Karpenter reads a soft taint as a hard one, and would launch nodes sooner than use this.
-  return departure !== undefined && (pool.spec.autoscaler !== 'Karpenter' || verdict === 'Hold' || traffic.draining);
+  const isHeld = verdict === 'Hold' || reason.code === 'Spare';
+  return departure !== undefined && (pool.spec.autoscaler !== 'Karpenter' || isHeld || traffic.draining);
 }

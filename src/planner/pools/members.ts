@@ -1,6 +1,7 @@
 import { MINUTE } from '../../api/duration.js';
 import type { Taint } from '../../api/pod-spec.js';
 import type { PoolPolicySpec } from '../../api/pool-policy.js';
+import { hasTaint, STEER_TAINT } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
 import type { Instance, PoolReport } from '../../model/provider.js';
 import type { Alarm } from '../alarm.js';
@@ -61,4 +62,9 @@ function readinessOf(node: Node, spec: PoolPolicySpec, alarm: Alarm): Member['st
   const isInitializing = 'karpenter.sh/registered' in node.labels && !('karpenter.sh/initialized' in node.labels);
   if (node.ready && !isInitializing && !node.taints.some(isStartupTaint)) return 'Ready';
   return alarm.reached(node.createdAt + spec.launchTimeout) ? 'NotReady' : 'Starting';
+}
+
+/** Whether an earlier pass chose the node to go. */
+export function wasChosen(node: Node): boolean {
+  return hasTaint(node, STEER_TAINT) && !node.record?.bypassed;
 }

@@ -1,11 +1,11 @@
 import type { RemovalReason } from '../../api/pool-policy.js';
 import { formatInstant } from '../../model/clock.js';
-import { hasTaint, STEER_TAINT } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
 import { qualifiedName } from '../../model/wire.js';
 import { hasBoundaries, paidUntil } from '../billing.js';
 import type { Site } from '../board.js';
 import type { Context } from '../context.js';
+import { wasChosen } from '../pools/members.js';
 import { hasOwnAutoscaler, type Member, type Pool } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
 import { blockerOf, isDismissed } from './blockers.js';
@@ -51,7 +51,7 @@ export interface Surroundings {
 /** The node as a candidate for removal, or why it is not one. */
 export function assess(site: ManagedSite, surroundings: Surroundings, context: Context): Candidate | Reason {
   const { pool, member } = site;
-  const { snapshot, alarm, vanishing } = context;
+  const { snapshot, vanishing } = context;
   const pods = [...surroundings.expected];
   for (const pod of snapshot.podsOn(member.node.name)) {
     if (pod.role !== 'Resident' && !pod.deleting && !vanishing.has(pod)) pods.push(pod);
@@ -64,7 +64,7 @@ export function assess(site: ManagedSite, surroundings: Surroundings, context: C
   const reasons = groundsFor(site, real, drain, surroundings, context);
   if ('code' in reasons) return reasons;
 
-  const incumbent = drain !== undefined || hasTaint(member.node, STEER_TAINT);
+  const incumbent = drain !== undefined || wasChosen(member.node);
   for (const pod of real) {
     const blocker = blockerOf(pod, pool, incumbent, context);
     if (blocker) return blocker;
@@ -86,7 +86,7 @@ export function assess(site: ManagedSite, surroundings: Surroundings, context: C
     minWeight: minWeightFor(reasons, pool),
     incumbent,
     notBefore,
-    paidUntil: paidUntil(pool.spec.billing, member.launchedAt, alarm.now),
+    paidUntil: chargeToBeat(site, real.length === 0 && !drain, context),
     drain,
   };
 }
@@ -153,13 +153,17 @@ function moveBackoff({ notes: { moveBackoff: backoff } }: Pool, { alarm }: Conte
 }
 
 function quietUntil({ pool, member }: ManagedSite, evicts: boolean, { snapshot }: Context): number {
-  const { billing, disruption } = pool.spec;
-  if (evicts || !hasBoundaries(billing)) return lastPodChange(member.node, snapshot) + disruption.consolidateAfter;
-  // For an empty node the paid time is the grace period. One that emptied too late to beat a charge may as well use it.
-  const emptiedAt = lastDeparture(member.node, snapshot);
-  if (emptiedAt === undefined) return 0;
-  const charge = paidUntil(billing, member.launchedAt, emptiedAt);
-  return emptiedAt > charge - quickestExit(pool) ? charge : 0;
+  // For an empty node, the paid time is the grace period.
+  if (!evicts && hasBoundaries(pool.spec.billing)) return 0;
+  return lastPodChange(member.node, snapshot) + pool.spec.disruption.consolidateAfter;
+}
+
+/** A node that emptied too late to beat a charge may as well use the period that it buys. */
+function chargeToBeat({ pool, member }: ManagedSite, isIdle: boolean, { snapshot, alarm }: Context): number {
+  const { billing } = pool.spec;
+  const emptiedAt = isIdle && hasBoundaries(billing) ? lastDeparture(member.node, snapshot) : undefined;
+  const goneAt = emptiedAt === undefined ? 0 : emptiedAt + quickestExit(pool);
+  return paidUntil(billing, member.launchedAt, Math.max(alarm.now, goneAt));
 }
 
 export function recentPodChange(until: number): Reason {

@@ -3,14 +3,18 @@
  * So a pool that needs another node in most periods keeps one empty node across the charge, and saves its pods a boot.
  */
 
-import { hasTaint, STEER_TAINT } from '../../model/names.js';
+import { STEER_TAINT } from '../../model/names.js';
 import { byName } from '../../model/order.js';
+import type { Pod } from '../../model/pod.js';
 import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
+import { tolerates } from '../../scheduling/static-fit.js';
 import { hasBoundaries } from '../billing.js';
 import type { Context } from '../context.js';
 import type { NodeVerdict } from '../outcome.js';
+import { wasChosen } from '../pools/members.js';
 import type { Pool } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
+import { newPrice } from './merit.js';
 import { lastDeparture } from './timing.js';
 
 /** How many of the latest periods must have needed another node. One burst, or two, is no pattern. */
@@ -32,10 +36,14 @@ export function periodsOfNeed(
   const { neededIn } = pool.notes;
   const start = periodStart(pool, now);
   if (neededIn?.includes(start)) return neededIn;
-  const isTakenUp = ({ node, member, departure }: NodeVerdict): boolean =>
-    !departure &&
-    (hasTaint(node, STEER_TAINT) || (member?.launchedAt ?? 0) >= start) &&
-    runsWorkloads(snapshot, node.name);
+  // A pod that tolerates the taint goes to the emptiest node, whether or not the others have room.
+  const cameForRoom = ({ role, shape }: Pod): boolean =>
+    role === 'Workload' && !tolerates(shape.tolerations, STEER_TAINT);
+  const isTakenUp = ({ node, member, departure }: NodeVerdict): boolean => {
+    if (departure) return false;
+    if ((member?.launchedAt ?? 0) >= start) return runsWorkloads(snapshot, node.name);
+    return wasChosen(node) && [...snapshot.podsOn(node.name)].some(cameForRoom);
+  };
   const isNeeded = verdicts.some((verdict) => verdict.pool === pool && isTakenUp(verdict));
   return isNeeded ? [...(neededIn ?? []), start].slice(-PATTERN.periods) : neededIn;
 }
@@ -48,12 +56,18 @@ export function keepingSpares(verdicts: readonly NodeVerdict[], context: Context
   );
 }
 
-function spareOf(pool: Pool, verdicts: readonly NodeVerdict[], { snapshot, alarm }: Context): NodeVerdict | undefined {
+function spareOf(pool: Pool, verdicts: readonly NodeVerdict[], context: Context): NodeVerdict | undefined {
+  const { snapshot, alarm, fleet, turndown } = context;
   if (!mayKeepSpare(pool) || pool.phase !== 'Up') return undefined;
   const start = periodStart(pool, alarm.now);
-  const recent = pool.notes.neededIn?.filter((each) => each > start - PATTERN.outOf * pool.spec.billing.period) ?? [];
+  const { period } = pool.spec.billing;
+  const recent = pool.notes.neededIn?.filter((each) => each > start - PATTERN.outOf * period) ?? [];
   const own = verdicts.filter((verdict) => verdict.pool === pool && !verdict.node.record?.removal);
   if (recent.length < PATTERN.periods || !own.some(isDue)) return undefined;
+  const midwayThroughNext = start + 1.5 * period;
+  if (turndown.willShrink(pool.name, midwayThroughNext)) return undefined;
+  // A spare would draw the pods that should bring up a better node.
+  if (fleet.pools.some((other) => other.launcher && isPreferred(other, pool))) return undefined;
 
   const empty = own.filter(
     ({ node, member }) =>
@@ -63,12 +77,16 @@ function spareOf(pool: Pool, verdicts: readonly NodeVerdict[], { snapshot, alarm
       [...snapshot.podsOn(node.name)].every(({ role }) => role === 'Resident'),
   );
   // One that stays anyway, such as for the pool's minimum, is spare enough.
-  if (empty.some(({ verdict }) => verdict === 'Keep')) return undefined;
+  if (!empty.every(isDue)) return undefined;
   const usedAt = ({ node }: NodeVerdict): number => lastDeparture(node, snapshot) ?? 0;
   // A spare that goes unused for a whole period is not kept again.
   return empty
-    .filter((verdict) => isDue(verdict) && usedAt(verdict) >= start)
+    .filter((verdict) => usedAt(verdict) >= start)
     .sort((a, b) => usedAt(b) - usedAt(a) || byName(a.node, b.node))[0];
+}
+
+function isPreferred(a: Pool, b: Pool): boolean {
+  return (a.weight - b.weight || (newPrice(b) ?? 0) - (newPrice(a) ?? Infinity)) > 0;
 }
 
 function isDue({ verdict }: NodeVerdict): boolean {

@@ -39,6 +39,7 @@ const NO_TURNDOWN: TurndownPlan = {
   sleepingPods: new Set(),
   wakingPods: [],
   pinnedNodes: new Map(),
+  willShrink: () => false,
   mayEvictRunning: () => false,
   warnings: [],
   workloads: [],
@@ -72,6 +73,7 @@ export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: Prote
     sleepingPods,
     wakingPods: rulings.flatMap(returningPods),
     pinnedNodes: pinnedNodesOf(snapshot, sleepers),
+    willShrink: (pool, instant) => cycles.some((cycle) => shrinksPool(cycle, pool, cycle.at(instant))),
     mayEvictRunning: (pod, pool) =>
       mayEvictRunning(
         subjectOf(snapshot, pod),

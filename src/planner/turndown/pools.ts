@@ -3,8 +3,8 @@ import type { Snapshot } from '../../model/snapshot.js';
 import type { PoolTurndown } from '../concerns.js';
 import type { Cycle } from './cycle.js';
 
-export function shrinksPool({ spec, whole }: Cycle, pool: string): boolean {
-  return whole.active && (spec.pools?.includes(pool) ?? spec.workloads === undefined);
+export function shrinksPool({ spec, whole }: Cycle, pool: string, phase = whole): boolean {
+  return phase.active && (spec.pools?.includes(pool) ?? spec.workloads === undefined);
 }
 
 /** A pool stays down while any turndown holds it down. */
