@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../src/api/duration.js';
+import { LEAVING_TAINT } from '../../src/model/names.js';
 import { Simulation } from '../../src/simulator/simulation.js';
 import { deployment, job, node, pdb, pod, policy, statefulSet } from '../support/objects.js';
 import { NOON, planOf, poolPolicy, replicas, worker } from './scene.js';
@@ -222,4 +223,25 @@ describe('carried out', () => {
     expect(sim.journal.removals).toEqual([]);
     expect([...sim.snapshot.nodes.values()].flatMap(({ taints }) => taints)).toEqual([]);
   });
+});
+
+test.each([
+  [1, []],
+  [2, ['web-1']],
+])('with one successor owed, a budget of %d whose status lags lets these go: %j', (maxUnavailable, wave) => {
+  const [owner, _evicted, ...pods] = replicas('web', ['n', 'n', 'n']);
+  const [at, counts] = ['2026-03-02T11:59:50Z', { live: 3, ready: 3 }];
+  const removal = {
+    reason: 'Underutilized',
+    phase: 'Draining',
+    since: at,
+    pods: pods.map(({ metadata }) => metadata.uid),
+    evictions: [{ pod: 'gone', at, owner: { kind: 'ReplicaSet.apps', namespace: 'default', name: 'web' }, ...counts }],
+  };
+  const annotations = { 'ebbtide.dev/record': JSON.stringify({ v: 1, removal }) };
+  const draining = worker('n', { annotations, taints: [LEAVING_TAINT] });
+  const budget = pdb('web', { maxUnavailable, status: { disruptionsAllowed: maxUnavailable, currentHealthy: 3 } });
+  const { outcome, verdicts } = planOf([consolidating(), spare, draining, owner, pods, budget]);
+  expect(verdicts.n).toBe('Remove Underutilized');
+  expect(outcome.wave.map(({ name }) => name)).toEqual(wave);
 });

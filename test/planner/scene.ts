@@ -14,7 +14,12 @@ export const poolPolicy = (spec: object = {}, name = 'workers') =>
 
 /** A ReplicaSet with a pod on each of the nodes. */
 export function replicas(name: string, nodes: string[], options: PodOptions = {}) {
-  const owner = replicaSet(name, { replicas: nodes.length, cpu: options.cpu, podSpec: options.podSpec });
+  const owner = replicaSet(name, {
+    replicas: nodes.length,
+    labels: { app: name },
+    cpu: options.cpu,
+    podSpec: options.podSpec,
+  });
   return [
     owner,
     ...nodes.map((node, index) => pod(`${name}-${index}`, { labels: { app: name }, owner, node, ...options })),

@@ -42,8 +42,13 @@ export class Availability {
 
   /** How many evictions the budget allows. For one from a manifest, that follows from its spec. */
   allowedBy(budget: Budget): number {
-    if (budget.allowed !== undefined) return budget.allowed;
-    const total = this.podsUnder(budget).length;
+    return budget.allowed ?? this.allowedByCount(budget, []);
+  }
+
+  /** How many its spec allows, by the pods that we see. `unborn` stand in for pods that are owed and not made yet. */
+  allowedByCount(budget: Budget, unborn: readonly Pod[]): number {
+    const owed = unborn.filter((pod) => this.budgetsOver(pod).includes(budget));
+    const total = this.podsUnder(budget).filter((pod) => !pod.deleting && !pod.finished).length + owed.length;
     const amount = (value: number | string): number => scaledTo(total, value);
     const { minAvailable = 0, maxUnavailable } = budget;
     const needed = maxUnavailable === undefined ? amount(minAvailable) : total - amount(maxUnavailable);

@@ -61,6 +61,9 @@ function admitter({ snapshot, drains, availability }: Context): (pod: Pod) => bo
       if (!pod.ready && budget.letsUnreadyPodsGo) return true;
       const count = spent.get(budget) ?? 0;
       spent.set(budget, count + 1);
+      // A controller manager that lags can reopen the budget while our last eviction has no Ready successor.
+      const isOwed = drains.openFor(pod).some(({ unsent }) => !unsent);
+      if (isOwed && count >= availability.allowedByCount(budget, drains.unbornSuccessors)) return false;
       return count < availability.allowedBy(budget);
     }
     const health = availability.healthAround(pod);
