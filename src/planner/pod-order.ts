@@ -11,12 +11,11 @@ export function sizeOf({ shape: { requests } }: Pod): number {
 
 /** Small pods fill the gaps that large ones leave. The order is total, so every pass agrees on it. */
 export function largestFirst(a: Pod, b: Pod): number {
+  return bySize(a, b) || compareText(a.namespace, b.namespace) || byName(a, b);
+}
+
+function bySize(a: Pod, b: Pod): number {
+  if (a.shape === b.shape) return 0;
   const [first, second] = [a.shape.requests, b.shape.requests];
-  return (
-    sizeOf(b) - sizeOf(a) ||
-    second.cpu - first.cpu ||
-    second.memory - first.memory ||
-    compareText(a.namespace, b.namespace) ||
-    byName(a, b)
-  );
+  return sizeOf(b) - sizeOf(a) || second.cpu - first.cpu || second.memory - first.memory;
 }

@@ -1,4 +1,6 @@
+import { memo } from '../model/memo.js';
 import type { Pod } from '../model/pod.js';
+import type { PodShape } from '../model/pod-shape.js';
 import { type Census, PerReplicaSet } from './census.js';
 import type { Layout, TrialNode } from './layout.js';
 import { portRefusal, resourceRefusal, staticRefusal } from './node-fit.js';
@@ -13,14 +15,18 @@ import { exclusiveClaimRefusal, volumeRefusal } from './volume-fit.js';
 interface TopologyRules {
   readonly affinity: AffinityRules | undefined;
   readonly hardSpread: readonly SpreadRule[];
-  readonly softSpread: readonly SpreadRule[] | DefaultSpread;
+  /** Undefined for a pod that has no constraints of its own, and so gets the default. */
+  readonly softSpread: readonly SpreadRule[] | undefined;
 }
+
+const NO_RULES: TopologyRules = { affinity: undefined, hardSpread: [], softSpread: undefined };
 
 export type Filter = (node: TrialNode) => Refusal | undefined;
 
 /** Gathers the scheduler's filters and preferences for a pod that is on no node. */
 export class Judge {
-  readonly #rules = new PerReplicaSet((pod) => this.#rulesOf(pod));
+  readonly #rules = new PerReplicaSet((pod) => this.#buildRules(pod));
+  readonly #defaultSpreads = new Map<PodShape, DefaultSpread>();
 
   constructor(
     private readonly layout: Layout,
@@ -39,7 +45,7 @@ export class Judge {
   filterFor(pod: Pod): Filter {
     const { layout } = this;
     const { shape } = pod;
-    const { affinity, hardSpread } = this.#rules.of(pod);
+    const { affinity, hardSpread } = this.#rulesOf(pod);
     const repulsions = this.census.repulsionsAgainst(pod);
     const volumes = mountsClaims(pod) ? volumesOf(pod, layout.snapshot) : undefined;
     return (node) =>
@@ -53,20 +59,30 @@ export class Judge {
   }
 
   wishesOf(pod: Pod, withDefaultSpread: boolean): Wishes {
-    const { affinity, softSpread } = this.#rules.of(pod);
+    const { affinity, softSpread } = this.#rulesOf(pod);
     const neighbours = affinity?.wishes ?? [];
-    if (!(softSpread instanceof DefaultSpread)) return { neighbours, spread: softSpread, needsEveryKey: true };
-    const replicas = withDefaultSpread ? this.census.replicasOf(pod) : undefined;
-    return { neighbours, spread: replicas ? softSpread.over(replicas) : [], needsEveryKey: false };
+    if (softSpread) return { neighbours, spread: softSpread, needsEveryKey: true };
+    return { neighbours, spread: withDefaultSpread ? this.#defaultSpread(pod) : [], needsEveryKey: false };
+  }
+
+  #defaultSpread(pod: Pod): SpreadRule[] {
+    const { shape } = pod;
+    const replicas = this.census.replicasOf(pod);
+    return replicas
+      ? memo(this.#defaultSpreads, shape, () => new DefaultSpread(shape, this.census)).over(replicas)
+      : [];
   }
 
   #rulesOf(pod: Pod): TopologyRules {
+    return pod.shape.affinity || pod.shape.spread.length > 0 ? this.#rules.of(pod) : NO_RULES;
+  }
+
+  #buildRules(pod: Pod): TopologyRules {
     const { census } = this;
     return {
       affinity: affinityRules(pod, census, this.layout.snapshot),
       hardSpread: spreadRules(pod, 'DoNotSchedule', census),
-      softSpread:
-        pod.shape.spread.length > 0 ? spreadRules(pod, 'ScheduleAnyway', census) : new DefaultSpread(pod.shape, census),
+      softSpread: pod.shape.spread.length > 0 ? spreadRules(pod, 'ScheduleAnyway', census) : undefined,
     };
   }
 }

@@ -29,8 +29,11 @@ export function blockerOf(pod: Pod, pool: Pool, chosen: boolean, context: Contex
 
 /** Whether a turndown ends this pod, which then needs no room elsewhere. */
 export function isDismissed(pod: Pod, pool: Pool, { turndown }: Context): boolean {
-  const runsOnce = !pod.owner || pod.owner.kind === 'Job.batch';
-  return runsOnce && pool.phase === 'Down' && turndown.mayEvictRunning(pod, pool.name);
+  return pool.phase === 'Down' && runsOnce(pod) && turndown.mayEvictRunning(pod, pool.name);
+}
+
+function runsOnce({ owner }: Pod): boolean {
+  return !owner || owner.kind === 'Job.batch';
 }
 
 function about(pod: Pod, code: ReasonCode, text: string): Reason {
@@ -54,7 +57,7 @@ function ownersVeto(pod: Pod, context: Context): Reason | undefined {
   if (safeToEvict === 'false' || safeToEvict === 'on-completion') {
     return about(pod, 'DoNotDisrupt', `is annotated ${AUTOSCALER_SAFE_TO_EVICT}: ${safeToEvict}`);
   }
-  const refusal = snapshot.refusedEvictions.get(pod.uid);
+  const refusal = snapshot.refusedEvictions.size > 0 && snapshot.refusedEvictions.get(pod.uid);
   if (!refusal || alarm.reached(refusal.until)) return undefined;
   return about(pod, 'EvictionRefused', `could not be evicted: ${refusal.message}`);
 }
@@ -70,6 +73,7 @@ function disruptableAt(pod: Pod, value: string): number {
 }
 
 function lossOfWork(pod: Pod, pool: Pool, context: Context): Reason | undefined {
+  if (!runsOnce(pod) && pod.shape.localStorage.length === 0) return undefined;
   if (annotationOf(pod, AUTOSCALER_SAFE_TO_EVICT, context) === 'true' || isDismissed(pod, pool, context))
     return undefined;
   // In a turndown, `runningPods` has the only say over work that is under way.
@@ -106,13 +110,12 @@ function lossOfService(pod: Pod, chosen: boolean, context: Context): Reason | un
     const names = `${budget.name} and ${second.name}`;
     return about(pod, 'DisruptionBudget', `is under PodDisruptionBudgets ${names}, and Kubernetes allows only one`);
   }
-  if (awaitsSiblings(pod, context)) return undefined;
   if (budget) {
-    if (!isClosed(budget, pod, chosen, context)) return undefined;
+    if (!isClosed(budget, pod, chosen, context) || awaitsSiblings(pod, context)) return undefined;
     return about(pod, 'DisruptionBudget', `is under PodDisruptionBudget ${qualifiedName(budget)}, which allows none`);
   }
   const unready = pod.ready ? availability.healthAround(pod)?.unready : undefined;
-  if (!unready || drains.openFor(pod).length > 0) return undefined;
+  if (!unready || drains.openFor(pod).length > 0 || awaitsSiblings(pod, context)) return undefined;
   return about(pod, 'WorkloadNotReady', `is needed while ${unready.name} is not Ready`);
 }
 

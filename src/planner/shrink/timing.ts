@@ -1,5 +1,4 @@
 import { MINUTE, SECOND } from '../../api/duration.js';
-import { keyOf } from '../../model/meta.js';
 import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -64,9 +63,9 @@ export function lastDeparture(node: Node, snapshot: Snapshot): number | undefine
 
 /** Workloads drain side by side, but the pods of each go in turn. */
 function drainTime(pods: readonly Pod[]): number {
-  const perWorkload = new Map<string, number>();
+  const perWorkload = new Map<object, number>();
   for (const pod of pods) {
-    const key = keyOf(pod.owner ?? pod);
+    const key = pod.owner ?? pod;
     perWorkload.set(key, (perWorkload.get(key) ?? 0) + pod.shape.terminationGrace + SUCCESSOR_ALLOWANCE);
   }
   return Math.max(0, ...perWorkload.values());
