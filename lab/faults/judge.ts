@@ -51,7 +51,8 @@ export class Judge {
     const { before, after } = change as { before?: Pod; after?: Pod };
     const app = appOf(pod);
     track(this.#pods, describe(pod), after);
-    if (ends(change) && pod.metadata.namespace === this.promises.protectedNamespace && this.#workloads.has(app)) {
+    const isProtected = pod.metadata.namespace === this.promises.protectedNamespace && this.#workloads.has(app);
+    if (ends(change) && isProtected && !this.#wasSurplus(pod)) {
       const how = `${wasEvicted(pod) ? 'evicted' : 'deleted'} while ${pod.status?.phase} on ${pod.spec?.nodeName}`;
       this.#report(change, `protected ${describe(pod)} was moved: ${how}`);
     }
@@ -63,6 +64,12 @@ export class Judge {
     const budget = this.#budgets.get(app);
     if (down <= (budget?.spec?.maxUnavailable ?? 1)) return;
     this.#report(change, `${app} had ${down} evicted pods down, ${budget ? 'against its' : 'and has no'} budget`);
+  }
+
+  /** A ReplicaSet that loses the reply to a creation makes a second pod, and then deletes one of the two itself. */
+  #wasSurplus(pod: Pod): boolean {
+    const left = [...this.#pods.values()].filter((other) => appOf(other) === appOf(pod) && isLive(other)).length;
+    return !wasEvicted(pod) && left >= (this.#workloads.get(appOf(pod))?.spec?.replicas || 1);
   }
 
   /** A workload that has meanwhile been scaled down is owed no more pods than it lacks. */
