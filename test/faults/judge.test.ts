@@ -26,6 +26,8 @@ const evicted = (id: string) => {
   const conditions = [{ type: 'DisruptionTarget', status: 'True', reason: 'EvictionByEvictionAPI' }];
   return pod(id, { node: 'n1', labels: { app: 'web' }, metadata: deleting, status: { conditions } });
 };
+const deleted = (id: string) => pod(id, { node: 'n1', labels: { app: 'web' }, metadata: deleting });
+const duplicated = [deployment('lab/web'), running('lab/a'), running('lab/b')];
 const web = [deployment('web', { replicas: 3 }), running('a'), running('b'), running('c')];
 const budgeted = [...web, pdb('web', { maxUnavailable: 2 })];
 
@@ -42,6 +44,12 @@ const sized = (replicas: number, annotations = {}) =>
 describe('the judge objects to', () => {
   test.each<[string, KubeObject[], RegExp, boolean?]>([
     ['a protected pod that ends', [deployment('lab/web'), running('lab/a'), evicted('lab/a')], /lab\/a was moved/],
+    ['the eviction of a protected duplicate', [...duplicated, evicted('lab/b')], /lab\/b was moved: evicted/],
+    [
+      'the deletion of more than the duplicate',
+      [...duplicated, deleted('lab/b'), deleted('lab/a')],
+      /lab\/a was moved/,
+    ],
     ['two pods down with no budget', [...web, evicted('a'), evicted('b')], /2 evicted pods down, and has no budget/],
     ['a broken budget', [...budgeted, evicted('a'), evicted('b'), evicted('c')], /3 evicted .* against its budget/],
     ['a sleeper with no saved count', [scaled(3), scaled(0)], /lost its count of 3/, true],
@@ -61,6 +69,7 @@ describe('the judge accepts', () => {
   test.each<[string, KubeObject[], boolean?]>([
     ['one eviction after another has been made good', [...web, evicted('a'), running('d'), evicted('b')]],
     ['as many evictions as the budget allows', [...budgeted, evicted('a'), evicted('b')]],
+    ['a ReplicaSet that deletes its duplicate of a protected pod', [...duplicated, deleted('lab/b')]],
     ['a night of sleep', [scaled(3), scaled(0, 3), scaled(3)], true],
     ['the removal of a drained node', [running('a'), evicted('a'), ...removal]],
     ['a pool below its minimum at night', [sized(2), sized(0)], true],
