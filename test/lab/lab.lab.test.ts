@@ -76,7 +76,7 @@ test('the proxy does not expire a watch that has already ended', async () => {
   const server = await lab.kubectl('--kubeconfig', proxy.kubeconfig, 'config', 'view', '-o', 'jsonpath={..server}');
   const api = new Api({ ...lab.plane.endpoint('admin'), server });
   lab.defer(() => api.close());
-  const watch = await api.open('GET', '/api/v1/nodes?watch=1');
+  const watch = await api.open('GET', '/api/v1/nodes?watch=1&resourceVersion=0');
   proxy.expireWatches();
   proxy.expireWatches();
   expect((await text(watch)).match(/"code":410/g)).toHaveLength(1);
