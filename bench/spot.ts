@@ -77,8 +77,8 @@ async function month({ reasons, expires }: Strategy, how: StockOut, seed: number
   const random = seededRandom(seed);
   const shortages = shortagesOf(random);
   const expired = { evictions: 0 };
-  const script: Scenario['script'] = (world, pools) => {
-    const [spot, fallback] = [pools.get('spot'), pools.get('on-demand')];
+  const script: Scenario['script'] = (world) => {
+    const [spot, fallback] = [world.pools.get('spot'), world.pools.get('on-demand')];
     if (!spot || !fallback) throw new Error('A pool is missing');
     if (expires) world.join(expiry(world, fallback, expired));
     for (const { from, until } of shortages) {

@@ -43,7 +43,7 @@ export async function replay(scenario: Scenario, { idleTimer, onProgress, onPass
     const removable = scenario.pools.flatMap(({ name, committed }) => (committed ? [] : (world.pools.get(name) ?? [])));
     world.join(new IdleTimer(world, removable, idleTimer));
   }
-  scenario.script?.(world, world.pools);
+  scenario.script?.(world);
 
   const expectedEnd = until ?? trace.pods.reduce((end, pod) => Math.max(end, pod.arrival + pod.duration), trace.start);
   for (let step = 1; step <= PROGRESS_STEPS; step++) {

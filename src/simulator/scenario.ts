@@ -31,7 +31,7 @@ export interface Scenario {
   /** Ends the replay and the bill here. Without it, the replay lasts as long as the trace. */
   readonly until?: number;
   /** Arranges what else happens, such as stock-outs. */
-  readonly script?: (world: World, pools: World['pools']) => void;
+  readonly script?: (world: World) => void;
 }
 
 type MachineTiming = Pick<PoolShape, 'boot' | 'shutdown'>;

@@ -4,6 +4,7 @@ import { memo } from '../model/memo.js';
 import { hasTaint, LEAVING_TAINT } from '../model/names.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { NodeVerdict, Outcome } from '../planner/outcome.js';
+import { lastDeparture } from '../planner/shrink/timing.js';
 import type { Activity, Bar, Turn } from './timeline.js';
 
 /** How far back the timeline looks. */
@@ -84,7 +85,7 @@ function firstSighting(verdict: NodeVerdict, snapshot: Snapshot, now: number): S
   const known: Partial<Record<Activity, number>> = {
     starting: node.createdAt,
     busy: Math.min(...arrivals),
-    idle: snapshot.lastDeparture(node.name) ?? node.record?.lastPodChange,
+    idle: lastDeparture(node, snapshot),
     draining: node.record?.removal?.since,
   };
   const turns: Turn[] = [

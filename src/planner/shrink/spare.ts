@@ -62,8 +62,9 @@ function spareOf(pool: Pool, verdicts: readonly NodeVerdict[], context: Context)
   const start = periodStart(pool, alarm.now);
   const { period } = pool.spec.billing;
   const recent = pool.notes.neededIn?.filter((each) => each > start - PATTERN.outOf * period) ?? [];
+  if (recent.length < PATTERN.periods) return undefined;
   const own = verdicts.filter((verdict) => verdict.pool === pool && !verdict.node.record?.removal);
-  if (recent.length < PATTERN.periods || !own.some(isDue)) return undefined;
+  if (!own.some(isDue)) return undefined;
   const midwayThroughNext = start + 1.5 * period;
   if (turndown.willShrink(pool.name, midwayThroughNext)) return undefined;
   // A spare would draw the pods that should bring up a better node.

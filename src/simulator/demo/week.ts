@@ -23,7 +23,7 @@ export function demoWeek(): Scenario {
   return {
     ...scenarioOf(objects, { start, pods: generateJobs(start) }, { boot: 3 * MINUTE, shutdown: MINUTE }),
     until: start + 7 * DAY,
-    script: ({ clock }, pools) => {
+    script: ({ clock, pools }) => {
       const spot = pools.get('spot');
       for (const { from, until } of SHORTAGES) {
         clock.at(start + from, () => {
