@@ -9,18 +9,27 @@ import type { Json, Labels } from './wire.js';
  */
 export interface Provider {
   describe(): Promise<PoolReport>;
-  /** Raises the size to `to`. Does nothing when it is already there, and is `Busy` when it is below `from`. */
-  grow(from: number, to: number): Promise<void>;
+  /**
+   * Raises the size to `to`. Does nothing when it is already there. It is `Busy` when the size is below `from`, or
+   * while the report says `cannotGrow`. A pool that is only `busy` still grows.
+   *
+   * `launchId` is the same for every repeat of one recorded launch, and differs between launches. A provider whose
+   * size lags behind its writes can derive names or a request ID from it.
+   */
+  grow(from: number, to: number, launchId?: string): Promise<void>;
   /**
    * Removes exactly these instances, and lowers the size by as many. Those that are gone or `Leaving` are skipped.
    * It is `Denied` when that would pass the pool's minimum.
    */
   remove(instanceIds: readonly string[]): Promise<void>;
   /**
-   * Gives up what was asked for and has not happened: size that has no instance behind it, and any half-made removal.
-   * It never removes an instance.
+   * Gives up what ebbtide asked for and has not happened. It always undoes a half-made removal. It also drops at most
+   * `atMost` of the size that has no instance behind it, since the rest is somebody else's scale-up. After an abandoned
+   * removal `atMost` is 0. It never gets an instance removed.
+   *
+   * A repeat may drop more, so the caller works out `atMost` from a fresh report each time.
    */
-  withdraw(): Promise<void>;
+  withdraw(atMost?: number): Promise<void>;
   /** Leaves the size alone, except that a cloud may raise it to a new minimum. */
   setBounds(bounds: Bounds): Promise<void>;
 }
@@ -47,8 +56,19 @@ export interface PoolReport {
   readonly spot?: boolean;
   /** Paid by the month, so that removing a node saves nothing. */
   readonly committed?: boolean;
-  /** Why the pool must not be resized now, such as a rollout. */
+  /**
+   * Why nodes must not be removed now, and the size and bounds must not be saved: a rollout, an upgrade, a pause or a
+   * surplus of instances. It does not stop growth.
+   */
   readonly busy?: string;
+  /** Why the pool cannot grow now. Pending pods are then offered to the next pool. */
+  readonly cannotGrow?: string;
+  /** Why `bounds.min` cannot be lowered, with the fix. A turndown then stops at that minimum. */
+  readonly fixedMinimum?: string;
+  /** The present minimum of each zone, where the provider has one. */
+  readonly minPerZone?: number;
+  /** The cloud replaces machines to keep these zones within one instance of each other. */
+  readonly balancedZones?: readonly string[];
   /** Why size that was accepted is not being delivered. */
   readonly shortage?: string;
   /** Settings that work against ebbtide, each with its fix. */
@@ -63,9 +83,13 @@ export interface Instance {
   readonly providerId?: string;
   readonly nodeName?: string;
   readonly launchedAt?: number;
+  /** Named as in `balancedZones`. */
+  readonly zone?: string;
   readonly state: 'Starting' | 'Running' | 'Leaving' | 'Failed';
   /** Its owner wants to replace it, and must not be held back. */
   readonly drifted?: boolean;
+  /** Why this instance may not be removed, such as scale-in protection. Its node is not drained. */
+  readonly unremovable?: string;
 }
 
 /** What the provider knows of a new node. */
