@@ -160,6 +160,9 @@ const disruptionSchema = z.strictObject({
     .default([])
     .describe('Pods that may be evicted too. LocalStorage means hostPath, or emptyDir on disk.'),
   drainTimeout: positiveDurationSchema.prefault('10m').describe('A drain that takes longer is rolled back.'),
+  loadBalancerDelay: durationSchema
+    .prefault('30s')
+    .describe('How long a node is out of load balancers before its machine goes. It overlaps the drain.'),
 });
 
 const templateSchema = z.strictObject({
@@ -185,6 +188,11 @@ export const poolPolicySpecSchema = withRules(
     launchTimeout: positiveDurationSchema
       .prefault('10m')
       .describe('After this a launch is withdrawn, the pool backs off, and the next weight is tried.'),
+    startupTaints: z
+      .array(z.string().min(1).max(317))
+      .max(64)
+      .default([])
+      .describe('More taint keys that a node loses once it has started. The common ones are built in.'),
     template: templateSchema.optional().describe("A new node. Omitted: learnt from the pool's nodes or its provider."),
     billing: billingSchema.prefault({}).describe("How the pool's nodes are charged."),
     disruption: disruptionSchema.prefault({}).describe('Which nodes may be removed, and how fast.'),

@@ -21,6 +21,8 @@ export function hasTaint(node: { readonly taints: readonly Taint[] }, taint: Tai
 export const FINALIZER = 'ebbtide.dev/restore';
 export const LAUNCHED_AT = 'ebbtide.dev/launched-at';
 export const KEEP_ALIVE = 'ebbtide.dev/keep-alive';
+/** On a workload, claim, volume or StorageClass whose data may be lost. */
+export const DISPOSABLE = 'ebbtide.dev/disposable';
 export const PLACEHOLDER_LABEL = 'ebbtide.dev/placeholder';
 export const PLACEHOLDER_KIND_LABEL = 'ebbtide.dev/placeholder-kind';
 /** On the pods that a Protection's own disruption budget selects. */
@@ -31,6 +33,9 @@ export const LAUNCH_LABEL = 'ebbtide.dev/launch';
 export const HOSTNAME_LABEL = 'kubernetes.io/hostname';
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
 export const INSTANCE_TYPE_LABEL = 'node.kubernetes.io/instance-type';
+
+/** Service controllers and cloud load balancer controllers take a node with this label out of their targets. */
+export const EXCLUDE_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
 export const KARPENTER_DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 export const KARPENTER_POOL_LABEL = 'karpenter.sh/nodepool';

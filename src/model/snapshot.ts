@@ -24,6 +24,8 @@ export interface Snapshot {
   readonly providers: ReadonlyMap<string, ProviderAnswer>;
   /** Evictions that the API server refused for good, by the pod's UID. */
   readonly refusedEvictions: ReadonlyMap<string, { readonly message: string; readonly until: number }>;
+  /** Other writes that admission or RBAC denied, by `keyOf` the object. */
+  readonly refusedWrites: ReadonlyMap<string, RefusedWrite>;
   /** Custom kinds that could not be listed, so that seeing none of their objects proves nothing. */
   readonly unreadKinds: ReadonlySet<GroupKind>;
 
@@ -58,6 +60,12 @@ export interface Snapshot {
   lastDeparture(nodeName: string): number | undefined;
 }
 
+export interface RefusedWrite {
+  readonly message: string;
+  /** The ids of the policies that asked for it. */
+  readonly by: readonly string[];
+}
+
 export interface ProviderFailure {
   readonly fault: ProviderFault;
   readonly message: string;
@@ -65,9 +73,9 @@ export interface ProviderFailure {
 }
 
 export type ProviderRequest =
-  | { readonly type: 'Grow'; readonly from: number; readonly to: number }
+  | { readonly type: 'Grow'; readonly from: number; readonly to: number; readonly launchId?: string }
   | { readonly type: 'Remove'; readonly instances: readonly { readonly id: string; readonly node?: string }[] }
-  | { readonly type: 'Withdraw' }
+  | { readonly type: 'Withdraw'; readonly atMost?: number }
   | { readonly type: 'SetBounds'; readonly bounds: PoolReport['bounds'] };
 
 /** The last word from one pool's provider. */

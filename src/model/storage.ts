@@ -49,21 +49,32 @@ export interface Volume extends Meta {
   readonly handle: string;
   /** Its data is on a node's own disk. */
   readonly local: boolean;
+  readonly storageClassName: string | undefined;
+  /** It is bound to a claim, or was, and its reclaim policy keeps the data. */
+  readonly holdsData: boolean;
 }
 
-type WireVolume = KubeObject<{
-  readonly nodeAffinity?: { readonly required?: { readonly nodeSelectorTerms?: readonly NodeSelectorTerm[] } };
-  readonly csi?: { readonly driver: string; readonly volumeHandle: string };
-  readonly [source: string]: unknown;
-}>;
+type WireVolume = KubeObject<
+  {
+    readonly nodeAffinity?: { readonly required?: { readonly nodeSelectorTerms?: readonly NodeSelectorTerm[] } };
+    readonly csi?: { readonly driver: string; readonly volumeHandle: string };
+    readonly storageClassName?: string;
+    readonly persistentVolumeReclaimPolicy?: string;
+    readonly [source: string]: unknown;
+  },
+  { readonly phase?: string }
+>;
 
 export function reduceVolume(object: KubeObject): Volume {
-  const { spec = {} } = object as WireVolume;
+  const { spec = {}, status } = object as WireVolume;
+  const isRetained = status?.phase === 'Released' && spec.persistentVolumeReclaimPolicy !== 'Delete';
   return Object.assign(reduceMeta(object), {
     nodeTerms: spec.nodeAffinity?.required?.nodeSelectorTerms,
     driver: spec.csi?.driver ?? MIGRATED_DISKS.find(({ field }) => field in spec)?.driver,
     handle: spec.csi?.volumeHandle ?? object.metadata.name,
     local: 'local' in spec || 'hostPath' in spec,
+    storageClassName: spec.storageClassName,
+    holdsData: status?.phase === 'Bound' || isRetained,
   });
 }
 

@@ -17,7 +17,7 @@ import { RECORD_ANNOTATION } from './record.js';
 import type { Usage } from './resources.js';
 import { reduceBackend, reduceService } from './service.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
-import type { ProviderAnswer, Snapshot } from './snapshot.js';
+import type { ProviderAnswer, RefusedWrite, Snapshot } from './snapshot.js';
 import { reduceClaim, reduceCsiNode, reduceStorageClass, reduceVolume } from './storage.js';
 import { Table } from './table.js';
 import { type GroupKind, groupKindOf, type KubeObject, type ObjectRef, qualifiedName } from './wire.js';
@@ -33,6 +33,7 @@ export class Store implements Snapshot, ObjectSink {
 
   readonly providers = new Map<string, ProviderAnswer>();
   readonly refusedEvictions = new Map<string, { readonly message: string; readonly until: number }>();
+  readonly refusedWrites = new Map<string, RefusedWrite>();
   readonly unreadKinds = new Set<GroupKind>();
   readonly daemonSets = new Set<Workload>();
   readonly marked = new Set<Meta>();

@@ -15,6 +15,7 @@ export type ReasonCode =
   | 'PolicyOverlap'
   | 'PolicyFrozen'
   | 'NoProvider'
+  | 'ProviderBusy'
   | 'NotEnabled'
   | 'Committed'
   | 'UserHold'
@@ -32,6 +33,7 @@ export type ReasonCode =
   | 'InUse'
   | 'Reserved'
   | 'Pinned'
+  | 'LocalVolume'
   | 'Waking'
   | 'Destination'
   | 'PendingPods'
@@ -66,6 +68,8 @@ export type ReasonCode =
   | 'OperatorOwned'
   | 'DaemonSet'
   | 'CannotSleep'
+  | 'ClaimsDeleted'
+  | 'WriteRefused'
   | 'Conflict'
   | 'KeepAlive';
 
@@ -92,6 +96,8 @@ const BLOCKERS: ReadonlySet<ReasonCode> = new Set<ReasonCode>([
   'WouldReturn',
   'EvictionRefused',
   'UserHold',
+  'LocalVolume',
+  'ProviderBusy',
   'NodeBudget',
   'MinNodes',
   'NoRoom',

@@ -22,6 +22,7 @@ const placement: Fields = {
 const podSpec: Fields = {
   ...placement,
   ...whole('nodeName', 'schedulerName', 'schedulingGates', 'overhead', 'resourceClaims', 'runtimeClassName'),
+  ...whole('os', 'schedulingGroup', 'workloadRef'),
   ...whole('priority', 'preemptionPolicy', 'restartPolicy', 'terminationGracePeriodSeconds'),
   initContainers: container,
   volumes: orEmptied({
@@ -49,7 +50,7 @@ export function fieldsByKind(annotations: Allowed): ReadonlyMap<GroupKind, Field
       Namespace: {},
       Node: {
         spec: whole('providerID', 'taints', 'unschedulable'),
-        status: { ...whole('allocatable', 'capacity'), conditions },
+        status: { ...whole('allocatable', 'capacity', 'volumesInUse'), volumesAttached: whole('name'), conditions },
       },
       Pod: {
         spec: podSpec,
@@ -60,9 +61,15 @@ export function fieldsByKind(annotations: Allowed): ReadonlyMap<GroupKind, Field
           initContainerStatuses: containerStatus,
         },
       },
-      Service: { spec: whole('selector') },
+      Service: { spec: whole('selector', 'type', 'externalTrafficPolicy', 'allocateLoadBalancerNodePorts') },
       PersistentVolumeClaim: { spec: whole('volumeName', 'storageClassName', 'accessModes') },
-      PersistentVolume: { spec: orEmptied({ nodeAffinity: true, csi: whole('driver', 'volumeHandle') }) },
+      PersistentVolume: {
+        spec: orEmptied({
+          ...whole('nodeAffinity', 'storageClassName', 'persistentVolumeReclaimPolicy'),
+          csi: whole('driver', 'volumeHandle'),
+        }),
+        status: whole('phase'),
+      },
       'CSINode.storage.k8s.io': { spec: { drivers: whole('name', 'allocatable') } },
       'StorageClass.storage.k8s.io': whole('provisioner', 'volumeBindingMode', 'allowedTopologies'),
       'PriorityClass.scheduling.k8s.io': whole('value', 'globalDefault', 'preemptionPolicy'),
