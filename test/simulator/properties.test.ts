@@ -1,88 +1,45 @@
 import { expect, test } from 'vitest';
 import { MINUTE, SECOND } from '../../src/api/duration.js';
 import type { Action } from '../../src/model/action.js';
-import { LEAVING_TAINT } from '../../src/model/names.js';
 import { describeRef, refOf } from '../../src/model/wire.js';
 import { seededRandom } from '../../src/simulator/random.js';
-import type { Simulation } from '../../src/simulator/simulation.js';
-import { EVENTFUL, PROTECTED, randomCluster } from './random-cluster.js';
+import { unfinishedIn, wasteIn, watchSafety } from './promises.js';
+import { EVENTFUL, randomCluster } from './random-cluster.js';
 
 const seeds = (count: number) =>
   Array.from({ length: Number(process.env.EBBTIDE_SEEDS ?? count) }, (_, index) => index);
 
-/** Watches every write for what must never happen. Gives the set that it fills. */
-function watch(sim: Simulation) {
-  const faults = new Set<string>();
-  const wasReady = new Set<string>();
-  let [evictions, removals] = [0, 0];
-  const check = () => {
-    const { snapshot, journal } = sim;
-    for (const { name, allocatable } of snapshot.nodes.values()) {
-      const { cpu, memory } = snapshot.usageOf(name);
-      if (cpu > allocatable.cpu || memory > allocatable.memory) faults.add(`${name} is overfull`);
-    }
-    for (const { name } of journal.removals.slice(removals)) {
-      const busy = [...snapshot.podsOn(name)].some(({ role, deleting }) => role === 'Workload' && !deleting);
-      if (busy) faults.add(`${name} was removed while busy`);
-    }
-    for (const { namespace, name } of journal.evictions.slice(evictions)) {
-      if (namespace === PROTECTED) faults.add(`protected pod ${name} was evicted`);
-      if (name.startsWith('batch-')) faults.add(`bare pod ${name} was evicted`);
-      const app = /^app-\d+/.exec(name)?.[0] ?? '';
-      const budget = snapshot.budgets.get(`${namespace}/${app}`);
-      if (budget?.maxUnavailable === 0 && wasReady.has(name)) {
-        faults.add(`${name} was evicted against its budget`);
-      }
-    }
-    for (const workload of snapshot.workloads.values()) {
-      if (workload.namespace === PROTECTED && workload.replicas === 0) faults.add(`${workload.name} was put to sleep`);
-    }
-    for (const pod of snapshot.pods.values()) if (pod.ready) wasReady.add(pod.name);
-    [evictions, removals] = [journal.evictions.length, journal.removals.length];
-  };
-  sim.world.join({ observe: check });
-  return faults;
-}
-
-/** Once it is quiet, every pod runs, nobody sleeps, and nothing is left half done. */
-async function expectSafeAndSettled(sim: Simulation, start: number) {
-  const faults = watch(sim);
+/** It is safe throughout. Once it is quiet, every pod runs, nothing is half done, and no node is plainly wasted. */
+async function expectSafeAndSettled({ sim, start, pools }: ReturnType<typeof randomCluster>) {
+  const faults = watchSafety(sim);
   await sim.runUntil(start + EVENTFUL);
   await sim.settle();
-  expect([...faults]).toEqual([]);
-  const { pendingPods, workloads, nodes } = sim.snapshot;
-  const isFull = [...sim.snapshot.providers.values()].some(({ report }) => report && report.size === report.bounds.max);
-  expect(isFull ? [] : [...pendingPods].map(describeRef)).toEqual([]);
-  expect(
-    [...workloads.values()].filter(({ namespace, replicas }) => namespace === 'default' && replicas === 0),
-  ).toEqual([]);
-  expect([...nodes.values()].filter(({ taints }) => taints.some(({ key }) => key === LEAVING_TAINT.key))).toEqual([]);
+  expect([...faults, ...unfinishedIn(sim), ...wasteIn(sim, pools)]).toEqual([]);
 }
 
-test.for(seeds(40))('random cluster %i stays safe, and settles', async (seed) => {
-  const { sim, start } = randomCluster(seed);
-  await expectSafeAndSettled(sim, start);
+test.for(seeds(40))('random cluster %i stays safe, saves, and settles', async (seed) => {
+  await expectSafeAndSettled(randomCluster(seed));
 });
 
-test.for(seeds(40))('random cluster %i stays safe, and settles, when every few writes go wrong', async (seed) => {
-  const { sim, start } = randomCluster(seed);
+test.for(seeds(40))('random cluster %i does the same when every few writes go wrong', async (seed) => {
+  const cluster = randomCluster(seed);
   const random = seededRandom(seed + 1_000_000);
   const faults = ['Crash', 'Crash', 'ReplyLost', 'Refused'] as const;
   for (let nth = 1; nth < 300; nth += 1 + Math.floor(random() * 12)) {
-    sim.failWrite(nth, faults[Math.floor(random() * faults.length)] ?? 'Crash');
+    cluster.sim.failWrite(nth, faults[Math.floor(random() * faults.length)] ?? 'Crash');
   }
-  await expectSafeAndSettled(sim, start);
+  await expectSafeAndSettled(cluster);
 });
 
 test('a random cluster survives a restart after any one write', async () => {
   const seed = 8;
   const undisturbed = randomCluster(seed);
-  await expectSafeAndSettled(undisturbed.sim, undisturbed.start);
+  await expectSafeAndSettled(undisturbed);
   expect(undisturbed.sim.journal.removals.length).toBeGreaterThan(0);
   for (let nth = 1; nth <= undisturbed.sim.writes; nth++) {
-    const { sim, start } = randomCluster(seed);
-    sim.failWrite(nth, 'Crash');
-    await expectSafeAndSettled(sim, start);
+    const cluster = randomCluster(seed);
+    cluster.sim.failWrite(nth, 'Crash');
+    await expectSafeAndSettled(cluster);
   }
 });
 

@@ -2,11 +2,18 @@ import { DAY, HOUR, MINUTE, SECOND } from '../../src/api/duration.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { seededRandom } from '../../src/simulator/random.js';
 import { Simulation, type SimulationOptions } from '../../src/simulator/simulation.js';
+import type { CloudPool } from '../../src/simulator/world/cloud-pool.js';
 import { daemonSet, deployment, namespace, pdb, pod, policy, statefulSet } from '../support/objects.js';
 
 /** Everything that happens to a random cluster has happened by then, and no schedule is active any more. */
 export const EVENTFUL = 5 * HOUR;
 export const PROTECTED = 'experiments';
+
+export interface RandomPool {
+  readonly pool: CloudPool;
+  /** Its `consolidationPolicy`. */
+  readonly reasons: readonly string[];
+}
 
 /** Pools, policies, workloads and a few hours of events, all chosen by the seed. */
 export function randomCluster(seed: number, options: SimulationOptions = {}) {
@@ -22,14 +29,18 @@ export function randomCluster(seed: number, options: SimulationOptions = {}) {
   };
 
   sim.apply(...['default', 'ebbtide', PROTECTED].map((name) => namespace(name)));
+  const pools: RandomPool[] = [];
   for (const name of ['a', 'b'].slice(0, pick(1, 2))) {
-    const pool = sim.addPool(name, { allocatable: { cpu: pick('4', '8') }, bounds: { min: pick(0, 0, 1), max: 20 } });
+    const bounds = { min: pick(0, 0, 1), max: pick(5, 20, 20) };
+    const pool = sim.addPool(name, { allocatable: { cpu: pick('4', '8') }, bounds });
     for (let left = 1 + upTo(4); left > 0; left--) pool.addNode({ launched: start - DAY - upTo(59) * MINUTE });
+    const reasons = (['Empty', 'Underutilized', 'Underweight'] as const).filter(() => random() < 0.8);
+    pools.push({ pool, reasons });
     sim.manage(pool, {
       weight: pick(0, 10),
       billing: { hourlyPrice: pick(0.2, 0.5), period: pick('1s', '1h'), anchor: pick('Launch', 'Clock') },
       disruption: {
-        consolidationPolicy: (['Empty', 'Underutilized', 'Underweight'] as const).filter(() => random() < 0.8),
+        consolidationPolicy: reasons,
         consolidateAfter: pick('0s', '5m'),
         budgets: pick(undefined, [{ nodes: '100%' }], [{ nodes: 2, per: '30m' }]),
       },
@@ -73,5 +84,5 @@ export function randomCluster(seed: number, options: SimulationOptions = {}) {
     policy('Protection', 'stay', { workloads: [{ namespaces: [PROTECTED] }] }),
     ...extras.filter(() => random() < 0.4),
   );
-  return { sim, start };
+  return { sim, start, pools };
 }

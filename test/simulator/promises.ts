@@ -1,0 +1,98 @@
+import { LEAVING_TAINT } from '../../src/model/names.js';
+import type { Node } from '../../src/model/node.js';
+import type { Pod } from '../../src/model/pod.js';
+import { describeRef } from '../../src/model/wire.js';
+import type { Simulation } from '../../src/simulator/simulation.js';
+import { PROTECTED, type RandomPool } from './random-cluster.js';
+
+/** What must hold in a random cluster, worked out without the planner and without the status of any PDB. */
+
+const appOf = ({ namespace, labels }: Pod) => `${namespace}/${labels.app}`;
+const isServing = ({ ready, deleting }: Pod) => ready && !deleting;
+
+/** How many more Ready pods this pod's workload has than its PDB asks for. Undefined when it has no PDB. */
+function spareUnderBudget({ snapshot }: Simulation, pod: Pod) {
+  const budget = snapshot.budgets.get(appOf(pod));
+  if (!budget) return undefined;
+  const owner = [...snapshot.workloads.values()].find(({ namespace, name }) => `${namespace}/${name}` === appOf(pod));
+  const replicas = owner?.replicas ?? 0;
+  const count = (amount: number | string) =>
+    typeof amount === 'number' ? amount : Math.ceil((replicas * Number.parseInt(amount, 10)) / 100);
+  const { minAvailable = 0, maxUnavailable } = budget;
+  const needed = maxUnavailable === undefined ? count(minAvailable) : replicas - count(maxUnavailable);
+  return [...snapshot.pods.values()].filter((other) => appOf(other) === appOf(pod) && isServing(other)).length - needed;
+}
+
+/** Watches every write for what must never happen. Gives the set that it fills. */
+export function watchSafety(sim: Simulation) {
+  const faults = new Set<string>();
+  let removals = 0;
+  const observe = () => {
+    const { snapshot, journal } = sim;
+    for (const { name, allocatable } of snapshot.nodes.values()) {
+      const { cpu, memory } = snapshot.usageOf(name);
+      if (cpu > allocatable.cpu || memory > allocatable.memory) faults.add(`${name} is overfull`);
+    }
+    for (const { name } of journal.removals.slice(removals)) {
+      const busy = [...snapshot.podsOn(name)].some(({ role, deleting }) => role === 'Workload' && !deleting);
+      if (busy) faults.add(`${name} was removed while busy`);
+    }
+    removals = journal.removals.length;
+    for (const workload of snapshot.workloads.values()) {
+      if (workload.namespace === PROTECTED && workload.replicas === 0) faults.add(`${workload.name} was put to sleep`);
+    }
+  };
+  sim.world.join({ observe });
+
+  // The simulated Eviction API enforces PDBs as the real one does, so the request is judged, whatever the reply.
+  const evict = sim.cluster.evict.bind(sim.cluster);
+  sim.cluster.evict = (ref, uid) => {
+    const pod = sim.snapshot.pods.get(`${ref.namespace}/${ref.name}`);
+    if (ref.namespace === PROTECTED) faults.add(`protected pod ${ref.name} was evicted`);
+    if (ref.name.startsWith('batch-')) faults.add(`bare pod ${ref.name} was evicted`);
+    if (pod && isServing(pod) && (spareUnderBudget(sim, pod) ?? 1) < 1) {
+      faults.add(`${ref.name} was evicted against its PDB`);
+    }
+    return evict(ref, uid);
+  };
+  return faults;
+}
+
+/** Whether these pods could all join the node's own. CPU and anti-affinity are the only limits in a random cluster. */
+function hasRoom({ snapshot }: Simulation, node: Node, pods: readonly Pod[]) {
+  const present = [...snapshot.podsOn(node.name)];
+  const clashes = (pod: Pod) => pod.shape.affinity && present.some((other) => appOf(other) === appOf(pod));
+  const cpu = pods.reduce((sum, { shape }) => sum + shape.requests.cpu, snapshot.usageOf(node.name).cpu);
+  return cpu <= node.allocatable.cpu && !pods.some(clashes);
+}
+
+/** What is still undone in a cluster that has settled. */
+export function unfinishedIn(sim: Simulation) {
+  const { pendingPods, workloads, nodes } = sim.snapshot;
+  const canGrow = [...sim.world.pools.values()].some(({ size, shape }) => size < (shape.bounds.max ?? Infinity));
+  const couldRun = (pod: Pod) => canGrow || [...nodes.values()].some((node) => hasRoom(sim, node, [pod]));
+  const asleep = [...workloads.values()].filter(({ namespace, replicas }) => namespace === 'default' && replicas === 0);
+  const closed = [...nodes.values()].filter(({ taints }) => taints.some(({ key }) => key === LEAVING_TAINT.key));
+  return [
+    ...[...pendingPods].filter(couldRun).map((pod) => `${describeRef(pod)} is pending`),
+    ...asleep.map((workload) => `${describeRef(workload)} is asleep`),
+    ...closed.map(({ name }) => `${name} is still being drained`),
+  ];
+}
+
+/** The nodes of a settled cluster that their policy allows to go, and that plainly could. */
+export function wasteIn(sim: Simulation, pools: readonly RandomPool[]) {
+  const mayMove = (pod: Pod) =>
+    pod.role === 'Workload' && pod.namespace !== PROTECTED && (spareUnderBudget(sim, pod) ?? 1) >= 1;
+  return pools.flatMap(({ pool, reasons }) => {
+    if (pool.size <= pool.shape.bounds.min) return [];
+    const nodes = [...sim.snapshot.nodes.values()].filter(({ labels }) => labels.pool === pool.name);
+    return nodes.flatMap((node) => {
+      const pods = [...sim.snapshot.podsOn(node.name)].filter(({ role }) => role !== 'Resident');
+      if (pods.length === 0 && reasons.includes('Empty')) return [`${node.name} is empty`];
+      if (!reasons.includes('Underutilized') || !pods.every(mayMove)) return [];
+      const host = nodes.find((other) => other !== node && hasRoom(sim, other, pods));
+      return host ? [`the pods of ${node.name} all fit on ${host.name}`] : [];
+    });
+  });
+}
