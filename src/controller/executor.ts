@@ -6,17 +6,20 @@ import type { Clock } from '../model/clock.js';
 import { type Cluster, isClusterFault } from '../model/cluster.js';
 import type { Log } from '../model/log.js';
 import { memo } from '../model/memo.js';
-import { keyOf, type Meta } from '../model/meta.js';
+import type { Meta } from '../model/meta.js';
 import type { Pod } from '../model/pod.js';
 import { ProviderError } from '../model/provider.js';
 import type { ProviderRequest } from '../model/snapshot.js';
 import type { Store } from '../model/store.js';
-import { describeRef, type Json, refOf } from '../model/wire.js';
+import { describeRef, type Json } from '../model/wire.js';
 import type { Gates } from './gates.js';
 import type { ProviderMonitor } from './provider-monitor.js';
+import { type Refusals, targetKey } from './refusals.js';
 import { Retries } from './retries.js';
 
 const CONCURRENT_WRITES = 16;
+/** How many races in a row one write may lose before its tries are spaced out. */
+const FREE_RACES = 5;
 /** How long a pod whose eviction was refused outright is taken to be unmovable. */
 const REFUSAL_MEMORY = 10 * MINUTE;
 
@@ -27,6 +30,7 @@ export interface ExecutorParts {
   readonly log: Log;
   readonly gates: Gates;
   readonly providers: ProviderMonitor;
+  readonly refusals: Refusals;
   /** Called for what has really happened. */
   notify(notice: Notice): void;
   onError(action: Action, error: unknown): void;
@@ -45,6 +49,7 @@ export class Executor {
   }
 
   async execute(actions: readonly Action[]): Promise<void> {
+    this.parts.refusals.keepOnly(actions);
     // Writes to one object must not race each other, and evictions must reach the scheduler in the planned order.
     const lanes = new Map<string, Action[]>();
     for (const action of actions)
@@ -65,8 +70,10 @@ export class Executor {
     }
     const finished = this.#perform(action).then(
       (notices) => {
-        if (notices) this.#retries.succeeded(key);
-        else this.#retries.failed(key, clock.now());
+        if (notices) {
+          this.#retries.succeeded(key);
+          this.parts.refusals.succeeded(action);
+        } else this.#retries.failed(key, clock.now());
         for (const notice of notices ?? []) this.parts.notify(notice);
       },
       (error: unknown) => this.#failed(action, key, error),
@@ -147,17 +154,12 @@ export class Executor {
   }
 
   async #failed(action: Action, key: string, error: unknown): Promise<void> {
-    const { clock, store } = this.parts;
-    const isRace = action.type !== 'Create' && isClusterFault(error, 'Conflict', 'NotFound');
-    if (
-      isRace &&
-      (await this.#reread(action.target).then(
-        () => true,
-        () => false,
-      ))
-    ) {
-      store.onChange();
-      return;
+    const { clock, store, refusals } = this.parts;
+    const failures = refusals.failed(action, error);
+    if (action.type !== 'Create' && isClusterFault(error, 'Conflict', 'NotFound')) {
+      const wasRace = await this.#reread(action.target).catch(() => false);
+      // The next pass plans on the new version at once, unless that keeps happening.
+      if (wasRace && failures < FREE_RACES) return store.onChange();
     }
     const asked = error instanceof ProviderError ? (error.retryAfter ?? SECOND) : 0;
     this.#retries.failed(key, clock.now(), asked);
@@ -170,14 +172,12 @@ export class Executor {
     this.parts.onError(action, error);
   }
 
-  async #reread(object: Meta): Promise<void> {
+  /** Resolves with whether the object is no longer the version that was planned on. */
+  async #reread(object: Meta): Promise<boolean> {
     const { cluster, store } = this.parts;
     const found = await cluster.get(object);
     if (found?.metadata.uid !== object.uid) store.forget(object);
     if (found) store.put(found);
+    return found?.metadata.resourceVersion !== object.resourceVersion;
   }
-}
-
-function targetKey(action: Action): string {
-  return keyOf(action.type === 'Create' ? refOf(action.object) : action.target);
 }

@@ -13,6 +13,7 @@ import { eventOf } from './events.js';
 import { Executor } from './executor.js';
 import { Gates, type Guard } from './gates.js';
 import { ProviderMonitor } from './provider-monitor.js';
+import { Refusals } from './refusals.js';
 
 export interface Observer {
   /** Called with each plan, before any of it is carried out. */
@@ -45,6 +46,7 @@ const UNGUARDED: Guard = { mayWrite: () => true, isFresh: () => true };
 export class Reconciler {
   readonly providers: ProviderMonitor;
   readonly #gates: Gates;
+  readonly #refusals: Refusals;
   readonly #executor: Executor;
   #memberships = new Map<string, string>();
 
@@ -52,17 +54,20 @@ export class Reconciler {
     const { store, cluster, clock, log, providerFactory, guard = UNGUARDED, observer } = options;
     this.providers = new ProviderMonitor(store, providerFactory, clock, log);
     this.#gates = new Gates(store, cluster, clock, guard);
+    this.#refusals = new Refusals(store, clock, (notice) => this.#announce(notice));
     this.#executor = new Executor({
       ...options,
       gates: this.#gates,
       providers: this.providers,
+      refusals: this.#refusals,
       notify: (notice) => this.#announce(notice),
       onError: (action, error) => observer?.failed?.(action, error),
     });
   }
 
   async pass(): Promise<Pass> {
-    const { outcome, actions, wakeAt } = this.plan();
+    this.#refusals.startWriting();
+    const { outcome, actions, wakeAt } = this.#plan();
     this.#gates.planned(actions);
     await this.#executor.execute(actions);
     return { outcome, actions, wakeAt: Math.min(wakeAt, this.#executor.retryAt) };
@@ -70,6 +75,11 @@ export class Reconciler {
 
   /** A pass that writes nothing. */
   plan(): Pass {
+    this.#refusals.followStatuses();
+    return this.#plan();
+  }
+
+  #plan(): Pass {
     const { store, clock, observer } = this.options;
     this.providers.refresh();
     const start = clock.now();

@@ -70,16 +70,17 @@ export class ApiCluster implements Cluster {
 
   /** Delivers a list without ever holding it whole, ends it with `retain`, and returns its resource version. */
   async listInto(kind: GroupKind, sink: ObjectSink, options?: ListOptions): Promise<string> {
+    const answer = sink.freshRead?.(kind) ?? sink;
     const uids = new Set<string>();
     let resourceVersion = '';
     for await (const page of this.pages(kind, options)) {
       resourceVersion = page.resourceVersion;
       for (const object of page.items) {
         if (object.metadata.uid) uids.add(object.metadata.uid);
-        sink.put(object);
+        answer.put(object);
       }
     }
-    sink.retain(kind, uids, resourceVersion);
+    answer.retain(kind, uids, resourceVersion);
     return resourceVersion;
   }
 
@@ -190,11 +191,12 @@ export class ApiCluster implements Cluster {
   }
 }
 
-function listQuery({ labels = {}, nodeName }: ListFilter, next: string | undefined): URLSearchParams {
+function listQuery({ labels = {}, name, nodeName }: ListFilter, next: string | undefined): URLSearchParams {
   const query = new URLSearchParams({ limit: String(PAGE_SIZE) });
   const terms = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
   if (terms.length > 0) query.set('labelSelector', terms.join(','));
-  if (nodeName !== undefined) query.set('fieldSelector', `spec.nodeName=${nodeName}`);
+  if (name !== undefined) query.set('fieldSelector', `metadata.name=${name}`);
+  else if (nodeName !== undefined) query.set('fieldSelector', `spec.nodeName=${nodeName}`);
   if (next) query.set('continue', next);
   return query;
 }

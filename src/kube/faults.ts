@@ -14,14 +14,28 @@ export interface Status {
 }
 
 const MAX_QUOTED = 200;
+const MAX_MESSAGE = 400;
 
 /** Proxies and load balancers refuse in plain text or HTML instead. */
 export function parseStatus(code: number, body: string): Status {
   try {
     const status = JSON.parse(body) as Status;
-    if (typeof status.message === 'string') return { ...status, code };
+    if (typeof status.message === 'string') return { ...status, code, message: withoutQuotedObject(status.message) };
   } catch {}
   return { code, message: body.replace(/\s+/g, ' ').trim().slice(0, MAX_QUOTED) || `HTTP ${code}` };
+}
+
+/**
+ * Validation and admission may quote the object that they refuse, or a diff of it, with its environment values.
+ * The message goes to logs, events and statuses, so it ends where such a quotation starts, and loses quoted values.
+ */
+function withoutQuotedObject(message: string): string {
+  const start = message.search(/\{|@@ |map\[|\n\s*(?:apiVersion|env):/);
+  const text = (start < 0 ? message : `${message.slice(0, start)} …`)
+    .replace(/(value: )"(?:[^"\\]|\\.)*"?/g, '$1"…"')
+    .replace(/\s+/g, ' ')
+    .trim();
+  return text.length > MAX_MESSAGE ? `${[...text.slice(0, 2 * MAX_MESSAGE)].slice(0, MAX_MESSAGE).join('')} …` : text;
 }
 
 export function hasCause(status: Status, reason: string): boolean {

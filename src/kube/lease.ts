@@ -25,9 +25,10 @@ type LeaseSpec = {
   readonly leaseTransitions?: number;
 };
 
-type Lease = KubeObject<LeaseSpec>;
+export type Lease = KubeObject<LeaseSpec>;
 
-const DEFAULT_DURATION = 15 * SECOND;
+export const LEASE_KIND = 'Lease.coordination.k8s.io';
+export const DEFAULT_DURATION = 15 * SECOND;
 
 /**
  * Leader election on a Lease, by client-go's rules. Every write is conditional, and a lease expires when it has been
@@ -47,7 +48,7 @@ export class Elector {
     private readonly cluster: Cluster,
     private readonly options: ElectorOptions,
   ) {
-    this.#ref = { kind: 'Lease.coordination.k8s.io', namespace: options.namespace, name: options.name };
+    this.#ref = { kind: LEASE_KIND, namespace: options.namespace, name: options.name };
     this.#duration = options.duration ?? DEFAULT_DURATION;
     this.#renewDeadline = (this.#duration * 2) / 3;
     this.#retryPeriod = (this.#duration * 2) / 15;
@@ -105,8 +106,12 @@ export class Elector {
   }
 
   #observe(lease: Lease): void {
-    if (lease.metadata.resourceVersion === this.#observed?.lease.metadata.resourceVersion) return;
-    this.#observed = { lease, at: this.options.clock.now() };
+    const last = this.#observed?.lease;
+    if (lease.metadata.resourceVersion === last?.metadata.resourceVersion) return;
+    // After etcd was restored, the lease may be free or name us, while its last holder still believes that it leads.
+    const wentBack = Number(lease.metadata.resourceVersion) < Number(last?.metadata.resourceVersion);
+    const spec = wentBack && this.#isHeldByAnother() ? last?.spec : lease.spec;
+    this.#observed = { lease: { ...lease, spec }, at: this.options.clock.now() };
   }
 
   #isHeldByAnother(): boolean {

@@ -20,6 +20,8 @@ const SHORT_WATCH = 2 * SECOND;
 const ABSENCE_POLL = 4 * SECOND;
 /** An API server that is starting can deny a CRD for a moment, which must not empty the cache. */
 const DENIALS_TO_BELIEVE = 3;
+/** Restoring etcd takes every API server down, and afterwards a resource version no longer means what it did. */
+const OUTAGES_TO_LIST_AGAIN = 2;
 const NEWER_THAN_ALL = String(Number.MAX_SAFE_INTEGER);
 
 /**
@@ -33,7 +35,11 @@ export class Watcher {
   /** Where to resume. Without it, a list comes next. */
   #resourceVersion: string | undefined;
   #proven = false;
+  /** The last watch did not run its course, so the next may reach a server with another history. */
+  #interrupted = false;
   #failures = 0;
+  /** Requests in a row that found no server. */
+  #outages = 0;
   #denials = 0;
 
   constructor(
@@ -90,6 +96,8 @@ export class Watcher {
     this.#resourceVersion = await this.cluster.listInto(this.kind, this.sink, { namespace, signal });
     this.#served = true;
     this.#denials = 0;
+    this.#outages = 0;
+    this.#interrupted = false;
     this.#markCurrent(startedAt);
   }
 
@@ -99,6 +107,7 @@ export class Watcher {
     const startedAt = clock.now();
     // A process that was frozen reads old news from its socket, sent no later than the watch's end.
     const markCurrent = (): void => this.#markCurrent(Math.min(clock.now(), startedAt + duration));
+    let isSilent = true;
     for await (const { type, object } of this.cluster.watch(this.kind, {
       namespace,
       resourceVersion,
@@ -108,13 +117,22 @@ export class Watcher {
       if (type === 'DELETED') this.sink.remove(object);
       else if (type !== 'BOOKMARK') this.sink.put(object);
       this.#resourceVersion = object.metadata.resourceVersion;
+      isSilent = false;
       markCurrent();
     }
-    if (clock.now() - startedAt < SHORT_WATCH / 2) {
+    this.#outages = 0;
+    const elapsed = clock.now() - startedAt;
+    if (elapsed < SHORT_WATCH / 2) {
       throw new ClusterError('Unavailable', `Cannot watch ${this.kind}: the server ended the watch at once.`);
     }
+    // A watch from a version that the server has yet to reach is accepted, and brings nothing, not even a bookmark.
+    if (isSilent && this.#interrupted) {
+      this.#resourceVersion = undefined;
+      return;
+    }
     markCurrent();
-    this.#proven = true;
+    this.#interrupted = Math.abs(elapsed - duration) > SHORT_WATCH;
+    this.#proven = !this.#interrupted;
     this.#failures = 0;
   }
 
@@ -137,7 +155,10 @@ export class Watcher {
   /** Returns how long to pause. */
   #noteFailure(error: unknown): number {
     if (!isClusterFault(error, 'Unavailable', 'Throttled', 'Forbidden')) this.#resourceVersion = undefined;
+    if (isClusterFault(error, 'Unavailable') && ++this.#outages >= OUTAGES_TO_LIST_AGAIN)
+      this.#resourceVersion = undefined;
     this.#proven = false;
+    this.#interrupted = true;
     this.#failures++;
     this.#lastError = error instanceof Error ? error : new Error(String(error));
     // One broken or expired watch is routine.

@@ -18,6 +18,8 @@ export interface Cluster {
 export interface ListFilter {
   readonly namespace?: string;
   readonly labels?: Labels;
+  /** The objects of this name, in any namespace. Not together with `nodeName`. */
+  readonly name?: string;
   /** Pods only. */
   readonly nodeName?: string;
 }
@@ -64,4 +66,8 @@ export interface ObjectSink {
   remove(object: KubeObject): void;
   /** Ends a list: objects of this kind that it did not hold, and that are no newer than it, are gone. */
   retain(kind: GroupKind, uids: ReadonlySet<string>, resourceVersion: string): void;
+  /** Call before sending a get or a list, and deliver its answer there. See `Table.freshRead`. */
+  freshRead?(kind: GroupKind): FreshRead | undefined;
 }
+
+export type FreshRead = Pick<ObjectSink, 'put' | 'retain'>;

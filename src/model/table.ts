@@ -1,4 +1,5 @@
 import { MINUTE } from '../api/duration.js';
+import type { FreshRead } from './cluster.js';
 import type { Meta } from './meta.js';
 import { type GroupKind, groupKindOf, type KubeObject } from './wire.js';
 
@@ -15,50 +16,91 @@ interface TableOptions<T> {
 
 /**
  * The objects of one sort. The replies to our own writes arrive ahead of the watch, so an older version of an object
- * never replaces a newer one, and never brings back one that we saw go.
+ * never replaces a newer one, and never brings back one that we saw go. Only a fresh read may do either.
  */
 export class Table<T extends Meta> {
   readonly rows = new Map<string, T>();
-  #deleted = new Set<string>();
-  #deletedEarlier = new Set<string>();
+  /** Counts the fresh reads begun. Each row and deletion notes the count at which it was learnt. */
+  #reads = 0;
+  readonly #learntAt = new Map<string, number>();
+  #deleted = new Map<string, number>();
+  #deletedEarlier = new Map<string, number>();
   #forgetAt = 0;
 
   constructor(private readonly options: TableOptions<T>) {}
 
   put(object: KubeObject): void {
-    const { namespace = '', name, uid, resourceVersion } = object.metadata;
-    const known = resourceVersion && this.rows.get(this.options.key({ kind: groupKindOf(object), namespace, name }));
-    // Each of our own writes arrives twice, and reducing is the costly part.
-    if (known && known.uid === uid && known.resourceVersion === resourceVersion) return;
-    this.insert(this.options.reduce(object));
+    this.#put(object, 0);
   }
 
   insert(row: T): void {
-    if (this.#deleted.has(row.uid) || this.#deletedEarlier.has(row.uid)) return;
-    const key = this.options.key(row);
-    const before = this.rows.get(key);
-    if (before && Number(before.resourceVersion) >= Number(row.resourceVersion || Number.NaN)) return;
-    this.rows.set(key, row);
-    this.options.changed(before, row);
+    this.#insert(row, 0);
   }
 
   remove(object: Pick<Meta, 'kind' | 'namespace' | 'name' | 'uid'>): void {
     if (object.uid) this.#rememberDeletion(object.uid);
     const key = this.options.key(object);
     const before = this.rows.get(key);
-    if (before?.uid !== object.uid) return;
-    this.rows.delete(key);
-    this.options.changed(before, undefined);
+    if (before?.uid === object.uid) this.#drop(key, before);
   }
 
   retain(kind: GroupKind, uids: ReadonlySet<string>, resourceVersion: string): void {
-    for (const [key, row] of this.rows) {
-      const newerThanList = Number(row.resourceVersion) > Number(resourceVersion || Number.NaN);
-      if (row.kind !== kind || uids.has(row.uid) || newerThanList) continue;
-      // Not remembered as deleted: a kind that is not served for a while comes back with the same objects.
-      this.rows.delete(key);
-      this.options.changed(row, undefined);
+    this.#retain(kind, uids, resourceVersion, 0);
+  }
+
+  /**
+   * For the answer to a get or list that is about to be sent. It overrules all that is known so far, whatever the
+   * versions say, because restoring etcd lowers them. What is learnt while it is on its way still wins if it is newer.
+   */
+  freshRead(): FreshRead {
+    const read = ++this.#reads;
+    return {
+      put: (object) => this.#put(object, read),
+      retain: (kind, uids, resourceVersion) => this.#retain(kind, uids, resourceVersion, read),
+    };
+  }
+
+  #put(object: KubeObject, read: number): void {
+    const { namespace = '', name, uid, resourceVersion } = object.metadata;
+    const known = resourceVersion && this.rows.get(this.options.key({ kind: groupKindOf(object), namespace, name }));
+    // Each of our own writes arrives twice, and reducing is the costly part.
+    if (known && known.uid === uid && known.resourceVersion === resourceVersion) return;
+    this.#insert(this.options.reduce(object), read);
+  }
+
+  #insert(row: T, read: number): void {
+    const deletedAt = this.#deleted.get(row.uid) ?? this.#deletedEarlier.get(row.uid);
+    if (deletedAt !== undefined) {
+      if (deletedAt >= read) return;
+      this.#deleted.delete(row.uid);
+      this.#deletedEarlier.delete(row.uid);
     }
+    const key = this.options.key(row);
+    const before = this.rows.get(key);
+    const isOlder = before && Number(before.resourceVersion) >= Number(row.resourceVersion || Number.NaN);
+    if (isOlder && this.#wasLearntSince(key, read)) return;
+    this.rows.set(key, row);
+    this.#learntAt.set(key, this.#reads);
+    this.options.changed(before, row);
+  }
+
+  #retain(kind: GroupKind, uids: ReadonlySet<string>, resourceVersion: string, read: number): void {
+    for (const [key, row] of this.rows) {
+      if (row.kind !== kind || uids.has(row.uid)) continue;
+      const newerThanList = Number(row.resourceVersion) > Number(resourceVersion || Number.NaN);
+      // Not remembered as deleted: a kind that is not served for a while comes back with the same objects.
+      if (!newerThanList || !this.#wasLearntSince(key, read)) this.#drop(key, row);
+    }
+  }
+
+  #wasLearntSince(key: string, read: number): boolean {
+    return (this.#learntAt.get(key) ?? 0) >= read;
+  }
+
+  #drop(key: string, row: T): void {
+    this.rows.delete(key);
+    this.#learntAt.delete(key);
+    this.options.changed(row, undefined);
   }
 
   #rememberDeletion(uid: string): void {
@@ -66,8 +108,8 @@ export class Table<T extends Meta> {
     if (now >= this.#forgetAt) {
       this.#forgetAt = now + DELETION_MEMORY;
       this.#deletedEarlier = this.#deleted;
-      this.#deleted = new Set();
+      this.#deleted = new Map();
     }
-    this.#deleted.add(uid);
+    this.#deleted.set(uid, this.#reads);
   }
 }

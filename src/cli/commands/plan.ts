@@ -1,5 +1,7 @@
+import { recallRefusals } from '../../controller/refusals.js';
 import { decide } from '../../planner/decide.js';
 import { allPolicies } from '../../planner/next/policies.js';
+import { reportedRefusals } from '../../planner/next/refused-writes.js';
 import { allWarnings } from '../../planner/warnings.js';
 import { parseTimeFlag } from '../flags.js';
 import type { Io, OutputOptions, SourceOptions } from '../io.js';
@@ -18,6 +20,7 @@ export interface PlanOptions extends SourceOptions, OutputOptions {
 export async function plan(options: PlanOptions, io: Io): Promise<number> {
   const at = options.at === undefined ? undefined : parseTimeFlag('--at', options.at);
   const snapshot = await loadSource(options, io, { namespace: options.namespace, providers: true, templates: true });
+  recallRefusals(snapshot);
   const outcome = decide(snapshot, at ?? io.clock.now(), { assumeProviders: true });
 
   const policies = allPolicies(snapshot);
@@ -28,6 +31,7 @@ export async function plan(options: PlanOptions, io: Io): Promise<number> {
     ...policies.flatMap(({ id, problems }) =>
       problems.map((problem) => `${id.replace('/', ' ')} is invalid: ${problem}`),
     ),
+    ...policies.flatMap((policy) => reportedRefusals(policy).map((text) => `${policy.id.replace('/', ' ')}: ${text}`)),
     ...allWarnings(outcome),
   ];
   io.stdout.write(

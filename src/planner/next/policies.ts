@@ -7,6 +7,7 @@ import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { type Condition, conditionOf, type Json } from '../../model/wire.js';
 import { capped } from '../capped.js';
+import { refusalsByPolicy, withRefusals } from './refused-writes.js';
 import type { WantedStatus, Wants } from './wants.js';
 
 /** Reasons for not being ready that deserve no warning event. */
@@ -32,6 +33,16 @@ export function diffFinalizers(policy: Policy, wants: Wants, snapshot: Snapshot)
 /** Marks on an object that is about to vanish need no undoing. */
 function isGoing(object: Meta, wants: Wants): boolean {
   return object.deleting || (object.record?.removal?.drainedAt !== undefined && wants.untouched.has(object));
+}
+
+/** The status writes that are due. A policy that is being deleted gets one only to say what holds it up. */
+export function diffStatuses(snapshot: Snapshot, wants: Wants, now: number): Action[] {
+  const refusals = refusalsByPolicy(snapshot);
+  return allPolicies(snapshot).flatMap((policy) => {
+    const refused = refusals.get(policy.id) ?? [];
+    if (policy.deleting && (refused.length === 0 || snapshot.settings.restoring)) return [];
+    return diffStatus(policy, withRefusals(wants.statuses.get(policy) ?? {}, refused), now) ?? [];
+  });
 }
 
 export function diffStatus(policy: Policy, wanted: WantedStatus, now: number): Action | undefined {

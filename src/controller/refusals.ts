@@ -1,0 +1,152 @@
+import { SECOND } from '../api/duration.js';
+import type { Action, Notice } from '../model/action.js';
+import type { Clock } from '../model/clock.js';
+import { ClusterError } from '../model/cluster.js';
+import { plannedKinds } from '../model/kinds.js';
+import { memo } from '../model/memo.js';
+import { keyOf, type Meta, reduceMeta } from '../model/meta.js';
+import { parseRecord, RECORD_ANNOTATION } from '../model/record.js';
+import type { Store } from '../model/store.js';
+import { bareKind, describeRef, type Labels, refOf } from '../model/wire.js';
+import { allPolicies } from '../planner/next/policies.js';
+import { parseRefusal, reportedRefusals, WRITE_REFUSED } from '../planner/next/refused-writes.js';
+import { customKindsOf } from '../planner/turndown/custom-kinds.js';
+
+/** A conflict, or a webhook that does not answer, usually passes. It counts as a refusal once it has lasted this long. */
+const PATIENCE = 15 * SECOND;
+
+type Write = Extract<Action, { type: 'Patch' | 'SetStatus' | 'Create' | 'Delete' }>;
+
+interface Streak {
+  readonly since: number;
+  failures: number;
+  /** The cause that was last announced. */
+  announced?: string;
+}
+
+/**
+ * Keeps `store.refusedWrites`, and announces each refusal once. An entry lasts until its write succeeds or is no
+ * longer planned. Evictions and provider calls have reports of their own.
+ */
+export class Refusals {
+  readonly #streaks = new Map<string, Streak>();
+  #isWriting = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly clock: Clock,
+    private readonly notify: (notice: Notice) => void,
+  ) {}
+
+  /** A replica that does not write knows only what the leader reports. */
+  followStatuses(): void {
+    this.#isWriting = false;
+    this.#streaks.clear();
+    recallRefusals(this.store);
+  }
+
+  /** A new leader starts from the last one's report, or its first pass would call every policy Ready. */
+  startWriting(): void {
+    if (!this.#isWriting) this.followStatuses();
+    this.#isWriting = true;
+  }
+
+  keepOnly(planned: readonly Action[]): void {
+    const { refusedWrites } = this.store;
+    if (this.#streaks.size === 0 && refusedWrites.size === 0) return;
+    const wanted = new Set(planned.filter(isWrite).map(writeKey));
+    for (const key of this.#streaks.keys()) if (!wanted.has(key)) this.#streaks.delete(key);
+    for (const key of refusedWrites.keys()) if (!wanted.has(key)) this.#forget(key);
+  }
+
+  succeeded(action: Action): void {
+    if (!isWrite(action)) return;
+    this.#streaks.delete(writeKey(action));
+    this.#forget(writeKey(action));
+  }
+
+  /** Returns how many times in a row this write has failed. */
+  failed(action: Action, error: unknown): number {
+    if (!isWrite(action) || !(error instanceof ClusterError)) return 0;
+    const now = this.clock.now();
+    const streak = memo(this.#streaks, writeKey(action), (): Streak => ({ since: now, failures: 0 }));
+    streak.failures++;
+    const { fault, message } = error;
+    const mayPass = fault === 'Conflict' || fault === 'NotFound' || /webhook/.test(message);
+    const isDenied = fault === 'Forbidden' || fault === 'Invalid' || /denied the request/.test(message);
+    if (isDenied || (mayPass && streak.failures > 2 && now - streak.since >= PATIENCE)) {
+      this.#report(action, streak, messageFor(action, error));
+    }
+    return streak.failures;
+  }
+
+  #report(write: Write, streak: Streak, message: string): void {
+    const { store } = this;
+    const key = writeKey(write);
+    const known = store.refusedWrites.get(key);
+    const isNews = gistOf(streak.announced ?? known?.message ?? '') !== gistOf(message);
+    if (isNews) streak.announced = message;
+    const by = policiesBehind(write, store);
+    // A status that cannot be written cannot say so itself.
+    if (write.type !== 'SetStatus' && (isNews || known?.by.join() !== by.join())) {
+      store.refusedWrites.set(key, { message: isNews || !known ? message : known.message, by });
+      store.onChange();
+    }
+    // An object that could not be created cannot have an event.
+    const about = write.type === 'Create' ? allPolicies(store).find(({ id }) => id === write.by) : write.target;
+    if (isNews && about) this.notify({ about, reason: WRITE_REFUSED, message, warning: true });
+  }
+
+  #forget(key: string): void {
+    if (this.store.refusedWrites.delete(key)) this.store.onChange();
+  }
+}
+
+/** Fills `store.refusedWrites` from the policies' statuses. */
+export function recallRefusals(store: Store): void {
+  store.refusedWrites.clear();
+  for (const policy of allPolicies(store)) {
+    for (const message of reportedRefusals(policy)) {
+      const write = parseRefusal(message);
+      const kind = [...plannedKinds, ...customKindsOf(store)].find((known) => bareKind(known) === write?.kind);
+      if (!write || !kind) continue;
+      const key = keyOf({ ...write, kind });
+      store.refusedWrites.set(key, { message, by: [...(store.refusedWrites.get(key)?.by ?? []), policy.id] });
+    }
+  }
+}
+
+export function targetKey(action: Action): string {
+  return keyOf(action.type === 'Create' ? refOf(action.object) : action.target);
+}
+
+function isWrite(action: Action): action is Write {
+  return action.type !== 'Evict' && action.type !== 'CallProvider';
+}
+
+function writeKey(write: Write): string {
+  return write.type === 'SetStatus' ? `${targetKey(write)}/status` : targetKey(write);
+}
+
+function messageFor(write: Write, error: ClusterError): string {
+  const target: Meta = write.type === 'Create' ? reduceMeta(write.object) : write.target;
+  const verb = write.type === 'SetStatus' ? 'write the status of' : write.type.toLowerCase();
+  const cause = error.message.replace(/^Cannot \w+ \w+ \S+: /, '');
+  const keepsConflicting = write.type === 'Patch' && error.fault === 'Conflict' ? 'every try conflicts: ' : '';
+  return `Cannot ${verb} ${describeRef(target)}: ${keepsConflicting}${cause}`;
+}
+
+/** Some webhooks put a time or a request ID into each answer, which must not rewrite a status at every try. */
+function gistOf(message: string): string {
+  return message.replace(/[\w-]*\d[\w-]*/g, '');
+}
+
+/** Those that want the object marked, those whose marks are being undone, and the object itself if it is a policy. */
+function policiesBehind(write: Write, store: Store): string[] {
+  if (write.type === 'Create') return [write.by];
+  const metadata = write.type === 'Patch' ? (write.patch.metadata as { annotations?: Labels } | undefined) : undefined;
+  const text = metadata?.annotations?.[RECORD_ANNOTATION];
+  const wanted = text ? parseRecord(text)?.by : undefined;
+  const itself = allPolicies(store).flatMap((policy) => (keyOf(policy) === targetKey(write) ? policy.id : []));
+  return [...new Set([...(wanted ?? []), ...(write.target.record?.by ?? []), ...itself])].sort();
+}
