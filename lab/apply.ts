@@ -25,11 +25,15 @@ export function withoutServerFields(object: KubeObject): KubeObject {
 export async function applyObject(api: Api, object: KubeObject): Promise<void> {
   const apply = () => api.apply(withoutServerFields(object));
   if (!(await apply().catch(ignoring(404)))) {
-    await api.create({ ...NAMESPACE, metadata: { name: object.metadata.namespace ?? 'default' } }).catch(ignoring(409));
+    await ensureNamespace(api, object.metadata.namespace ?? 'default');
     await apply();
   }
   if (object.kind === CRD.kind) await untilServed(api, object as Crd);
   else if (object.status) await api.patch(object, { status: object.status }, 'status').catch(ignoring(404));
+}
+
+export async function ensureNamespace(api: Api, name: string): Promise<void> {
+  await api.create({ ...NAMESPACE, metadata: { name } }).catch(ignoring(409));
 }
 
 async function untilServed(api: Api, crd: Crd): Promise<void> {

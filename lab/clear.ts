@@ -20,7 +20,7 @@ const CLEARED: Record<string, string[]> = {
     'ConfigMap',
     'Event',
   ],
-  'storage.k8s.io/v1': ['StorageClass', 'CSINode'],
+  'storage.k8s.io/v1': ['StorageClass', 'CSINode', 'CSIDriver', 'VolumeAttachment'],
   'scheduling.k8s.io/v1': ['PriorityClass'],
   'coordination.k8s.io/v1': ['Lease'],
 };

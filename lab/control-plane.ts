@@ -15,8 +15,22 @@ export type User = (typeof USERS)[number];
 const CONTROLLERS = [
   'deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,disruption',
   'garbagecollector,namespace,serviceaccount,clusterrole-aggregation',
-  'persistentvolume-binder,pv-protection,pvc-protection',
+  'nodelifecycle,taint-eviction-controller,podgc',
+  'persistentvolume-binder,pv-protection,pvc-protection,attachdetach,ephemeral-volume',
 ].join(',');
+
+/** In seconds. It is long so that no stall of a busy machine can make a healthy node look unreachable. */
+export const DEFAULT_NODE_MONITOR_GRACE = 600;
+
+export interface PlaneOptions {
+  readonly controllerManager?: boolean;
+  /** Makes what is in etcd readable. */
+  readonly storage?: 'json';
+  /** Seconds without a heartbeat until a node is unreachable. Below about 8, a busy machine can cause that by itself. */
+  readonly nodeMonitorGrace?: number;
+  /** Seconds for which a pod stays on an unreachable node before it is deleted. Default 300, as in Kubernetes. */
+  readonly unreachableToleration?: number;
+}
 
 const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',
@@ -36,7 +50,7 @@ export class ControlPlane {
   #etcd = '';
   #port = 0;
 
-  constructor(private readonly storage: 'json' | 'vnd.kubernetes.protobuf' = 'vnd.kubernetes.protobuf') {}
+  constructor(private readonly options: PlaneOptions = {}) {}
 
   get etcdUrl(): string {
     return this.#etcd;
@@ -95,13 +109,21 @@ export class ControlPlane {
       'kube-api-qps': 500,
       'kube-api-burst': 1000,
       'pvclaimbinder-sync-period': '1s',
+      'node-monitor-period': '250ms',
+      'node-monitor-grace-period': `${this.options.nodeMonitorGrace ?? DEFAULT_NODE_MONITOR_GRACE}s`,
+      'node-eviction-rate': 10,
     });
   }
 
   async restartApiServer(whileDown?: () => unknown): Promise<void> {
+    // No lease is renewed during the outage, so a short grace period would run out for every node. A new controller
+    // manager counts from its own start. A real one also restarts, because it loses its leader election.
+    const restartsToo = this.options.nodeMonitorGrace !== undefined && this.#children.has('kube-controller-manager');
+    if (restartsToo) await this.#kill('kube-controller-manager');
     await this.#kill('kube-apiserver');
     await whileDown?.();
     await this.#startApiServer();
+    if (restartsToo) this.startControllerManager();
   }
 
   /** Until the function that it returns is called. */
@@ -133,7 +155,7 @@ export class ControlPlane {
   async #startApiServer(): Promise<void> {
     const child = this.#run('kube-apiserver', {
       'etcd-servers': this.#etcd,
-      'storage-media-type': `application/${this.storage}`,
+      'storage-media-type': `application/${this.options.storage ?? 'vnd.kubernetes.protobuf'}`,
       'bind-address': '127.0.0.1',
       'advertise-address': '127.0.0.1',
       'secure-port': this.#port,
@@ -146,7 +168,11 @@ export class ControlPlane {
       // Inside loopback, so that a webhook or an APIService never makes the server dial out.
       'service-cluster-ip-range': '127.100.0.0/20',
       'endpoint-reconciler-type': 'none',
-      'disable-admission-plugins': 'ServiceAccount,TaintNodesByCondition',
+      // Only the controller manager makes default service accounts, and takes the not-ready taint off a new node.
+      ...(this.options.controllerManager === false && {
+        'disable-admission-plugins': 'ServiceAccount,TaintNodesByCondition',
+      }),
+      'default-unreachable-toleration-seconds': this.options.unreachableToleration ?? 300,
       'allow-privileged': true,
       'enable-priority-and-fairness': false,
       'audit-policy-file': this.#write('audit-policy.json', AUDIT_POLICY),

@@ -5,31 +5,31 @@ import { systemClock } from '../src/model/clock.js';
 import type { Cluster } from '../src/model/cluster.js';
 import type { KubeObject } from '../src/model/wire.js';
 import { Api } from './api.js';
-import { applyObject, inApplyOrder } from './apply.js';
+import { applyObject, ensureNamespace, inApplyOrder } from './apply.js';
 import { AuditLog, type Write } from './audit-log.js';
 import { ensureBinaries, program } from './binaries.js';
 import { clearObjects } from './clear.js';
 import { ClusterApi, type PoolOptions } from './cluster-api/cluster-api.js';
 import type { Version } from './cluster-api/objects.js';
 import type { MachinePool } from './cluster-api/pool.js';
-import { ControlPlane, type User } from './control-plane.js';
+import { ControlPlane, DEFAULT_NODE_MONITOR_GRACE, type PlaneOptions, type User } from './control-plane.js';
 import { eventually } from './eventually.js';
 import { FaultProxy } from './fault-proxy.js';
-import { NODE, type Node, POD, type Pod } from './kinds.js';
+import { CLAIM, type Claim, hasJoined, isReady, NODE, type Node, POD, type Pod } from './kinds.js';
+import { Heartbeats } from './kubelet/heartbeats.js';
+import { asRegistered } from './kubelet/node-status.js';
 import { Kubelets } from './kubelets.js';
 import { Machines } from './machines.js';
 import { runToEnd } from './process.js';
+import { Storage, type StorageOptions } from './storage/storage.js';
 import { type Actor, World } from './world.js';
 
-export interface LabOptions {
+export interface LabOptions extends PlaneOptions {
   /** `false` leaves it out. An object is laid over its KubeSchedulerConfiguration. */
   readonly scheduler?: boolean | object;
-  readonly controllerManager?: boolean;
   readonly kubelets?: boolean;
   /** The version that `addPool` serves. Default v1beta2. */
   readonly clusterApi?: Version;
-  /** Makes what is in etcd readable. */
-  readonly storage?: 'json';
 }
 
 /** Lets the user `ebbtide` do anything, until `installRole` takes it away. */
@@ -44,7 +44,7 @@ export const UNRESTRICTED = {
 export async function startLab(options: LabOptions = {}): Promise<Lab> {
   const { scheduler = true, controllerManager = true } = options;
   ensureBinaries();
-  const plane = new ControlPlane(options.storage);
+  const plane = new ControlPlane(options);
   try {
     await plane.start();
     if (scheduler) plane.startScheduler(scheduler === true ? {} : scheduler);
@@ -53,6 +53,7 @@ export async function startLab(options: LabOptions = {}): Promise<Lab> {
     const lab = new Lab(plane, options, kubeconfig, await connect({ kubeconfig }));
     await lab.apply(UNRESTRICTED);
     await eventually(() => lab.controllerMay({ verb: '*', resource: '*' }));
+    if (controllerManager) await lab.defaultServiceAccount('default');
     return lab;
   } catch (error) {
     await plane.stop();
@@ -68,10 +69,12 @@ export class Lab {
   /** Any path and any version, past the code under test. */
   readonly api: Api;
   readonly machines: Machines;
+  readonly kubelets: Kubelets;
   readonly #world: World;
   readonly #audit: AuditLog;
   readonly #deferred: (() => unknown)[] = [];
   #clusterApi: Promise<ClusterApi> | undefined;
+  #storage: Storage | undefined;
 
   constructor(
     readonly plane: ControlPlane,
@@ -86,15 +89,30 @@ export class Lab {
     this.#world = new World(new Api(plane.endpoint('world')));
     this.machines = new Machines(this.#world.api);
     this.#audit = new AuditLog(plane.file('audit.log'));
-    if (options.kubelets !== false) this.#world.run(new Kubelets(this.#world));
+    this.kubelets = new Kubelets(this.#world);
+    if (options.kubelets === false) return;
+    this.#world.run(this.kubelets);
+    this.#world.run(new Heartbeats(this.#world, this.kubelets, options.nodeMonitorGrace ?? DEFAULT_NODE_MONITOR_GRACE));
   }
 
-  /** Creates or updates, and makes missing namespaces. A `status` is written too, unless it is the kubelets' to write. */
+  /**
+   * Creates or updates, and makes missing namespaces. A `status` is written too, unless it is the kubelets' to write.
+   * Resolves once the Ready nodes among the objects can take pods.
+   */
   async apply(...objects: (KubeObject | readonly KubeObject[])[]): Promise<void> {
     for (const object of inApplyOrder(objects.flat())) {
-      const kubeletReports = object.kind === 'Pod' && this.options.kubelets !== false;
-      await applyObject(this.api, kubeletReports ? { ...object, status: undefined } : object);
+      if (object.kind === 'Node') await this.#applyNode(object as Node);
+      else if (object.kind === 'Pod') await this.#applyPod(object as Pod);
+      else await applyObject(this.api, object);
     }
+  }
+
+  /** Makes the namespace if it is missing, and waits for the service account without which no pod is admitted there. */
+  async defaultServiceAccount(namespace: string): Promise<void> {
+    const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default', namespace } };
+    if (await this.api.get(account)) return;
+    await ensureNamespace(this.api, namespace);
+    await eventually(async () => (await this.api.get(account)) !== undefined);
   }
 
   async installCrds(): Promise<void> {
@@ -105,7 +123,17 @@ export class Lab {
   /** A MachineDeployment in `default` whose nodes are labelled `pool: NAME`. Resolves once they are Ready. */
   async addPool(name: string, options?: PoolOptions): Promise<MachinePool> {
     this.#clusterApi ??= ClusterApi.start(this.#world, this.machines, this.options.clusterApi ?? 'v1beta2');
-    return (await this.#clusterApi).addPool(name, options);
+    const pool = await (await this.#clusterApi).addPool(name, options);
+    await eventually(async () => (await this.nodes(`pool=${name}`)).every(hasJoined));
+    return pool;
+  }
+
+  /** The StorageClasses `zonal` and `local`, and their drivers, until the next `reset`. */
+  async addStorage(options?: StorageOptions): Promise<Storage> {
+    this.#storage ??= new Storage(this.#world);
+    await this.#storage.install(options);
+    this.run(this.#storage);
+    return this.#storage;
   }
 
   nodes(labelSelector = ''): Promise<Node[]> {
@@ -114,6 +142,10 @@ export class Lab {
 
   pods(labelSelector = ''): Promise<Pod[]> {
     return this.api.list(POD, `${new URLSearchParams({ labelSelector })}`);
+  }
+
+  claims(labelSelector = ''): Promise<Claim[]> {
+    return this.api.list(CLAIM, `${new URLSearchParams({ labelSelector })}`);
   }
 
   /** Gives what it printed, and rejects when it fails. */
@@ -204,6 +236,17 @@ export class Lab {
     this.api.close();
     this.connection.close();
     await this.plane.stop();
+  }
+
+  async #applyNode(node: Node): Promise<void> {
+    await applyObject(this.api, asRegistered(node));
+    if (this.options.controllerManager === false || !isReady(node)) return;
+    await eventually(async () => hasJoined((await this.api.get<Node>(node)) ?? node));
+  }
+
+  async #applyPod(pod: Pod): Promise<void> {
+    if (this.options.controllerManager !== false) await this.defaultServiceAccount(pod.metadata.namespace ?? 'default');
+    await applyObject(this.api, this.options.kubelets === false ? pod : { ...pod, status: undefined });
   }
 
   async #cleanUp(): Promise<void> {

@@ -1,16 +1,40 @@
+import pLimit from 'p-limit';
 import { type NodeOptions, node } from '../test/support/objects.js';
 import { type Api, ignoring } from './api.js';
 import { withoutServerFields } from './apply.js';
-import { isWorkload, NODE, type Node, POD, type Pod } from './kinds.js';
+import { isWorkload, NODE, type Node, POD, type Pod, ZONE_LABEL } from './kinds.js';
+import { asRegistered, BOOTING } from './kubelet/node-status.js';
+import { NODE_SCRIPT, scriptAnnotations } from './kubelet/script.js';
+
+export interface MachineOptions extends NodeOptions {
+  /** It goes to the one of these that has the fewest nodes with its labels, or the first of those. */
+  zones?: readonly string[];
+  /** Seconds from registering until it is Ready; `Infinity` is never. */
+  readyAfter?: number;
+  /** How many `nvidia.com/gpu` its device plugin registers, `gpusAfter` seconds after it is Ready. */
+  gpus?: number;
+  gpusAfter?: number;
+}
 
 /** Nodes that come and go as a cloud's would. */
 export class Machines {
+  /** Nodes register one at a time, so that each sees the zones of those before it. */
+  readonly #inTurn = pLimit(1);
+
   constructor(private readonly api: Api) {}
 
-  /** Registers a Ready node. Does nothing when it exists. */
-  async add(name: string, options: NodeOptions = {}): Promise<void> {
-    const built = node(name, { created: Date.now(), ...options });
-    await this.api.create(withoutServerFields(built)).catch(ignoring(409));
+  /** Registers a node, which its kubelet then makes Ready. Does nothing when it exists. */
+  add(name: string, options: MachineOptions = {}): Promise<void> {
+    return this.#inTurn(async () => {
+      const built = node(name, {
+        created: Date.now(),
+        zone: await this.#emptiestZone(options),
+        status: { conditions: [{ ...BOOTING, lastTransitionTime: new Date() }] },
+        ...options,
+        annotations: { ...scriptAnnotations(NODE_SCRIPT, options), ...options.annotations },
+      });
+      await this.api.create(withoutServerFields(asRegistered(built))).catch(ignoring(409));
+    });
   }
 
   /** Pulls the plug: the node goes at once, and its pods follow. */
@@ -37,5 +61,15 @@ export class Machines {
   async cordon(name: string): Promise<void> {
     const found = await this.api.get<Node>({ ...NODE, metadata: { name } });
     if (found && !found.spec?.unschedulable) await this.api.patch(found, { spec: { unschedulable: true } });
+  }
+
+  async #emptiestZone({ zones, labels = {} }: MachineOptions): Promise<string | undefined> {
+    if (!zones) return undefined;
+    const labelSelector = Object.entries(labels)
+      .map(([key, value]) => `${key}=${value}`)
+      .join(',');
+    const peers = await this.api.list(NODE, `${new URLSearchParams({ labelSelector })}`);
+    const count = (zone: string) => peers.filter(({ metadata }) => metadata.labels?.[ZONE_LABEL] === zone).length;
+    return zones.toSorted((a, b) => count(a) - count(b))[0];
   }
 }

@@ -8,6 +8,10 @@ export class Stopwatch {
     return Date.now() - since;
   }
 
+  seconds(key: string): number {
+    return this.elapsed(key) / 1000;
+  }
+
   forget(key: string): void {
     this.#since.delete(key);
   }

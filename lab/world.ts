@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { KubeObject } from '../src/model/wire.js';
 import { type Api, ApiError, hasStatus, type Type } from './api.js';
-import { NODE, type Node, POD, type Pod } from './kinds.js';
+import { CLAIM, type Claim, NODE, type Node, POD, type Pod, VOLUME, type Volume } from './kinds.js';
 import { Mirror } from './mirror.js';
 
 const TICK = 50;
@@ -16,6 +16,8 @@ export interface Actor {
 export class World {
   readonly nodes: Mirror<Node>;
   readonly pods: Mirror<Pod>;
+  readonly claims: Mirror<Claim>;
+  readonly volumes: Mirror<Volume>;
   readonly #mirrors: Mirror<KubeObject>[] = [];
   readonly #actors = new Map<Actor, Promise<void>>();
   readonly #reported = new Set<string>();
@@ -25,6 +27,8 @@ export class World {
   constructor(readonly api: Api) {
     this.nodes = this.mirror(NODE);
     this.pods = this.mirror(POD);
+    this.claims = this.mirror(CLAIM);
+    this.volumes = this.mirror(VOLUME);
   }
 
   mirror<T extends KubeObject>(type: Type): Mirror<T> {

@@ -1,5 +1,5 @@
-import type { Node, Pod, Taint, Toleration } from '../../lab/kinds.js';
-import { POD_SCRIPT } from '../../lab/kubelets.js';
+import { GPU, type Node, type Pod, type Taint, type Toleration, ZONE_LABEL } from '../../lab/kinds.js';
+import { POD_SCRIPT, scriptAnnotations } from '../../lab/kubelet/script.js';
 import { type OwnershipRecord, RECORD_ANNOTATION, serializeRecord } from '../../src/model/record.js';
 import type { KubeObject, Labels, OwnerReference } from '../../src/model/wire.js';
 
@@ -66,6 +66,7 @@ export interface NodeOptions extends MetaOptions {
   allocatable?: Labels;
   taints?: readonly Taint[];
   providerId?: string;
+  zone?: string;
   ready?: boolean;
 }
 
@@ -82,6 +83,7 @@ export function node(name: string, options: NodeOptions = {}) {
       'kubernetes.io/hostname': name,
       'kubernetes.io/os': 'linux',
       'kubernetes.io/arch': 'amd64',
+      ...(options.zone && { [ZONE_LABEL]: options.zone }),
       ...options.labels,
     },
     spec: { providerID: options.providerId ?? `lab://${name}`, taints: options.taints, ...options.spec },
@@ -92,12 +94,17 @@ export function node(name: string, options: NodeOptions = {}) {
 interface TemplateOptions extends MetaOptions {
   cpu?: Quantity;
   memory?: Quantity;
+  gpus?: number;
+  /** The names of the claims that it mounts. */
+  claims?: readonly string[];
+  /** Its `terminationGracePeriodSeconds`. */
+  gracePeriod?: number;
   nodeSelector?: Labels;
   tolerations?: readonly Toleration[];
   /** Laid over the pod's spec. */
   podSpec?: object;
   podAnnotations?: Labels;
-  /** For the lab's kubelets, in seconds; `Infinity` is never. */
+  /** For the lab's kubelets, in seconds; `Infinity` is never, but no pod outlasts its grace period. */
   readyAfter?: number;
   runFor?: number;
   terminateAfter?: number;
@@ -105,18 +112,24 @@ interface TemplateOptions extends MetaOptions {
 
 function template(labels: Labels | undefined, options: TemplateOptions, spec: object = {}) {
   const { cpu = '100m', memory = '128Mi', nodeSelector, tolerations } = options;
-  const script = Object.entries(POD_SCRIPT).flatMap(([cue, key]) => {
-    const seconds = options[cue as keyof typeof POD_SCRIPT];
-    return seconds === undefined ? [] : [[key, `${seconds}`]];
-  });
+  const script = scriptAnnotations(POD_SCRIPT, options);
   const annotations =
-    script.length > 0 ? { ...Object.fromEntries(script), ...options.podAnnotations } : options.podAnnotations;
-  const containers = [
-    { name: 'main', image: 'example.invalid/app', resources: { requests: { cpu: `${cpu}`, memory: `${memory}` } } },
-  ];
+    Object.keys(script).length > 0 ? { ...script, ...options.podAnnotations } : options.podAnnotations;
+  const limits = options.gpus ? { [GPU]: `${options.gpus}` } : undefined;
+  const resources = { requests: { cpu: `${cpu}`, memory: `${memory}`, ...limits }, limits };
+  const containers = [{ name: 'main', image: 'example.invalid/app', resources }];
+  const volumes = options.claims?.map((claimName) => ({ name: claimName, persistentVolumeClaim: { claimName } }));
   return {
     metadata: { labels, annotations },
-    spec: { containers, nodeSelector, tolerations, ...spec, ...options.podSpec },
+    spec: {
+      containers,
+      volumes,
+      terminationGracePeriodSeconds: options.gracePeriod,
+      nodeSelector,
+      tolerations,
+      ...spec,
+      ...options.podSpec,
+    },
   };
 }
 
@@ -160,8 +173,33 @@ export const deployment = (id: string, options: WorkloadOptions = {}) =>
 export const replicaSet = (id: string, options: WorkloadOptions = {}) =>
   workload('ReplicaSet', id, options, { replicas: options.replicas ?? 1 });
 
-export const statefulSet = (id: string, options: WorkloadOptions = {}) =>
-  workload('StatefulSet', id, options, { replicas: options.replicas ?? 1, serviceName: nameOf(id) });
+const claimSpec = (storageClassName: string) => ({
+  storageClassName,
+  accessModes: ['ReadWriteOnce'],
+  resources: { requests: { storage: '1Gi' } },
+});
+
+export const claim = (id: string, storageClass: string, options: MetaOptions = {}) =>
+  object('v1', 'PersistentVolumeClaim', namespaced(id), {
+    ...options,
+    spec: { ...claimSpec(storageClass), ...options.spec },
+  });
+
+export interface StatefulSetOptions extends WorkloadOptions {
+  /** Gives each pod a claim of this class, named `data-NAME-ORDINAL`. */
+  storageClass?: string;
+  whenScaled?: 'Retain' | 'Delete';
+}
+
+export function statefulSet(id: string, options: StatefulSetOptions = {}) {
+  const { replicas = 1, storageClass, whenScaled } = options;
+  return workload('StatefulSet', id, options, {
+    replicas,
+    serviceName: nameOf(id),
+    volumeClaimTemplates: storageClass && [{ metadata: { name: 'data' }, spec: claimSpec(storageClass) }],
+    persistentVolumeClaimRetentionPolicy: whenScaled && { whenScaled },
+  });
+}
 
 export const daemonSet = (id: string, options: TemplateOptions = {}) => workload('DaemonSet', id, options, {});
 

@@ -1,0 +1,29 @@
+import type { KubeObject, Labels } from '../../src/model/wire.js';
+
+/** Pod annotations that script the simulated kubelet. Each holds seconds, or `Infinity`. */
+export const POD_SCRIPT = {
+  readyAfter: 'lab.ebbtide.dev/ready-after',
+  runFor: 'lab.ebbtide.dev/run-for',
+  terminateAfter: 'lab.ebbtide.dev/terminate-after',
+} as const;
+
+/** Node annotations that do the same. `gpus` holds a count. */
+export const NODE_SCRIPT = {
+  readyAfter: 'lab.ebbtide.dev/ready-after',
+  gpus: 'lab.ebbtide.dev/gpus',
+  gpusAfter: 'lab.ebbtide.dev/gpus-after',
+} as const;
+
+/** Seconds that starting or stopping takes without a script: short, but long enough for a controller to see it. */
+export const A_MOMENT = 0.3;
+
+export function scriptAnnotations<Cue extends string>(
+  script: Record<Cue, string>,
+  values: Partial<Record<NoInfer<Cue>, number>>,
+): Labels {
+  const given = (Object.keys(script) as Cue[]).filter((cue) => values[cue] !== undefined);
+  return Object.fromEntries(given.map((cue) => [script[cue], `${values[cue]}`]));
+}
+
+export const scripted = ({ metadata }: KubeObject, annotation: string, otherwise: number): number =>
+  Number(metadata.annotations?.[annotation] ?? otherwise);
