@@ -41,6 +41,12 @@ const removal = z.object({
   evictions: z.array(eviction).optional(),
   /** When nothing was left to move. */
   drainedAt: instant.optional(),
+  /** When the node was labelled out of load balancers. */
+  excludedAt: instant.optional(),
+  /** When its last workload pod had gone, while it still waits for load balancers or volumes. */
+  emptiedAt: instant.optional(),
+  /** The UIDs of the DaemonSet pods that are being stopped, written down before they are evicted. */
+  daemons: z.object({ pods: z.array(z.string()), since: instant }).optional(),
 });
 
 const launch = z.object({
@@ -49,6 +55,10 @@ const launch = z.object({
   lastAt: instant,
   /** The resize to send. Absent when pause pods ask the autoscaler instead. */
   resize: z.object({ from: count, to: count }).optional(),
+  /** The part of the pool's size that ebbtide has added. Only this may be withdrawn. */
+  added: z.object({ from: count, to: count }).optional(),
+  /** After a failure, the size at which the withdrawal stops, however often it is repeated. */
+  withdrawTo: count.optional(),
   /** It has been counted as a failure, and only its remains are being cleared. */
   failed: z.boolean().optional(),
 });
@@ -73,6 +83,8 @@ const notes = z.object({
   bypassed: z.boolean().optional(),
   /** The expiry of a hold, so that one which outlives the controller can be told from a live one. */
   holdUntil: instant.optional(),
+  /** The sleeping workloads that the node is kept for, by `keyOf`, because they could not get another. */
+  sleepers: z.array(z.string()).optional(),
 
   // On nodes after a failed drain, and on pool policies after a failed launch.
   backoff: backoff.optional(),
@@ -92,6 +104,8 @@ const notes = z.object({
   /** The starts of the latest billing periods in which it needed another node. */
   neededIn: z.array(instant).optional(),
   template: nodeTemplate.optional(),
+  /** Every zone in which the pool has had a node. */
+  zones: z.array(z.string()).optional(),
   beforeTurndown: z
     .object({
       size: count,
@@ -105,6 +119,8 @@ const notes = z.object({
   downSince: instant.optional(),
   /** Kinds that may hold sleepers, and so must be read even after an edit drops them from the spec. */
   customKinds: z.array(z.string()).optional(),
+  /** What the API server said when it refused to scale a workload, by `keyOf`, so that `ebbtide plan` knows it too. */
+  refused: z.record(z.string(), z.string()).optional(),
 
   // On sleepers.
   sleep: z
@@ -114,6 +130,8 @@ const notes = z.object({
       reversals: z.object({ count, until: instant.optional() }).optional(),
       /** On a ScaledObject: KEDA may zero its target before ebbtide has saved the count there. */
       targetReplicas: count.optional(),
+      /** On a custom resource: how many pods were Ready below it, which `ebbtide wake --wait` waits for. */
+      pods: count.optional(),
     })
     .optional(),
 

@@ -1,10 +1,16 @@
 import type { Taint } from '../../api/pod-spec.js';
 import { sameJson } from '../../model/json.js';
 import type { Meta } from '../../model/meta.js';
-import { AUTOSCALER_NODE_HOLD, isOwnTaint, KARPENTER_DO_NOT_DISRUPT, LAUNCHED_AT } from '../../model/names.js';
+import {
+  AUTOSCALER_NODE_HOLD,
+  EXCLUDE_FROM_LOAD_BALANCERS,
+  isOwnTaint,
+  KARPENTER_DO_NOT_DISRUPT,
+  LAUNCHED_AT,
+} from '../../model/names.js';
 import { type OwnershipRecord, RECORD_ANNOTATION, serializeRecord } from '../../model/record.js';
 import type { Json } from '../../model/wire.js';
-import { annotationPointer, type Marks } from './wants.js';
+import { annotationPointer, labelPointer, type Marks } from './wants.js';
 
 /** Values to write, by JSON pointer. */
 export type Changes = Map<string, Json>;
@@ -70,6 +76,7 @@ function diffFields(object: Markable, wanted: Marks | undefined, changes: Change
 /** Anyone who can annotate an object can write its record, which must not let them use our rights to change the rest. */
 function isMarkable(object: Markable, pointer: string): boolean {
   if (/^\/metadata\/(annotations\/|labels\/ebbtide\.dev~1)[^/]+$/.test(pointer)) return true;
+  if (object.kind === 'Node') return pointer === labelPointer(EXCLUDE_FROM_LOAD_BALANCERS);
   return 'template' in object && pointer.startsWith('/spec/') && valueAt(object, pointer) !== null;
 }
 

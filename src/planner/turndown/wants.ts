@@ -76,7 +76,7 @@ function wantAsleep(wants: Wants, sleeper: Sleeper, now: number): void {
       if (marks) wants.mark(object, policy.id, index ? {} : marks);
   };
   if (!scaler) {
-    declare(workload, marksFor(workload, sleeper.lever, sleeper, now));
+    declare(workload, marksFor(workload, sleeper.lever, sleeper, now, { pods: podsToNote(sleeper.unit) }));
     return;
   }
 
@@ -91,6 +91,13 @@ function wantAsleep(wants: Wants, sleeper: Sleeper, now: number): void {
   const zeroedByKeda = counted && workload.replicas === 0 && targetReplicas && holdersOf(workload).length === 0;
   const adopted = zeroedByKeda ? { [ZERO_REPLICAS.pointer]: targetReplicas } : undefined;
   declare(workload, marksFor(workload, sleeper.lever, sleeper, now, {}, adopted));
+}
+
+/** A custom resource's spec does not say how many pods it makes, so they are counted before it sleeps. */
+function podsToNote(unit: Sleeper['unit']): number | undefined {
+  if (!needsOperator(unit) || unit.workload.template) return undefined;
+  const { sleep } = unit.workload.record ?? {};
+  return sleep ? sleep.pods : unit.pods.filter(({ ready, owner }) => ready && owner?.kind !== 'Job.batch').length;
 }
 
 /** Undefined for a workload that its owner has already put where we want it: that is theirs, and stays so. */
