@@ -13,7 +13,7 @@ const USERS = ['admin', 'ebbtide', 'autoscaler', 'world', 'control-plane'] as co
 export type User = (typeof USERS)[number];
 
 const CONTROLLERS = [
-  'deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,disruption',
+  'deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,disruption,horizontalpodautoscaling',
   'garbagecollector,namespace,serviceaccount,clusterrole-aggregation',
   'nodelifecycle,taint-eviction-controller,podgc',
   'persistentvolume-binder,pv-protection,pvc-protection,attachdetach,ephemeral-volume',
@@ -109,6 +109,7 @@ export class ControlPlane {
       'kube-api-qps': 500,
       'kube-api-burst': 1000,
       'pvclaimbinder-sync-period': '1s',
+      'horizontal-pod-autoscaler-sync-period': '2s',
       'node-monitor-period': '250ms',
       'node-monitor-grace-period': `${this.options.nodeMonitorGrace ?? DEFAULT_NODE_MONITOR_GRACE}s`,
       'node-eviction-rate': 10,
@@ -124,6 +125,15 @@ export class ControlPlane {
     await whileDown?.();
     await this.#startApiServer();
     if (restartsToo) this.startControllerManager();
+  }
+
+  /** Stops the API server and etcd, whose data is in `file('etcd')`, and starts both again. */
+  restartStorage(whileDown: () => unknown): Promise<void> {
+    return this.restartApiServer(async () => {
+      await this.#kill('etcd');
+      await whileDown();
+      await this.#startEtcd();
+    });
   }
 
   /** Until the function that it returns is called. */
