@@ -1,6 +1,6 @@
 import type { NodeSelectorTerm } from '../api/pod-spec.js';
 import { type Meta, reduceMeta } from './meta.js';
-import type { KubeObject } from './wire.js';
+import { groupKindOf, type KubeObject, type ObjectRef } from './wire.js';
 
 /** Kinds of volume that predate CSI and attach a disk, with the driver that serves each today. */
 const MIGRATED_DISKS = [
@@ -20,6 +20,8 @@ export interface Claim extends Meta {
   readonly exclusive: boolean;
   /** The node for which its volume is being provisioned. */
   readonly selectedNode: string | undefined;
+  /** Controllers or not. The garbage collector deletes the claim once all of them have gone. */
+  readonly owners: readonly Required<ObjectRef>[];
 }
 
 type WireClaim = KubeObject<{
@@ -36,6 +38,11 @@ export function reduceClaim(object: KubeObject): Claim {
     storageClassName: meta.annotations['volume.beta.kubernetes.io/storage-class'] ?? spec?.storageClassName,
     exclusive: spec?.accessModes?.includes('ReadWriteOncePod') === true,
     selectedNode: meta.annotations['volume.kubernetes.io/selected-node'],
+    owners: (object.metadata.ownerReferences ?? []).map((owner) => ({
+      kind: groupKindOf(owner),
+      namespace: meta.namespace,
+      name: owner.name,
+    })),
   });
 }
 

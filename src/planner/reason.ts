@@ -30,6 +30,8 @@ export type ReasonCode =
   | 'MinNodeAge'
   | 'Backoff'
   | 'NodeBudget'
+  | 'Queued'
+  | 'ZoneBalance'
   | 'InUse'
   | 'Reserved'
   | 'Pinned'
@@ -53,6 +55,7 @@ export type ReasonCode =
   | 'UnknownConstraint'
   | 'WouldReturn'
   | 'EvictionRefused'
+  | 'OperatorAsleep'
   // Why a pending pod gets no node.
   | 'Gated'
   | 'Preempting'
@@ -65,6 +68,7 @@ export type ReasonCode =
   | 'Ebbtide'
   | 'System'
   | 'Backend'
+  | 'Operator'
   | 'OperatorOwned'
   | 'DaemonSet'
   | 'CannotSleep'
@@ -95,11 +99,14 @@ const BLOCKERS: ReadonlySet<ReasonCode> = new Set<ReasonCode>([
   'UnknownConstraint',
   'WouldReturn',
   'EvictionRefused',
+  'OperatorAsleep',
+  'ClaimsDeleted',
   'UserHold',
   'LocalVolume',
   'ProviderBusy',
   'NodeBudget',
   'MinNodes',
+  'ZoneBalance',
   'NoRoom',
   'Backoff',
 ]);

@@ -45,9 +45,9 @@ export class ControllerPorts {
     const write = (send: () => Promise<void>): Promise<void> => this.#write(send, providerFailure);
     return {
       describe: () => pool.describe(),
-      grow: (from, to) => write(() => pool.grow(from, to)),
+      grow: (...request) => write(() => pool.grow(...request)),
       remove: (instanceIds) => write(() => pool.remove(instanceIds)),
-      withdraw: () => write(() => pool.withdraw()),
+      withdraw: (...request) => write(() => pool.withdraw(...request)),
       setBounds: (bounds) => write(() => pool.setBounds(bounds)),
     };
   }

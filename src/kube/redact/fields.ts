@@ -35,14 +35,21 @@ const podSpec: Fields = {
 
 const machineDeployment: Fields = {
   spec: { ...whole('clusterName', 'replicas', 'paused', 'selector'), template: { metadata: whole('labels') } },
-  status: { ...whole('observedGeneration', 'replicas', 'updatedReplicas', 'upToDateReplicas'), conditions },
+  status: {
+    ...whole('observedGeneration', 'replicas', 'updatedReplicas', 'upToDateReplicas'),
+    conditions,
+    v1beta2: { conditions },
+  },
 };
 
 /** The fields besides `metadata`. `annotations` filters those of nested metadata. */
 export function fieldsByKind(annotations: Allowed): ReadonlyMap<GroupKind, Fields> {
   const metadata = { labels: true, annotations } as const;
-  const monitor = { spec: { ...placement, replicas: true, podMetadata: metadata } } as const;
-  const backend = { spec: { service }, webhooks: { name: true, clientConfig: { service } } } as const;
+  const monitor = {
+    spec: { ...placement, ...claimFields(annotations), ...whole('replicas', 'shards'), podMetadata: metadata },
+  } as const;
+  const conversion = { strategy: true, webhook: { clientConfig: { service } } } as const;
+  const backend = { spec: { service, conversion }, webhooks: { name: true, clientConfig: { service } } } as const;
   return new Map<GroupKind, Fields>([
     ...POLICY_GROUP_KINDS.map((kind) => [kind, whole('spec', 'status')] as const),
     ...BACKEND_KINDS.map((kind) => [kind, backend] as const),
@@ -84,6 +91,7 @@ export function fieldsByKind(annotations: Allowed): ReadonlyMap<GroupKind, Field
         spec: whole('clusterName', 'providerID'),
         status: {
           ...whole('phase', 'nodeRef', 'failureMessage'),
+          deprecated: { v1beta1: whole('failureMessage', 'failureReason') },
           conditions: { ...conditions, ...whole('severity', 'message') },
         },
       },
@@ -107,14 +115,25 @@ export function workloadFields(annotations: Allowed): Fields {
   const template = { metadata: { labels: true, annotations }, spec: podSpec } as const;
   return {
     spec: {
-      ...whole('replicas', 'suspend', 'ordinals'),
+      ...whole('replicas', 'suspend', 'ordinals', 'schedule', 'timeZone', 'startingDeadlineSeconds'),
+      ...claimFields(annotations),
+      workloadRef: whole('apiVersion', 'kind', 'name'),
       selector: whole('matchLabels', 'matchExpressions'),
       scaleTargetRef: whole('apiVersion', 'kind', 'name'),
       template,
       jobTemplate: { spec: { template } },
-      volumeClaimTemplates: { metadata: whole('name') },
     },
     status: { conditions },
+  };
+}
+
+/** Which claims a workload makes, and whether a scale-down deletes them. */
+function claimFields(annotations: Allowed): Fields {
+  const template = { metadata: { name: true, annotations }, spec: whole('storageClassName') } as const;
+  return {
+    persistentVolumeClaimRetentionPolicy: whole('whenScaled'),
+    volumeClaimTemplates: template,
+    storage: { emptyDir: {}, ephemeral: {}, volumeClaimTemplate: template },
   };
 }
 
