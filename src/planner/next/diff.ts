@@ -4,7 +4,7 @@ import { RECORD_ANNOTATION } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { type Changes, diffMarks, toMergePatch } from './marks.js';
 import { diffOwned } from './owned.js';
-import { allPolicies, diffFinalizers, diffStatus } from './policies.js';
+import { allPolicies, diffFinalizers, diffStatuses } from './policies.js';
 import { annotationPointer, type Wants } from './wants.js';
 
 /** The writes that take the cluster from what it is to what is wanted. None, when it is at rest. */
@@ -22,12 +22,9 @@ export function diff(snapshot: Snapshot, wants: Wants, now: number): Action[] {
     }
   }
 
-  const statuses: Action[] = [];
   for (const policy of allPolicies(snapshot)) {
     const finalizers = diffFinalizers(policy, wants, snapshot);
     if (finalizers) changes.set(policy, (changes.get(policy) ?? new Map()).set('/metadata/finalizers', finalizers));
-    const status = policy.deleting ? undefined : diffStatus(policy, wants.statuses.get(policy) ?? {}, now);
-    if (status) statuses.push(status);
   }
 
   const patches: Action[] = [];
@@ -36,7 +33,7 @@ export function diff(snapshot: Snapshot, wants: Wants, now: number): Action[] {
     const { notices, scalesDown } = wants.marks.get(target) ?? {};
     patches.push({ type: 'Patch', target, patch: toMergePatch(change), notices, scalesDown });
   }
-  return [...patches, ...diffOwned(owned, wants, snapshot), ...wants.actions, ...statuses];
+  return [...patches, ...diffOwned(owned, wants, snapshot), ...wants.actions, ...diffStatuses(snapshot, wants, now)];
 }
 
 /** The Deployment controller copies annotations to its ReplicaSets, and never takes one off again. */
