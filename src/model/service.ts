@@ -3,11 +3,23 @@ import type { KubeObject, Labels } from './wire.js';
 
 export interface Service extends Meta {
   readonly selector: Labels | undefined;
+  /** Which nodes a load balancer sends its traffic to: any, or only those that run its pods. Undefined inside the cluster. */
+  readonly externalTraffic: 'Cluster' | 'Local' | undefined;
 }
 
+type WireService = KubeObject<{
+  readonly selector?: Labels;
+  readonly type?: string;
+  readonly externalTrafficPolicy?: 'Cluster' | 'Local';
+}>;
+
 export function reduceService(object: KubeObject): Service {
-  const { spec } = object as KubeObject<{ readonly selector?: Labels }>;
-  return Object.assign(reduceMeta(object, 'default'), { selector: spec?.selector });
+  const { spec } = object as WireService;
+  const isExternal = spec?.type === 'LoadBalancer' || spec?.type === 'NodePort';
+  return Object.assign(reduceMeta(object, 'default'), {
+    selector: spec?.selector,
+    externalTraffic: isExternal ? (spec.externalTrafficPolicy ?? 'Cluster') : undefined,
+  });
 }
 
 interface ServiceRef {
