@@ -9,6 +9,8 @@ export interface Right {
   /** With its subresource, as RBAC writes it: `pods/eviction`. */
   readonly resource: string;
   readonly verbs: readonly Verb[];
+  /** Needed only for the objects of this name. */
+  readonly name?: string;
   /** Needed only in the controller's own namespace. */
   readonly local: boolean;
   /** Completes "It needs this to ...". */
@@ -19,6 +21,7 @@ export interface Right {
 
 interface Details {
   readonly subresource?: string;
+  readonly name?: string;
   readonly local?: boolean;
   readonly provider?: Right['provider'];
 }
@@ -45,6 +48,7 @@ export const CONTROLLER_RIGHTS: readonly Right[] = [
   right('Deployment.apps', ['create', 'delete'], 'run placeholders', { local: true }),
   right('Pod', ['create', 'delete'], 'ask another autoscaler for a node', { local: true }),
   right('Lease.coordination.k8s.io', ['get', 'create', 'patch'], 'elect a leader', { local: true }),
+  right('Lease.coordination.k8s.io', ['list'], 'notice a second install', { name: 'ebbtide' }),
   right('MachineDeployment.cluster.x-k8s.io', ['get', 'patch'], 'resize pools', { provider: 'clusterAPI' }),
   right('Machine.cluster.x-k8s.io', ['list', 'patch'], 'name the machines to remove', { provider: 'clusterAPI' }),
   right('NodePool.karpenter.sh', ['get', 'patch'], 'change limits and replicas', { provider: 'karpenter' }),
@@ -61,5 +65,5 @@ function right(kind: GroupKind, verbs: readonly Verb[], purpose: string, details
   const name = bareKind(kind);
   const plural = `${name.toLowerCase().replace(/y$/, 'ie').replace(/s$/, 'se')}s`;
   const resource = subresource ? `${plural}/${subresource}` : plural;
-  return { group: kind.slice(name.length + 1), resource, verbs, local, purpose, provider };
+  return { group: kind.slice(name.length + 1), resource, verbs, name: details.name, local, purpose, provider };
 }

@@ -104,6 +104,7 @@ async function isAllowed(cluster: Cluster, account: Account, right: Right, verb:
     group: right.group,
     resource,
     subresource,
+    name: right.name,
     verb,
     namespace: right.local ? namespace : '',
   };

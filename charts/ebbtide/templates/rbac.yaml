@@ -34,6 +34,12 @@ rules:
     resources: [apiservices]
     verbs: [get, list, watch]
 
+  # Noticing a second install in another namespace.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [ebbtide]
+    verbs: [list]
+
   # Taints, holds, protection marks and drains.
   - apiGroups: [""]
     resources: [nodes, pods]
