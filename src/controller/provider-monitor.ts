@@ -4,10 +4,10 @@ import type { ProviderSpec } from '../api/pool-policy.js';
 import type { Clock } from '../model/clock.js';
 import { sameJson } from '../model/json.js';
 import type { Log } from '../model/log.js';
-import type { Policy } from '../model/policy.js';
 import { type Provider, ProviderError, type ProviderFactory } from '../model/provider.js';
 import type { ProviderAnswer, ProviderFailure, ProviderRequest } from '../model/snapshot.js';
 import type { Store } from '../model/store.js';
+import { withoutNodes } from '../planner/pools/nodeless.js';
 
 const QUIET_REFRESH = MINUTE;
 const BUSY_REFRESH = { inCluster: SECOND, cloud: 5 * SECOND };
@@ -109,7 +109,9 @@ export class ProviderMonitor {
   async #read(name: string, line: Line, also: ProviderAnswer): Promise<void> {
     line.stale = false;
     try {
-      const report = await (await this.#providerOf(line)).describe();
+      const described = await (await this.#providerOf(line)).describe();
+      const nodeless = withoutNodes(described.instances, this.store).map(({ id }) => id);
+      const report = nodeless.length > 0 ? { ...described, nodeless } : described;
       line.failures = 0;
       this.#publish(name, line, { report, outage: undefined, ...also });
     } catch (error) {
@@ -140,26 +142,29 @@ export class ProviderMonitor {
     // A read that brings no news wakes nobody, and the next must still follow it.
     if (task) return this.clock.now() + SECOND;
     if (stale) return notBefore;
-    const busy = spec.clusterAPI || spec.karpenter ? BUSY_REFRESH.inCluster : BUSY_REFRESH.cloud;
-    return readAt + (isInFlux(this.store.policies.PoolPolicy.get(name), this.store) ? busy : QUIET_REFRESH);
+    return readAt + this.#interval(name, spec);
   }
-}
 
-/** Whether we are waiting on the provider, so that its news cannot wait for the next quiet refresh. */
-function isInFlux(policy: Policy | undefined, store: Store): boolean {
-  if (!policy) return false;
-  const { launch, removing } = policy.record ?? {};
-  return Boolean(launch || removing || store.providers.get(policy.name)?.report?.busy);
+  /** News that we are waiting for cannot wait for the next quiet refresh. */
+  #interval(name: string, spec: ProviderSpec): number {
+    const { launch, removing } = this.store.policies.PoolPolicy.get(name)?.record ?? {};
+    if (removing || (launch && !launch.failed)) {
+      return spec.clusterAPI || spec.karpenter ? BUSY_REFRESH.inCluster : BUSY_REFRESH.cloud;
+    }
+    // These can last for days, so even a provider in the cluster is not asked every second.
+    const { busy, cannotGrow } = this.store.providers.get(name)?.report ?? {};
+    return launch || busy || cannotGrow ? BUSY_REFRESH.cloud : QUIET_REFRESH;
+  }
 }
 
 function send(provider: Provider, request: ProviderRequest): Promise<void> {
   switch (request.type) {
     case 'Grow':
-      return provider.grow(request.from, request.to);
+      return provider.grow(request.from, request.to, request.launchId ?? '');
     case 'Remove':
       return provider.remove(request.instances.map(({ id }) => id));
     case 'Withdraw':
-      return provider.withdraw();
+      return provider.withdraw(request.atMost ?? 0);
     case 'SetBounds':
       return provider.setBounds(request.bounds);
   }

@@ -16,7 +16,7 @@ export interface Provider {
    * `launchId` is the same for every repeat of one recorded launch, and differs between launches. A provider whose
    * size lags behind its writes can derive names or a request ID from it.
    */
-  grow(from: number, to: number, launchId?: string): Promise<void>;
+  grow(from: number, to: number, launchId: string): Promise<void>;
   /**
    * Removes exactly these instances, and lowers the size by as many. Those that are gone or `Leaving` are skipped.
    * It is `Denied` when that would pass the pool's minimum.
@@ -29,7 +29,7 @@ export interface Provider {
    *
    * A repeat may drop more, so the caller works out `atMost` from a fresh report each time.
    */
-  withdraw(atMost?: number): Promise<void>;
+  withdraw(atMost: number): Promise<void>;
   /** Leaves the size alone, except that a cloud may raise it to a new minimum. */
   setBounds(bounds: Bounds): Promise<void>;
 }
@@ -61,6 +61,8 @@ export interface PoolReport {
    * surplus of instances. It does not stop growth.
    */
   readonly busy?: string;
+  /** `size` stays what was asked for even while the pool is `busy`. Some clouds inflate it during an upgrade. */
+  readonly steadySize?: boolean;
   /** Why the pool cannot grow now. Pending pods are then offered to the next pool. */
   readonly cannotGrow?: string;
   /** Why `bounds.min` cannot be lowered, with the fix. A turndown then stops at that minimum. */
@@ -74,6 +76,8 @@ export interface PoolReport {
   /** Settings that work against ebbtide, each with its fix. */
   readonly warnings?: readonly string[];
   readonly karpenter?: KarpenterReport;
+  /** The IDs of the instances that had no Node when this was read. The controller sets it, and providers do not. */
+  readonly nodeless?: readonly string[];
 }
 
 export interface Instance {
@@ -104,6 +108,8 @@ export interface KarpenterReport {
   readonly weight: number;
   /** A static NodePool has `replicas`, grows through `grow`, and launches nothing for pending pods. */
   readonly static: boolean;
+  /** One of EKS Auto Mode's built-in NodePools, whose limits may not be changed. */
+  readonly builtIn?: boolean;
   /** The values that a new node may have, for each label that the NodePool restricts with `In`. */
   readonly labelChoices: Readonly<Record<string, readonly string[]>>;
   /** What is left of `spec.limits`: cpu in millicores, memory in bytes. */

@@ -82,7 +82,7 @@ function versionedTests() {
     expect(await provider.describe()).toMatchObject({ size: 3, shortage: 'Machine workers-3: Insufficient capacity' });
     await provider.remove(['workers-2']);
     await expectNodes(pool, 'workers-1');
-    await provider.withdraw();
+    await provider.withdraw(9);
     await caughtUp(pool);
     expect(await pool.machines()).toMatchObject([{ metadata: { name: 'workers-1' } }]);
   });
@@ -117,7 +117,7 @@ describe('v1beta2', () => {
     pool.stalled = true;
     await provider.remove(['workers-2']);
     await provider.remove(['workers-2']);
-    await provider.withdraw();
+    await provider.withdraw(9);
     await expect(provider.remove(['workers-3'])).rejects.toMatchObject({ fault: 'Busy', retryAfter: 1000 });
     await expect(provider.grow(2, 3)).rejects.toMatchObject({ fault: 'Busy' });
     expect((await provider.describe()).instances.map(({ state }) => state)).toEqual(['Running', 'Leaving', 'Running']);
@@ -146,7 +146,7 @@ describe('v1beta2', () => {
     const { pool, proxy, provider } = await start();
     const before = (await pool.deployment())?.metadata.annotations;
     void proxy.before(RESIZE, async () => {
-      await clusterApiProvider(lab.cluster, SPEC).withdraw();
+      await clusterApiProvider(lab.cluster, SPEC).withdraw(0);
       // The former leader goes no further than the write it had sent.
       void proxy.refuse(/machines\//, 403);
     });
@@ -160,7 +160,7 @@ describe('v1beta2', () => {
     const { pool, provider } = await start();
     await patchMachine('workers-1', { metadata: { annotations: { [DELETE_MACHINE]: 'yes' } } });
     await expect(provider.remove(['workers-2'])).rejects.toThrow('someone else has marked Machine workers-1');
-    await provider.withdraw();
+    await provider.withdraw(9);
     expect(await marked(pool)).toEqual(['workers-1']);
     expect(await pool.replicas()).toBe(3);
   });

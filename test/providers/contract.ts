@@ -135,7 +135,7 @@ export function providerContract(name: string, subject: ContractSubject) {
 
     test('withdraws nothing from a settled pool', async () => {
       const { provider, ids, settled } = await start();
-      await provider.withdraw();
+      await provider.withdraw(9);
       expect(await settled()).toEqual(ids);
     });
 
@@ -145,9 +145,9 @@ export function providerContract(name: string, subject: ContractSubject) {
       await pool.runOutOfStock();
       await provider.grow(3, 5).catch((error) => expect(error).toMatchObject({ fault: 'NoCapacity' }));
       await pool.settle();
-      await provider.withdraw();
+      await provider.withdraw(9);
       expect((await provider.describe()).size).toBe(3);
-      await (await pool.connect()).withdraw();
+      await (await pool.connect()).withdraw(9);
       expect(await settled()).toEqual(ids);
     });
 

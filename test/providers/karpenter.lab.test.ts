@@ -70,7 +70,7 @@ test('a static pool launches no replacement while a removal is interrupted, and 
   const report = await provider.describe();
   expect([report.size, report.bounds.max]).toEqual([2, undefined]);
 
-  await provider.withdraw();
+  await provider.withdraw(9);
   await settle();
   const after = await nodePool();
   expect([after?.spec?.replicas, after?.spec?.limits, after?.metadata.annotations]).toEqual([2, undefined, undefined]);

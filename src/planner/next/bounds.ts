@@ -26,11 +26,18 @@ function lower(pool: Pool, outcome: Outcome): BoundsStep {
   const { report, notes } = pool;
   const saved = notes.beforeTurndown;
   if (!pool.remover) return { beforeTurndown: saved };
+  // An upgrade inflates the size and the maximum. No node is removed meanwhile, so there is nothing to give back yet.
+  if (report?.busy) return { beforeTurndown: saved && { size: saved.size, bounds: saved.bounds } };
   const beforeTurndown = { size: saved?.size ?? requestedSize(pool), bounds: saved?.bounds };
   const sharing = outcome.fleet.pools.filter(({ spec }) => sameJson(spec.provider, pool.spec.provider));
   // Of two policies over one NodePool, the second would save the first one's cap as if it were the user's.
   const keeper = sharing.find((other) => other.notes.beforeTurndown?.bounds) ?? sharing[0];
   if (!report || keeper !== pool) return { beforeTurndown };
+
+  // Whoever owns the minimum has put it back, or would. What they set is not ebbtide's to overwrite in the morning.
+  if (report.fixedMinimum && (report.bounds.min > 0 || !saved?.bounds)) {
+    return { beforeTurndown: { size: beforeTurndown.size } };
+  }
 
   const original = saved?.bounds ?? report.bounds;
   const cap = capOf(sharing, outcome);
@@ -45,7 +52,9 @@ function lower(pool: Pool, outcome: Outcome): BoundsStep {
 
 /** Karpenter is capped at what stays, with room for one more: a kept pod must always be able to get a node. */
 function capOf(sharing: readonly Pool[], { nodes, launches }: Outcome): number | undefined {
-  const isCapped = sharing.every(({ phase, report }) => phase === 'Down' && report?.karpenter?.static === false);
+  const isCapped = sharing.every(
+    ({ phase, report }) => phase === 'Down' && report?.karpenter?.static === false && !report.karpenter.builtIn,
+  );
   if (!isCapped) return undefined;
   const staying = nodes.filter(({ pool, member }) => pool && sharing.includes(pool) && member?.state !== 'Leaving');
   const coming = launches.filter(({ pool }) => sharing.includes(pool));

@@ -5,8 +5,9 @@ import type { Snapshot } from '../../model/snapshot.js';
 import type { Alarm } from '../alarm.js';
 import { backOff, LONGEST_WHEN_OUT_OF_STOCK, stillRemembered } from '../backoff.js';
 import type { Launch, Outcome } from '../outcome.js';
+import { addedSize, adoptedLaunch, countOf } from '../pools/added.js';
 import { launchPodsOf } from '../pools/arrivals.js';
-import { isUnanswered, type Pool } from '../pools/pool.js';
+import { emptySize, isUnanswered, type Pool } from '../pools/pool.js';
 import { holdKeyOf, isNewcomer } from './holds.js';
 
 /** A replacement that is lost sooner than this was not worth the move. */
@@ -35,12 +36,12 @@ export function nextLaunch(
   if (!pool.launcher) return { fresh: [], backoff, launch: pool.phase === 'Paused' ? notes.launch : undefined };
   if (arrivals.failure) {
     const longest = arrivals.isOutOfStock ? LONGEST_WHEN_OUT_OF_STOCK : undefined;
-    const byProvider = pool.launcher === 'Provider' && notes.launch;
+    const failed = pool.launcher === 'Provider' ? failedLaunch(pool) : undefined;
     return {
       fresh: [],
-      launch: byProvider ? { ...byProvider, resize: undefined, failed: true } : undefined,
+      launch: failed,
       backoff: backOff(backoff, pool.name, arrivals.failure, alarm.now, longest),
-      withdraws: Boolean(byProvider),
+      withdraws: failed?.withdrawTo !== undefined,
       notices: [{ about: policy, reason: 'LaunchFailed', message: arrivals.failure, warning: true }],
     };
   }
@@ -49,7 +50,7 @@ export function nextLaunch(
   const launch = pool.launcher === 'Provider' ? providerLaunch(pool, alarm) : pausePodLaunch(pool, outcome, snapshot);
   // A pool that has yet to answer may turn out to be the better choice.
   const mayAsk = !outcome.fleet.pools.some((other) => isUnanswered(other) && other.weight >= pool.weight);
-  const isFree = pool.launcher === 'PausePods' || (mayResize && !launch?.resize && !pool.report?.busy);
+  const isFree = pool.launcher === 'PausePods' || (mayResize && !launch?.resize);
   const fresh = mayAsk && isFree ? outcome.launches.filter((each) => each.pool === pool && isCalledFor(each)) : [];
   const [first] = fresh;
   if (!first) return { fresh, launch: launch ?? (isOver(pool, outcome) ? undefined : notes.launch), ...kept };
@@ -57,6 +58,10 @@ export function nextLaunch(
   if (pool.launcher === 'PausePods' && notes.launch) return { fresh, launch: notes.launch, ...kept };
 
   const size = pool.report?.size ?? 0;
+  const isByProvider = pool.launcher === 'Provider';
+  const added = isByProvider && launch && !launch.failed ? addedSize(launch, size) : undefined;
+  // Instances that somebody else asked for earlier must not pass for those of this launch.
+  const earlier = isByProvider && !launch?.added ? undefined : launch;
   const message = `Launching ${fresh.length === 1 ? 'a node' : `${fresh.length} nodes`} (${first.reason})`;
   return {
     ...kept,
@@ -65,9 +70,10 @@ export function nextLaunch(
       reason:
         [launch?.reason, ...fresh.map(({ reason }) => reason)].find((reason) => REPLACING.includes(reason ?? '')) ??
         first.reason,
-      firstAt: launch?.firstAt ?? alarm.now,
+      firstAt: earlier?.firstAt ?? alarm.now,
       lastAt: alarm.now,
-      resize: pool.launcher === 'Provider' ? { from: size, to: size + fresh.length } : undefined,
+      resize: isByProvider ? { from: size, to: size + fresh.length } : undefined,
+      added,
     },
     notices: [{ about: policy, reason: 'Launching', message, cause: first.reason }],
   };
@@ -83,17 +89,29 @@ function isCalledFor({ reason, pods, sources }: Launch): boolean {
 function providerLaunch({ notes, report, arrivals, members }: Pool, alarm: Alarm): LaunchIntent | undefined {
   const { launch } = notes;
   if (!report) return launch;
-  if (!launch) {
-    // Size that someone else asked for counts as booting, so it must be able to time out too.
-    const isShort = report.size > report.instances.filter(({ state }) => state !== 'Leaving').length;
-    return isShort && !notes.withdrawAt ? { reason: 'MinNodes', firstAt: alarm.now, lastAt: alarm.now } : undefined;
-  }
+  const isShort = emptySize(report) > 0;
+  if (!launch) return isShort && !notes.withdrawAt ? adoptedLaunch(alarm.now) : undefined;
   if (launch.resize) {
-    const isOpen = report.size >= launch.resize.from && report.size < launch.resize.to;
-    return isOpen ? launch : { ...launch, resize: undefined };
+    const isOpen = report.size >= launch.resize.from && report.size < launch.resize.to && !report.cannotGrow;
+    return isOpen ? launch : withoutResize(launch, report.size);
   }
+  if (notes.withdrawAt) return launch;
   const isStarting = members.some(({ state }) => state === 'Starting');
-  return arrivals.booting + arrivals.stuck.length > 0 || isStarting || notes.withdrawAt ? launch : undefined;
+  if (arrivals.booting + arrivals.stuck.length > 0 || isStarting) return { ...launch, withdrawTo: undefined };
+  // Size that stays empty must not count as booting again, or pods would wait for it instead of trying another pool.
+  return launch.failed && isShort ? { ...adoptedLaunch(launch.lastAt), failed: true } : undefined;
+}
+
+function withoutResize(launch: LaunchIntent, size: number): LaunchIntent {
+  return { ...launch, resize: undefined, added: addedSize(launch, size) ?? { from: size, to: size } };
+}
+
+/** Only size that ebbtide added, and that got no instance, is to be withdrawn. */
+function failedLaunch({ notes: { launch }, report }: Pool): LaunchIntent | undefined {
+  if (!launch || !report) return launch && { ...launch, resize: undefined, failed: true };
+  const unwanted = Math.min(countOf(addedSize(launch, report.size)), emptySize(report));
+  const withdrawTo = unwanted > 0 ? report.size - unwanted : undefined;
+  return { ...withoutResize(launch, report.size), withdrawTo, failed: true };
 }
 
 /** Pause pods stay until their nodes are Ready and held, or the autoscaler could take them straight back. */

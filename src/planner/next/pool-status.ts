@@ -6,6 +6,7 @@ import { qualifiedName } from '../../model/wire.js';
 import { costOfPool } from '../cost.js';
 import type { NodeVerdict, Outcome } from '../outcome.js';
 import { hasOwnAutoscaler, isUnanswered, type Pool } from '../pools/pool.js';
+import { providerTrouble } from '../pools/provider-trouble.js';
 import { warningsOf } from '../pools/warnings.js';
 import { isBlocked } from '../reason.js';
 import type { WantedStatus } from './wants.js';
@@ -22,7 +23,7 @@ export function poolStatus(pool: Pool, outcome: Outcome): WantedStatus {
   }
   const verdicts = outcome.nodes.filter((verdict) => verdict.pool === pool);
   const blocked = verdicts
-    .filter(({ reason }) => isBlocked(reason))
+    .filter(({ reason }) => isBlocked(reason) && !(reason.code === 'MinNodes' && isLoweringMinimum(pool)))
     .sort((a, b) => byName(a.node, b.node))
     .slice(0, MAX_BLOCKED);
   const pending = spec.autoscaler === 'Ebbtide' ? pendingNotices(outcome) : [];
@@ -49,9 +50,18 @@ export function poolStatus(pool: Pool, outcome: Outcome): WantedStatus {
       ...blocked
         .filter((verdict) => !wasBlocked(verdict))
         .map(({ node, reason }) => ({ about: node, reason: 'RemovalBlocked', message: reason.message })),
-      ...pending.filter(({ message }) => !before.warnings?.includes(message)),
+      ...[...pending, ...providerTrouble(pool)].filter(({ message }) => !before.warnings?.includes(message)),
     ],
   };
+}
+
+/** At the start of each turndown the provider's minimum keeps nodes for a moment, which is not worth an event. */
+function isLoweringMinimum({ phase, report, answer: { last } }: Pool): boolean {
+  return (
+    phase === 'Down' &&
+    !report?.fixedMinimum &&
+    !(last?.request.type === 'SetBounds' && (last.failure || last.request.bounds.min === 0))
+  );
 }
 
 function pendingNotices({ unserved }: Outcome): Notice[] {

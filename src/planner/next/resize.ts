@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { MINUTE } from '../../api/duration.js';
 import type { Notice } from '../../model/action.js';
 import type { Notes } from '../../model/record.js';
@@ -5,6 +6,7 @@ import type { ProviderRequest, Snapshot } from '../../model/snapshot.js';
 import type { Alarm } from '../alarm.js';
 import { backOff, stillRemembered } from '../backoff.js';
 import { isDeparting, type Outcome } from '../outcome.js';
+import { withdrawable } from '../pools/added.js';
 import { launchPodsOf } from '../pools/arrivals.js';
 import { isRestored } from '../pools/phase.js';
 import { isUnanswered, type Pool } from '../pools/pool.js';
@@ -34,12 +36,14 @@ export function wantPool(wants: Wants, snapshot: Snapshot, pool: Pool, outcome: 
     return;
   }
 
+  const isBusy = Boolean(pool.report?.busy);
   const victims = victimsOf(pool, outcome, alarm);
   const { removing, abandoned } = nextRemoving(pool, victims);
   const withdrawing = !abandoned && isWithdrawing(pool, alarm);
   const { fresh, withdraws, notices, ...launching } = nextLaunch(
     pool,
-    !removing && !withdrawing && !abandoned,
+    // A removal that has to wait for a rollout must not hold up growth for as long.
+    (!removing || isBusy) && !withdrawing && !abandoned,
     outcome,
     snapshot,
     alarm,
@@ -47,7 +51,9 @@ export function wantPool(wants: Wants, snapshot: Snapshot, pool: Pool, outcome: 
   const { beforeTurndown, bounds } = nextBounds(pool, outcome);
   const withdrawAt = abandoned || withdraws ? alarm.now : withdrawing ? notes.withdrawAt : undefined;
   const work = { launch: launching.launch, removing, withdrawAt, beforeTurndown };
-  const memory = policy.deleting ? {} : Object.assign(memoryOf(pool, outcome, snapshot, alarm), launching);
+  // A pool whose policy is being deleted still has to grow back, perhaps from zero.
+  const toGrowBack = beforeTurndown ? { template: notes.template, backoff: launching.backoff } : {};
+  const memory = policy.deleting ? toGrowBack : Object.assign(memoryOf(pool, outcome, snapshot, alarm), launching);
   wants.mark(policy, policy.id, { notes: Object.assign(memory, work), notices });
   for (const id of turndownsBehind(pool)) if (beforeTurndown) wants.mark(policy, id, {});
   if (pool.launcher === 'PausePods' && launching.launch) wantLaunchPods(wants, snapshot, pool, fresh);
@@ -56,11 +62,17 @@ export function wantPool(wants: Wants, snapshot: Snapshot, pool: Pool, outcome: 
   const resize = pool.launcher && launching.launch?.resize && notes.launch?.resize;
   const send = (request: ProviderRequest, news?: readonly Notice[]): void =>
     wants.act({ type: 'CallProvider', target: policy, request, notices: news });
-  if (withdrawing) send({ type: 'Withdraw' });
-  else if (recorded.length > 0 && !abandoned && !pool.report?.busy)
+  if (withdrawing) send({ type: 'Withdraw', atMost: withdrawable(pool) });
+  else if (recorded.length > 0 && !abandoned && !isBusy)
     send({ type: 'Remove', instances: recorded }, removedNotices(recorded, snapshot));
-  else if (resize && !pool.report?.busy) send({ type: 'Grow', ...resize });
+  else if (resize) send({ type: 'Grow', ...resize, launchId: launchIdOf(pool) });
   else if (bounds) send({ type: 'SetBounds', bounds });
+}
+
+/** It follows from the record alone, so a new leader that repeats the request gives it the same ID. */
+function launchIdOf({ policy, notes: { launch } }: Pool): string {
+  const identity = [policy.uid, launch?.lastAt, launch?.resize?.from, launch?.resize?.to].join('/');
+  return createHash('sha256').update(identity).digest('hex').slice(0, 16);
 }
 
 /** Drained nodes whose binds in flight have had time to show, and the remains of failed launches. */
@@ -90,7 +102,7 @@ function nextRemoving(
     report?.instances.some((each) => each.id === id && each.state !== 'Leaving'),
   );
   const wanted = alive.filter((id) => victims.some((victim) => victim.id === id));
-  const batch = wanted.length > 0 || notes.launch?.resize ? wanted : victims.map(({ id }) => id);
+  const batch = wanted.length > 0 || notes.launch?.resize || report?.busy ? wanted : victims.map(({ id }) => id);
   return { removing: batch.length > 0 ? batch : undefined, abandoned: wanted.length < alive.length };
 }
 

@@ -1,21 +1,27 @@
-import { formatDuration, MINUTE } from '../../api/duration.js';
+import { formatDuration, MINUTE, SECOND } from '../../api/duration.js';
 import { formatInstant } from '../../model/clock.js';
 import type { Pod } from '../../model/pod.js';
-import type { Instance } from '../../model/provider.js';
+import type { Instance, PoolReport } from '../../model/provider.js';
 import { type ProviderFailure, runsWorkloads, type Snapshot } from '../../model/snapshot.js';
 import type { Alarm } from '../alarm.js';
-import { isInstanceOf } from './members.js';
+import { addedSize, countOf } from './added.js';
+import { withoutNodes } from './nodeless.js';
 import { type Arrivals, type Pool, type PoolBasics, requestedSize } from './pool.js';
 
 /** Between our clock and the cloud's. */
 const CLOCK_SKEW = MINUTE;
+/** Kubernetes rounds creation times down to the second. */
+const ROUNDING = 2 * SECOND;
+
+type Progress = Omit<Arrivals, 'nodeless' | 'blocked'>;
 
 /** What has become of the nodes that were asked for, and whether more may be. */
 export function arrivalsOf(pool: PoolBasics, launcher: Pool['launcher'], snapshot: Snapshot, alarm: Alarm): Arrivals {
   const arrivals =
     launcher === 'PausePods' ? pausePodArrivals(pool, snapshot, alarm) : providerArrivals(pool, snapshot, alarm);
   const failure = arrivals.failure ?? lostReplacement(pool, alarm);
-  return Object.assign(arrivals, { failure, blocked: failure ?? whyBlocked(pool, alarm) });
+  const nodeless = nodelessOf(pool, snapshot, alarm).filter((instance) => !arrivals.stuck.includes(instance));
+  return Object.assign(arrivals, { failure, nodeless, blocked: failure ?? whyBlocked(pool, alarm) });
 }
 
 export function launchPodsOf(pool: PoolBasics, snapshot: Snapshot): Pod[] {
@@ -24,7 +30,7 @@ export function launchPodsOf(pool: PoolBasics, snapshot: Snapshot): Pod[] {
   );
 }
 
-function pausePodArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): Arrivals {
+function pausePodArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): Progress {
   const { launch } = pool.notes;
   if (!launch) return { booting: 0, stuck: [] };
   const pods = launchPodsOf(pool, snapshot);
@@ -38,23 +44,21 @@ function pausePodArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): A
   return { booting: 0, stuck: [], failure: pods.length > 0 ? timedOut(pool) : refused };
 }
 
-function providerArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): Arrivals {
+function providerArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): Progress {
   const { report, notes, spec } = pool;
   if (!report || (report.karpenter && !report.karpenter.static)) return { booting: 0, stuck: [] };
-  const live = report.instances.filter((instance) => instance.state !== 'Leaving');
-  const unfulfilled = notes.launch?.failed ? 0 : Math.max(0, requestedSize(pool) - live.length);
-  const registered = new Set(pool.members.map(({ instance }) => instance));
-  const hasNode = (instance: Instance): boolean =>
-    registered.has(instance) || [...snapshot.nodes.values()].some((node) => isInstanceOf(node, instance));
-  const unregistered = live.filter((instance) => !hasNode(instance));
-  const isLate = ({ state, launchedAt = notes.launch?.lastAt ?? 0 }: Instance): boolean =>
-    state === 'Failed' || alarm.reached(launchedAt + spec.launchTimeout);
+  const unfulfilled = unfulfilledOf(pool, report);
+  const unregistered = withoutNodes(report.instances, snapshot);
+  const isLate = (instance: Instance): boolean => isOverdue(instance, pool, alarm);
 
   const booting = unfulfilled + unregistered.filter((instance) => !isLate(instance)).length;
   const { launch } = notes;
   if (!launch) return { booting, stuck: [] };
 
-  const isOurs = ({ launchedAt = launch.firstAt }: Instance): boolean => launchedAt >= launch.firstAt - CLOCK_SKEW;
+  // Removing an instance lowers the size, so that too could cancel somebody else's scale-up.
+  const hasAdded = countOf(addedSize(launch, report.size)) > 0;
+  const isOurs = ({ launchedAt = launch.firstAt }: Instance): boolean =>
+    hasAdded && launchedAt >= launch.firstAt - CLOCK_SKEW;
   const ours = unregistered.filter(isOurs);
   const neverReady = pool.members.flatMap(({ node, instance, state }) => {
     const isUnused = state === 'NotReady' && !runsWorkloads(snapshot, node.name);
@@ -70,6 +74,31 @@ function providerArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): A
   const isOutOfStock = refused ? refused.fault === 'NoCapacity' : shortage !== undefined;
   // Instances that did start may yet join, and are left to.
   return { booting: ours.filter((instance) => !isLate(instance)).length, stuck, failure, isOutOfStock };
+}
+
+/** How many of the nodes that were asked for have no instance yet. */
+function unfulfilledOf(pool: PoolBasics, report: PoolReport): number {
+  const { launch } = pool.notes;
+  if (launch?.failed) return 0;
+  const live = report.instances.filter(({ state }) => state !== 'Leaving');
+  const missing = Math.max(0, requestedSize(pool) - live.length);
+  if (!report.busy || !launch || !(launch.added || launch.resize)) return missing;
+  // A rollout runs more instances than the size. They would hide ours, which would then be asked for again.
+  const asked = countOf(addedSize(launch, requestedSize(pool)));
+  const arrived = live.filter(({ launchedAt = launch.firstAt }) => launchedAt >= launch.firstAt - ROUNDING);
+  return Math.max(missing, asked - arrived.length);
+}
+
+function isOverdue({ state, launchedAt }: Instance, { notes, spec }: PoolBasics, alarm: Alarm): boolean {
+  return state === 'Failed' || alarm.reached((launchedAt ?? notes.launch?.lastAt ?? 0) + spec.launchTimeout);
+}
+
+/** A Node that went after the provider was read proves nothing, since its instance has probably gone with it. */
+function nodelessOf(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): Instance[] {
+  if (!pool.report?.nodeless) return [];
+  const whenRead = new Set(pool.report.nodeless);
+  const suspects = pool.report.instances.filter(({ id }) => whenRead.has(id));
+  return withoutNodes(suspects, snapshot).filter((instance) => isOverdue(instance, pool, alarm));
 }
 
 function refusal({ answer: { last }, notes: { launch } }: PoolBasics): ProviderFailure | undefined {
@@ -93,8 +122,11 @@ function lostReplacement({ notes, members }: PoolBasics, alarm: Alarm): string |
   return lost && `replacement node ${lost.node} was lost soon after its launch`;
 }
 
-function whyBlocked({ notes: { backoff }, answer }: PoolBasics, alarm: Alarm): string | undefined {
-  if (backoff && !alarm.reached(backoff.until))
+function whyBlocked({ notes: { backoff }, answer, report, policy }: PoolBasics, alarm: Alarm): string | undefined {
+  if (report?.cannotGrow) return report.cannotGrow;
+  // Each run of `ebbtide restore` tries once at once, as the user may have mended the cause since the last.
+  const isFirstTry = policy.deleting && !answer.last;
+  if (backoff && !isFirstTry && !alarm.reached(backoff.until))
     return `backing off until ${formatInstant(backoff.until)}: ${backoff.why}`;
   return answer.outage && answer.report && `its provider is failing: ${answer.outage.message}`;
 }

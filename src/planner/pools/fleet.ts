@@ -11,7 +11,7 @@ import type { TurndownPlan } from '../turndown/plan.js';
 import { arrivalsOf } from './arrivals.js';
 import { membersOf } from './members.js';
 import { phaseOf } from './phase.js';
-import { hasOwnAutoscaler, type Pool, type PoolBasics, type PoolPhase } from './pool.js';
+import { hasOwnAutoscaler, needsSizeBack, type Pool, type PoolBasics, type PoolPhase } from './pool.js';
 import { learnTemplate, templateOf } from './template.js';
 
 /** Every node, sorted into the pools that ebbtide manages and the rest. */
@@ -117,13 +117,26 @@ function launcherOf(pool: PoolBasics, phase: PoolPhase): Pool['launcher'] {
   const restoring = pool.policy.deleting && phase === 'Waking';
   if (!pool.remover || !(pool.active || restoring)) return undefined;
   if (hasOwnAutoscaler(pool) && !pool.report?.karpenter?.static) return 'PausePods';
-  return pool.spec.autoscaler !== 'None' || phase === 'Down' || phase === 'Waking' ? 'Provider' : undefined;
+  if (pool.spec.autoscaler !== 'None') return 'Provider';
+  // A busy pool's size is not saved, so a fixed pool that grew now would never be trimmed back.
+  if (pool.report?.busy && !pool.notes.beforeTurndown) return undefined;
+  return phase === 'Down' || phase === 'Waking' ? 'Provider' : undefined;
 }
 
-function minOf({ spec, notes, report, max }: PoolBasics, phase: PoolPhase): number {
-  if (phase === 'Down' || phase === 'Paused') return 0;
+function minOf(pool: PoolBasics, phase: PoolPhase): number {
+  const { spec, notes, report, max } = pool;
+  if (phase === 'Paused') return 0;
+  if (phase === 'Down') return minWhileDown(pool);
   const before = notes.beforeTurndown;
-  const min = Math.max(spec.minNodes ?? 0, (before?.bounds ?? report?.bounds)?.min ?? 0);
-  const fixedSize = spec.autoscaler === 'None' || report?.karpenter?.static;
-  return before && fixedSize && phase !== 'Up' ? Math.min(before.size, max) : min;
+  if (before && needsSizeBack(pool) && phase !== 'Up') return Math.min(before.size, max);
+  return Math.max(spec.minNodes ?? 0, before?.bounds?.min ?? 0, report?.bounds.min ?? 0);
+}
+
+/**
+ * The provider would refuse to go below the minimum that was last read, so no node is drained for that. No drain starts
+ * before the pool's size is saved, and until then the plan expects the minimum to be lowered.
+ */
+function minWhileDown({ notes, report }: PoolBasics): number {
+  if (!report || !(notes.beforeTurndown || report.fixedMinimum)) return 0;
+  return Math.min(report.bounds.min, report.size);
 }

@@ -2,7 +2,7 @@ import { MINUTE } from '../../api/duration.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
 import type { Alarm } from '../alarm.js';
 import type { TurndownPlan } from '../turndown/plan.js';
-import { type PoolBasics, type PoolPhase, stayingMembers } from './pool.js';
+import { needsSizeBack, type PoolBasics, type PoolPhase, stayingMembers } from './pool.js';
 
 /** How long after waking nodes are kept for workloads that have not made their pods. */
 const ARRIVAL_PATIENCE = 10 * MINUTE;
@@ -26,10 +26,16 @@ export function phaseOf(pool: PoolBasics, turndown: TurndownPlan, snapshot: Snap
   return hasSurplus && !alarm.reached(since + patience) ? 'Trimming' : 'Up';
 }
 
-/** Whether the provider has back the bounds, and for a fixed pool the size, that a turndown took away. */
-export function isRestored({ notes: { beforeTurndown: before }, spec, report, max }: PoolBasics): boolean {
+/** Whether the provider has back the bounds, and where nothing else would grow the pool the size, that a turndown took. */
+export function isRestored(pool: PoolBasics): boolean {
+  const { notes, spec, report, max } = pool;
+  const before = notes.beforeTurndown;
   if (!before || !spec.provider) return true;
-  return !before.bounds && (spec.autoscaler !== 'None' || (report?.size ?? 0) >= Math.min(before.size, max));
+  if (before.bounds) return false;
+  if (!needsSizeBack(pool)) return true;
+  // The surge of an upgrade can look like the size from before the turndown, and is gone when the upgrade ends.
+  const mayBeSurge = report?.busy !== undefined && !report.steadySize;
+  return !mayBeSurge && (report?.size ?? 0) >= Math.min(before.size, max);
 }
 
 export function keepsSleepersWaiting(pool: PoolBasics & { phase: PoolPhase }, alarm: Alarm): boolean {

@@ -64,6 +64,8 @@ export interface Arrivals {
   readonly isOutOfStock?: boolean;
   /** Instances of a failed launch that never became Ready nodes. */
   readonly stuck: readonly Instance[];
+  /** Instances that should have a Node and have none, and that are not ebbtide's to remove. */
+  readonly nodeless: readonly Instance[];
   /** Why nothing may be launched now. */
   readonly blocked?: string;
 }
@@ -79,6 +81,21 @@ export function isUnanswered({ spec, answer }: PoolBasics): boolean {
 
 export function stayingMembers(pool: PoolBasics): Member[] {
   return pool.members.filter((member) => member.state !== 'Leaving');
+}
+
+/** The part of the size that has no instance behind it. */
+export function emptySize({ size, instances }: PoolReport): number {
+  return Math.max(0, size - instances.filter(({ state }) => state !== 'Leaving').length);
+}
+
+/**
+ * Whether the pool gets back the size that it had before a turndown, because nothing would grow it for pending pods.
+ * That is also true of a pool that ebbtide grows, once its policy is being deleted or restored.
+ */
+export function needsSizeBack({ spec, report, policy }: PoolBasics): boolean {
+  return (
+    spec.autoscaler === 'None' || !!report?.karpenter?.static || (spec.autoscaler === 'Ebbtide' && policy.deleting)
+  );
 }
 
 /** The size that its provider has been, or is about to be, asked for. */

@@ -4,10 +4,18 @@ import { hasBoundaries, hasPrices, priceOf } from '../billing.js';
 import { handoverTime } from '../shrink/timing.js';
 import type { Fleet } from './fleet.js';
 import { hasOwnAutoscaler, type Pool } from './pool.js';
+import { providerTrouble } from './provider-trouble.js';
 
 /** What works against a pool's policy, each with its fix. */
 export function warningsOf(pool: Pool, fleet: Fleet, now: number): string[] {
-  return [...setUp(pool, fleet), ...rivals(pool), ...nodeTrouble(pool, fleet, now), ...(pool.report?.warnings ?? [])];
+  const trouble = providerTrouble(pool).map(({ message }) => message);
+  return [
+    ...trouble,
+    ...setUp(pool, fleet),
+    ...rivals(pool),
+    ...nodeTrouble(pool, fleet, now),
+    ...(pool.report?.warnings ?? []),
+  ];
 }
 
 function* setUp(pool: Pool, { pools }: Fleet): Generator<string> {

@@ -10,10 +10,15 @@ const AUTOSCALER_SIZE = {
 /** For a pool without the two above, where writing them would hand it to Cluster Autoscaler. */
 const OWN_SIZE = { min: 'ebbtide.dev/min-size', max: 'ebbtide.dev/max-size' };
 const CAPACITY = 'capacity.cluster-autoscaler.kubernetes.io/';
-const DEFAULT_MAX_PODS = '110';
+export const DEFAULT_MAX_PODS = '110';
 
 export function isAutoscaled(annotations: Labels): boolean {
   return AUTOSCALER_SIZE.min in annotations || AUTOSCALER_SIZE.max in annotations;
+}
+
+/** The annotation that holds the pool's minimum. */
+export function minimumKey(annotations: Labels): string {
+  return (isAutoscaled(annotations) ? AUTOSCALER_SIZE : OWN_SIZE).min;
 }
 
 export function boundsOf(annotations: Labels): Bounds {

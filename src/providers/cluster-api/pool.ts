@@ -1,23 +1,36 @@
 import type { Cluster } from '../../model/cluster.js';
 import { MACHINE_DEPLOYMENT_LABEL } from '../../model/names.js';
 import { type Instance, ProviderError } from '../../model/provider.js';
-import { type Condition, conditionOf, describeRef, type KubeObject, type ObjectRef } from '../../model/wire.js';
+import { type Condition, describeRef, type KubeObject, type ObjectRef } from '../../model/wire.js';
 
 /** Only ranks a Machine first for deletion. Its value is free, and tells our marks from others'. */
 export const DELETE_MARK = 'cluster.x-k8s.io/delete-machine';
 export const OUR_MARK = 'ebbtide';
 
 /** The fields of v1beta1 and v1beta2 together. */
-type MachineDeployment = KubeObject<
-  { readonly replicas?: number; readonly paused?: boolean },
+export type MachineDeployment = KubeObject<
+  {
+    readonly replicas?: number;
+    readonly paused?: boolean;
+    readonly template?: { readonly spec?: { readonly infrastructureRef?: InfrastructureRef } };
+  },
   {
     readonly observedGeneration?: number;
     readonly replicas?: number;
     readonly updatedReplicas?: number;
     readonly upToDateReplicas?: number;
     readonly conditions?: readonly Condition[];
+    /** Where v1beta1 has the conditions of v1beta2. */
+    readonly v1beta2?: { readonly conditions?: readonly Condition[] };
   }
 >;
+
+interface InfrastructureRef {
+  readonly kind: string;
+  readonly name: string;
+  readonly apiGroup?: string;
+  readonly apiVersion?: string;
+}
 
 export type Machine = KubeObject<
   { readonly providerID?: string },
@@ -25,6 +38,7 @@ export type Machine = KubeObject<
     readonly phase?: string;
     readonly nodeRef?: { readonly name: string };
     readonly failureMessage?: string;
+    readonly deprecated?: { readonly v1beta1?: { readonly failureMessage?: string } };
     readonly conditions?: readonly (Condition & { readonly severity?: string })[];
   }
 >;
@@ -76,31 +90,15 @@ export function instancesOf({ machines, staying }: MachinePool): Instance[] {
   }));
 }
 
-function stateOf({ status }: Machine): Instance['state'] {
-  if (status?.phase === 'Failed') return 'Failed';
+/** v1beta2 has no Failed phase, and keeps the message only among its deprecated fields. */
+function failureOf({ status }: Machine): string | undefined {
+  return status?.failureMessage ?? status?.deprecated?.v1beta1?.failureMessage;
+}
+
+function stateOf(machine: Machine): Instance['state'] {
+  const { status } = machine;
+  if (status?.phase === 'Failed' || failureOf(machine)) return 'Failed';
   return status?.nodeRef ? 'Running' : 'Starting';
-}
-
-/** Why a lower size might cost some other Machine than the ones we mark. */
-export function whyBusy(pool: MachinePool): string | undefined {
-  const { metadata, spec } = pool.deployment;
-  if (metadata.deletionTimestamp) return 'the MachineDeployment is being deleted';
-  if (spec?.paused || metadata.annotations?.['cluster.x-k8s.io/paused'] !== undefined) {
-    return 'the MachineDeployment is paused';
-  }
-  if (isRollingOut(pool)) return 'the MachineDeployment is rolling out';
-  const marked = pool.staying.find((machine) => (markOf(machine) ?? OUR_MARK) !== OUR_MARK);
-  return marked && `someone else has marked Machine ${marked.metadata.name} with ${DELETE_MARK}`;
-}
-
-function isRollingOut({ deployment: { status }, staying }: MachinePool): boolean {
-  const sets = new Set(staying.map(({ metadata }) => metadata.ownerReferences?.find((owner) => owner.controller)?.uid));
-  if (sets.size > 1) return true;
-  // Where there is a condition it is better than the counts, which also lag after a plain resize.
-  const condition = conditionOf(status, 'RollingOut');
-  if (condition) return condition.status === 'True';
-  const upToDate = status?.upToDateReplicas ?? status?.updatedReplicas;
-  return upToDate !== undefined && upToDate < (status?.replicas ?? 0);
 }
 
 /** Whether Cluster API has acted on the latest spec, which might have begun a rollout, and has one Machine a replica. */
@@ -110,12 +108,13 @@ export function isSettled({ deployment, replicas, staying, shrinking }: MachineP
 }
 
 export function shortageOf({ staying }: MachinePool): string | undefined {
-  for (const { metadata, status } of staying.filter((machine) => !hasInstance(machine))) {
+  for (const machine of staying.filter((each) => !hasInstance(each))) {
+    const { metadata, status } = machine;
     const failed = status?.conditions?.find(
       ({ type, status, reason = '', severity }) =>
         type === 'InfrastructureReady' && status === 'False' && (severity === 'Error' || /Fail/.test(reason)),
     );
-    const message = status?.failureMessage ?? (failed?.message || failed?.reason);
+    const message = failureOf(machine) ?? (failed?.message || failed?.reason);
     if (message) return `Machine ${metadata.name}: ${message}`;
   }
   return undefined;

@@ -4,7 +4,8 @@ import type { Cluster } from '../../model/cluster.js';
 import { type Bounds, type PoolReport, type Provider, ProviderError } from '../../model/provider.js';
 import { describeRef, type Json, type Labels, type ObjectRef, refOf } from '../../model/wire.js';
 import { onCluster } from '../cluster-faults.js';
-import { annotationsFor, boundsOf, isAutoscaled, sizeWarnings, templateOf } from './annotations.js';
+import { annotationsFor, boundsOf, isAutoscaled, sizeWarnings } from './annotations.js';
+import { isRollingOut, whyBusy, whyMinimumIsFixed, whyNotResizable } from './obstacles.js';
 import {
   DELETE_MARK,
   hasInstance,
@@ -16,8 +17,8 @@ import {
   OUR_MARK,
   readPool,
   shortageOf,
-  whyBusy,
 } from './pool.js';
+import { nodeTemplateOf } from './template.js';
 
 const FENCE = 'ebbtide.dev/withdrawing';
 
@@ -31,12 +32,12 @@ export function clusterApiProvider(cluster: Cluster, spec: NonNullable<ProviderS
   const withPool = <T>(use: (pool: MachinePool) => T | Promise<T>): Promise<T> =>
     onCluster(async () => use(await readPool(cluster, ref)));
   return {
-    describe: () => withPool(reportOf),
+    describe: () => withPool(async (pool) => ({ ...reportOf(pool), template: await nodeTemplateOf(cluster, pool) })),
     grow: (from, to) => withPool((pool) => resizer.grow(pool, from, to)),
     remove: (ids) => withPool((pool) => resizer.remove(pool, new Set(ids))),
-    async withdraw() {
+    async withdraw(atMost: number) {
       await withPool((pool) => resizer.clearMarks(pool));
-      await withPool((pool) => resizer.dropEmptySize(pool));
+      await withPool((pool) => resizer.dropEmptySize(pool, atMost));
     },
     setBounds: (bounds) => withPool((pool) => resizer.setBounds(pool, bounds)),
   };
@@ -48,19 +49,17 @@ function annotationsOf({ deployment }: MachinePool): Labels {
 
 function reportOf(pool: MachinePool): PoolReport {
   const annotations = annotationsOf(pool);
-  const warnings = sizeWarnings(annotations);
-  if (pool.deployment.metadata.labels?.['topology.cluster.x-k8s.io/owned'] !== undefined) {
-    warnings.push('A ClusterClass owns this pool. Leave its replicas unset in the topology, or resizes are undone.');
-  }
   return {
     size: pool.replicas,
     bounds: boundsOf(annotations),
     instances: instancesOf(pool),
     autoscaled: isAutoscaled(annotations),
-    template: templateOf(annotations),
     busy: whyBusy(pool),
+    steadySize: true,
+    cannotGrow: whyNotResizable(pool),
+    fixedMinimum: whyMinimumIsFixed(pool),
     shortage: shortageOf(pool),
-    warnings,
+    warnings: sizeWarnings(annotations),
   };
 }
 
@@ -73,8 +72,11 @@ class Resizer {
   async grow(pool: MachinePool, from: number, to: number): Promise<void> {
     if (pool.replicas >= to) return;
     if (pool.replicas < from) throw this.#busy(`it has shrunk from ${from} to ${pool.replicas}`);
-    // A higher size would reprieve Machines that were reported as leaving.
-    if (pool.shrinking) throw this.#unsettled();
+    const obstacle = whyNotResizable(pool);
+    if (obstacle) throw this.#busy(obstacle);
+    // A higher size would reprieve Machines that are about to go. The surge of a rollout is not such a surplus.
+    const live = pool.machines.filter(({ metadata }) => !metadata.deletionTimestamp);
+    if (pool.shrinking && (pool.staying.length < live.length || !isRollingOut(pool))) throw this.#unsettled();
     await this.#patch(pool, { spec: { replicas: to } });
   }
 
@@ -108,8 +110,9 @@ class Resizer {
     }
   }
 
-  async dropEmptySize(pool: MachinePool): Promise<void> {
-    const size = Math.max(pool.staying.filter(hasInstance).length, boundsOf(annotationsOf(pool)).min);
+  async dropEmptySize(pool: MachinePool, atMost: number): Promise<void> {
+    const { min } = boundsOf(annotationsOf(pool));
+    const size = Math.max(pool.staying.filter(hasInstance).length, min, pool.replicas - atMost);
     if (size >= pool.replicas) return;
     this.#requireIdle(pool);
     if (pool.shrinking) throw this.#unsettled();

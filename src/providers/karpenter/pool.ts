@@ -30,6 +30,7 @@ export type NodePool = KubeObject<
         readonly requirements?: readonly Requirement[];
         readonly taints?: readonly Taint[];
         readonly expireAfter?: string;
+        readonly nodeClassRef?: { readonly group?: string };
       };
     };
   },

@@ -21,7 +21,7 @@ export function karpenterProvider(
     describe: () => onCluster(async () => reportOf(afterRemoval(await readPool(cluster, name)))),
     grow: (from, to) => changing((pool) => grow(cluster, pool, from, to)),
     remove: (ids) => changing((pool) => remove(cluster, clock, pool, new Set(ids))),
-    withdraw: () => changing((pool) => withdraw(cluster, pool)),
+    withdraw: (atMost: number) => changing((pool) => withdraw(cluster, pool, atMost)),
     setBounds: (bounds) => changing((pool) => setLimits(cluster, pool, bounds)),
   };
 }
@@ -33,6 +33,7 @@ async function grow(cluster: Cluster, { nodePool }: KarpenterPool, from: number,
     throw new ProviderError('Denied', `NodePool ${name} grows only for pending pods. Set autoscaler: Karpenter.`);
   }
   if (replicas >= to) return;
+  if (nodePool.metadata.deletionTimestamp) throw new ProviderError('Busy', `NodePool ${name} is being deleted.`);
   if (replicas < from) throw new ProviderError('Busy', `NodePool ${name} has shrunk from ${from} to ${replicas}.`);
   await patchPool(cluster, nodePool, { replicas: to });
 }
@@ -48,7 +49,9 @@ async function remove(cluster: Cluster, clock: Clock, pool: KarpenterPool, ids: 
 }
 
 /** Karpenter gives up claims that have not launched before any other. A dynamic pool has no size of ours to withdraw. */
-async function withdraw(cluster: Cluster, { nodePool, claims }: KarpenterPool): Promise<void> {
+async function withdraw(cluster: Cluster, { nodePool, claims }: KarpenterPool, atMost: number): Promise<void> {
   const launched = claims.filter((claim) => hasInstance(claim) && !claim.metadata.deletionTimestamp).length;
-  if (launched < (nodePool.spec?.replicas ?? 0)) await patchPool(cluster, nodePool, { replicas: launched });
+  const size = nodePool.spec?.replicas ?? 0;
+  const replicas = Math.max(launched, size - atMost);
+  if (replicas < size) await patchPool(cluster, nodePool, { replicas });
 }

@@ -19,6 +19,7 @@ export function reportOf(pool: KarpenterPool): PoolReport {
     ...template?.metadata?.labels,
     [KARPENTER_POOL_LABEL]: nodePool.metadata.name,
   };
+  const deleting = nodePool.metadata.deletionTimestamp && 'the NodePool is being deleted';
   return {
     size: replicas ?? claims.filter((claim) => !isLeaving(claim)).length,
     bounds: boundsOf(pool),
@@ -26,7 +27,9 @@ export function reportOf(pool: KarpenterPool): PoolReport {
     autoscaled: !karpenter.static,
     template: { labels, taints: template?.spec?.taints ?? [] },
     spot: karpenter.labelChoices[CAPACITY_TYPE]?.join() === 'spot',
-    busy: nodePool.metadata.deletionTimestamp && 'the NodePool is being deleted',
+    busy: deleting,
+    steadySize: true,
+    cannotGrow: deleting,
     shortage: shortageOf(pool),
     karpenter,
   };
@@ -56,12 +59,19 @@ function settingsOf(pool: KarpenterPool): KarpenterReport {
   return {
     weight,
     static: replicas !== undefined,
+    ...(isBuiltIn(pool.nodePool) && { builtIn: true }),
     labelChoices: labelChoicesOf(pool.nodePool),
     room: roomIn(pool),
     budgets,
     consolidatesBusyNodes: replicas === undefined && consolidatesBusyNodes(disruption),
     expireAfter: expireAfter === 'Never' ? undefined : expireAfter,
   };
+}
+
+/** EKS Auto Mode has NodeClasses of its own group, and two NodePools that only AWS may change. */
+function isBuiltIn({ metadata, spec }: NodePool): boolean {
+  const isAutoMode = spec?.template?.spec?.nodeClassRef?.group === 'eks.amazonaws.com';
+  return isAutoMode && ['system', 'general-purpose'].includes(metadata.name);
 }
 
 /** Requirements on one key must all hold. */

@@ -25,10 +25,14 @@ interface ExistingNode {
   readonly labels?: Labels;
 }
 
+/** What a test can have the cloud report of the pool. The pool refuses whatever these rule out. */
+type Restrictions = Pick<PoolReport, 'busy' | 'cannotGrow' | 'fixedMinimum'>;
+
 const NO_STOCK = 'the cloud has no machines of this type left';
 
 /** A cloud's node group. Like a real one, it keeps trying to have as many machines as its size. */
 export class CloudPool implements Provider {
+  restrictions: Restrictions = {};
   readonly #machines = new Map<string, MachineLife>();
   #size = 0;
   #bounds: Bounds;
@@ -63,11 +67,13 @@ export class CloudPool implements Provider {
       template: { allocatable, labels, taints },
       spot: false,
       shortage: isShort ? NO_STOCK : undefined,
+      ...this.restrictions,
     };
   }
 
   async grow(from: number, to: number): Promise<void> {
     if (this.#size >= to) return;
+    if (this.restrictions.cannotGrow) throw new ProviderError('Busy', this.restrictions.cannotGrow);
     if (this.#size < from) throw new ProviderError('Busy', `the size is ${this.#size}, not ${from}`);
     if (to > (this.#bounds.max ?? to)) throw new ProviderError('Denied', `the maximum is ${this.#bounds.max}`);
     if (this.#stockOut === 'Refused') throw new ProviderError('NoCapacity', NO_STOCK);
@@ -77,17 +83,19 @@ export class CloudPool implements Provider {
 
   async remove(instanceIds: readonly string[]): Promise<void> {
     const machines = this.machines.filter(({ name }) => this.keeps(name) && instanceIds.includes(name));
+    if (machines.length > 0 && this.restrictions.busy) throw new ProviderError('Busy', this.restrictions.busy);
     if (machines.length > 0 && this.#size - machines.length < this.#bounds.min) {
       throw new ProviderError('Denied', `the minimum is ${this.#bounds.min}`);
     }
     for (const machine of machines) this.shutDown(machine.name);
   }
 
-  async withdraw(): Promise<void> {
-    this.#size = this.#staying();
+  async withdraw(atMost: number): Promise<void> {
+    this.#size = Math.max(this.#staying(), this.#size - atMost);
   }
 
   async setBounds(bounds: Bounds): Promise<void> {
+    if (this.restrictions.fixedMinimum) return;
     this.#bounds = bounds;
     this.#size = Math.max(this.#size, bounds.min);
     this.#fill();

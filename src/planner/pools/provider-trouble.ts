@@ -1,0 +1,45 @@
+import type { Notice } from '../../model/action.js';
+import { emptySize, type Pool } from './pool.js';
+
+const MAX_NAMED_INSTANCES = 5;
+
+/** What a pool's provider cannot do, or has left undone. Each is a warning in the status and the plan, and an event. */
+export function providerTrouble(pool: Pool): Notice[] {
+  const { policy: about, report, notes, arrivals } = pool;
+  const notices: Notice[] = [];
+  const warn = (reason: string, message: string): unknown => notices.push({ about, reason, message, warning: true });
+  if (!report) return notices;
+
+  if (report.busy) {
+    notices.push({ about, reason: 'ProviderBusy', message: `no node is removed while this lasts: ${report.busy}` });
+  }
+  if (report.cannotGrow) warn('CannotGrow', `no node is added while this lasts: ${report.cannotGrow}`);
+  const minimum = pool.phase === 'Down' ? whyMinimumStays(pool) : undefined;
+  if (minimum)
+    warn('MinimumNotLowered', `the turndown stops at its provider's minimum of ${report.bounds.min}: ${minimum}`);
+  if (notes.launch?.failed && !notes.withdrawAt && emptySize(report) > 0) {
+    const instances = report.size - emptySize(report);
+    warn(
+      'SizeNotDelivered',
+      `its provider has delivered only ${instances} of a size of ${report.size}; ` +
+        `${report.shortage ?? 'look for the cause there'}, or lower the size`,
+    );
+  }
+  for (const { id, nodeName, state } of arrivals.nodeless.slice(0, MAX_NAMED_INSTANCES)) {
+    const what = state === 'Running' && nodeName ? `its node ${nodeName} does not exist` : 'it has no node';
+    warn(
+      'InstanceWithoutNode',
+      `instance ${id} may still be billed, but ${what}; repair it or remove it at the provider, as ebbtide will not`,
+    );
+  }
+  const unnamed = arrivals.nodeless.length - MAX_NAMED_INSTANCES;
+  if (unnamed > 0) warn('InstanceWithoutNode', `more instances have no node: ${arrivals.nodeless.length} in all`);
+  return notices;
+}
+
+function whyMinimumStays({ report, answer: { last, calling } }: Pool): string | undefined {
+  if (!report || report.bounds.min === 0) return undefined;
+  const wasLowered = last?.request.type === 'SetBounds' && last.request.bounds.min === 0 && !last.failure && !calling;
+  const undone = 'something put it back after ebbtide lowered it; have your GitOps tool ignore that field';
+  return report.fixedMinimum ?? (wasLowered ? undone : undefined);
+}

@@ -1,0 +1,48 @@
+import { quantitySchema } from '../../api/quantity.js';
+import type { Cluster } from '../../model/cluster.js';
+import type { ReportedTemplate } from '../../model/provider.js';
+import { groupKindOf, type KubeObject } from '../../model/wire.js';
+import { DEFAULT_MAX_PODS, templateOf } from './annotations.js';
+import type { MachinePool } from './pool.js';
+
+/** What infrastructure providers publish for scaling from zero. */
+type MachineTemplate = KubeObject<
+  unknown,
+  {
+    readonly capacity?: Readonly<Record<string, string | number>>;
+    readonly nodeInfo?: { readonly architecture?: string; readonly operatingSystem?: string };
+  }
+>;
+
+/** A new node, from the capacity annotations or else from the infrastructure machine template. */
+export async function nodeTemplateOf(cluster: Cluster, pool: MachinePool): Promise<ReportedTemplate | undefined> {
+  const annotated = templateOf(pool.deployment.metadata.annotations ?? {});
+  // A real node says more than the machine template does, so it is read only while there is none.
+  if (annotated?.allocatable || pool.machines.some(({ status }) => status?.nodeRef)) return annotated;
+  const { capacity = {}, nodeInfo } = (await readMachineTemplate(cluster, pool))?.status ?? {};
+  const amounts = Object.entries(capacity).filter(([, amount]) => quantitySchema.safeParse(amount).success);
+  const allocatable = Object.fromEntries(amounts.map(([name, amount]) => [name, String(amount)]));
+  if (!allocatable.cpu || !allocatable.memory) return annotated;
+  return {
+    allocatable: { pods: DEFAULT_MAX_PODS, ...allocatable },
+    labels: {
+      ...(nodeInfo?.architecture && { 'kubernetes.io/arch': nodeInfo.architecture }),
+      ...(nodeInfo?.operatingSystem && { 'kubernetes.io/os': nodeInfo.operatingSystem }),
+      ...annotated?.labels,
+    },
+    taints: annotated?.taints ?? [],
+  };
+}
+
+async function readMachineTemplate(
+  cluster: Cluster,
+  { deployment }: MachinePool,
+): Promise<MachineTemplate | undefined> {
+  const ref = deployment.spec?.template?.spec?.infrastructureRef;
+  if (!ref) return undefined;
+  const kind = groupKindOf({ kind: ref.kind, apiVersion: ref.apiVersion ?? `${ref.apiGroup}/` });
+  // The right to read it is optional. Without it the pool's status says that the shape of its nodes is unknown.
+  return cluster
+    .get<MachineTemplate>({ kind, namespace: deployment.metadata.namespace, name: ref.name })
+    .catch(() => undefined);
+}
