@@ -48,11 +48,13 @@ export class Gates {
    */
   async admitsRemoval(name: string): Promise<boolean> {
     const planned = this.store.nodes.get(name);
+    const [nodeRead, podRead] = [this.store.freshRead('Node'), this.store.freshRead('Pod')];
     const [object, pods] = await Promise.all([
       this.cluster.get({ kind: 'Node', name }),
       this.cluster.list('Pod', { nodeName: name }),
     ]);
-    for (const found of object ? [object, ...pods] : pods) this.store.put(found);
+    if (object) nodeRead?.put(object);
+    for (const pod of pods) podRead?.put(pod);
 
     const node = this.store.nodes.get(name);
     if (!object || !node || node.uid !== planned?.uid || !sameJson(node.annotations, planned.annotations)) return false;

@@ -9,7 +9,7 @@ import type { PoolReport, ProviderFault } from './provider.js';
 import type { Usage } from './resources.js';
 import type { Backend, Service } from './service.js';
 import type { Settings } from './settings.js';
-import type { Claim, CsiNode, StorageClass, Volume } from './storage.js';
+import type { Attachment, Claim, CsiNode, StorageClass, Volume } from './storage.js';
 import type { GroupKind, ObjectRef } from './wire.js';
 import type { Workload } from './workload.js';
 
@@ -26,6 +26,8 @@ export interface Snapshot {
   readonly refusedEvictions: ReadonlyMap<string, { readonly message: string; readonly until: number }>;
   /** Other writes that admission or RBAC denied, by `keyOf` the object. */
   readonly refusedWrites: ReadonlyMap<string, RefusedWrite>;
+  /** The namespaces in which another install's controller is running. */
+  readonly otherInstalls: ReadonlySet<string>;
   /** Custom kinds that could not be listed, so that seeing none of their objects proves nothing. */
   readonly unreadKinds: ReadonlySet<GroupKind>;
 
@@ -55,6 +57,7 @@ export interface Snapshot {
   podsOwnedBy(owner: ObjectRef): ReadonlySet<Pod>;
   workloadsOwnedBy(owner: ObjectRef): ReadonlySet<Workload>;
   budgetsIn(namespace: string): ReadonlySet<Budget>;
+  attachmentsOn(nodeName: string): ReadonlySet<Attachment>;
   usageOf(nodeName: string): Usage;
   /** When a real pod was last seen to leave the node. */
   lastDeparture(nodeName: string): number | undefined;

@@ -135,3 +135,22 @@ export function reduceStorageClass(object: KubeObject): StorageClass {
     isDefault: meta.annotations['storageclass.kubernetes.io/is-default-class'] === 'true',
   });
 }
+
+/** A VolumeAttachment. It exists until its volume has been detached. */
+export interface Attachment extends Meta {
+  readonly nodeName: string;
+  readonly volumeName: string | undefined;
+}
+
+type WireAttachment = KubeObject<{
+  readonly nodeName?: string;
+  readonly source?: { readonly persistentVolumeName?: string };
+}>;
+
+export function reduceAttachment(object: KubeObject): Attachment {
+  const { spec } = object as WireAttachment;
+  return Object.assign(reduceMeta(object), {
+    nodeName: spec?.nodeName ?? '',
+    volumeName: spec?.source?.persistentVolumeName,
+  });
+}

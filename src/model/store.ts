@@ -1,7 +1,7 @@
 import { API_GROUP, type PolicyKind } from '../api/kinds.js';
 import { type Budget, reduceBudget } from './budget.js';
 import type { Clock } from './clock.js';
-import type { ObjectSink } from './cluster.js';
+import type { FreshRead, ObjectSink } from './cluster.js';
 import { Groups } from './groups.js';
 import { Interner } from './interner.js';
 import { BACKEND_KINDS, BUILT_IN_WORKLOAD_KINDS, providerKinds } from './kinds.js';
@@ -18,12 +18,19 @@ import type { Usage } from './resources.js';
 import { reduceBackend, reduceService } from './service.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
 import type { ProviderAnswer, RefusedWrite, Snapshot } from './snapshot.js';
-import { reduceClaim, reduceCsiNode, reduceStorageClass, reduceVolume } from './storage.js';
+import {
+  type Attachment,
+  reduceAttachment,
+  reduceClaim,
+  reduceCsiNode,
+  reduceStorageClass,
+  reduceVolume,
+} from './storage.js';
 import { Table } from './table.js';
 import { type GroupKind, groupKindOf, type KubeObject, type ObjectRef, qualifiedName } from './wire.js';
 import { reduceWorkload, type Workload } from './workload.js';
 
-type AnyTable = Pick<Table<Meta>, 'put' | 'remove' | 'retain'>;
+type AnyTable = Pick<Table<Meta>, 'put' | 'remove' | 'retain' | 'freshRead'>;
 type Reindex<T> = (object: T, change: 'add' | 'delete') => void;
 
 /** The snapshot, kept current. Objects are reduced as they arrive, and the raw ones are not kept. */
@@ -34,6 +41,7 @@ export class Store implements Snapshot, ObjectSink {
   readonly providers = new Map<string, ProviderAnswer>();
   readonly refusedEvictions = new Map<string, { readonly message: string; readonly until: number }>();
   readonly refusedWrites = new Map<string, RefusedWrite>();
+  readonly otherInstalls = new Set<string>();
   readonly unreadKinds = new Set<GroupKind>();
   readonly daemonSets = new Set<Workload>();
   readonly marked = new Set<Meta>();
@@ -43,6 +51,7 @@ export class Store implements Snapshot, ObjectSink {
   readonly #podIndex = new PodIndex();
   readonly #workloadsByOwner = new Groups<Workload>();
   readonly #budgetsByNamespace = new Groups<Budget>();
+  readonly #attachmentsByNode = new Groups<Attachment>();
   readonly #departures = new Map<string, number>();
 
   readonly #pods = this.#table(
@@ -80,6 +89,9 @@ export class Store implements Snapshot, ObjectSink {
   readonly priorityClasses = this.#table(['PriorityClass.scheduling.k8s.io'], reducePriorityClass).rows;
   readonly claims = this.#table(['PersistentVolumeClaim'], reduceClaim).rows;
   readonly volumes = this.#table(['PersistentVolume'], reduceVolume).rows;
+  readonly attachments = this.#table(['VolumeAttachment.storage.k8s.io'], reduceAttachment, (attachment, change) =>
+    this.#attachmentsByNode[change](attachment.nodeName, attachment),
+  ).rows;
   readonly csiNodes = this.#table(['CSINode.storage.k8s.io'], reduceCsiNode).rows;
   readonly storageClasses = this.#table(['StorageClass.storage.k8s.io'], reduceStorageClass).rows;
   readonly policies = {
@@ -116,6 +128,10 @@ export class Store implements Snapshot, ObjectSink {
     this.#tableFor(kind)?.retain(kind, uids, resourceVersion);
   }
 
+  freshRead(kind: GroupKind): FreshRead | undefined {
+    return this.#tableFor(kind)?.freshRead();
+  }
+
   /** Also drops those that have lapsed, since a pod can be gone before its refusal arrives. */
   noteRefusedEviction(uid: string, message: string, until: number): void {
     const now = this.clock.now();
@@ -142,6 +158,10 @@ export class Store implements Snapshot, ObjectSink {
 
   budgetsIn(namespace: string): ReadonlySet<Budget> {
     return this.#budgetsByNamespace.get(namespace);
+  }
+
+  attachmentsOn(nodeName: string): ReadonlySet<Attachment> {
+    return this.#attachmentsByNode.get(nodeName);
   }
 
   usageOf(nodeName: string): Usage {
