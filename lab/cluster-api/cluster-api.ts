@@ -1,8 +1,7 @@
 import type { KubeObject, Labels } from '../../src/model/wire.js';
-import type { NodeOptions } from '../../test/support/objects.js';
 import { applyObject } from '../apply.js';
 import { foreignCrd } from '../crds.js';
-import type { Machines } from '../machines.js';
+import type { MachineOptions, Machines } from '../machines.js';
 import type { Mirror } from '../mirror.js';
 import type { Actor, World } from '../world.js';
 import { capacityAnnotations, MAX_SIZE, MIN_SIZE, machineDeployment, typeOf, type Version } from './objects.js';
@@ -10,7 +9,8 @@ import { MachinePool } from './pool.js';
 
 const KINDS = ['MachineDeployment', 'MachineSet', 'Machine'];
 
-export interface PoolOptions extends Pick<NodeOptions, 'cpu' | 'memory' | 'labels' | 'taints'> {
+export interface PoolOptions
+  extends Pick<MachineOptions, 'cpu' | 'memory' | 'labels' | 'taints' | 'zones' | 'readyAfter' | 'gpus' | 'gpusAfter'> {
   readonly replicas?: number;
   /** Cluster Autoscaler's size annotations. */
   readonly min?: number;
@@ -48,8 +48,8 @@ export class ClusterApi implements Actor {
   }
 
   async addPool(name: string, options: PoolOptions = {}): Promise<MachinePool> {
-    const { replicas = 0, cpu = 4, memory = '16Gi', taints } = options;
-    const node = { cpu, memory, taints, labels: { pool: name, ...options.labels } };
+    const { replicas = 0, cpu = 4, memory = '16Gi', taints, zones, readyAfter, gpus, gpusAfter } = options;
+    const node = { cpu, memory, taints, zones, readyAfter, gpus, gpusAfter, labels: { pool: name, ...options.labels } };
     const annotations = {
       ...capacityAnnotations(node),
       ...(options.min !== undefined && { [MIN_SIZE]: `${options.min}` }),

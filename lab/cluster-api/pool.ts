@@ -1,8 +1,7 @@
-import type { NodeOptions } from '../../test/support/objects.js';
 import type { Api } from '../api.js';
 import { eventually } from '../eventually.js';
-import { NODE } from '../kinds.js';
-import type { Machines } from '../machines.js';
+import { hasJoined, NODE, type Node } from '../kinds.js';
+import type { MachineOptions, Machines } from '../machines.js';
 import { Stopwatch } from '../stopwatch.js';
 import {
   DELETE_MACHINE,
@@ -43,7 +42,7 @@ export class MachinePool {
 
   constructor(
     readonly name: string,
-    readonly node: NodeOptions,
+    readonly node: MachineOptions,
     private readonly version: Version,
     private readonly api: Api,
     private readonly nodes: Machines,
@@ -75,12 +74,13 @@ export class MachinePool {
     await this.api.patch(this.#named(), { spec: { replicas } });
   }
 
-  /** Waits until there are exactly `replicas` Machines, each with its node. */
+  /** Waits until there are exactly `replicas` Machines, each with a node that can take pods. */
   async settled(): Promise<void> {
     await eventually(async () => {
       const machines = await this.machines();
       const running = machines.every(({ metadata, status }) => status?.nodeRef && !metadata.deletionTimestamp);
-      return running && machines.length === (await this.replicas());
+      const nodes = await this.api.list<Node>(NODE, `labelSelector=pool=${this.name}`);
+      return running && nodes.every(hasJoined) && machines.length === (await this.replicas());
     });
   }
 
