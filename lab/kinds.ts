@@ -100,6 +100,10 @@ export const isReady = (object: Node | Pod): boolean =>
 export const hasJoined = (node: Node): boolean =>
   isReady(node) && !node.spec?.taints?.some(({ key }) => key === 'node.kubernetes.io/not-ready');
 
+/** Registered, but not yet able to take pods. An autoscaler counts such a node as one that is on its way. */
+export const isStarting = (node: Node): boolean =>
+  !hasJoined(node) && conditionOf(node.status, 'Ready')?.status !== 'Unknown';
+
 export const isFinished = (pod: Pod): boolean => pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 
 /** Whether a drain has to move it. */

@@ -2,7 +2,7 @@ import { node } from '../../test/support/objects.js';
 import type { Api } from '../api.js';
 import { DELETE_MACHINE, MAX_SIZE, type Machine, MIN_SIZE, type Scalable } from '../cluster-api/objects.js';
 import type { MachinePool } from '../cluster-api/pool.js';
-import { isWorkload, NODE, type Node, POD, type Pod, type Taint } from '../kinds.js';
+import { isStarting, isWorkload, NODE, type Node, POD, type Pod, type Taint } from '../kinds.js';
 import type { Lab } from '../lab.js';
 import { Machines } from '../machines.js';
 import { Stopwatch } from '../stopwatch.js';
@@ -79,14 +79,15 @@ export class ClusterAutoscaler implements Actor {
     const groups = (await Promise.all(this.pools.map(groupOf))).flat();
     const [nodes, allPods] = await Promise.all([this.api.list<Node>(NODE), this.api.list<Pod>(POD)]);
     const pods = allPods.filter((pod) => (pod.spec?.priority ?? 0) >= PRIORITY_CUTOFF);
-    const bins = binsOf(nodes, pods);
+    const started = nodes.filter((each) => !isStarting(each));
+    const bins = binsOf(started, pods);
     for (const group of groups) {
       const sample = bins.find((bin) => machineOf(bin, group))?.node;
       if (sample)
         this.#templateTaints.set(group.pool, sample.spec?.taints?.filter(({ key }) => !PASSING_TAINT.test(key)) ?? []);
       if (await this.#giveUpLaunches(group)) return;
     }
-    if (await this.#scaleUp(groups, bins, pods.filter(isUnschedulable))) return;
+    if (await this.#scaleUp(groups, started, bins, pods.filter(isUnschedulable))) return;
     for (const group of groups) await this.#scaleDown(group, bins);
   }
 
@@ -101,9 +102,10 @@ export class ClusterAutoscaler implements Actor {
     return true;
   }
 
-  async #scaleUp(groups: Group[], bins: Bin[], pending: Pod[]): Promise<boolean> {
+  async #scaleUp(groups: Group[], started: Node[], bins: Bin[], pending: Pod[]): Promise<boolean> {
+    const hasArrived = ({ status }: Machine) => started.some(({ metadata }) => metadata.name === status?.nodeRef?.name);
     const upcoming = groups.flatMap((group) => {
-      const arrived = group.machines.filter(({ status }) => status?.nodeRef).length;
+      const arrived = group.machines.filter(hasArrived).length;
       return Array.from({ length: Math.max(0, group.size - arrived) }, () => this.#template(group));
     });
     const homeless = pending.filter((pod) => !place(pod, [...bins, ...upcoming], 'ignored'));

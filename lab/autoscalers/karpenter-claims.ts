@@ -1,7 +1,7 @@
 import { conditionOf } from '../../src/model/wire.js';
 import type { NodeOptions } from '../../test/support/objects.js';
 import type { Api } from '../api.js';
-import type { Node } from '../kinds.js';
+import { hasJoined, type Node } from '../kinds.js';
 import { Machines } from '../machines.js';
 import { Stopwatch } from '../stopwatch.js';
 import {
@@ -51,9 +51,11 @@ export class Claims {
     } else if (!claim.status.nodeName) {
       if (this.#stopwatch.elapsed(name) < this.bootSeconds * 1000) return false;
       await this.#machines.add(name, this.nodeOf(claim));
-      await this.setCondition(claim, 'Initialized', { nodeName: name });
-    } else if (node) return false;
-    else await this.api.delete(claim);
+      await this.setCondition(claim, 'Registered', { nodeName: name });
+    } else if (!node) await this.api.delete(claim);
+    else if (hasJoined(node) && !conditionOf(claim.status, 'Initialized'))
+      await this.setCondition(claim, 'Initialized');
+    else return false;
     return true;
   }
 

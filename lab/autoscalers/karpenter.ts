@@ -3,7 +3,7 @@ import { node } from '../../test/support/objects.js';
 import type { Api } from '../api.js';
 import { foreignCrd } from '../crds.js';
 import { eventually } from '../eventually.js';
-import { isWorkload, NODE, type Node, POD, type Pod } from '../kinds.js';
+import { isStarting, isWorkload, NODE, type Node, POD, type Pod } from '../kinds.js';
 import type { Lab } from '../lab.js';
 import { Stopwatch } from '../stopwatch.js';
 import type { Actor } from '../world.js';
@@ -77,16 +77,18 @@ export class Karpenter implements Actor {
   }
 
   async step(): Promise<void> {
-    // Claims before nodes, so that an initialized claim's node is never missed.
+    // Claims before nodes, so that a registered claim's node is never missed.
     const claims = await this.api.list<NodeClaim>(NODE_CLAIM);
     const [pools, nodes, pods] = await Promise.all([
       this.api.list<NodePool>(NODE_POOL),
       this.api.list<Node>(NODE),
       this.api.list<Pod>(POD),
     ]);
-    const view = { pools: pools.sort((a, b) => (b.spec?.weight ?? 0) - (a.spec?.weight ?? 0)), claims, nodes, pods };
-    const changed = await Promise.all(claims.map((claim) => this.claims.advance(claim, nodeOf(claim, view))));
+    const changed = await Promise.all(claims.map((claim) => this.claims.advance(claim, nodeOf(claim, { nodes }))));
     if (changed.includes(true)) return;
+    pools.sort((a, b) => (b.spec?.weight ?? 0) - (a.spec?.weight ?? 0));
+    // Until its node can take pods, a claim counts as one that is still being launched.
+    const view = { pools, claims, nodes: nodes.filter((each) => !isStarting(each)), pods };
     for (const pool of pools)
       if (pool.spec?.replicas !== undefined) await this.#keepReplicas(pool, pool.spec.replicas, view);
     const awaited = await this.#provision(view);
@@ -201,7 +203,7 @@ export class Karpenter implements Actor {
 
 const claimsOf = (pool: NodePool, { claims }: View) =>
   claims.filter((claim) => poolNameOf(claim) === pool.metadata.name);
-const nodeOf = (claim: NodeClaim, { nodes }: View) =>
+const nodeOf = (claim: NodeClaim, { nodes }: Pick<View, 'nodes'>) =>
   nodes.find(({ metadata }) => metadata.name === claim.metadata.name);
 
 function workloadsOf(claim: NodeClaim, view: View): Pod[] {
