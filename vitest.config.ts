@@ -14,6 +14,7 @@ export default defineConfig({
   test: {
     env: { AWS_EC2_METADATA_DISABLED: 'true', METADATA_SERVER_DETECTION: 'none', KUBECONFIG: '/dev/null' },
     globalSetup: ['test/support/compile.ts'],
+    ...(process.env.CI && { reporters: ['default', './test/support/skip-reporter.ts'] }),
     projects: [
       { extends: true, test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [LAB], testTimeout: 60_000 } },
       {
@@ -24,9 +25,8 @@ export default defineConfig({
           globalSetup: ['test/support/lab-binaries.ts'],
           testTimeout: 180_000,
           hookTimeout: 180_000,
-          // They mostly wait, so three share two cores well. Real programs on real time can lose a race on a busy runner.
+          // They mostly wait, so three share two cores well. None is retried, because they exist to find races.
           maxWorkers: 3,
-          retry: process.env.CI ? 2 : 0,
           sequence: { groupOrder: 1 },
         },
       },

@@ -20,11 +20,27 @@ export async function eventually<T>(
   }
 }
 
+export interface Watch {
+  /** The least time to watch for. */
+  readonly duration?: number;
+  /**
+   * Proof that whoever might break the check has had the chance, such as `controller.passes()` or `lab.rounds()`.
+   * Time alone is no proof, because a busy machine may not have run them at all.
+   */
+  readonly until?: Promise<unknown>;
+}
+
 /** Fails as soon as `check` throws or returns `false`. For showing that something does not happen. */
-export async function consistently(check: () => unknown, { duration = 1000 } = {}): Promise<void> {
-  const deadline = Date.now() + duration;
-  do {
+export async function consistently(check: () => unknown, { duration = 1000, until }: Watch = {}): Promise<void> {
+  let isOver = false;
+  void Promise.allSettled([delay(duration), until]).then(() => {
+    isOver = true;
+  });
+  // The last check starts after the end, so that it sees all that happened before.
+  for (let isLast = false; !isLast; ) {
     await delay(POLL);
+    isLast = isOver;
     if ((await check()) === false) throw new Error(`Turned false: ${check}`);
-  } while (Date.now() < deadline);
+  }
+  await until;
 }

@@ -218,6 +218,11 @@ export class Lab {
     this.defer(() => this.#world.dismiss(actor));
   }
 
+  /** Resolves once the kubelets, pools and stand-ins have each taken this many more steps. */
+  rounds(count = 3): Promise<void> {
+    return this.#world.rounds(count);
+  }
+
   /** Runs at the next `reset` or `stop`, latest first. */
   defer(cleanUp: () => unknown): void {
     this.#deferred.unshift(cleanUp);

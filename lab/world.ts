@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { KubeObject } from '../src/model/wire.js';
 import { type Api, ApiError, hasStatus, type Type } from './api.js';
+import { eventually } from './eventually.js';
 import { CLAIM, type Claim, NODE, type Node, POD, type Pod, VOLUME, type Volume } from './kinds.js';
 import { Mirror } from './mirror.js';
 
@@ -20,6 +21,7 @@ export class World {
   readonly volumes: Mirror<Volume>;
   readonly #mirrors: Mirror<KubeObject>[] = [];
   readonly #actors = new Map<Actor, Promise<void>>();
+  readonly #stepsStarted = new WeakMap<Actor, number>();
   readonly #reported = new Set<string>();
   #paused = false;
   #stopped = false;
@@ -48,6 +50,13 @@ export class World {
     await step;
   }
 
+  /** Resolves once every actor has begun and finished this many more steps. */
+  async rounds(count: number): Promise<void> {
+    const started = (actor: Actor) => this.#stepsStarted.get(actor) ?? 0;
+    const goals = [...this.#actors.keys()].map((actor) => ({ actor, goal: started(actor) + count }));
+    await eventually(() => goals.every(({ actor, goal }) => started(actor) > goal || !this.#actors.has(actor)));
+  }
+
   /** Holds every actor still while `clear` runs, and has them forget what they knew. */
   async reset(clear: () => Promise<void>): Promise<void> {
     this.#paused = true;
@@ -69,6 +78,7 @@ export class World {
   async #loop(actor: Actor, tick: number): Promise<void> {
     while (!this.#stopped && this.#actors.has(actor)) {
       if (!this.#paused) {
+        this.#stepsStarted.set(actor, (this.#stepsStarted.get(actor) ?? 0) + 1);
         const step = actor.step().catch((error) => this.#report(error));
         this.#actors.set(actor, step);
         await step;

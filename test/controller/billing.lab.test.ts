@@ -92,7 +92,7 @@ test('a settled cluster sees no writes but the lease, and restore leaves its nod
   await eventually(async () => expect((await storedPolicy(lab, 'workers')).status?.held).toBe(2));
   await eventually(() => Date.now() - (changesIn(lab).at(-1)?.at ?? 0) > 1000);
   lab.clearWrites();
-  await consistently(() => expect(changesIn(lab)).toEqual([]), { duration: 3000 });
+  await consistently(() => expect(changesIn(lab)).toEqual([]), { duration: 3000, until: controller.passes() });
   expect(await described()).not.toEqual(before);
 
   const metrics = await controller.metrics();

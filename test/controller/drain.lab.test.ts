@@ -4,7 +4,7 @@ import { consistently, eventually } from '../../lab/eventually.js';
 import { isReady } from '../../lab/kinds.js';
 import { POD_SCRIPT } from '../../lab/kubelets.js';
 import { refOf } from '../../src/model/wire.js';
-import { startController } from '../support/cli.js';
+import { type Controller, startController } from '../support/cli.js';
 import { deployment, pdb, pod, policy, replicaSet } from '../support/objects.js';
 import { openLab } from '../support/open-lab.js';
 import { evictionsIn, nameOf, ownTaints, podNamed, recordOf, storedPolicy } from '../support/traces.js';
@@ -45,13 +45,13 @@ async function twoReplicasOnOneNode(options = {}) {
   return { pool, expectExperimentUntouched };
 }
 
-async function expectRolledBack(pool: MachinePool, why: RegExp) {
+async function expectRolledBack(controller: Controller, pool: MachinePool, why: RegExp) {
   await eventually(async () => {
     const nodes = await lab.nodes();
     expect(recordOf(nodes[0]).backoff?.why).toMatch(why);
     expect(nodes.flatMap(ownTaints)).toEqual([]);
   });
-  await consistently(async () => (await pool.replicas()) === 2);
+  await consistently(async () => (await pool.replicas()) === 2, { until: controller.passes() });
 }
 
 test('two replicas on one node with no budget are never both down', async () => {
@@ -93,9 +93,9 @@ test('a budget that closes mid-drain rolls the drain back', async () => {
   await lab.apply(pdb('web', { minAvailable: 1 }), consolidate(pool));
   const proxy = await lab.proxy();
   const closed = proxy.after(/POST .*eviction/, () => lab.apply(pdb('web', { minAvailable: 2 })));
-  await startController(lab, [], { kubeconfig: proxy.kubeconfig });
+  const controller = await startController(lab, [], { kubeconfig: proxy.kubeconfig });
   await closed;
-  await expectRolledBack(pool, /PodDisruptionBudget default\/web/);
+  await expectRolledBack(controller, pool, /PodDisruptionBudget default\/web/);
   expect(evictionsIn(lab)).toHaveLength(1);
   expect(await readyPods()).toHaveLength(2);
   await expectExperimentUntouched();
@@ -106,8 +106,8 @@ test('a successor that never turns Ready rolls the drain back', async () => {
   const template = { metadata: { annotations: { [POD_SCRIPT.readyAfter]: 'Infinity' } } };
   await lab.cluster.patch({ kind: 'ReplicaSet.apps', namespace: 'default', name: 'web' }, { spec: { template } });
   await lab.apply(consolidate(pool, { drainTimeout: '3s' }));
-  await startController(lab);
-  await expectRolledBack(pool, /not replaced by a Ready one within 3s/);
+  const controller = await startController(lab);
+  await expectRolledBack(controller, pool, /not replaced by a Ready one within 3s/);
   expect(evictionsIn(lab)).toHaveLength(1);
   expect(await readyPods()).toHaveLength(1);
   await expectExperimentUntouched();
@@ -118,10 +118,10 @@ test('a throttled eviction is tried again, and a refused one ends the drain', as
   const proxy = await lab.proxy();
   const throttled = proxy.throttle(1, /POST .*eviction/);
   await lab.apply(consolidate(pool));
-  await startController(lab, [], { kubeconfig: proxy.kubeconfig });
+  const controller = await startController(lab, [], { kubeconfig: proxy.kubeconfig });
   await throttled;
   await proxy.refuse(/POST .*eviction/, 403);
-  await expectRolledBack(pool, /could not be evicted/);
+  await expectRolledBack(controller, pool, /could not be evicted/);
   expect(evictionsIn(lab)).toEqual([]);
 });
 
@@ -173,9 +173,9 @@ test('a budget whose status lags behind a lost pod is not spent', async () => {
   await lab.api.delete(lost, { preconditions: {} });
 
   await lab.apply(consolidate(pool));
-  await startController(lab);
+  const controller = await startController(lab);
   await eventually(async () => expect(recordOf((await lab.nodes())[0]).removal?.phase).toBe('Draining'));
-  await consistently(() => expect(evictionsIn(lab)).toEqual([]));
+  await consistently(() => expect(evictionsIn(lab)).toEqual([]), { until: controller.passes() });
 
   thaw();
   await eventually(async () => expect(await pool.nodeNames()).toEqual(['workers-2']));
@@ -192,13 +192,13 @@ test('a budget that a lagging controller manager reopens is not spent twice', as
   const evicted = proxy.before(/POST .*eviction/, () => {
     thaw = lab.plane.freezeControllerManager();
   });
-  await startController(lab, [], { kubeconfig: proxy.kubeconfig });
+  const controller = await startController(lab, [], { kubeconfig: proxy.kubeconfig });
   await evicted;
 
   // What it writes when it has not heard that the pod is gone.
   const reopened = { status: { disruptionsAllowed: 1, currentHealthy: 2, disruptedPods: null } };
   await lab.cluster.patch(refOf(budget), reopened, 'status');
-  await consistently(() => expect(evictionsIn(lab)).toHaveLength(1));
+  await consistently(() => expect(evictionsIn(lab)).toHaveLength(1), { until: controller.passes() });
 
   thaw();
   await eventually(async () => expect(await pool.nodeNames()).toEqual(['workers-2']));

@@ -49,7 +49,8 @@ test('a pod that binds between the decision and the removal saves its node', asy
 
   await eventually(() => controller.logs.some(({ reason }) => reason === 'RemovalCancelled'));
   await eventually(async () => expect((await lab.nodes()).flatMap(ownTaints)).toEqual([]));
-  await consistently(async () => (await pool.replicas()) === 2);
+  proxy.cutWatches();
+  await consistently(async () => (await pool.replicas()) === 2, { until: controller.passes() });
   expect(lab.writes().filter(({ resource }) => resource === 'machines')).toEqual([]);
 });
 
@@ -105,8 +106,8 @@ test('nothing is removed during a rollout', async () => {
   const pool = await poolWithOneIdleNode();
   await pool.startRollout();
   await lab.apply(removeEmpty(pool));
-  await (await startController(lab)).ready();
+  const controller = await startController(lab);
   await eventually(async () => (await storedPolicy(lab, 'workers')).status?.nodes === 3);
-  await consistently(async () => !(await lab.nodes()).some(isClosed), { duration: 2000 });
+  await consistently(async () => !(await lab.nodes()).some(isClosed), { duration: 2000, until: controller.passes() });
   expect(await pool.replicas()).toBe(2);
 });

@@ -12,7 +12,8 @@ afterAll(() => lab.stop());
 
 const nodeNames = async (selector?: string) => (await lab.nodes(selector)).map(({ metadata }) => metadata.name);
 const hasNodes = (...names: string[]) => eventually(async () => expect(await nodeNames()).toEqual(names));
-const keepsNodes = (...names: string[]) => consistently(async () => expect(await nodeNames()).toEqual(names));
+const keepsNodes = (...names: string[]) =>
+  consistently(async () => expect(await nodeNames()).toEqual(names), { until: lab.rounds() });
 const patchNode = (name: string, patch: object) => lab.api.patch({ ...NODE, metadata: { name } }, patch);
 const holdWith = (key: string) => (name: string, held: boolean) =>
   patchNode(name, { metadata: { annotations: { [key]: held ? 'true' : null } } });
@@ -73,7 +74,7 @@ describe('the stand-in for Cluster Autoscaler', () => {
       priorityClass('expendable', -11),
       pod('a', { cpu: 3, podSpec: { priorityClassName: 'expendable' } }),
     );
-    await consistently(() => expect(spot.history).toEqual([]), { duration: 600 });
+    await consistently(() => expect(spot.history).toEqual([]), { duration: 600, until: lab.rounds() });
     await lab.apply(priorityClass('low', -10), pod('b', { cpu: 3, podSpec: { priorityClassName: 'low' } }));
     await eventually(() => spot.history[0]?.deletedAt !== undefined);
     await eventually(() => expect(fallback.history).toHaveLength(1));

@@ -45,7 +45,10 @@ test('a pool follows its replicas, and loses the marked Machine first', async ()
 
   pool.outOfStock = true;
   await pool.scale(3);
-  await consistently(async () => expect(await pool.nodeNames()).toHaveLength(2), { duration: 400 });
+  await consistently(async () => expect(await pool.nodeNames()).toHaveLength(2), {
+    duration: 400,
+    until: lab.rounds(),
+  });
   pool.outOfStock = false;
   await pool.settled();
 

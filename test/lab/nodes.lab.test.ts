@@ -78,7 +78,9 @@ describe('storage', () => {
     await lab.machines.add('a1', { zones: ['a', 'b'] });
     await lab.apply(statefulSet('db', { storageClass: 'zonal' }));
     await eventually(async () => expect(await storage.attachments()).toMatchObject([{ spec: { nodeName: 'a1' } }]));
-    await consistently(async () => expect(await lab.pods()).toMatchObject([{ status: { phase: 'Pending' } }]));
+    await consistently(async () => expect(await lab.pods()).toMatchObject([{ status: { phase: 'Pending' } }]), {
+      until: lab.rounds(),
+    });
 
     storage.attachSeconds = 0;
     await hasReadyPods(1);
@@ -96,7 +98,9 @@ describe('storage', () => {
     await eventually(async () => expect(await lab.pods()).toMatchObject([{ spec: { nodeName: 'a2' } }]));
     // The controller manager takes a volume off the node's status when it begins to detach it, not when that ends.
     expect((await nodeNamed('a1')).status).not.toHaveProperty('volumesAttached');
-    await consistently(async () => expect(await lab.pods()).toMatchObject([{ status: { phase: 'Pending' } }]));
+    await consistently(async () => expect(await lab.pods()).toMatchObject([{ status: { phase: 'Pending' } }]), {
+      until: lab.rounds(),
+    });
 
     storage.detachSeconds = 0;
     await hasReadyPods(1);

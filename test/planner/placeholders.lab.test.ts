@@ -47,14 +47,16 @@ test('two Reservations get a node each, which real pods may fill and nothing con
     ['one', 'two'].map((name) => policy('Reservation', name, { replicas: 1, nodeSelector: { pool: 'workers' } })),
     policy('PoolPolicy', 'workers', { ...pool.policy, autoscaler: 'Ebbtide', disruption }),
   );
-  await startController(lab);
+  const controller = await startController(lab);
   const reserved = await ready(2);
   const nodes = reserved.map(({ spec }) => spec?.nodeName).sort();
   expect((await pool.nodeNames()).sort()).toEqual(nodes);
 
   await lab.apply(pod('whole', { cpu: 4 }));
   await nodeOf(lab, 'whole');
-  await consistently(async () => expect((await pool.nodeNames()).sort()).toEqual(nodes));
+  await consistently(async () => expect((await pool.nodeNames()).sort()).toEqual(nodes), {
+    until: controller.passes(),
+  });
   expect((await placeholders()).map(({ metadata }) => metadata.uid)).toEqual(
     reserved.map(({ metadata }) => metadata.uid),
   );
@@ -76,7 +78,7 @@ test("an edit gives that hour's count at once, and takes out what was removed", 
   const spare = (spec: object) => policy('Headroom', 'spare', { resources: { cpu: 1 }, scheduled, ...spec });
   await lab.apply(node('a', { labels: { old: 'yes' } }), node('b', { labels: { new: 'yes' } }));
   await lab.apply(spare({ nodeSelector: { old: 'yes' }, podLabels: { old: 'yes' }, affinity }));
-  await startController(lab);
+  const controller = await startController(lab);
   await ready(2);
 
   await lab.apply(spare({ nodeSelector: { new: 'yes' } }));
@@ -85,7 +87,7 @@ test("an edit gives that hour's count at once, and takes out what was removed", 
   await expectStatus(spare({}), { ready: 2 });
 
   lab.clearWrites();
-  await consistently(() => expect(changesIn(lab)).toEqual([]));
+  await consistently(() => expect(changesIn(lab)).toEqual([]), { until: controller.passes() });
 });
 
 test('a new --placeholder-priority replaces the class', async () => {

@@ -82,12 +82,14 @@ test('a protected pod keeps its UID and its node through consolidation and a tur
   const before = identities(await lab.pods('app=train'));
   const disruption = { consolidationPolicy: ['Empty', 'Underutilized'], consolidateAfter: '0s' };
   await lab.apply(protection(), policy('PoolPolicy', 'workers', { ...pool.policy, autoscaler: 'None', disruption }));
-  await startController(lab);
+  const controller = await startController(lab);
   const kept = [...new Set(before.map(([, name]) => name))].sort();
   await eventually(async () => expect((await pool.nodeNames()).sort()).toEqual(kept));
 
   await lab.apply(policy('Turndown', 'night', { schedule: {} }));
   await eventually(async () => expect(await lab.pods('app=web')).toEqual([]));
-  await consistently(async () => expect(identities(await lab.pods('app=train'))).toEqual(before));
+  await consistently(async () => expect(identities(await lab.pods('app=train'))).toEqual(before), {
+    until: controller.passes(),
+  });
   expect((await pool.nodeNames()).sort()).toEqual(kept);
 });

@@ -66,7 +66,7 @@ test('a static pool launches no replacement while a removal is interrupted, and 
   void proxy.refuse(/DELETE \S+main-3/, 503);
   await expect(provider.remove(['main-2', 'main-3'])).rejects.toMatchObject({ fault: 'Unavailable' });
   await eventually(async () => expect(await nodeNames()).toEqual(['main-1', 'main-3']));
-  await consistently(() => expect(karpenter.claims.launched).toHaveLength(3), { duration: 500 });
+  await consistently(() => expect(karpenter.claims.launched).toHaveLength(3), { duration: 500, until: lab.rounds() });
   const report = await provider.describe();
   expect([report.size, report.bounds.max]).toEqual([2, undefined]);
 
@@ -104,7 +104,7 @@ test("a cap stops a dynamic pool's launches, stays within the user's limits, and
   expect((await nodePool())?.spec?.limits).toEqual({ ...limits, nodes: '5' });
   await provider.setBounds({ min: 0, max: 1 });
   await lab.apply(pod('a', { cpu: 3 }), pod('b', { cpu: 3 }));
-  await consistently(async () => expect(await nodeNames()).toEqual(['main-1']));
+  await consistently(async () => expect(await nodeNames()).toEqual(['main-1']), { until: lab.rounds() });
 
   await provider.setBounds(bounds);
   const after = await nodePool();

@@ -59,7 +59,11 @@ test('check gives the rule that an account lacks, asked by an administrator or b
   await install();
   const own = await lab.kubeconfigFor('ebbtide/controller');
   const asAdmin = () => runCheck({ kubeconfig: lab.kubeconfig, serviceAccount: 'controller' });
-  await grant(CONTROLLER_RIGHTS.filter(({ resource }) => resource !== 'pods/eviction' && resource !== 'leases'));
+  await grant(
+    CONTROLLER_RIGHTS.filter(
+      ({ resource, local }) => resource !== 'pods/eviction' && !(resource === 'leases' && local),
+    ),
+  );
   const missing = containing(
     'drain nodes. Add to its ClusterRole: {apiGroups: [""], resources: [pods/eviction], verbs: [create]}',
     'Add to a Role in ebbtide: {apiGroups: ["coordination.k8s.io"], resources: [leases]',

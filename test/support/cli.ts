@@ -41,6 +41,8 @@ export async function startController(lab: Lab, args: readonly string[] = [], op
   }
   const exited = once(child, 'close').then(([code]) => code as number | null);
   const url = `http://${address}`;
+  const metrics = async () => (await fetch(`${url}/metrics`)).text();
+  const passesPlanned = async () => Number(/^ebbtide_pass_duration_seconds_count (\d+)/m.exec(await metrics())?.[1]);
   return {
     url,
     pid: child.pid,
@@ -51,7 +53,19 @@ export async function startController(lab: Lab, args: readonly string[] = [], op
     get logs(): Record<string, unknown>[] {
       return lines.filter((line) => line.startsWith('{')).map((line) => JSON.parse(line));
     },
-    metrics: async () => (await fetch(`${url}/metrics`)).text(),
+    metrics,
+    /** Has it make this many more passes, and resolves once their writes are done. */
+    async passes(count = 3) {
+      // Only the plan of the pass after it shows that a pass has ended.
+      const goal = (await eventually(passesPlanned)) + count + 1;
+      await eventually(async () => {
+        // The controller rests until something changes. Nothing that it decides depends on this annotation.
+        await lab.api.patch(namespace('ebbtide'), {
+          metadata: { annotations: { 'lab.ebbtide.dev/poked': `${Date.now()}` } },
+        });
+        return (await passesPlanned()) >= goal;
+      });
+    },
     async ready() {
       await eventually(async () => hasExited(child) || (await fetch(`${url}/readyz`)).ok);
       if (hasExited(child)) throw new Error(`The controller exited with ${await exited}:\n${lines.join('\n')}`);

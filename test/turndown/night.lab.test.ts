@@ -96,7 +96,7 @@ test('kill -9 at random writes, and a controller that is away at both edges, los
   expect(nodes, 'what is kept fits on no fewer').toMatchObject([staying, staying]);
   await eventually(() => {
     lab.clearWrites();
-    return consistently(() => expect(changesIn(lab)).toEqual([]));
+    return consistently(() => expect(changesIn(lab)).toEqual([]), { until: controller.passes() });
   });
 
   await controller.kill();
