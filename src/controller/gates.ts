@@ -7,7 +7,9 @@ import { type Pod, stuckAt } from '../model/pod.js';
 import type { Store } from '../model/store.js';
 import { qualifiedName } from '../model/wire.js';
 import { allPolicies } from '../planner/next/policies.js';
-import { isStartupTaint } from '../planner/pools/members.js';
+import { isStartupTaint } from '../planner/pools/taints.js';
+import { disruptableAt } from '../planner/shrink/pod-vetoes.js';
+import { nodesHoldingData } from '../planner/storage/local-volumes.js';
 
 /** What the process knows about its own right to act. */
 export interface Guard {
@@ -60,10 +62,12 @@ export class Gates {
     if (!object || !node || node.uid !== planned?.uid || !sameJson(node.annotations, planned.annotations)) return false;
     const now = this.clock.now();
     // The remains of a failed launch were never tainted by us, and take no pods all the same.
-    const isClosed = !node.ready || hasTaint(node, LEAVING_TAINT) || node.taints.some(isStartupTaint);
+    const startupTaints = [...this.store.policies.PoolPolicy.values()].flatMap(({ spec }) => spec?.startupTaints ?? []);
+    const isClosed =
+      !node.ready || hasTaint(node, LEAVING_TAINT) || node.taints.some((taint) => isStartupTaint(taint, startupTaints));
     const isInTime = now < (node.record?.removal?.before ?? Number.POSITIVE_INFINITY);
-    const isUsed = [...this.store.podsOn(name)].some((pod) => pod.role === 'Workload' && now < stuckAt(pod));
-    return isClosed && isInTime && !isUsed;
+    const isUsed = [...this.store.podsOn(name)].some((pod) => keepsItsNode(pod, now));
+    return isClosed && isInTime && !isUsed && !nodesHoldingData(this.store).has(name);
   }
 
   #mayEvict(planned: Pod): boolean {
@@ -83,6 +87,11 @@ export class Gates {
       .map(({ uid, generation }) => `${uid}/${generation}`)
       .join();
   }
+}
+
+function keepsItsNode(pod: Pod, now: number): boolean {
+  if (pod.role === 'Workload' && now < stuckAt(pod)) return true;
+  return (pod.role === 'Workload' || pod.role === 'Resident') && now < disruptableAt(pod);
 }
 
 function isDestructive(action: Action): boolean {

@@ -7,7 +7,12 @@ import { type Condition, conditionOf, type KubeObject } from './wire.js';
 
 export type WireNode = KubeObject<
   { readonly providerID?: string; readonly taints?: readonly Taint[]; readonly unschedulable?: boolean },
-  { readonly allocatable?: Readonly<Record<string, Quantity>>; readonly conditions?: readonly Condition[] }
+  {
+    readonly allocatable?: Readonly<Record<string, Quantity>>;
+    readonly conditions?: readonly Condition[];
+    readonly volumesAttached?: readonly { readonly name: string }[];
+    readonly volumesInUse?: readonly string[];
+  }
 >;
 
 export interface Node extends Meta {
@@ -17,16 +22,24 @@ export interface Node extends Meta {
   readonly taints: readonly Taint[];
   readonly cordoned: boolean;
   readonly ready: boolean;
+  /** When it last turned Ready, or stopped being so. */
+  readonly readinessChangedAt: number | undefined;
   readonly allocatable: Resources;
+  /** The volumes that are attached or still mounted, each as `plugin/driver^handle`. */
+  readonly volumes: readonly string[];
 }
 
 export function reduceNode(node: WireNode): Node {
+  const readiness = conditionOf(node.status, 'Ready');
+  const { volumesAttached, volumesInUse } = node.status ?? {};
   return Object.assign(reduceMeta(node), {
     providerId: node.spec?.providerID,
     launchedAt: Date.parse(node.metadata.annotations?.[LAUNCHED_AT] ?? '') || undefined,
     taints: node.spec?.taints ?? [],
     cordoned: node.spec?.unschedulable === true,
-    ready: conditionOf(node.status, 'Ready')?.status === 'True',
+    ready: readiness?.status === 'True',
+    readinessChangedAt: Date.parse(readiness?.lastTransitionTime ?? '') || undefined,
+    volumes: [...new Set([...(volumesAttached ?? []).map(({ name }) => name), ...(volumesInUse ?? [])])],
     allocatable: parseResources(node.status?.allocatable),
   });
 }

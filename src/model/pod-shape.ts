@@ -59,6 +59,10 @@ interface WirePodSpec {
   readonly topologySpreadConstraints?: readonly TopologySpreadConstraint[];
   readonly volumes?: readonly WireVolume[];
   readonly terminationGracePeriodSeconds?: number;
+  readonly restartPolicy?: string;
+  /** `workloadRef` is its name in Kubernetes 1.35. */
+  readonly schedulingGroup?: unknown;
+  readonly workloadRef?: unknown;
 }
 
 interface WirePodStatus {
@@ -103,9 +107,15 @@ export interface PodShape {
   readonly ephemeralVolumes: readonly EphemeralVolume[];
   /** The names of its hostPath and disk-backed emptyDir volumes. */
   readonly localStorage: readonly string[];
+  /** The names of its memory-backed emptyDir volumes. */
+  readonly memoryVolumes: readonly string[];
   /** The names of volumes that attach a disk with no claim in between. */
   readonly inlineDisks: readonly string[];
   readonly usesResourceClaims: boolean;
+  /** It is scheduled together with other pods, all or none. */
+  readonly inSchedulingGroup: boolean;
+  /** Its containers run to an end, as a Job's do. */
+  readonly runsToCompletion: boolean;
   /** Undefined for the default scheduler. */
   readonly schedulerName?: string;
   readonly terminationGrace: number;
@@ -160,6 +170,8 @@ function essenceOf(spec: WirePodSpec, status: WirePodStatus | undefined): Essenc
       topologySpreadConstraints: spec.topologySpreadConstraints,
       volumes: spec.volumes?.filter(affectsPlacement),
       terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
+      restartPolicy: spec.restartPolicy === 'Always' ? undefined : spec.restartPolicy,
+      schedulingGroup: spec.schedulingGroup || spec.workloadRef ? true : undefined,
     },
   };
 }
@@ -183,8 +195,11 @@ function shapeOf(essence: Essence): PodShape {
       ephemeral ? { name, storageClassName: ephemeral.volumeClaimTemplate?.spec?.storageClassName } : [],
     ),
     localStorage: volumes.filter(isLocal).map(({ name }) => name),
+    memoryVolumes: volumes.filter((volume) => volume.emptyDir && !isLocal(volume)).map(({ name }) => name),
     inlineDisks: volumes.filter(isInlineDisk).map(({ name }) => name),
     usesResourceClaims: Boolean(spec.resourceClaims?.length),
+    inSchedulingGroup: Boolean(spec.schedulingGroup),
+    runsToCompletion: Boolean(spec.restartPolicy),
     schedulerName: spec.schedulerName || undefined,
     terminationGrace: (spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS) * SECOND,
     qos: qosOf(essence),
@@ -217,7 +232,11 @@ function hostPortsOf({ containers, initContainers, hostNetwork }: WirePodSpec): 
 
 function affectsPlacement(volume: WireVolume): boolean {
   if (volume.projected || volume.configMap || volume.secret) return false;
-  return Boolean(volume.persistentVolumeClaim || volume.ephemeral) || isLocal(volume) || isInlineDisk(volume);
+  return (
+    Boolean(volume.persistentVolumeClaim || volume.ephemeral || volume.emptyDir) ||
+    isLocal(volume) ||
+    isInlineDisk(volume)
+  );
 }
 
 /** A volume that names no source is an emptyDir. */

@@ -5,6 +5,9 @@ import { LAUNCH_LABEL, PLACEHOLDER_KIND_LABEL } from './names.js';
 import { type PodShape, reducePodShape, type WirePod } from './pod-shape.js';
 import { conditionOf, type Labels, type ObjectRef } from './wire.js';
 
+const DAEMON_POD = 'cluster-autoscaler.kubernetes.io/daemonset-pod';
+const MIRROR_POD = 'kubernetes.io/config.mirror';
+
 export type PodRole =
   /** Somebody's real work. */
   | 'Workload'
@@ -28,7 +31,7 @@ export interface Pod extends Meta {
   /** The scheduler has tried it and found no node. */
   readonly unschedulable: boolean;
   readonly gated: boolean;
-  /** Where it will go once the pods that it preempted have left. */
+  /** Where it will go once the pods that it preempted have left, or its volumes have been made. */
   readonly nominatedNode: string | undefined;
 }
 
@@ -61,10 +64,22 @@ export function reducePod(pod: WirePod, interner: Interner): Pod {
 }
 
 function roleOf({ owner, labels, annotations }: Pick<Meta, 'owner' | 'labels' | 'annotations'>): PodRole {
-  if (owner?.kind === 'DaemonSet.apps' || 'kubernetes.io/config.mirror' in annotations) return 'Resident';
+  // Other projects have per-node kinds too, which Cluster Autoscaler knows by the same two signs.
+  const isDaemon = owner?.kind.startsWith('DaemonSet.') || annotations[DAEMON_POD] === 'true';
+  if (isDaemon || MIRROR_POD in annotations) return 'Resident';
   if (LAUNCH_LABEL in labels) return 'Launch';
   const placeholder = labels[PLACEHOLDER_KIND_LABEL];
   return placeholder === 'Reservation' || placeholder === 'Headroom' ? placeholder : 'Workload';
+}
+
+/** Whether evicting it loses its work, as with a Job, a CI runner or a step of a workflow, whatever owns it. */
+export function runsOnce({ owner, shape }: Pod): boolean {
+  return !owner || owner.kind === 'Job.batch' || shape.runsToCompletion;
+}
+
+/** A static pod. The kubelet runs it from a file, so no eviction can stop it. */
+export function isMirrorPod({ annotations }: Pod): boolean {
+  return MIRROR_POD in annotations;
 }
 
 /** When a terminating pod counts as stuck: it keeps its room, and nobody waits for it any longer. */

@@ -1,6 +1,7 @@
 import type { Billing } from '../api/pool-policy.js';
 import { INSTANCE_TYPE_LABEL } from '../model/names.js';
 import type { Labels } from '../model/wire.js';
+import type { PoolBasics } from './pools/pool.js';
 
 /** The instant of the next charge: the end of the time that is already owed for. */
 export function paidUntil({ period, minimum, anchor }: Billing, launchedAt: number, now: number): number {
@@ -22,4 +23,14 @@ export function priceOf({ instancePrices, hourlyPrice }: Billing, labels: Labels
 
 export function hasPrices({ instancePrices, hourlyPrice }: Billing): boolean {
   return hourlyPrice !== undefined || Object.keys(instancePrices).length > 0;
+}
+
+/** Whether costs are in money. Otherwise they are in nodes. */
+export function isPriced({ pools }: { readonly pools: readonly PoolBasics[] }): boolean {
+  return pools.some(({ spec }) => hasPrices(spec.billing));
+}
+
+/** Whether its nodes are paid by the month, so that removing one saves nothing. */
+export function isCommitted({ spec, report }: PoolBasics): boolean {
+  return spec.billing.committed ?? report?.committed ?? false;
 }

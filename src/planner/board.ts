@@ -2,10 +2,12 @@ import { hasTaint, isOwnTaint, LEAVING_TAINT, STEER_TAINT } from '../model/names
 import { parseResources } from '../model/resources.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { TrialCluster, type TrialNode } from '../scheduling/trial-cluster.js';
-import { priceOf } from './billing.js';
+import { isCommitted, isPriced, priceOf } from './billing.js';
+import { missingDevices } from './pools/devices.js';
 import type { Fleet } from './pools/fleet.js';
-import { isBeingRemovedByOthers, isStartupTaint } from './pools/members.js';
+import { isBeingRemovedByOthers } from './pools/members.js';
 import { type Member, type Pool, requestedSize, stayingMembers } from './pools/pool.js';
+import { isStartupTaint } from './pools/taints.js';
 
 export const LAUNCH_REASONS = [
   'PendingPods',
@@ -24,10 +26,15 @@ export interface Site {
   readonly member: Member | undefined;
   readonly weight: number;
   readonly price: number | undefined;
+  /** What the search takes the node to cost, also when it has no price. */
+  readonly cost: number;
   /** `Booting` has been asked for, and `New` only planned. `Closed` takes no pods. */
   readonly state: 'Ready' | 'Booting' | 'New' | 'Closed';
   readonly launchReason?: LaunchReason;
 }
+
+/** The bill counts such a node as 0. It is still worth removing, but never worth a launch. */
+const UNPRICED_AMONG_PRICED = 1e-6;
 
 export interface Checkpoint {
   readonly trial: number;
@@ -40,9 +47,11 @@ export class Board {
   readonly sites = new Map<TrialNode, Site>();
   /** The `New` sites, in the order that they were opened. */
   readonly launches: Site[] = [];
+  readonly #unpriced: number;
 
   constructor(snapshot: Snapshot, fleet: Fleet) {
     this.trial = new TrialCluster(snapshot);
+    this.#unpriced = isPriced(fleet) ? UNPRICED_AMONG_PRICED : 1;
     for (const { node } of fleet.outsiders) {
       this.#addExisting(
         node.name,
@@ -71,9 +80,10 @@ export class Board {
   }
 
   /** Why the pool cannot take one more node. */
-  whyFull(pool: Pool): string | undefined {
+  whyFull(pool: Pool, reason: LaunchReason): string | undefined {
     if (!pool.launcher) return pool.active ? 'nothing adds nodes to it' : 'it is suspended';
     if (!pool.template) return 'the shape of its nodes is unknown; set spec.template';
+    if (isCommitted(pool) && isReplacement(reason)) return 'it is committed, so a new node would stay for good';
     if (pool.arrivals.blocked) return pool.arrivals.blocked;
     const planned = this.launches.filter((site) => site.pool === pool).length;
     const size =
@@ -89,7 +99,7 @@ export class Board {
 
   /** Plans a node in a pool that is not full. */
   launch(pool: Pool, launchReason: LaunchReason): Site | undefined {
-    if (this.whyFull(pool)) return undefined;
+    if (this.whyFull(pool, launchReason)) return undefined;
     const site = this.#addPlanned(pool, 'New', this.launches.length, launchReason);
     if (site) this.launches.push(site);
     return site;
@@ -114,14 +124,23 @@ export class Board {
   #addExisting(name: string, pool: Pool | undefined, member: Member | undefined, state: Site['state']): void {
     const node = this.trial.nodes.get(name);
     if (!node) return;
-    if (state === 'Booting') {
+    if (state === 'Booting' && pool && member) {
       this.trial.setTaints(
         node,
-        node.taints.filter((taint) => !isStartupTaint(taint)),
+        node.taints.filter((taint) => !isStartupTaint(taint, pool.spec.startupTaints)),
       );
+      this.trial.expectDevices(node, missingDevices(member.node, pool.template));
     }
     const price = pool && priceOf(pool.spec.billing, node.labels);
-    this.sites.set(node, { node, pool, member, weight: pool?.weight ?? 0, price, state });
+    this.sites.set(node, {
+      node,
+      pool,
+      member,
+      weight: pool?.weight ?? 0,
+      price,
+      cost: price ?? this.#unpriced,
+      state,
+    });
   }
 
   #addPlanned(pool: Pool, state: 'Booting' | 'New', index: number, launchReason?: LaunchReason): Site | undefined {
@@ -134,10 +153,23 @@ export class Board {
       allocatable: parseResources(allocatable),
     });
     const price = priceOf(pool.spec.billing, labels);
-    const site = { node, pool, member: undefined, weight: pool.weight, price, state, launchReason };
+    const site = {
+      node,
+      pool,
+      member: undefined,
+      weight: pool.weight,
+      price,
+      cost: price ?? this.#unpriced,
+      state,
+      launchReason,
+    };
     this.sites.set(node, site);
     return site;
   }
+}
+
+function isReplacement(reason: LaunchReason): boolean {
+  return reason === 'Underutilized' || reason === 'Underweight' || reason === 'Turndown';
 }
 
 function stateOf({ state }: Member): Site['state'] {

@@ -1,11 +1,11 @@
-import { hasPrices, priceOf } from './billing.js';
+import { isPriced, priceOf } from './billing.js';
 import type { Board, Site } from './board.js';
 import type { NodeVerdict, Outcome } from './outcome.js';
 import type { Fleet } from './pools/fleet.js';
 import type { Pool } from './pools/pool.js';
 
 export function costOfPlan(board: Board, fleet: Fleet, verdicts: readonly NodeVerdict[]): Outcome['hourlyCost'] {
-  const priced = fleet.pools.some(({ spec }) => hasPrices(spec.billing));
+  const priced = isPriced(fleet);
   const going = new Set(verdicts.filter(({ verdict }) => verdict !== 'Keep').map(({ node }) => node));
   const cost = (site: Site): number => site.price ?? (priced ? 0 : 1);
   let [before, after] = [0, 0];

@@ -1,3 +1,4 @@
+import { MINUTE } from '../api/duration.js';
 import { type Pod, stuckAt } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -15,7 +16,12 @@ import { planProtection } from './protection/plan.js';
 import { Availability } from './shrink/availability.js';
 import { Drains } from './shrink/drains.js';
 import { shrink } from './shrink/shrink.js';
+import { UnreadyNodes } from './shrink/unready.js';
+import { nodesHoldingData } from './storage/local-volumes.js';
 import { planTurndown } from './turndown/plan.js';
+
+/** A terminating pod keeps its room until it is gone. Waiting for that beats a launch only if it ends this soon. */
+const BOOT_TIME = 3 * MINUTE;
 
 export interface DecideOptions {
   /** Plan as if every pool had a provider that answers. For showing a plan, never for acting on one. */
@@ -43,7 +49,8 @@ export function decide(snapshot: Snapshot, now: number, { assumeProviders = fals
   const drains = new Drains(snapshot, fleet);
   const concerns = { protection, turndown, placeholders, fleet, drains };
   const availability = new Availability(snapshot);
-  const context: Context = { snapshot, alarm, availability, board, vanishing, assumeProviders, ...concerns };
+  const guards = { unready: new UnreadyNodes(fleet, alarm), dataNodes: nodesHoldingData(snapshot) };
+  const context: Context = { snapshot, alarm, availability, board, vanishing, assumeProviders, ...guards, ...concerns };
 
   const growth = grow(context);
   const { nodes, wave, saved } = shrink(context, growth);
@@ -61,7 +68,9 @@ export function decide(snapshot: Snapshot, now: number, { assumeProviders = fals
 }
 
 function passingPods(snapshot: Snapshot, alarm: Alarm): Pod[] {
-  const ending = [...snapshot.terminatingPods].filter((pod) => !alarm.reached(stuckAt(pod)));
+  const ending = [...snapshot.terminatingPods].filter(
+    (pod) => alarm.reached((pod.endsAt ?? 0) - BOOT_TIME) && !alarm.reached(stuckAt(pod)),
+  );
   return [...ending, ...[...snapshot.podsIn(snapshot.settings.namespace)].filter((pod) => pod.role === 'Launch')];
 }
 

@@ -8,7 +8,7 @@ import { packOnNewNodes, weightTiers } from './new-nodes.js';
 import { largestFirst } from './pod-order.js';
 import { isRemovalInDoubt, type Pool, requestedSize } from './pools/pool.js';
 import type { Reason } from './reason.js';
-import { isDismissed } from './shrink/blockers.js';
+import { isDismissed } from './shrink/lost-work.js';
 
 export interface Growth {
   /** Where each pod that needs room will find it. */
@@ -68,6 +68,14 @@ function findRoom(
   const open = board.openNodes();
   let homeless: Pod[] = [];
   for (const pod of pods.toSorted((a, b) => b.shape.priority - a.shape.priority || largestFirst(a, b))) {
+    const nominated = pod.nominatedNode === undefined ? undefined : board.trial.nodes.get(pod.nominatedNode);
+    if (nominated) {
+      // The scheduler has chosen, and is waiting for preempted pods to end or for a volume to be made.
+      board.trial.bind(pod, nominated);
+      placed.set(pod, board.siteOf(nominated));
+      if (pod.unschedulable) unserved.set(pod, preempting(nominated));
+      continue;
+    }
     const excuse = whyNotPlanned(pod, context);
     const node = excuse ? undefined : (board.trial.place(pod, open) ?? reopenDrainingNode(pod, context));
     if (excuse) unserved.set(pod, excuse);
@@ -86,13 +94,12 @@ function findRoom(
   for (const pod of homeless) unserved.set(pod, whyNoPoolFits(pod, idle, context));
 }
 
-function whyNotPlanned(pod: Pod, { snapshot, board }: Context): Reason | undefined {
+function preempting({ name }: TrialNode): Reason {
+  return { code: 'Preempting', message: `it is waiting for preempted pods to leave node ${name}` };
+}
+
+function whyNotPlanned(pod: Pod, { snapshot }: Context): Reason | undefined {
   if (pod.gated) return { code: 'Gated', message: 'a scheduling gate holds it back' };
-  const nominated = pod.nominatedNode === undefined ? undefined : board.trial.nodes.get(pod.nominatedNode);
-  if (nominated) {
-    board.trial.bind(pod, nominated);
-    return { code: 'Preempting', message: `it is waiting for preempted pods to leave node ${nominated.name}` };
-  }
   const unknown = unknownConstraint(pod, snapshot);
   return unknown === undefined ? undefined : { code: 'UnknownConstraint', message: unknown };
 }
@@ -134,7 +141,7 @@ function whyNoPoolFits(pod: Pod, idle: ReadonlyMap<Pool, string | undefined>, { 
     const refusal = site && board.trial.refusal(pod, site.node);
     const message = refusal && describeRefusal(refusal);
     board.rollback(checkpoint);
-    return message ?? board.whyFull(pool) ?? `it does not fit ${idle.get(pool)}, which is new and empty`;
+    return message ?? board.whyFull(pool, 'PendingPods') ?? `it does not fit ${idle.get(pool)}, which is new and empty`;
   };
   const reasons = fleet.pools.map((pool) => `${pool.name}: ${whyNot(pool)}`);
   return { code: 'NoPoolFits', message: `no pool can add a node for it (${reasons.join('; ') || 'no PoolPolicy'})` };

@@ -1,4 +1,5 @@
 import type { Pod } from '../model/pod.js';
+import { isCommitted } from './billing.js';
 import type { Board, LaunchReason, Site } from './board.js';
 import { largestFirst, sizeOf } from './pod-order.js';
 import type { Pool } from './pools/pool.js';
@@ -65,7 +66,7 @@ function bestValue(
   pools: readonly Pool[],
   reason: LaunchReason,
 ): Pool | undefined {
-  let best: { pool: Pool; cost: number; capacity: number } | undefined;
+  let best: { pool: Pool; rank: number; cost: number; capacity: number } | undefined;
   for (const pool of pools) {
     const checkpoint = board.checkpoint();
     const site = board.launch(pool, reason);
@@ -75,8 +76,11 @@ function bestValue(
     for (const [{ pods }, count] of fill(board, site, waiting)) used += count * (1 + (pods[0] ? sizeOf(pods[0]) : 0));
     board.rollback(checkpoint);
     if (used === 0) continue;
-    const option = { pool, cost: (site.price ?? 1) / used, capacity: site.node.allocatable.cpu };
-    if (!best || (option.cost - best.cost || option.capacity - best.capacity) < 0) best = option;
+    // A committed node stays for good, and an unknown price may be any, so both are last resorts.
+    const rank = 2 * Number(isCommitted(pool)) + Number(site.price === undefined);
+    const option = { pool, rank, cost: (site.price ?? 1) / used, capacity: site.node.allocatable.cpu };
+    if (!best || (option.rank - best.rank || option.cost - best.cost || option.capacity - best.capacity) < 0)
+      best = option;
   }
   return best?.pool;
 }

@@ -23,6 +23,7 @@ export type ReasonCode =
   | 'Drifted'
   | 'Starting'
   | 'NotReady'
+  | 'ManyNotReady'
   | 'UnreadableRecord'
   | 'MinNodes'
   | 'Spare'
@@ -107,6 +108,7 @@ const BLOCKERS: ReadonlySet<ReasonCode> = new Set<ReasonCode>([
   'NodeBudget',
   'MinNodes',
   'ZoneBalance',
+  'ManyNotReady',
   'NoRoom',
   'Backoff',
 ]);

@@ -21,6 +21,7 @@ export interface TrialNode extends NodeTemplate {
 /** A trial node as the layout alone may see it. */
 interface Slot extends TrialNode {
   taints: readonly Taint[];
+  allocatable: Resources;
   usage: Usage;
   /** The real node itself, or for a new one a real node of the same sort. */
   readonly model: Node | undefined;
@@ -52,6 +53,10 @@ export class Layout {
 
   setTaints(node: TrialNode, taints: readonly Taint[]): void {
     (node as Slot).taints = taints;
+  }
+
+  setAllocatable(node: TrialNode, allocatable: Resources): void {
+    (node as Slot).allocatable = allocatable;
   }
 
   nodeOf(pod: Pod): TrialNode | undefined {

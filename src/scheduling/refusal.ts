@@ -8,6 +8,7 @@ export type Refusal =
   | { readonly code: 'Taint'; readonly taint: Taint }
   | { readonly code: 'NodeSelector'; readonly key: string; readonly value: string }
   | { readonly code: 'NodeAffinity' }
+  | { readonly code: 'Platform'; readonly key: string; readonly from: string; readonly to: string }
   | { readonly code: 'Resources'; readonly resource: string; readonly wanted: number; readonly free: number }
   | { readonly code: 'HostPort'; readonly port: number; readonly protocol: string; readonly holder: string }
   | { readonly code: 'VolumeAffinity' | 'VolumeInUse'; readonly claim: string }
@@ -28,6 +29,8 @@ export function describeRefusal(refusal: Refusal): string {
       return `the pod's node selector needs the label ${refusal.key}=${refusal.value}`;
     case 'NodeAffinity':
       return "the pod's node affinity does not match";
+    case 'Platform':
+      return `the pod runs on ${refusal.from}, and nothing shows that it can on ${refusal.to}; name ${refusal.key} in its node affinity`;
     case 'Resources':
       return describeShortage(refusal.resource, refusal.wanted, Math.max(0, refusal.free));
     case 'HostPort':

@@ -4,7 +4,7 @@ import { hasLabels, meetsAll } from '../model/label-selector.js';
 import type { PodShape } from '../model/pod-shape.js';
 import type { Labels } from '../model/wire.js';
 
-interface Labelled {
+export interface Labelled {
   /** Absent for a node that does not exist yet. */
   readonly name?: string;
   readonly labels: Labels;

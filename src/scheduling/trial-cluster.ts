@@ -1,11 +1,13 @@
 import type { Taint } from '../api/pod-spec.js';
 import { HOSTNAME_LABEL } from '../model/names.js';
 import type { Pod } from '../model/pod.js';
+import type { Resources } from '../model/resources.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { Census } from './census.js';
 import { Judge } from './judge.js';
 import { Layout, type NodeTemplate, type TrialNode } from './layout.js';
 import { shortResource } from './node-fit.js';
+import { platformRefusal } from './platform.js';
 import { Shortlister } from './ranking.js';
 import type { Refusal } from './refusal.js';
 import { modelFor, residentsOf } from './residents.js';
@@ -59,6 +61,12 @@ export class TrialCluster {
     this.#undo.push(() => this.#retaint(node, before));
   }
 
+  /** Counts on extended resources that the node has yet to register. Call it before any pod is placed. */
+  expectDevices(node: TrialNode, devices: Resources['others']): void {
+    const { allocatable } = node;
+    this.#layout.setAllocatable(node, { ...allocatable, others: { ...allocatable.others, ...devices } });
+  }
+
   /** Takes the pod from wherever it is, and does not check that it fits. */
   bind(pod: Pod, node: TrialNode): void {
     this.#relocate(pod, node);
@@ -84,9 +92,12 @@ export class TrialCluster {
     while (this.#undo.length > checkpoint) this.#undo.pop()?.();
   }
 
-  /** Why the scheduler would not put the pod there, if it were pending. */
+  /** Why the scheduler would not put the pod there if it were pending, or why it might not run there. */
   refusal(pod: Pod, node: TrialNode): Refusal | undefined {
-    return this.#asPending(pod, () => this.#judge.blanketRefusal(pod) ?? this.#judge.filterFor(pod)(node));
+    return (
+      this.#asPending(pod, () => this.#judge.blanketRefusal(pod) ?? this.#judge.filterFor(pod)(node)) ??
+      platformRefusal(pod, node, this.#layout.snapshot)
+    );
   }
 
   /**
@@ -97,11 +108,12 @@ export class TrialCluster {
     return this.#asPending(pod, () => this.#pick(pod, among));
   }
 
-  /** Moves the pod to the node that `choose` gives. When there is none, the pod stays where it is. */
+  /** Moves the pod to the node that `choose` gives. When there is none, or it might not run there, the pod stays. */
   place(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
     const from = this.nodeOf(pod);
     if (from) this.#move(pod, from, undefined);
-    const node = this.#pick(pod, among);
+    const choice = this.#pick(pod, among);
+    const node = choice && !platformRefusal(pod, choice, this.#layout.snapshot) ? choice : undefined;
     const to = node ?? from;
     if (to) this.#move(pod, undefined, to);
     if (to !== from) this.#undo.push(() => this.#move(pod, to, from));

@@ -1,4 +1,5 @@
 import type { Pod } from '../model/pod.js';
+import type { PodShape } from '../model/pod-shape.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isEmptySelector } from './pod-query.js';
 import { mountsClaims, volumesOf } from './pod-volumes.js';
@@ -6,13 +7,23 @@ import { mountsClaims, volumesOf } from './pod-volumes.js';
 /** What keeps us from judging where the pod fits, as a clause to follow its name: `uses resource claims`. */
 export function unknownConstraint(pod: Pod, snapshot: Snapshot): string | undefined {
   const { shape } = pod;
-  if (shape.schedulerName) return `is placed by another scheduler, ${shape.schedulerName}`;
-  if (shape.usesResourceClaims) return 'uses resource claims';
-  if (shape.inlineDisks.length > 0) return `attaches the disk of volume ${shape.inlineDisks[0]} without a claim`;
+  const inSpec = unknownInSpec(shape);
+  if (inSpec) return inSpec;
   if (shape.affinity && snapshot.namespaces.size === 0 && selectsNamespaces(pod)) {
     return 'selects namespaces by label, and no namespace was found';
   }
   return mountsClaims(pod) ? volumesOf(pod, snapshot).find(({ doubt }) => doubt)?.doubt : undefined;
+}
+
+/** The part of `unknownConstraint` that holds for every pod of this shape, whatever is in the cluster. */
+export function unknownInSpec(shape: PodShape): string | undefined {
+  if (shape.schedulerName) return `is placed by another scheduler, ${shape.schedulerName}`;
+  if (shape.usesResourceClaims) return 'uses resource claims';
+  if (shape.inSchedulingGroup) return 'belongs to a scheduling group';
+  const comparing = shape.tolerations.find(({ operator }) => operator && operator !== 'Equal' && operator !== 'Exists');
+  if (comparing) return `has a toleration with the operator ${comparing.operator}`;
+  if (shape.inlineDisks.length > 0) return `attaches the disk of volume ${shape.inlineDisks[0]} without a claim`;
+  return undefined;
 }
 
 function selectsNamespaces({ shape: { affinity } }: Pod): boolean {

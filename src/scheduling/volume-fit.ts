@@ -4,7 +4,7 @@ import type { Labels } from '../model/wire.js';
 import type { Layout, TrialNode } from './layout.js';
 import { mountsClaims, type PodVolume, volumesOf } from './pod-volumes.js';
 import type { Refusal } from './refusal.js';
-import { matchesAnyTerm } from './static-fit.js';
+import { type Labelled, matchesAnyTerm } from './static-fit.js';
 
 const REGION_LABEL = 'topology.kubernetes.io/region';
 
@@ -32,7 +32,7 @@ export function volumeRefusal(volumes: readonly PodVolume[], node: TrialNode, la
   return distant ? { code: 'VolumeAffinity', claim: distant.claim } : limitRefusal(volumes, node, layout);
 }
 
-function reaches(node: TrialNode, { nodeTerms, labels, selectedNode }: PodVolume): boolean {
+export function reaches(node: Labelled, { nodeTerms, labels, selectedNode }: PodVolume): boolean {
   if (selectedNode !== undefined && selectedNode !== node.name) return false;
   return (!nodeTerms || matchesAnyTerm(nodeTerms, node)) && (!labels || inSamePlace(labels, node.labels));
 }

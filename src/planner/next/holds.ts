@@ -11,7 +11,7 @@ import type { ReasonCode } from '../reason.js';
 import type { Traffic } from './steering.js';
 
 /** A node that stays for one of these looks unneeded to another autoscaler. */
-const HELD_FOR: readonly ReasonCode[] = ['PaidTime', 'Destination', 'Waking', 'Pinned', 'Reserved'];
+const HELD_FOR: readonly ReasonCode[] = ['PaidTime', 'Destination', 'Waking', 'Pinned', 'LocalVolume', 'Reserved'];
 /** ebbtide will never remove a node that stays for one of these, so its autoscaler must be free to. */
 const LEFT_FOR: readonly ReasonCode[] = ['NotEnabled', 'NoProvider'];
 

@@ -12,8 +12,8 @@ import type { StoredTemplate } from '../../model/record.js';
 import { formatResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
-import { isStartupTaint } from './members.js';
 import type { PoolBasics } from './pool.js';
+import { isStartupTaint } from './taints.js';
 
 const DEFAULT_MAX_PODS = '110';
 const PLATFORM_LABELS = ['kubernetes.io/os', 'kubernetes.io/arch'];
@@ -97,7 +97,7 @@ function largest(nodes: readonly Node[]): Node | undefined {
 
 function isPassing(taint: Taint): boolean {
   return (
-    isStartupTaint(taint) ||
+    isStartupTaint(taint, []) ||
     taint.key.startsWith(PASSING_TAINT_PREFIX) ||
     taint.key.startsWith('node.kubernetes.io/') ||
     taint.key.endsWith('ClusterAutoscaler')

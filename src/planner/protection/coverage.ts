@@ -19,7 +19,8 @@ export class Coverage {
     if (pod.role === 'Workload') return this.covers(pod);
     if (pod.role !== 'Resident') return false;
     // A DaemonSet's pods would keep every node in the cluster, so a term has to ask for that kind.
-    const terms = this.#termsIn(pod.namespace).filter(({ kinds }) => kinds?.includes('DaemonSet'));
+    const isAskedFor = (kind: string): boolean => kind.toLowerCase().includes('daemonset');
+    const terms = this.#termsIn(pod.namespace).filter(({ kinds }) => kinds?.some(isAskedFor));
     return terms.length > 0 && this.#selectsAnOwner(terms, pod);
   }
 

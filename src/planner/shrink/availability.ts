@@ -3,6 +3,7 @@ import { matchesSelector } from '../../model/label-selector.js';
 import { memo } from '../../model/memo.js';
 import { keyOf } from '../../model/meta.js';
 import type { Pod } from '../../model/pod.js';
+import { runsOnce } from '../../model/pod.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
 import type { Labels, ObjectRef } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
@@ -69,8 +70,9 @@ export class Availability {
   }
 
   /** Undefined for pods that serve nothing together with others. */
-  healthAround({ owner }: Pod): Health | undefined {
-    if (!owner || owner.kind === 'Job.batch') return undefined;
+  healthAround(pod: Pod): Health | undefined {
+    const { owner } = pod;
+    if (!owner || runsOnce(pod)) return undefined;
     return memo(this.#health, owner, () => {
       const workload = workloadAbove(owner, this.snapshot);
       const pods = podsUnder(this.snapshot, workload).filter((pod) => !pod.deleting);

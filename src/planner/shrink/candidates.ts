@@ -8,10 +8,11 @@ import type { Context } from '../context.js';
 import { wasChosen } from '../pools/members.js';
 import { hasOwnAutoscaler, type Member, type Pool } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
-import { blockerOf, isDismissed } from './blockers.js';
+import { blockerOf } from './blockers.js';
 import type { Limit } from './budgets.js';
 import type { Drain } from './drains.js';
 import { whyKept } from './keep.js';
+import { isDismissed } from './lost-work.js';
 import { lastDeparture, lastPodChange, quickestExit } from './timing.js';
 
 export interface ManagedSite extends Site {

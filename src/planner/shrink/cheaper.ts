@@ -13,7 +13,9 @@ export function replaceWithCheaper(
   pools: readonly Pool[],
   tries: number,
 ): void {
-  const offers = pools.filter((pool) => newPrice(pool) !== undefined && !selection.board.whyFull(pool));
+  const offers = pools.filter(
+    (pool) => newPrice(pool) !== undefined && !selection.board.whyFull(pool, 'Underutilized'),
+  );
   // Swapping nodes for others of the same kind is only repacking, and that is not worth a launch.
   const hasOffer = ({ site }: Candidate): boolean =>
     offers.some((pool) => pool !== site.pool || newPrice(pool) !== site.price);

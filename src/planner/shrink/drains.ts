@@ -1,5 +1,5 @@
 import { keyOf } from '../../model/meta.js';
-import { type Pod, standIn } from '../../model/pod.js';
+import { type Pod, runsOnce, standIn } from '../../model/pod.js';
 import type { Eviction, Removal } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { ObjectRef } from '../../model/wire.js';
@@ -69,7 +69,7 @@ export class Drains {
 
   /** What to write down before evicting the pod. */
   evictionOf(pod: Pod, at: number): Eviction {
-    const owner = pod.owner?.kind === 'Job.batch' ? undefined : pod.owner;
+    const owner = runsOnce(pod) ? undefined : pod.owner;
     const counts = owner ? this.#count(owner) : { live: 0, ready: 0 };
     // Evictions that are still open have already lowered the counts.
     for (const { eviction } of this.openFor(pod)) {

@@ -3,12 +3,15 @@ import { hasUnreadableRecord } from '../../model/meta.js';
 import { AUTOSCALER_NODE_HOLD, KARPENTER_DO_NOT_DISRUPT, PLACEHOLDER_LABEL } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
+import { hasReservedLabel } from '../../model/spot.js';
 import { qualifiedName } from '../../model/wire.js';
+import { isCommitted } from '../billing.js';
 import type { Context } from '../context.js';
 import { annotationPointer } from '../next/wants.js';
 import type { Member, Pool } from '../pools/pool.js';
 import { type Reason, UNREADABLE_RECORD } from '../reason.js';
 import type { Drain } from './drains.js';
+import { whyEndsWithNode } from './pod-vetoes.js';
 
 const NODE_HOLDS = [KARPENTER_DO_NOT_DISRUPT, AUTOSCALER_NODE_HOLD];
 
@@ -25,11 +28,14 @@ export function whyKept(
     nodeVeto(pool, member, context) ??
     drift(pool, member, pods) ??
     claim(pool, member, pods, expected, context) ??
+    podThatEndsWithIt(member, context) ??
+    context.unready.whyKept(pool, member) ??
     pause(member, context)
   );
 }
 
-function poolVeto({ name, policy, active, remover, spec, report, answer }: Pool): Reason | undefined {
+function poolVeto(pool: Pool): Reason | undefined {
+  const { name, policy, active, remover, spec, answer } = pool;
   if (!active) {
     return {
       code: 'PolicyFrozen',
@@ -42,8 +48,7 @@ function poolVeto({ name, policy, active, remover, spec, report, answer }: Pool)
       : 'has no provider';
     return { code: 'NoProvider', message: `PoolPolicy ${name} ${why}` };
   }
-  const committed = spec.billing.committed ?? report?.committed;
-  return committed
+  return isCommitted(pool)
     ? { code: 'Committed', message: `PoolPolicy ${name} is committed, so removing it saves nothing` }
     : undefined;
 }
@@ -52,6 +57,9 @@ function nodeVeto(pool: Pool, { node, instance, state }: Member, { assumeProvide
   if (hasUnreadableRecord(node)) return UNREADABLE_RECORD;
   const hold = usersHold(node);
   if (hold) return { code: 'UserHold', message: `it is annotated ${hold}` };
+  if (instance?.unremovable) return { code: 'UserHold', message: instance.unremovable };
+  if (hasReservedLabel(node.labels))
+    return { code: 'Committed', message: 'it is reserved capacity, which is billed whether it is used or not' };
   if (state === 'Starting') return { code: 'Starting', message: 'it is still starting' };
   const isUnlisted = pool.report && !instance && !assumeProviders;
   return isUnlisted
@@ -74,9 +82,9 @@ function claim(
   { node }: Member,
   pods: readonly Pod[],
   expected: readonly Pod[],
-  { turndown, drains }: Context,
+  { turndown, drains, dataNodes }: Context,
 ): Reason | undefined {
-  const pinned = turndown.pinnedNodes.get(node.name);
+  const pinned = turndown.pinnedNodes.get(node.name) ?? dataNodes.get(node.name);
   if (pinned) return pinned;
   if (pool.phase === 'Waking') return { code: 'Waking', message: 'its pool is waking from a turndown' };
 
@@ -91,6 +99,15 @@ function claim(
     removal.phase !== 'Released' && removal.drainedAt === undefined && removal.into?.includes(pool.name) === true;
   const isMoving = isReplacement && !node.record?.removal && drains.inFlight.some(isMovingIn);
   return isMoving ? { code: 'Destination', message: 'it was launched for a move that is under way' } : undefined;
+}
+
+function podThatEndsWithIt({ node }: Member, context: Context): Reason | undefined {
+  for (const pod of context.snapshot.podsOn(node.name)) {
+    const reason =
+      (pod.role === 'Resident' || (pod.role === 'Workload' && pod.deleting)) && whyEndsWithNode(pod, context);
+    if (reason) return reason;
+  }
+  return undefined;
 }
 
 function pause({ node }: Member, { alarm }: Context): Reason | undefined {

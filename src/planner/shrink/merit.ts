@@ -14,10 +14,6 @@ export interface Merit {
   readonly evictions: number;
 }
 
-function costOf({ site }: Candidate): number {
-  return site.price ?? 1;
-}
-
 export function newPrice({ spec, template }: Pool): number | undefined {
   return template && priceOf(spec.billing, template.labels);
 }
@@ -26,7 +22,7 @@ export function meritOf({ leaving, launches }: Proposal): Merit {
   const merit = { saving: 0, incumbents: 0, evictions: 0 };
   for (const pool of launches) merit.saving -= newPrice(pool) ?? 0;
   for (const candidate of leaving) {
-    merit.saving += costOf(candidate);
+    merit.saving += candidate.site.cost;
     merit.incumbents += Number(candidate.incumbent);
     merit.evictions += candidate.evictions;
   }
@@ -49,7 +45,7 @@ export function bestToLoseFirst(candidates: readonly Candidate[]): Candidate[] {
     // Machines of one type differ by a few pages of memory.
     const capacity = isCpuScarcer ? allocatable.cpu : Math.round(allocatable.memory / GIBIBYTE);
     const load = isCpuScarcer ? usage.cpu : usage.memory;
-    return { candidate, waste: costOf(candidate) / (capacity || 1), load };
+    return { candidate, waste: candidate.site.cost / (capacity || 1), load };
   });
   keyed.sort(
     (a, b) =>

@@ -92,7 +92,7 @@ export function moveUp(selection: Selection, candidate: Candidate, pools: readon
   }
   rehoming.undo();
   const obstacles = higher.flatMap((pool) => {
-    const why = selection.board.whyFull(pool);
+    const why = selection.board.whyFull(pool, 'Underweight');
     return why === undefined ? [] : `${pool.name}: ${why}`;
   });
   selection.refusals.set(

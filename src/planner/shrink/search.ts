@@ -39,7 +39,7 @@ export function search(selection: Selection, candidates: readonly Candidate[], o
   const rehearsals = new Rehearsals(selection, pace, isDestination);
   const ranked = bestToLoseFirst(candidates);
   const room = spareRoom(selection, isDestination);
-  const offers = pools.filter((pool) => newPrice(pool) !== undefined && !selection.board.whyFull(pool));
+  const offers = pools.filter((pool) => newPrice(pool) !== undefined && !selection.board.whyFull(pool, 'Turndown'));
   const stuck = screen(ranked, rehearsals);
 
   const first = firstPlan(ranked, room, stuck, rehearsals);

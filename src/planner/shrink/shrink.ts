@@ -23,6 +23,7 @@ import { keepingSpares } from './spare.js';
 import { leadTime } from './timing.js';
 import { departureVerdicts, keepVerdict, leavingVerdict } from './verdicts.js';
 import { chooseWave } from './wave.js';
+import { zoneRefusals } from './zone-limits.js';
 
 /** Each try at a replacement looks at every node, so tries times nodes is what is bounded. */
 const REPLACEMENT_WORK = 100_000;
@@ -39,7 +40,7 @@ export function shrink(context: Context, growth: Growth): Pick<Outcome, 'nodes' 
   for (const [pod, site] of growth.placed) memo(expected, site, () => []).push(pod);
 
   const nodes: NodeVerdict[] = fleet.outsiders.map(({ node, reason }) => ({ node, verdict: 'Keep', reason }));
-  const candidates: Candidate[] = [];
+  const assessed: Candidate[] = [];
   for (const site of board.sites.values()) {
     if (!isManaged(site)) continue;
     if (site.member.state === 'Leaving' || isRemovalInDoubt(site.pool, site.member)) {
@@ -51,8 +52,11 @@ export function shrink(context: Context, growth: Growth): Pick<Outcome, 'nodes' 
     const found = assess(site, surroundings, context);
     const reason = 'code' in found ? found : found.drain && whyGiveUp(found, found.drain, context);
     if (reason) nodes.push(keepVerdict(site, reason, context));
-    else if (!('code' in found)) candidates.push(found);
+    else if (!('code' in found)) assessed.push(found);
   }
+  const outOfZone = zoneRefusals(assessed);
+  for (const [{ site }, reason] of outOfZone) nodes.push(keepVerdict(site, reason, context));
+  const candidates = assessed.filter((candidate) => !outOfZone.has(candidate));
 
   const wave = keepCommitments(selection, candidates, context);
   chooseMore(
@@ -134,8 +138,8 @@ function chooseMore(
   replaceWithCheaper(selection, left(unhindered).filter(mayBeReplaced), fleet.pools, tries);
 }
 
-const BEHIND_DRAINS: Reason = { code: 'NodeBudget', message: 'it is looked at again when the drains under way end' };
-const QUEUED: Reason = { code: 'NodeBudget', message: 'other nodes are ahead of it in the queue for a replacement' };
+const BEHIND_DRAINS: Reason = { code: 'Queued', message: 'it is looked at again when the drains under way end' };
+const QUEUED: Reason = { code: 'Queued', message: 'other nodes are ahead of it in the queue for a replacement' };
 
 /**
  * A node that joins drains under way competes with them for the last gaps, and its evictions may buy nothing. It waits

@@ -69,6 +69,11 @@ function verdictFor(candidate: Candidate, departure: Departure, context: Context
   }
   // A removal that has not begun by the boundary waits for the next.
   if (!drain && hasBoundaries(site.pool.spec.billing)) alarm.reached(paidUntil);
+  const busy = site.pool.report?.busy;
+  if (!drain && busy) {
+    const message = `${grounds}, but its provider is busy: ${busy}`;
+    return { ...keepVerdict(site, { code: 'ProviderBusy', message }, context), departure };
+  }
   const reason = { code: departure.reason, message: grounds };
   return { verdict: 'Remove', reason, paidUntil: shownPaidUntil(site, context), ...base };
 }

@@ -22,7 +22,13 @@ export function chooseWave(selection: Selection, start: Checkpoint, context: Con
   const isDue = ({ pod, to }: PlannedMove): boolean =>
     !crowded.has(to) && (real.length === 1 || !isOwnPod(pod, snapshot));
 
-  const due = [...real.filter(isDue).map(({ pod }) => pod), ...dismissed];
+  // While a provider is busy it takes no node, so an eviction would gain nothing.
+  const busy = new Set(
+    [...selection.chosen.values()].flatMap(({ site }) => (site.pool.report?.busy ? site.node.name : [])),
+  );
+  const due = [...real.filter(isDue).map(({ pod }) => pod), ...dismissed].filter(
+    (pod) => !busy.has(pod.nodeName ?? ''),
+  );
   const recordedFirst = [
     ...due.filter((pod) => drains.isRecorded(pod)),
     ...due.filter((pod) => !drains.isRecorded(pod)),

@@ -1,0 +1,42 @@
+/** A node turns Ready before its device plugins have registered, which for a GPU can take many minutes. */
+import type { Quantity } from '../../api/quantity.js';
+import { INSTANCE_TYPE_LABEL } from '../../model/names.js';
+import type { Node } from '../../model/node.js';
+import { parseResources, type Resources } from '../../model/resources.js';
+import type { Labels } from '../../model/wire.js';
+
+type Devices = Resources['others'];
+
+/** A template from a policy, a provider or the pool's record. */
+export interface DeviceTemplate {
+  readonly allocatable?: Readonly<Record<string, Quantity>>;
+  readonly labels?: Labels;
+}
+
+/** Labels that clouds and autoscalers put on a node that has a GPU. */
+const ACCELERATOR_LABELS = [
+  'cloud.google.com/gke-accelerator',
+  'k8s.amazonaws.com/accelerator',
+  'kubernetes.azure.com/accelerator',
+  'cluster-api/accelerator',
+  'nvidia.com/gpu.present',
+];
+
+/** The extended resources that the template has, and that a node of the template's type has not registered. */
+export function missingDevices(node: Node, template: DeviceTemplate | undefined): Devices {
+  const type = template?.labels?.[INSTANCE_TYPE_LABEL];
+  if (!template?.allocatable || (type && type !== (node.labels[INSTANCE_TYPE_LABEL] ?? type))) return {};
+  const expected = devicesAmong(parseResources(template.allocatable));
+  return Object.fromEntries(Object.entries(expected).filter(([name]) => !node.allocatable.others[name]));
+}
+
+/** Whether its labels promise a GPU, and it has registered no device at all. */
+export function lacksLabelledGpu({ labels, allocatable }: Node): boolean {
+  const isLabelled = ACCELERATOR_LABELS.some((key) => (labels[key] ?? 'false') !== 'false');
+  return isLabelled && Object.keys(devicesAmong(allocatable)).length === 0;
+}
+
+/** Only extended resources have a domain in their name. */
+export function devicesAmong({ others }: Resources): Devices {
+  return Object.fromEntries(Object.entries(others).filter(([name, amount]) => name.includes('/') && amount > 0));
+}

@@ -1,0 +1,82 @@
+import { isDisposable, isDisposableClaim, isDisposableVolume } from '../../model/disposable.js';
+import { DISPOSABLE } from '../../model/names.js';
+import { ownersOf, podsUnder, type Snapshot } from '../../model/snapshot.js';
+import type { Claim } from '../../model/storage.js';
+import { qualifiedName } from '../../model/wire.js';
+import type { Workload } from '../../model/workload.js';
+import type { Reason } from '../reason.js';
+import { NodeFinder } from './node-finder.js';
+
+/** A volume whose data is on one node's own disk, and goes with that node. */
+export interface LocalVolume {
+  readonly node: string;
+  readonly name: string;
+  /** Undefined when the claim has been deleted, and the reclaim policy keeps the data. */
+  readonly claim: Claim | undefined;
+  readonly disposable: boolean;
+}
+
+/**
+ * Every local volume that holds data. It starts from the volumes, because the pod that uses one may be asleep, may be
+ * waiting for its turn in a StatefulSet, or may belong to an operator that ebbtide does not know.
+ */
+export function localVolumesOf(snapshot: Snapshot): LocalVolume[] {
+  if (snapshot.volumes.size === 0) return [];
+  const finder = new NodeFinder(snapshot);
+  const claims = new Map<string | undefined, Claim>();
+  for (const claim of snapshot.claims.values()) claims.set(claim.volumeName, claim);
+
+  const found: LocalVolume[] = [];
+  let disposableWorkloads: Workload[] | undefined;
+  for (const volume of snapshot.volumes.values()) {
+    const claim = claims.get(volume.name);
+    if (!claim && !volume.holdsData) continue;
+    const nodes = finder.namedByVolume(volume);
+    if (volume.local && !volume.nodeTerms && claim?.selectedNode) nodes.push(claim.selectedNode);
+    if (nodes.length === 0 || (claim && isEphemeral(claim, snapshot))) continue;
+    disposableWorkloads ??= [...snapshot.workloads.values()].filter(
+      (workload) => isDisposable(workload) || isDisposable(workload.template),
+    );
+    const disposable = claim
+      ? isDisposableClaim(claim, snapshot) || disposableWorkloads.some((workload) => uses(workload, claim, snapshot))
+      : isDisposableVolume(volume, snapshot);
+    for (const node of nodes) found.push({ node, name: volume.name, claim, disposable });
+  }
+  return found;
+}
+
+/** The nodes that must stay for their data, by name. */
+export function nodesHoldingData(snapshot: Snapshot): Map<string, Reason> {
+  const reasons = new Map<string, Reason>();
+  for (const volume of localVolumesOf(snapshot)) {
+    if (volume.disposable) continue;
+    const message = `it holds the data of ${describeLocalVolume(volume)}; annotate that ${DISPOSABLE}=true if the data may be lost`;
+    // The same volume is named on every pass, whatever the order of the cache.
+    if (message < (reasons.get(volume.node)?.message ?? '~'))
+      reasons.set(volume.node, { code: 'LocalVolume', message });
+  }
+  return reasons;
+}
+
+export function describeLocalVolume({ name, claim }: LocalVolume): string {
+  return claim ? `claim ${qualifiedName(claim)}` : `volume ${name}`;
+}
+
+/** A generic ephemeral volume ends with its pod, so the pod decides whether the node may go. */
+function isEphemeral({ owner, name }: Claim, { pods }: Snapshot): boolean {
+  const pod = owner?.kind === 'Pod' ? pods.get(qualifiedName(owner)) : undefined;
+  return pod?.shape.ephemeralVolumes.some((volume) => `${pod.name}-${volume.name}` === name) ?? false;
+}
+
+function uses(workload: Workload, claim: Claim, snapshot: Snapshot): boolean {
+  if (workload.namespace !== claim.namespace) return false;
+  const isOrdinalOf = (prefix: string): boolean =>
+    claim.name.startsWith(prefix) && /^\d+$/.test(claim.name.slice(prefix.length));
+  const makes = ({ template, claimSeries }: Workload): boolean =>
+    Boolean(template?.shape.claims.includes(claim.name) || claimSeries?.prefixes.some(isOrdinalOf));
+  return (
+    [workload, ...snapshot.workloadsOwnedBy(workload)].some(makes) ||
+    ownersOf(snapshot, claim).includes(workload) ||
+    podsUnder(snapshot, workload).some(({ shape }) => shape.claims.includes(claim.name))
+  );
+}
