@@ -70,6 +70,7 @@ resources:
   limits: {cpu: 250m, memory: 512Mi}
 # Default: a class of the chart's own, just below the system's.
 priorityClassName: ""
+# kubernetes.io/os: linux is always added, since Windows nodes need not be tainted.
 nodeSelector: {}
 tolerations: []
 affinity: {}

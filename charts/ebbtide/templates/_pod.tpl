@@ -21,10 +21,8 @@ securityContext:
   fsGroup: 1000
   seccompProfile:
     type: RuntimeDefault
-{{- with .Values.nodeSelector }}
 nodeSelector:
-  {{- include "ebbtide.strings" (list .) | nindent 2 }}
-{{- end }}
+  {{- include "ebbtide.strings" (list (dict "kubernetes.io/os" "linux") .Values.nodeSelector) | nindent 2 }}
 {{- range $field := list "imagePullSecrets" "tolerations" "affinity" }}
 {{- with get $.Values $field }}
 {{ $field }}:
