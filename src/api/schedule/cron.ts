@@ -22,11 +22,20 @@ const LONGEST_GAP_DAYS = 8 * 366;
 /** Within this time every date falls on every day of the week. */
 const CALENDAR_CYCLE_DAYS = 28 * 366;
 
+/** Whether an expression fires on a day, and the nearest other days on which it does. All count from 1970. */
+interface DayInCalendar {
+  readonly day: number;
+  readonly fires: boolean;
+  readonly before: number;
+  readonly after: number;
+}
+
 /** A five-field cron expression as Kubernetes CronJobs read it, over wall time. */
 export class CronTimes {
   /** Times of day, ascending. */
   readonly #times: readonly number[];
   readonly #pattern: CronPattern;
+  #lastDay: DayInCalendar | undefined;
 
   constructor(text: string) {
     const pattern = parsePattern(text);
@@ -40,21 +49,17 @@ export class CronTimes {
   /** The first occurrence after this time. */
   next(wall: number): number {
     const today = Math.floor(wall / DAY);
-    for (let day = today; day <= today + LONGEST_GAP_DAYS; day++) {
-      const time = this.#firesOn(day) ? this.#times.find((each) => day * DAY + each > wall) : undefined;
-      if (time !== undefined) return day * DAY + time;
-    }
-    return Infinity;
+    const { fires, after } = this.#around(today);
+    const time = fires ? this.#times[this.#countUpTo(wall - today * DAY)] : undefined;
+    return time === undefined ? after * DAY + (this.#times[0] ?? 0) : today * DAY + time;
   }
 
   /** The last occurrence at or before this time. */
   latest(wall: number): number {
     const today = Math.floor(wall / DAY);
-    for (let day = today; day >= today - LONGEST_GAP_DAYS; day--) {
-      const time = this.#firesOn(day) ? this.#times.findLast((each) => day * DAY + each <= wall) : undefined;
-      if (time !== undefined) return day * DAY + time;
-    }
-    return -Infinity;
+    const { fires, before } = this.#around(today);
+    const count = fires ? this.#countUpTo(wall - today * DAY) : 0;
+    return count === 0 ? before * DAY + (this.#times.at(-1) ?? 0) : today * DAY + (this.#times[count - 1] ?? 0);
   }
 
   /** Whether the other expression fires every time that this one does. */
@@ -65,6 +70,32 @@ export class CronTimes {
       if (this.#firesOn(day) && !other.#firesOn(day)) return false;
     }
     return true;
+  }
+
+  /** How many of the times of day are at or before this one. */
+  #countUpTo(time: number): number {
+    let [low, high] = [0, this.#times.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.#times[middle] ?? 0) <= time) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  /** A search may ask about one day a thousand times, and the nearest day with an occurrence may be years away. */
+  #around(day: number): DayInCalendar {
+    if (this.#lastDay?.day !== day) {
+      this.#lastDay = { day, fires: this.#firesOn(day), before: this.#nearest(day, -1), after: this.#nearest(day, 1) };
+    }
+    return this.#lastDay;
+  }
+
+  #nearest(day: number, direction: 1 | -1): number {
+    for (let gap = 1; gap <= LONGEST_GAP_DAYS; gap++) {
+      if (this.#firesOn(day + direction * gap)) return day + direction * gap;
+    }
+    return direction * Infinity;
   }
 
   #firesOn(epochDay: number): boolean {

@@ -8,21 +8,33 @@ export interface Interval {
 
 export type Window = (time: number) => Interval;
 
-/** Turns a window over wall time into one over instants. */
+/**
+ * Turns a window over wall time into one over instants. It is asked at the edges of every other window too, so it keeps
+ * its last answer.
+ */
 export function inZone(window: Window, zone: Zone): Window {
+  let from = Infinity;
+  let known: Interval = { active: false, until: -Infinity };
   return (instant) => {
-    const { active, until } = window(zone.wallAt(instant));
-    return { active, until: zone.instantOf(until) };
+    if (instant < from || instant >= known.until) {
+      const { active, until } = window(zone.wallAt(instant));
+      from = instant;
+      known = { active, until: zone.instantOf(until) };
+    }
+    return known;
   };
 }
 
 export function anyOf(windows: readonly Window[]): Window {
   return (time) => {
-    const intervals = windows.map((window) => window(time));
-    const open = intervals.filter(({ active }) => active);
-    return open.length > 0
-      ? { active: true, until: Math.max(...open.map(({ until }) => until)) }
-      : { active: false, until: Math.min(...intervals.map(({ until }) => until)) };
+    let openUntil = -Infinity;
+    let closedUntil = Infinity;
+    for (const window of windows) {
+      const { active, until } = window(time);
+      if (active) openUntil = Math.max(openUntil, until);
+      else closedUntil = Math.min(closedUntil, until);
+    }
+    return openUntil > -Infinity ? { active: true, until: openUntil } : { active: false, until: closedUntil };
   };
 }
 

@@ -3,6 +3,7 @@ import { InputError } from '../errors.js';
 import { quoted } from '../fields.js';
 
 export const ZONE_NAME = /^ *[A-Za-z][-+A-Za-z0-9_/]* *$/;
+const REMEMBERED_DAYS = 1000;
 
 /**
  * Converts between instants and wall time: a local date and time, held as the epoch ms that it would be in UTC.
@@ -12,6 +13,8 @@ export const ZONE_NAME = /^ *[A-Za-z][-+A-Za-z0-9_/]* *$/;
 export class Zone {
   readonly name: string;
   readonly #format: Intl.DateTimeFormat | undefined;
+  readonly #offsets = new Map<number, number>();
+  #lastChange = Number.NaN;
 
   constructor(name: string) {
     this.name = name.trim();
@@ -36,7 +39,25 @@ export class Zone {
     return wall - before < change ? wall - before : Math.max(change, wall - after);
   }
 
+  /** Asking Intl is slow, and no zone changes its offset and changes it back within a day. */
   #offsetAt(instant: number): number {
+    if (!this.#format) return 0;
+    const day = Math.floor(instant / DAY);
+    const offset = this.#offsetAtStartOf(day);
+    return offset === this.#offsetAtStartOf(day + 1) ? offset : this.#lookUpOffset(instant);
+  }
+
+  #offsetAtStartOf(day: number): number {
+    let offset = this.#offsets.get(day);
+    if (offset === undefined) {
+      if (this.#offsets.size >= REMEMBERED_DAYS) this.#offsets.clear();
+      offset = this.#lookUpOffset(day * DAY);
+      this.#offsets.set(day, offset);
+    }
+    return offset;
+  }
+
+  #lookUpOffset(instant: number): number {
     const match = this.#format && /GMT([-+])(\d+):(\d+)(?::(\d+))?/.exec(this.#format.format(instant));
     if (!match) return 0;
     const [, sign, hours, minutes, seconds = 0] = match;
@@ -45,6 +66,7 @@ export class Zone {
 
   /** The first instant with the new offset, given two instants whose offsets differ. */
   #changeBetween(from: number, to: number): number {
+    if (from < this.#lastChange && this.#lastChange <= to) return this.#lastChange;
     const old = this.#offsetAt(from);
     let [low, high] = [Math.floor(from / SECOND), Math.floor(to / SECOND)];
     while (high - low > 1) {
@@ -52,7 +74,8 @@ export class Zone {
       if (this.#offsetAt(middle * SECOND) === old) low = middle;
       else high = middle;
     }
-    return high * SECOND;
+    this.#lastChange = high * SECOND;
+    return this.#lastChange;
   }
 }
 
