@@ -1,5 +1,5 @@
-import { dump } from 'js-yaml';
 import stringWidth from 'string-width';
+import { dumpYaml } from '../api/yaml.js';
 
 export function toJson(document: unknown): string {
   return `${JSON.stringify(document, undefined, 2)}\n`;
@@ -11,7 +11,7 @@ export function toJsonList(items: readonly unknown[]): string {
 }
 
 export function toYaml(documents: readonly unknown[]): string {
-  return documents.map((document) => dump(document, { lineWidth: -1, noRefs: true, skipInvalid: true })).join('---\n');
+  return documents.map((document) => dumpYaml(document)).join('---\n');
 }
 
 /** Names and messages come from the cluster, and must not be able to drive the terminal. */

@@ -3,11 +3,14 @@ import { isControlPlane, type Node } from '../model/node.js';
 import type { Labels } from '../model/wire.js';
 import { PLATFORMS, type PoolFacts, presetOf, seenAutoscaler } from './platforms.js';
 import type { MachineDeployment, Survey } from './survey.js';
+import { unlabelledPools } from './unlabelled-pools.js';
 
 export interface FoundPool extends PoolFacts {
   readonly platform: string;
   readonly name: string;
   readonly nodeSelector: Labels;
+  /** Its nodes have yet to be given the label that `nodeSelector` names. */
+  readonly needsLabel?: boolean;
   readonly nodes: readonly Node[];
   readonly unneededTime: number | undefined;
 }
@@ -41,6 +44,7 @@ export function discoverPools(survey: Survey, clusterName = ''): Discovery {
       candidates.push({ platform, name, nodes, nodeSelector, ...facts({ survey, clusterName, pool: name, nodes }) });
     }
   }
+  for (const pool of unlabelledPools([...unclaimed], survey)) candidates.push({ ...pool, nodes: claim(pool.nodes) });
 
   const pools = candidates.flatMap(({ nodeSelector, ...pool }) =>
     nodeSelector ? { ...pool, nodeSelector, unneededTime: survey.unneededTime(nodeSelector) } : [],
@@ -50,6 +54,7 @@ export function discoverPools(survey: Survey, clusterName = ''): Discovery {
     .map(
       ({ name }) => `No label tells the nodes of ${name} from the rest. Add node.${CAPI}/pool to its Machine template.`,
     );
+  notes.push(...pools.flatMap(({ note }) => note ?? []));
   if (unclaimed.size > 0) {
     const names = [...unclaimed].slice(0, 3).map(({ name }) => name);
     const more = unclaimed.size > names.length ? ` and ${unclaimed.size - names.length} more` : '';

@@ -1,6 +1,6 @@
 import type { BillingPresetName } from '../api/billing-presets.js';
 import type { PoolPolicySpec } from '../api/pool-policy.js';
-import { KARPENTER_POOL_LABEL } from '../model/names.js';
+import { INSTANCE_TYPE_LABEL, KARPENTER_POOL_LABEL } from '../model/names.js';
 import type { Node } from '../model/node.js';
 import type { Survey } from './survey.js';
 
@@ -12,6 +12,9 @@ export interface PoolFacts {
   readonly provider?: ProviderDraft;
   readonly preset?: BillingPresetName;
   readonly committed?: boolean;
+  readonly launchTimeout?: string;
+  /** What the user should confirm or do. */
+  readonly note?: string;
 }
 
 interface Clues {
@@ -32,6 +35,11 @@ export interface Platform {
   readonly declared?: (survey: Survey) => Iterable<string>;
   readonly facts: (clues: Clues) => PoolFacts;
 }
+
+export const HETZNER_POOL_LABEL = 'hcloud/node-group';
+/** Only OVH's nodes have it. Its value is `standard` or `gpu`. */
+const OVH_TYPE_LABEL = 'node.k8s.ovh/type';
+const OVH_GPU_FLAVOR = /^(t[12]|a10|a100|h100|h200|l4|l40s|rtx\d+)-/;
 
 const PRESET_BY_SCHEME = new Map<string | undefined, BillingPresetName>([
   ['aws', 'aws'],
@@ -63,16 +71,19 @@ export const PLATFORMS: readonly Platform[] = [
     name: 'OVH',
     label: 'nodepool',
     owns: ({ labels, providerId }, { ovhPools }) =>
-      ovhPools.size > 0 ? ovhPools.has(labels.nodepool ?? '') : Boolean(providerId?.startsWith('openstack:')),
+      OVH_TYPE_LABEL in labels ||
+      (ovhPools.size > 0 ? ovhPools.has(labels.nodepool ?? '') : Boolean(providerId?.startsWith('openstack:'))),
     declared: (survey) => survey.ovhPools.keys(),
     facts: ovhFacts,
   },
   throughAutoscaler('AKS', 'kubernetes.azure.com/agentpool', 'azure'),
-  throughAutoscaler('Hetzner', 'hcloud/node-group', 'hetzner'),
+  throughAutoscaler('Hetzner', HETZNER_POOL_LABEL, 'hetzner'),
   throughAutoscaler('Scaleway', 'k8s.scaleway.com/pool-name', 'scaleway'),
   throughAutoscaler('Linode', 'lke.linode.com/pool-id', 'linode'),
   throughAutoscaler('Vultr', 'vke.vultr.com/node-pool', 'vultr'),
   throughAutoscaler('DigitalOcean', 'doks.digitalocean.com/node-pool', 'digitalocean'),
+  onAnyCloud('Exoscale', 'node.exoscale.net/nodepool-id'),
+  onAnyCloud('OpenShift', 'hypershift.openshift.io/nodePool'),
 ];
 
 export function presetOf(nodes: readonly Node[]): BillingPresetName | undefined {
@@ -84,7 +95,24 @@ export function seenAutoscaler({ autoscalerFlags, autoscalerStatus }: Survey): P
 }
 
 function throughAutoscaler(name: string, label: string, preset: BillingPresetName): Platform {
-  return { name, label, facts: () => ({ autoscaler: 'ClusterAutoscaler', preset }) };
+  return { name, label, facts: (clues) => ({ autoscaler: isFixed(clues) ? 'None' : 'ClusterAutoscaler', preset }) };
+}
+
+/** These clouds run Cluster Autoscaler out of sight, so a dump without its status cannot show that a pool is fixed. */
+function isFixed({ survey, nodes }: Clues): boolean {
+  const { autoscalerStatus, autoscalerFlags, isOfLiveCluster } = survey;
+  if (autoscalerStatus === undefined) return isOfLiveCluster && !autoscalerFlags;
+  // The status names a pool by its name or by its ID, and nodes have a label for each.
+  const names = Object.entries(nodes[0]?.labels ?? {}).filter(([key, value]) => value && /pool|group/.test(key));
+  return !names.some(([, name]) => autoscalerStatus.includes(name));
+}
+
+function onAnyCloud(name: string, label: string): Platform {
+  return {
+    name,
+    label,
+    facts: ({ survey, nodes }) => ({ autoscaler: seenAutoscaler(survey), preset: presetOf(nodes) }),
+  };
 }
 
 function awsRegion([node]: readonly Node[]): string | undefined {
@@ -112,9 +140,17 @@ function gkeFacts({ survey, clusterName, pool, nodes }: Clues): PoolFacts {
   return { autoscaler: isScaled ? 'ClusterAutoscaler' : 'None', preset: 'gcp', provider };
 }
 
-function ovhFacts({ survey, pool }: Clues): PoolFacts {
+function ovhFacts({ survey, pool, nodes }: Clues): PoolFacts {
   const declared = survey.ovhPools.get(pool)?.spec;
+  const labels = nodes[0]?.labels ?? {};
+  const hasGpus =
+    labels[OVH_TYPE_LABEL] === 'gpu' || OVH_GPU_FLAVOR.test(declared?.flavor ?? labels[INSTANCE_TYPE_LABEL] ?? '');
+  const isSure = declared !== undefined || OVH_TYPE_LABEL in labels;
   return {
+    launchTimeout: hasGpus ? '75m' : undefined,
+    note: isSure
+      ? undefined
+      : `The nodes of ${pool} lack the label ${OVH_TYPE_LABEL}. On an OpenStack cloud other than OVH, correct its billing.`,
     autoscaler: declared ? (declared.autoscale ? 'ClusterAutoscaler' : 'None') : seenAutoscaler(survey),
     preset: 'ovh',
     committed: declared?.monthlyBilled || undefined,

@@ -49,7 +49,11 @@ export function checkProvider({ subject, nodes, report, failure }: CheckedPool):
   }
   if (!report) return [];
   const findings = (report.warnings ?? []).map((message) => warning(subject, message));
-  if (report.busy) findings.push(warning(subject, `It cannot be resized while this lasts: ${report.busy}`));
+  if (report.busy) findings.push(warning(subject, `No node is removed while this lasts: ${report.busy}`));
+  if (report.cannotGrow) findings.push(warning(subject, `It cannot grow while this lasts: ${report.cannotGrow}`));
+  if (report.fixedMinimum) {
+    findings.push(warning(subject, `A turndown stops at its minimum of ${report.bounds.min}: ${report.fixedMinimum}`));
+  }
   if (report.shortage) findings.push(warning(subject, `It is short of nodes: ${report.shortage}`));
   const stranger = nodes.find((node) => !node.deleting && !report.instances.some((each) => isInstanceOf(node, each)));
   if (stranger) {

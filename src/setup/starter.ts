@@ -1,6 +1,7 @@
-import { dump, load } from 'js-yaml';
+import { load } from 'js-yaml';
 import { formatDuration } from '../api/duration.js';
 import { API_VERSION } from '../api/kinds.js';
+import { dumpYaml } from '../api/yaml.js';
 import { counted } from '../model/counted.js';
 import { INSTANCE_TYPE_LABEL } from '../model/names.js';
 import type { FoundPool } from './discover.js';
@@ -30,11 +31,17 @@ function linesOf(pool: FoundPool, name: string): string[] {
   const types = [...new Set(pool.nodes.flatMap(({ labels }) => labels[INSTANCE_TYPE_LABEL] ?? []))].sort();
   const count = counted(pool.nodes.length, 'node');
   const spec = [
+    ...(pool.needsLabel
+      ? ['# No node has this label yet. Add it to the nodes, and to the kubelet flags of new ones.']
+      : []),
     `nodeSelector: ${inline(pool.nodeSelector)}`,
     `# ${AUTOSCALER_NOTES[pool.autoscaler]}`,
     `autoscaler: ${pool.autoscaler}`,
     ...(pool.autoscaler === 'ClusterAutoscaler' && pool.unneededTime !== undefined
       ? [`clusterAutoscaler: {unneededTime: ${formatDuration(pool.unneededTime)}}`]
+      : []),
+    ...(pool.launchTimeout
+      ? ['# GPU nodes here can take over an hour to become Ready.', `launchTimeout: ${pool.launchTimeout}`]
       : []),
     ...providerLines(pool),
     ...billingLines(pool),
@@ -53,12 +60,14 @@ function linesOf(pool: FoundPool, name: string): string[] {
   ];
 }
 
-function providerLines({ provider, autoscaler }: FoundPool): string[] {
+function providerLines({ platform, provider, autoscaler }: FoundPool): string[] {
   const [name, fields] = Object.entries(provider ?? {})[0] ?? [];
   if (!name || !fields) {
-    return autoscaler === 'None'
+    if (autoscaler !== 'None')
+      return ['# With no provider, ebbtide holds, steers and drains, and the autoscaler removes.'];
+    return platform === 'Cluster API'
       ? ['# Its MachineDeployment was not seen, so ebbtide has no way to resize it.']
-      : ['# With no provider, ebbtide holds, steers and drains, and the autoscaler removes.'];
+      : [`# ebbtide has no provider for ${platform}. Turn on Cluster Autoscaler for this pool, and name it above.`];
   }
   const filled = Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, value ?? key.toUpperCase()]));
   const lines = ['provider:', `  ${name}: ${inline(filled)}`];
@@ -82,7 +91,7 @@ function billingLines({ preset, committed }: FoundPool): string[] {
 
 /** Always one line, so that text from the cluster cannot break out of a value or a comment. */
 function inline(value: unknown): string {
-  const text = dump(value, { flowLevel: 0, lineWidth: -1 }).trimEnd();
+  const text = dumpYaml(value, { flowLevel: 0 }).trimEnd();
   return text.includes('\n') ? JSON.stringify(value) : text;
 }
 

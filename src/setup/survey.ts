@@ -10,6 +10,7 @@ export type KarpenterNodePool = KubeObject<{
 }>;
 
 export type OvhNodePool = KubeObject<{
+  readonly flavor?: string;
   readonly autoscale?: boolean;
   readonly monthlyBilled?: boolean;
   readonly autoscaling?: { readonly scaleDownUnneededTimeSeconds?: number };
@@ -58,6 +59,8 @@ export class Survey {
   autoscalerFlags: ReadonlyMap<string, string> | undefined;
   /** Its status report, which names the node groups that it scales. */
   autoscalerStatus: string | undefined;
+  /** Files may leave anything out, but what a live cluster did not show is not there. */
+  isOfLiveCluster = false;
 
   put(object: KubeObject): void {
     const kind = groupKindOf(object);
@@ -101,7 +104,10 @@ export class Survey {
 function flagsOf({ spec }: Deployment): Map<string, string> | undefined {
   const containers = spec?.template?.spec?.containers;
   if (spec?.replicas === 0 || !Array.isArray(containers)) return undefined;
-  const container: Container | undefined = containers.find((each) => AUTOSCALER_IMAGE.test(each?.image ?? ''));
+  // OpenShift's images are named by digest alone.
+  const container: Container | undefined = containers.find((each) =>
+    [each?.image, each?.command?.[0]].some((name) => AUTOSCALER_IMAGE.test(name ?? '')),
+  );
   if (!container) return undefined;
   const line = [container.command ?? [], container.args ?? []].flat().join(' ');
   const flags = line.matchAll(/(?:^|\s)--([\w-]+)(?:(?:=|\s+(?!--))(\S+))?/g);

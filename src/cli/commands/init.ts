@@ -35,6 +35,7 @@ async function readCluster(options: ClusterOptions, survey: Survey, io: Io): Pro
   const connection = new Connection(config);
   try {
     const forbidden = await surveyCluster(new ApiCluster(connection, io.clock), [], (object) => survey.put(object));
+    survey.isOfLiveCluster = forbidden.length === 0;
     if (forbidden.length > 0) io.stderr.write(`You may not list ${forbidden.join(', ')}, so pools may be missing.\n`);
     return config.getCurrentCluster()?.name;
   } finally {
