@@ -43,6 +43,8 @@ export async function connect(choice: ClusterChoice): Promise<Connection> {
 /** Authenticated HTTP to one API server. It neither retries nor judges a status. */
 export class Connection {
   readonly server: string;
+  /** The server and any proxy, for messages. It leaves out the proxy's password. */
+  readonly #route: string;
   readonly #config: KubeConfig;
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
@@ -52,6 +54,9 @@ export class Connection {
   constructor(config: KubeConfig) {
     this.#config = config;
     this.server = config.getCurrentCluster()?.server ?? '';
+    const proxy = config.getCurrentCluster()?.proxyUrl;
+    this.#route =
+      proxy && URL.canParse(proxy) ? `${this.server} through the proxy ${new URL(proxy).host}` : this.server;
     this.#transport = this.server.startsWith('https:') ? https : http;
     this.#agent = new this.#transport.Agent({ keepAlive: true, timeout: IDLE_SOCKET_LIFE });
     setMaxListeners(0, this.#closing.signal);
@@ -74,7 +79,7 @@ export class Connection {
         body: this.#read(response),
       };
     } catch (error) {
-      throw networkError(this.server, error);
+      throw networkError(this.#route, error);
     }
   }
 
@@ -131,7 +136,7 @@ export class Connection {
     try {
       yield* stream.setEncoding('utf8');
     } catch (error) {
-      throw networkError(this.server, error);
+      throw networkError(this.#route, error);
     }
   }
 

@@ -5,6 +5,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { load } from 'js-yaml';
 import { InputError, messageOf } from '../api/errors.js';
+import { proxyFromEnvironment } from './proxy.js';
 
 export interface ClusterChoice {
   readonly kubeconfig?: string;
@@ -26,7 +27,19 @@ export async function loadKubeconfig({ kubeconfig, context }: ClusterChoice): Pr
   if (files.length === 0) config.loadFromCluster();
   for (const file of files) append(config, await readInto(new library.KubeConfig(), file));
   chooseContext(config, context ?? config.currentContext, files.join(', ') || "the pod's service account");
+  // With the pod's own service account, the API server is always reached directly.
+  if (files.length > 0) useProxyOfEnvironment(config);
   return config;
+}
+
+/** The kubeconfig's own `proxy-url` wins. */
+function useProxyOfEnvironment(config: KubeConfig): void {
+  const current = config.getCurrentCluster();
+  config.clusters = config.clusters.map((cluster) =>
+    cluster === current
+      ? { ...cluster, proxyUrl: cluster.proxyUrl || proxyFromEnvironment(cluster.server, process.env) }
+      : cluster,
+  );
 }
 
 function defaultFiles(): string[] {
