@@ -3,6 +3,7 @@ import type { KubeObject } from '../model/wire.js';
 import { type DocumentSink, decodeText, itemsOf, MIB } from './files/document.js';
 import { bytesOf, displayName, isFolder, manifestsIn, type Stdin } from './files/inputs.js';
 import { JsonReader } from './files/json.js';
+import { FEWER_OBJECTS, HEAP_BYTES, requireHeapRoom } from './files/memory.js';
 import { ObjectReader } from './files/objects.js';
 import { MAX_YAML_BYTES, readYaml } from './files/yaml.js';
 
@@ -55,6 +56,7 @@ async function readFile(path: string, stdin: Stdin, sink: DocumentSink): Promise
   let yamlBytes = 0;
   let isJson: boolean | undefined;
   for await (const chunk of withWholeStart(bytesOf(path, stdin))) {
+    requireHeapRoom(file, FEWER_OBJECTS);
     isJson ??= JSON_START.test(chunk.toString('latin1', 0, START_BYTES));
     const rest: Buffer | undefined = isJson ? json.push(chunk) : chunk;
     if (!rest) continue;
@@ -62,9 +64,8 @@ async function readFile(path: string, stdin: Stdin, sink: DocumentSink): Promise
     yaml.push(rest);
     yamlBytes += rest.length;
     if (yamlBytes > MAX_YAML_BYTES) {
-      throw new InputError(
-        `${file} is larger than the limit of ${MAX_YAML_BYTES / MIB} MiB for YAML. Dump with "-o json".`,
-      );
+      const limit = `${MAX_YAML_BYTES / MIB} MiB for YAML, with a heap of ${Math.floor(HEAP_BYTES / MIB)} MiB`;
+      throw new InputError(`${file} is larger than the limit of ${limit}. Dump with "-o json".`);
     }
   }
   json.end();

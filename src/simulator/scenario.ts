@@ -7,6 +7,7 @@ import type { WireNode } from '../model/node.js';
 import { groupKindOf, type KubeObject } from '../model/wire.js';
 import { BUDGET_KIND } from './kinds.js';
 import type { Tariff } from './meter.js';
+import { checkSize } from './size-limits.js';
 import type { Trace } from './trace/trace.js';
 import type { PoolShape } from './world/cloud-pool.js';
 import type { World } from './world/world.js';
@@ -65,6 +66,7 @@ export function scenarioOf(given: readonly KubeObject[], trace: Trace, timing: M
     ...given.filter(runsBesideTrace).map((object) => fresh(object, object.metadata.namespace ?? 'default')),
     ...policies.filter(({ kind }) => kind !== 'PoolPolicy').map((object) => fresh(object)),
   ];
+  checkSize(others, pools);
   return { trace, pools, objects: others, notes };
 }
 

@@ -1,8 +1,9 @@
 import { messageOf } from '../../api/errors.js';
 import { type DocumentSink, decodeText, errorAt, MAX_DEPTH, MIB } from './document.js';
+import { HEAP_BYTES } from './memory.js';
 
-/** Kubernetes stores no object above 1.5 MiB. */
-const MAX_OBJECT_BYTES = 32 * MIB;
+/** Kubernetes stores no object above 1.5 MiB. Parsed, JSON can take twenty times the room of its text. */
+const MAX_OBJECT_BYTES = Math.min(32, Math.floor(HEAP_BYTES / 60 / MIB)) * MIB;
 
 const NEWLINE = 0x0a;
 const SPACE = 0x20;

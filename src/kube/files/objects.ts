@@ -1,9 +1,11 @@
 import { plannedKinds } from '../../model/kinds.js';
 import { bareKind, groupKindOf, type KubeObject } from '../../model/wire.js';
 import { type DocumentSink, errorAt, isMapping, itemsOf } from './document.js';
+import { FEWER_OBJECTS, requireHeapRoom } from './memory.js';
 
 /** Several times what the largest supported cluster holds. */
 const MAX_OBJECTS = 2_000_000;
+const OBJECTS_BETWEEN_HEAP_CHECKS = 500;
 const BUILT_IN_KINDS = plannedKinds.filter((kind) => kind.split('.').length <= 2 || kind.endsWith('.k8s.io'));
 
 /** Turns one file's documents into Kubernetes objects: opens lists, and checks that each object says what it is. */
@@ -32,12 +34,13 @@ export class ObjectReader implements DocumentSink {
         `the file holds more than the limit of ${MAX_OBJECTS.toLocaleString('en')} objects.`,
       );
     }
+    if (this.#objects % OBJECTS_BETWEEN_HEAP_CHECKS === 0) requireHeapRoom(this.file, FEWER_OBJECTS);
     if (isMapping(value) && value.kind === undefined && !isList(value)) this.#untyped.push({ value, line });
     else this.#accept(value, line);
   }
 
   document(value: unknown, line: number): void {
-    this.#documents++;
+    if (++this.#documents % OBJECTS_BETWEEN_HEAP_CHECKS === 0) requireHeapRoom(this.file, FEWER_OBJECTS);
     this.#accept(value, line);
   }
 
@@ -47,6 +50,10 @@ export class ObjectReader implements DocumentSink {
   }
 
   #openList(list: unknown, line: number): void {
+    if (isMapping(list) && isMapping(list.metadata) && list.metadata.continue) {
+      const problem = 'this list is one page of several, as its "metadata.continue" shows. Dump it with "kubectl get".';
+      throw errorAt(this.file, line, problem);
+    }
     for (const item of itemsOf(list) ?? []) this.item(item, line);
     const { apiVersion, kind } = isMapping(list) ? list : { apiVersion: undefined, kind: undefined };
     const itemKind = typeof kind === 'string' ? /^(.+)List$/.exec(kind)?.[1] : undefined;

@@ -1,8 +1,11 @@
 import yaml from 'js-yaml';
+import { signOfCut } from './cut-short.js';
 import { type DocumentSink, errorAt, itemsOf, MAX_DEPTH, MIB } from './document.js';
+import { HEAP_BYTES, requireHeapRoom } from './memory.js';
 
-/** YAML is parsed whole, and six times slower than JSON. */
-export const MAX_YAML_BYTES = 256 * MIB;
+/** YAML is parsed whole, and six times slower than JSON. The parser copies the text, at up to two bytes a character. */
+export const MAX_YAML_BYTES = Math.min(256, Math.floor(HEAP_BYTES / 6 / MIB)) * MIB;
+const NODES_BETWEEN_HEAP_CHECKS = 20_000;
 /** How much aliases may add to a file, counted roughly in characters. */
 const MAX_EXPANSION = 4 * MIB;
 const NODE_WEIGHT = 4;
@@ -46,6 +49,8 @@ export function readYaml(file: string, text: string, firstLine: number, sink: Do
     if (allowance < 0) {
       throw errorAt(file, line, 'its aliases expand too far, or into themselves. Write the repeated parts out.');
     }
+    const cut = signOfCut(document);
+    if (cut) throw errorAt(file, line, `${cut}. The file was cut short: save it again.`);
     for (const item of itemsOf(document)?.splice(0) ?? []) sink.item(item, lines.get(item) ?? line);
     sink.document(document, line);
   }
@@ -53,8 +58,10 @@ export function readYaml(file: string, text: string, firstLine: number, sink: Do
 
 function parse(file: string, text: string, firstLine: number, lines: Map<unknown, number>): unknown[] {
   const open: number[] = [];
+  let nodes = 0;
   const listener = (event: yaml.EventType, state: yaml.State): void => {
     if (event === 'open') return void open.push(firstLine + state.line);
+    if (++nodes % NODES_BETWEEN_HEAP_CHECKS === 0) requireHeapRoom(file, 'Dump with "-o json"');
     const line = open.pop() ?? firstLine;
     if (open.length === 0 || (open.length < ITEM_DEPTH && state.kind === 'mapping')) lines.set(state.result, line);
   };
@@ -75,8 +82,8 @@ function spend(value: unknown, allowance: number, depth: number): number {
   let left = allowance - NODE_WEIGHT - (typeof value === 'string' ? value.length : 0);
   if (typeof value !== 'object' || value === null) return left;
   const isArray = Array.isArray(value);
-  for (const [key, child] of Object.entries(value)) {
-    left = spend(child, isArray ? left : left - key.length, depth + 1);
+  for (const key of isArray ? value.keys() : Object.keys(value)) {
+    left = spend(Reflect.get(value, key), typeof key === 'string' ? left - key.length : left, depth + 1);
     if (left < 0) break;
   }
   return left;
