@@ -96,20 +96,26 @@ export function deploymentStatus(
   deployment: Scalable,
   machines: Machine[],
   upToDate: number,
+  paused: boolean,
 ): object {
   const counts = {
     observedGeneration: deployment.metadata.generation,
     replicas: machines.length,
     readyReplicas: machines.filter(({ status }) => status?.nodeRef).length,
   };
-  if (version === 'v1beta1') return { ...counts, updatedReplicas: upToDate };
-  const rolling = upToDate < machines.length;
-  const condition = {
-    type: 'RollingOut',
-    status: rolling ? 'True' : 'False',
-    reason: rolling ? 'RollingOut' : 'NotRollingOut',
+  const rollingOut = conditionFor(deployment, 'RollingOut', upToDate < machines.length);
+  const conditions = [rollingOut, conditionFor(deployment, 'Paused', paused)];
+  return version === 'v1beta1'
+    ? { ...counts, updatedReplicas: upToDate, v1beta2: { conditions } }
+    : { ...counts, upToDateReplicas: upToDate, conditions };
+}
+
+function conditionFor({ metadata }: Scalable, type: string, holds: boolean): Condition {
+  return {
+    type,
+    status: holds ? 'True' : 'False',
+    reason: holds ? type : `Not${type}`,
     message: '',
-    lastTransitionTime: deployment.metadata.creationTimestamp,
+    lastTransitionTime: metadata.creationTimestamp,
   };
-  return { ...counts, upToDateReplicas: upToDate, conditions: [condition] };
 }

@@ -33,6 +33,8 @@ export class MachinePool {
   outOfStock = false;
   /** The controllers do nothing, as if they were down. */
   stalled = false;
+  /** Stands for `spec.paused` of the Cluster, which shows on the MachineDeployment only as a condition. */
+  clusterPaused = false;
   /** Every Machine there has been, for working out the bill. */
   readonly history: Lifetime[] = [];
   readonly #stopwatch = new Stopwatch();
@@ -84,7 +86,7 @@ export class MachinePool {
     });
   }
 
-  /** Surges by one Machine of a new MachineSet, and stays there until `finishRollout`. */
+  /** Surges by one Machine of a new MachineSet, and replaces none until `finishRollout`. */
   async startRollout(): Promise<void> {
     this.#revision++;
     this.#rolloutHeld = true;
@@ -99,13 +101,16 @@ export class MachinePool {
 
   /** What the test has asked of it. A change is reason to step although no object has changed. */
   get script(): string {
-    return `${this.#revision} ${this.#rolloutHeld} ${this.outOfStock} ${this.stalled}`;
+    return `${this.#revision} ${this.#rolloutHeld} ${this.outOfStock} ${this.stalled} ${this.clusterPaused}`;
   }
 
   /** Tells whether it is waiting for time to pass. */
   async step(): Promise<boolean> {
     const deployment = this.stalled ? undefined : await this.deployment();
-    if (!deployment || deployment.spec?.paused || deployment.metadata.annotations?.[`${GROUP}/paused`] !== undefined) {
+    if (!deployment) return false;
+    // The MachineDeployment's own `spec.paused` is not among these: it stops rollouts, and scaling goes on.
+    if (this.clusterPaused || deployment.metadata.annotations?.[`${GROUP}/paused`] !== undefined) {
+      await this.#report(deployment, await this.machines(), true);
       return false;
     }
     const sets = await this.#sizeSets(deployment);
@@ -119,7 +124,7 @@ export class MachinePool {
     const waiting = await Promise.all(
       machines.map((each) => (each.metadata.deletionTimestamp ? this.#shutDown(each) : this.#boot(each))),
     );
-    await this.#report(deployment, machines);
+    await this.#report(deployment, machines, false);
     return waiting.includes(true);
   }
 
@@ -129,7 +134,9 @@ export class MachinePool {
     if (!sets.some((set) => this.#isCurrent(set))) {
       sets.push(await this.api.create(machineSet(this.version, deployment, this.#revision, 0)));
     }
-    const [current, old] = this.#rolloutHeld ? [1, replicas] : [replicas, 0];
+    const outdated = sets.reduce((sum, set) => sum + (this.#isCurrent(set) ? 0 : (set.spec?.replicas ?? 0)), 0);
+    // In a rollout the new MachineSet gets the surge of one, and all growth.
+    const [current, old] = this.#rolloutHeld ? [Math.max(0, replicas - outdated) + 1, replicas] : [replicas, 0];
     return Promise.all(
       sets.map((set) => {
         const wanted = this.#isCurrent(set) ? current : Math.min(old, set.spec?.replicas ?? 0);
@@ -190,12 +197,13 @@ export class MachinePool {
     return false;
   }
 
-  async #report(deployment: Scalable, machines: Machine[]): Promise<void> {
+  async #report(deployment: Scalable, machines: Machine[], paused: boolean): Promise<void> {
     const status = deploymentStatus(
       this.version,
       deployment,
       machines,
       machines.filter((each) => this.#isCurrent(each)).length,
+      paused,
     );
     if (JSON.stringify(status) === this.#reported) return;
     await this.api.patch(deployment, { status }, 'status');

@@ -1,16 +1,21 @@
 import { MINUTE, SECOND } from '../api/duration.js';
 import { messageOf } from '../api/errors.js';
 import type { ProviderSpec } from '../api/pool-policy.js';
+import type { Action } from '../model/action.js';
 import type { Clock } from '../model/clock.js';
 import { sameJson } from '../model/json.js';
 import type { Log } from '../model/log.js';
 import { type Provider, ProviderError, type ProviderFactory } from '../model/provider.js';
 import type { ProviderAnswer, ProviderFailure, ProviderRequest } from '../model/snapshot.js';
 import type { Store } from '../model/store.js';
+import type { Outcome } from '../planner/outcome.js';
 import { withoutNodes } from '../planner/pools/nodeless.js';
 
 const QUIET_REFRESH = MINUTE;
 const BUSY_REFRESH = { inCluster: SECOND, cloud: 5 * SECOND };
+
+/** How old a report may be when pods are evicted on the strength of it. */
+const FRESH = 5 * SECOND;
 
 interface Line {
   readonly spec: ProviderSpec;
@@ -66,6 +71,27 @@ export class ProviderMonitor {
   /** Has one pool, or all, read again at the next `refresh`. */
   invalidate(name?: string): void {
     for (const [each, line] of this.#lines) line.stale ||= name === undefined || name === each;
+  }
+
+  /**
+   * Holds back evictions while the report of a pool that is being drained is old, and has it read again. A quiet pool is
+   * read once a minute, and a pause or a rollout that began since then would make the evictions pointless.
+   */
+  withFreshReports(actions: readonly Action[], { drains }: Outcome): readonly Action[] {
+    const nodes = new Set(actions.flatMap((action) => (action.type === 'Evict' ? action.target.nodeName : [])));
+    if (nodes.size === 0) return actions;
+    let isWaiting = false;
+    for (const { name, answer } of new Set(
+      drains.inFlight.flatMap(({ pool, member }) => (nodes.has(member.node.name) ? pool : [])),
+    )) {
+      const line = this.#lines.get(name);
+      if (!line || answer.outage || answer.calling || this.clock.now() < line.readAt + FRESH) continue;
+      isWaiting = true;
+      const read = line.task ?? this.#start(line, () => this.#read(name, line, {}));
+      // A read that brings no news wakes nobody by itself.
+      void read.then(() => this.store.onChange());
+    }
+    return isWaiting ? actions.filter(({ type }) => type !== 'Evict') : actions;
   }
 
   /**

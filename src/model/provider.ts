@@ -73,6 +73,10 @@ export interface PoolReport {
   readonly balancedZones?: readonly string[];
   /** Why size that was accepted is not being delivered. */
   readonly shortage?: string;
+  /** How long a new node may take to be Ready, where the provider knows that to be long. */
+  readonly launchTime?: number;
+  /** How long after a removal was requested the machine stopped being billed, as lately measured. */
+  readonly removalTime?: number;
   /** Settings that work against ebbtide, each with its fix. */
   readonly warnings?: readonly string[];
   readonly karpenter?: KarpenterReport;

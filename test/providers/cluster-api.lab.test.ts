@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
-import { DELETE_MACHINE, type Version } from '../../lab/cluster-api/objects.js';
+import { DELETE_MACHINE, MIN_SIZE, type Version } from '../../lab/cluster-api/objects.js';
 import type { MachinePool } from '../../lab/cluster-api/pool.js';
 import { eventually } from '../../lab/eventually.js';
 import { anyChange } from '../../lab/fault-proxy.js';
@@ -48,6 +48,11 @@ const caughtUp = (pool: MachinePool) =>
     expect(machines).toHaveLength(replicas ?? 0);
     return machines.every(({ status }) => status?.nodeRef ?? status?.conditions);
   });
+
+async function pauseCluster(pool: MachinePool) {
+  pool.clusterPaused = true;
+  await eventually(async () => JSON.stringify((await pool.deployment())?.status).includes('"reason":"Paused"'));
+}
 
 const patchMachine = (name: string, patch: Json) =>
   lab.cluster.patch({ kind: 'Machine.cluster.x-k8s.io', namespace: 'default', name }, patch);
@@ -106,6 +111,8 @@ describe('v1beta2', () => {
         settle: () => caughtUp(pool),
         living: () => pool.nodeNames(),
         runOutOfStock: () => Object.assign(pool, { outOfStock: true }),
+        startRollout: () => pool.startRollout(),
+        pause: () => pauseCluster(pool),
         loseReply: (nth) => void proxy.loseReply(anyChange, nth),
         deletePool: async () => lab.cluster.delete(DEPLOYMENT, (await pool.deployment())?.metadata.uid ?? ''),
       };
@@ -177,6 +184,24 @@ describe('v1beta2', () => {
     void proxy.before(RESIZE, () => pool.scale(4).then(() => caughtUp(pool)));
     await provider.remove(['workers-2']);
     await expectNodes(pool, 'workers-1', 'workers-3', 'workers-4');
+  });
+
+  test('sees who applies replicas and the minimum, for as long as they do', async () => {
+    const { pool, provider } = await start({ replicas: 2 });
+    const applyAsTopology = async (annotations: Json, spec?: Json) => {
+      const metadata = { name: 'workers', namespace: 'default', annotations };
+      const object = { apiVersion: 'cluster.x-k8s.io/v1beta2', kind: 'MachineDeployment', metadata, spec };
+      const path = `${await lab.api.path(object)}?fieldManager=capi-topology&force=true`;
+      await lab.api.send('PATCH', path, object, 'application/apply-patch+yaml');
+    };
+    await applyAsTopology({}, { replicas: 2 });
+    await expect(provider.remove(['workers-1'])).rejects.toThrow('topology sets spec.replicas');
+    await pool.scale(3);
+    await applyAsTopology({ [MIN_SIZE]: '2' });
+    expect(await provider.describe()).toMatchObject({
+      busy: undefined,
+      fixedMinimum: expect.stringContaining(MIN_SIZE),
+    });
   });
 
   test('does not hand a pool to Cluster Autoscaler by bounding it', async () => {

@@ -13,6 +13,10 @@ interface PoolHarness {
   runOutOfStock?(): unknown;
   /** The nth write from now takes effect, and its reply is lost. */
   loseReply?(nth: number): unknown;
+  /** Starts a rollout or an upgrade that does not end, and during which the pool can still grow. */
+  startRollout?(): unknown;
+  /** Puts the pool in a state in which it cannot be resized at all. */
+  pause?(): unknown;
   /** Deletes the pool itself. */
   deletePool?(): unknown;
 }
@@ -25,6 +29,8 @@ interface ContractSubject {
   /** How many writes removing two machines takes. Each has its reply lost in turn. Default 1. */
   readonly writesPerRemoval?: number;
 }
+
+const LAUNCH = '5d41402abc4b2a76';
 
 const staying = ({ instances }: PoolReport) =>
   instances
@@ -64,9 +70,9 @@ export function providerContract(name: string, subject: ContractSubject) {
 
     test('grows once, however often it is asked', async () => {
       const { pool, provider, ids, settled } = await start();
-      await provider.grow(3, 5);
+      await provider.grow(3, 5, LAUNCH);
       expect((await provider.describe()).size).toBe(5);
-      await (await pool.connect()).grow(3, 5);
+      await (await pool.connect()).grow(3, 5, LAUNCH);
       const living = await settled();
       expect(living).toHaveLength(5);
       expect(living).toEqual(expect.arrayContaining(ids));
@@ -74,14 +80,14 @@ export function providerContract(name: string, subject: ContractSubject) {
 
     test('grows from zero', async () => {
       const { provider, settled } = await start({ size: 0 });
-      await provider.grow(0, 1);
+      await provider.grow(0, 1, LAUNCH);
       expect(await settled()).toHaveLength(1);
     });
 
     test('never shrinks through grow, and is Busy when the pool shrank behind it', async () => {
       const { provider, ids, settled } = await start();
-      await provider.grow(1, 2);
-      await expect(provider.grow(4, 5)).rejects.toMatchObject({ name: 'ProviderError', fault: 'Busy' });
+      await provider.grow(1, 2, LAUNCH);
+      await expect(provider.grow(4, 5, LAUNCH)).rejects.toMatchObject({ name: 'ProviderError', fault: 'Busy' });
       expect(await settled()).toEqual(ids);
     });
 
@@ -143,12 +149,54 @@ export function providerContract(name: string, subject: ContractSubject) {
       const { pool, provider, ids, settled } = await start();
       if (!pool.runOutOfStock) return skip();
       await pool.runOutOfStock();
-      await provider.grow(3, 5).catch((error) => expect(error).toMatchObject({ fault: 'NoCapacity' }));
+      await provider.grow(3, 5, LAUNCH).catch((error) => expect(error).toMatchObject({ fault: 'NoCapacity' }));
       await pool.settle();
       await provider.withdraw(9);
       expect((await provider.describe()).size).toBe(3);
       await (await pool.connect()).withdraw(9);
       expect(await settled()).toEqual(ids);
+    });
+
+    test('withdraws no more than it is told to, and leaves the rest of a scale-up', async ({ skip }) => {
+      const { pool, provider, ids } = await start();
+      if (!pool.runOutOfStock) return skip();
+      await pool.runOutOfStock();
+      await provider.grow(3, 6, LAUNCH).catch((error) => expect(error).toMatchObject({ fault: 'NoCapacity' }));
+      await pool.settle();
+      const { size } = await provider.describe();
+      // A cloud that refuses the request outright leaves nothing to withdraw.
+      if (size === 3) return skip();
+      await provider.withdraw(0);
+      expect((await provider.describe()).size).toBe(6);
+      await provider.withdraw(1);
+      await pool.settle();
+      const report = await provider.describe();
+      expect(report.size).toBe(5);
+      expect(staying(report)).toEqual(expect.arrayContaining(ids));
+    });
+
+    test('grows during a rollout, and removes nothing', async ({ skip }) => {
+      const { pool, provider, ids } = await start();
+      if (!pool.startRollout) return skip();
+      await pool.startRollout();
+      const { size, busy, cannotGrow } = await provider.describe();
+      expect({ busy, cannotGrow }).toEqual({ busy: expect.any(String), cannotGrow: undefined });
+      await expect(provider.remove(ids.slice(0, 1))).rejects.toMatchObject({ fault: 'Busy' });
+      await provider.grow(size, size + 1, LAUNCH);
+      expect((await provider.describe()).size).toBe(size + 1);
+    });
+
+    test('says that a paused pool cannot grow, and leaves its size alone', async ({ skip }) => {
+      const { pool, provider, ids } = await start();
+      if (!pool.pause) return skip();
+      await pool.pause();
+      await expect(provider.remove(ids.slice(0, 1))).rejects.toMatchObject({ fault: 'Busy' });
+      await expect(provider.grow(3, 4, LAUNCH)).rejects.toMatchObject({ fault: 'Busy' });
+      expect(await provider.describe()).toMatchObject({
+        size: 3,
+        busy: expect.any(String),
+        cannotGrow: expect.any(String),
+      });
     });
 
     test('changes the bounds without touching the size, and restores them exactly', async () => {

@@ -1,13 +1,13 @@
 import { createInterface } from 'node:readline/promises';
 import { parseDuration, SECOND } from '../../api/duration.js';
 import { InputError } from '../../api/errors.js';
-import { type Pass, Reconciler } from '../../controller/reconciler.js';
+import { Reconciler } from '../../controller/reconciler.js';
 import { ApiCluster } from '../../kube/api-cluster.js';
 import { connect } from '../../kube/connection.js';
 import { isClusterFault } from '../../model/cluster.js';
 import { counted } from '../../model/counted.js';
 import { type Log, silentLog } from '../../model/log.js';
-import { hasUnreadableRecord, type Meta } from '../../model/meta.js';
+import { hasUnreadableRecord, keyOf, type Meta } from '../../model/meta.js';
 import { FINALIZER, PLACEHOLDER_KIND_LABEL } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
 import { RECORD_ANNOTATION } from '../../model/record.js';
@@ -21,6 +21,7 @@ import { providerFactory } from '../../providers/factory.js';
 import { parseFlag } from '../flags.js';
 import type { ClusterOptions, Io, OutputOptions } from '../io.js';
 import { printable, toJson } from '../output.js';
+import { shortPools, whyNotRestored } from '../restoring/pools.js';
 import { Caches } from '../running/caches.js';
 
 export interface RestoreOptions extends ClusterOptions, OutputOptions {
@@ -30,6 +31,7 @@ export interface RestoreOptions extends ClusterOptions, OutputOptions {
 }
 
 const POLL = 100;
+const PROVIDER_POLL = 2 * SECOND;
 /** A running controller may still finish a pass that it began before the policies were suspended. */
 const QUIET = 1.5 * SECOND;
 const UNREADABLE = `its ${RECORD_ANNOTATION} annotation is damaged or from a later release; upgrade, or undo it by hand`;
@@ -68,11 +70,11 @@ export async function restore(options: RestoreOptions, io: Io): Promise<number> 
     const log = warningsTo(io);
     const reconciler = new Reconciler({ store, cluster, clock, guard, log, providerFactory: factory });
     for (const { message } of caches.customObstacles) log.warn({}, message);
-    const pass = (): Promise<Pass> => {
-      caches.sync();
-      return reconciler.pass();
-    };
-    const stuck = await undoAll(pass, store, timeout, io);
+    const { stuck, outcome } = await undoAll(reconciler, caches, store, timeout, io);
+    for (const pool of outcome.fleet.pools) {
+      const cause = stuck.some(({ uid }) => uid === pool.policy.uid) && whyNotRestored(pool);
+      if (cause) log.warn({ cause }, describeRef(pool.policy));
+    }
     for (const object of stuck.filter(hasUnreadableRecord)) log.warn({ fix: UNREADABLE }, describeRef(object));
     for (const pod of uncollectedPlaceholders(store)) log.warn({ fix: UNCOLLECTED }, describeRef(pod));
     const left = stuck.map(describeRef);
@@ -90,14 +92,30 @@ export async function restore(options: RestoreOptions, io: Io): Promise<number> 
 }
 
 /** Resolves with what is still not undone when the time is up. */
-async function undoAll(pass: () => Promise<Pass>, store: Store, timeout: number, { clock }: Io): Promise<Meta[]> {
+async function undoAll(
+  reconciler: Reconciler,
+  caches: Caches,
+  store: Store,
+  timeout: number,
+  { clock }: Io,
+): Promise<{ stuck: Meta[]; outcome: Outcome }> {
   const deadline = clock.now() + timeout;
+  const policies = [...store.policies.PoolPolicy.values()];
+  const turnedDown = new Set(policies.flatMap(({ name, record }) => (record?.beforeTurndown ? name : [])));
   let busyAt = clock.now();
+  let askedAt = busyAt;
   for (;;) {
-    const { outcome, actions } = await pass();
-    const left = [...leftovers(store, outcome), ...uncollectedPlaceholders(store)];
-    if (actions.length > 0 || !left.every(hasUnreadableRecord)) busyAt = clock.now();
-    if (clock.now() >= Math.min(deadline, busyAt + QUIET)) return left;
+    caches.sync();
+    const { outcome, actions } = await reconciler.pass();
+    const short = shortPools(outcome, turnedDown).map(({ policy }) => policy);
+    if (clock.now() >= askedAt + PROVIDER_POLL) {
+      askedAt = clock.now();
+      for (const { name } of short) reconciler.providers.invalidate(name);
+    }
+    const left = [...leftovers(store, outcome), ...uncollectedPlaceholders(store), ...short];
+    const stuck = [...new Map(left.map((object) => [keyOf(object), object])).values()];
+    if (actions.length > 0 || !stuck.every(hasUnreadableRecord)) busyAt = clock.now();
+    if (clock.now() >= Math.min(deadline, busyAt + QUIET)) return { stuck, outcome };
     await clock.sleep(POLL);
   }
 }

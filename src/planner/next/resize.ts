@@ -3,6 +3,7 @@ import { MINUTE } from '../../api/duration.js';
 import type { Notice } from '../../model/action.js';
 import type { Notes } from '../../model/record.js';
 import type { ProviderRequest, Snapshot } from '../../model/snapshot.js';
+import { judgeZones } from '../../model/zone-limits.js';
 import type { Alarm } from '../alarm.js';
 import { backOff, stillRemembered } from '../backoff.js';
 import { isDeparting, type Outcome } from '../outcome.js';
@@ -10,6 +11,7 @@ import { withdrawable } from '../pools/added.js';
 import { launchPodsOf } from '../pools/arrivals.js';
 import { isRestored } from '../pools/phase.js';
 import { isUnanswered, type Pool } from '../pools/pool.js';
+import { zonesToNote } from '../pools/zones.js';
 import { periodsOfNeed } from '../shrink/spare.js';
 import { bindGrace } from '../shrink/timing.js';
 import { nextBounds } from './bounds.js';
@@ -90,7 +92,15 @@ function victimsOf(pool: Pool, { nodes }: Outcome, alarm: Alarm): Victim[] {
   const stuck = (pool.launcher ? arrivals.stuck : [])
     .filter(({ id }) => !drained.some((victim) => victim.id === id))
     .map((instance) => ({ id: instance.id, node: members.find((member) => member.instance === instance)?.node.name }));
-  return [...drained, ...stuck].slice(0, Math.max(0, report.size - report.bounds.min));
+  if (drained.length + stuck.length === 0) return [];
+  // A recorded batch takes no more members, so one that the provider refuses would stay refused.
+  const kept = new Set(report.instances.flatMap(({ id, unremovable }) => (unremovable ? id : [])));
+  const victims = new Map<string, Victim>([...drained, ...stuck].map((victim) => [victim.id, victim]));
+  const { allowed } = judgeZones(
+    report,
+    [...victims.keys()].filter((id) => !kept.has(id)),
+  );
+  return allowed.flatMap((id) => victims.get(id) ?? []).slice(0, Math.max(0, report.size - report.bounds.min));
 }
 
 /** A batch on record is seen through before the next is begun. */
@@ -121,6 +131,7 @@ function memoryOf(pool: Pool, { nodes }: Outcome, snapshot: Snapshot, alarm: Ala
   const removals = longestRate > 0 ? recentRemovals(pool, longestRate, alarm) : [];
   return {
     template: pool.active ? pool.learnt : notes.template,
+    zones: zonesToNote(pool),
     moveBackoff: isNews ? backOff(earlier, pool.name, landedLow.reason.message, alarm.now) : earlier,
     removals: removals.length > 0 ? removals : undefined,
     neededIn: periodsOfNeed(pool, nodes, snapshot, alarm.now),

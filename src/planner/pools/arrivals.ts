@@ -1,15 +1,14 @@
-import { formatDuration, MINUTE, SECOND } from '../../api/duration.js';
+import { formatDuration, SECOND } from '../../api/duration.js';
 import { formatInstant } from '../../model/clock.js';
 import type { Pod } from '../../model/pod.js';
 import type { Instance, PoolReport } from '../../model/provider.js';
-import { type ProviderFailure, runsWorkloads, type Snapshot } from '../../model/snapshot.js';
+import type { ProviderFailure, Snapshot } from '../../model/snapshot.js';
 import type { Alarm } from '../alarm.js';
 import { addedSize, countOf } from './added.js';
+import { launchedBy } from './launched.js';
 import { withoutNodes } from './nodeless.js';
 import { type Arrivals, type Pool, type PoolBasics, requestedSize } from './pool.js';
 
-/** Between our clock and the cloud's. */
-const CLOCK_SKEW = MINUTE;
 /** Kubernetes rounds creation times down to the second. */
 const ROUNDING = 2 * SECOND;
 
@@ -55,18 +54,10 @@ function providerArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): P
   const { launch } = notes;
   if (!launch) return { booting, stuck: [] };
 
-  // Removing an instance lowers the size, so that too could cancel somebody else's scale-up.
-  const hasAdded = countOf(addedSize(launch, report.size)) > 0;
-  const isOurs = ({ launchedAt = launch.firstAt }: Instance): boolean =>
-    hasAdded && launchedAt >= launch.firstAt - CLOCK_SKEW;
-  const ours = unregistered.filter(isOurs);
-  const neverReady = pool.members.flatMap(({ node, instance, state }) => {
-    const isUnused = state === 'NotReady' && !runsWorkloads(snapshot, node.name);
-    return isUnused && instance && isOurs(instance) ? instance : [];
-  });
+  const { ours, neverReady, inDoubt } = launchedBy(launch, unregistered, pool, snapshot);
   const stuck = [...ours.filter(isLate), ...neverReady];
   if (launch.failed) return { booting, stuck };
-  const overdue = unfulfilled > 0 && alarm.reached(launch.lastAt + spec.launchTimeout);
+  const overdue = (unfulfilled > 0 || inDoubt) && alarm.reached(launch.lastAt + spec.launchTimeout);
   const shortage = !launch.resize && unfulfilled + ours.length > 0 ? report.shortage : undefined;
   const refused = refusal(pool);
   const failure = refused?.message ?? shortage ?? (overdue || stuck.length > 0 ? timedOut(pool, stuck) : undefined);

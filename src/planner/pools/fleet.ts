@@ -9,10 +9,11 @@ import type { Alarm } from '../alarm.js';
 import type { Reason } from '../reason.js';
 import type { TurndownPlan } from '../turndown/plan.js';
 import { arrivalsOf } from './arrivals.js';
+import { learnTemplate } from './learn-template.js';
 import { membersOf } from './members.js';
 import { phaseOf } from './phase.js';
 import { hasOwnAutoscaler, needsSizeBack, type Pool, type PoolBasics, type PoolPhase } from './pool.js';
-import { learnTemplate, templateOf } from './template.js';
+import { templateOf } from './template.js';
 
 /** Every node, sorted into the pools that ebbtide manages and the rest. */
 export interface Fleet {
@@ -94,14 +95,14 @@ function basicsOf(
     weight: spec.weight ?? report?.karpenter?.weight ?? 0,
     max: Math.min(spec.maxNodes ?? Number.POSITIVE_INFINITY, providerMax ?? Number.POSITIVE_INFINITY),
     remover: handsOver ? 'Autoscaler' : report || assumeProviders ? 'Provider' : undefined,
-    members: membersOf(nodes, spec, report, alarm),
+    members: membersOf(nodes, spec, report, alarm, notes.template),
   };
 }
 
 function poolOf(basics: PoolBasics, { snapshot, alarm, turndown }: FleetContext): Pool {
   const phase = phaseOf(basics, turndown, snapshot, alarm);
   const launcher = launcherOf(basics, phase);
-  const learnt = learnTemplate(basics);
+  const learnt = learnTemplate(basics, snapshot, alarm);
   return Object.assign(basics, {
     phase,
     turndown: turndown.pools.get(basics.name)?.by,

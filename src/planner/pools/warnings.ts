@@ -1,3 +1,4 @@
+import { formatDuration } from '../../api/duration.js';
 import { LAUNCHED_AT } from '../../model/names.js';
 import { flawAsClause } from '../../model/pool-flaws.js';
 import { hasBoundaries, hasPrices, priceOf } from '../billing.js';
@@ -12,6 +13,7 @@ export function warningsOf(pool: Pool, fleet: Fleet, now: number): string[] {
   return [
     ...trouble,
     ...setUp(pool, fleet),
+    ...slowness(pool),
     ...rivals(pool),
     ...nodeTrouble(pool, fleet, now),
     ...(pool.report?.warnings ?? []),
@@ -36,6 +38,16 @@ function* setUp(pool: Pool, { pools }: Fleet): Generator<string> {
   const isUnpriced = members.some(({ node }) => priceOf(spec.billing, node.labels) === undefined);
   if (isUnpriced && pools.some((other) => hasPrices(other.spec.billing))) {
     yield 'some of its nodes have no price, and are left out of the cost; set billing.hourlyPrice';
+  }
+}
+
+function* slowness({ spec: { launchTimeout, billing }, report, launcher }: Pool): Generator<string> {
+  const { launchTime = 0, removalTime = 0 } = report ?? {};
+  if (launcher && launchTime > launchTimeout) {
+    yield `its nodes can take ${formatDuration(launchTime)} to start, and would be given up after ${formatDuration(launchTimeout)}; raise launchTimeout`;
+  }
+  if (hasBoundaries(billing) && removalTime > billing.margin) {
+    yield `its provider lately took ${formatDuration(removalTime)} to delete a node, so a node can run into its next charge; raise billing.margin`;
   }
 }
 

@@ -1,0 +1,29 @@
+import type { Outcome } from '../../planner/outcome.js';
+import { emptySize, needsSizeBack, type Pool } from '../../planner/pools/pool.js';
+
+/** Of the pools that were turned down, those whose provider has accepted the old size and not yet delivered it. */
+export function shortPools({ fleet }: Outcome, turnedDown: ReadonlySet<string>): Pool[] {
+  return fleet.pools.filter(
+    (pool) => turnedDown.has(pool.name) && needsSizeBack(pool) && pool.report && emptySize(pool.report) > 0,
+  );
+}
+
+/** What keeps a pool from being as it was before its turndown. */
+export function whyNotRestored(pool: Pool): string | undefined {
+  const { report, answer, notes, arrivals, template } = pool;
+  if (answer.outage) return `its provider cannot be read: ${answer.outage.message}`;
+  if (!report) return undefined;
+  const refusal = answer.last?.failure?.message;
+  const before = notes.beforeTurndown;
+  if (before && needsSizeBack(pool) && report.size < before.size) {
+    const shapeless = template ? undefined : 'the shape of its nodes is unknown; set spec.template';
+    const cause = arrivals.blocked ?? refusal ?? shapeless ?? 'its provider has not raised the size yet';
+    return `its size is ${report.size}, and was ${before.size} before the turndown: ${cause}`;
+  }
+  if (before?.bounds)
+    return `its minimum and maximum are not back: ${refusal ?? report.busy ?? 'its provider has not answered yet'}`;
+  if (before && report.busy) return `its real size cannot be read while this lasts: ${report.busy}`;
+  const missing = emptySize(report);
+  if (missing === 0) return refusal;
+  return `its provider has started ${report.size - missing} of ${report.size} machines: ${report.shortage ?? 'it gives no cause, and is still trying'}`;
+}

@@ -1,0 +1,35 @@
+import { MINUTE } from '../../api/duration.js';
+import type { Instance } from '../../model/provider.js';
+import type { LaunchIntent } from '../../model/record.js';
+import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
+import { nodesHoldingData } from '../storage/local-volumes.js';
+import { addedSize, countOf } from './added.js';
+import type { PoolBasics } from './pool.js';
+
+/** Between our clock and the cloud's. */
+const CLOCK_SKEW = MINUTE;
+
+/**
+ * What ebbtide's own launch has brought that is of no use yet. Removing an instance lowers the size, so taking another's
+ * for ours would cancel their scale-up, or delete a machine whose Node somebody removed.
+ */
+export function launchedBy(
+  launch: LaunchIntent,
+  unregistered: readonly Instance[],
+  { members, report }: PoolBasics,
+  snapshot: Snapshot,
+): { ours: Instance[]; neverReady: Instance[]; inDoubt: boolean } {
+  const added = countOf(addedSize(launch, report?.size ?? 0));
+  if (added === 0) return { ours: [], neverReady: [], inDoubt: false };
+  const isRecent = (at: number | undefined): boolean => at !== undefined && at >= launch.firstAt - CLOCK_SKEW;
+  const joined = members.filter(({ node, instance }) => isRecent(instance?.launchedAt ?? node.createdAt));
+  const unused = joined.filter(({ node, state }) => state === 'NotReady' && !runsWorkloads(snapshot, node.name));
+  const holdingData = unused.length > 0 ? nodesHoldingData(snapshot) : undefined;
+  const neverReady = unused.flatMap(({ node, instance }) => (instance && !holdingData?.has(node.name) ? instance : []));
+  const dated = unregistered.filter(({ launchedAt }) => isRecent(launchedAt));
+  // A cloud may not say when an instance started. Those are ours only if the launch has room for them all.
+  const undated = unregistered.filter(({ launchedAt }) => launchedAt === undefined);
+  const room = added - joined.length - dated.length;
+  const fits = undated.length <= room;
+  return { ours: fits ? [...dated, ...undated] : dated, neverReady, inDoubt: !fits && room > 0 };
+}
