@@ -95,7 +95,7 @@ function basicsOf(
     weight: spec.weight ?? report?.karpenter?.weight ?? 0,
     max: Math.min(spec.maxNodes ?? Number.POSITIVE_INFINITY, providerMax ?? Number.POSITIVE_INFINITY),
     remover: handsOver ? 'Autoscaler' : report || assumeProviders ? 'Provider' : undefined,
-    members: membersOf(nodes, spec, report, alarm, notes.template),
+    members: membersOf(nodes, spec, report, alarm, policy.record?.template),
   };
 }
 
