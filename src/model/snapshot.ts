@@ -76,9 +76,9 @@ export interface ProviderFailure {
 }
 
 export type ProviderRequest =
-  | { readonly type: 'Grow'; readonly from: number; readonly to: number; readonly launchId?: string }
+  | { readonly type: 'Grow'; readonly from: number; readonly to: number; readonly launchId: string }
   | { readonly type: 'Remove'; readonly instances: readonly { readonly id: string; readonly node?: string }[] }
-  | { readonly type: 'Withdraw'; readonly atMost?: number }
+  | { readonly type: 'Withdraw'; readonly atMost: number }
   | { readonly type: 'SetBounds'; readonly bounds: PoolReport['bounds'] };
 
 /** The last word from one pool's provider. */

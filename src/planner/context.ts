@@ -1,13 +1,16 @@
+import type { Groups } from '../model/groups.js';
 import type { Pod } from '../model/pod.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Alarm } from './alarm.js';
 import type { Board } from './board.js';
 import type { PlaceholderFacts, ProtectionFacts, TurndownFacts } from './concerns.js';
 import type { Fleet } from './pools/fleet.js';
-import type { Reason } from './reason.js';
 import type { Availability } from './shrink/availability.js';
 import type { Drains } from './shrink/drains.js';
 import type { UnreadyNodes } from './shrink/unready.js';
+import type { LoadBalancers } from './shutdown/load-balancers.js';
+import type { LocalVolume } from './storage/local-volumes.js';
+import type { KeptForWaking } from './waking/kept-nodes.js';
 
 /** What grow and shrink work from. */
 export interface Context {
@@ -18,10 +21,13 @@ export interface Context {
   readonly placeholders: PlaceholderFacts;
   readonly fleet: Fleet;
   readonly drains: Drains;
+  /** The nodes that sleeping workloads could not get again, by name. */
+  readonly keptForWaking: ReadonlyMap<string, KeptForWaking>;
+  readonly loadBalancers: LoadBalancers;
   readonly availability: Availability;
   readonly unready: UnreadyNodes;
-  /** The nodes that hold the data of a local volume, by name. */
-  readonly dataNodes: ReadonlyMap<string, Reason>;
+  /** By the name of their node. */
+  readonly localVolumes: Groups<LocalVolume>;
   readonly board: Board;
   readonly assumeProviders: boolean;
   /** Bound pods that will end without our evicting them. Their room counts as free. */

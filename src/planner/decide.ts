@@ -17,8 +17,10 @@ import { Availability } from './shrink/availability.js';
 import { Drains } from './shrink/drains.js';
 import { shrink } from './shrink/shrink.js';
 import { UnreadyNodes } from './shrink/unready.js';
-import { nodesHoldingData } from './storage/local-volumes.js';
+import { LoadBalancers } from './shutdown/load-balancers.js';
+import { localVolumesByNode } from './storage/local-volumes.js';
 import { planTurndown } from './turndown/plan.js';
+import { keepNodesForWaking } from './waking/kept-nodes.js';
 
 /** A terminating pod keeps its room until it is gone. Waiting for that beats a launch only if it ends this soon. */
 const BOOT_TIME = 3 * MINUTE;
@@ -46,10 +48,12 @@ export function decide(snapshot: Snapshot, now: number, { assumeProviders = fals
   const vanishing = new Set([...turndown.sleepingPods, ...placeholders.surplusPods, ...passingPods(snapshot, alarm)]);
   const board = new Board(snapshot, fleet);
   for (const pod of vanishing) board.trial.unbind(pod);
+  const keptForWaking = keepNodesForWaking(turndown.rulings, fleet, board, snapshot);
+  const loadBalancers = new LoadBalancers(snapshot);
   const drains = new Drains(snapshot, fleet);
-  const concerns = { protection, turndown, placeholders, fleet, drains };
+  const concerns = { protection, turndown, placeholders, fleet, drains, keptForWaking, loadBalancers };
   const availability = new Availability(snapshot);
-  const guards = { unready: new UnreadyNodes(fleet, alarm), dataNodes: nodesHoldingData(snapshot) };
+  const guards = { unready: new UnreadyNodes(fleet, alarm), localVolumes: localVolumesByNode(snapshot) };
   const context: Context = { snapshot, alarm, availability, board, vanishing, assumeProviders, ...guards, ...concerns };
 
   const growth = grow(context);

@@ -1,4 +1,5 @@
 import type { Pod } from '../model/pod.js';
+import { shortResource } from '../scheduling/node-fit.js';
 import { describeRefusal } from '../scheduling/refusal.js';
 import type { TrialNode } from '../scheduling/trial-cluster.js';
 import { unknownConstraint } from '../scheduling/unknown.js';
@@ -71,9 +72,9 @@ function findRoom(
     const nominated = pod.nominatedNode === undefined ? undefined : board.trial.nodes.get(pod.nominatedNode);
     if (nominated) {
       // The scheduler has chosen, and is waiting for preempted pods to end or for a volume to be made.
+      if (pod.unschedulable || shortResource(pod.shape.requests, nominated)) unserved.set(pod, preempting(nominated));
       board.trial.bind(pod, nominated);
       placed.set(pod, board.siteOf(nominated));
-      if (pod.unschedulable) unserved.set(pod, preempting(nominated));
       continue;
     }
     const excuse = whyNotPlanned(pod, context);

@@ -8,7 +8,9 @@ import type { Member, Pool } from './pools/pool.js';
 import type { ProtectionPlan } from './protection/plan.js';
 import type { Reason } from './reason.js';
 import type { Drains } from './shrink/drains.js';
+import type { LoadBalancers } from './shutdown/load-balancers.js';
 import type { TurndownPlan } from './turndown/plan.js';
+import type { KeptForWaking } from './waking/kept-nodes.js';
 
 /** Where the policies lead at one instant. It says nothing of pace: that is for `next`. */
 export interface Outcome {
@@ -28,6 +30,9 @@ export interface Outcome {
   readonly hourlyCost: { readonly before: number; readonly after: number; readonly priced: boolean };
   readonly fleet: Fleet;
   readonly drains: Drains;
+  /** The nodes that sleeping workloads could not get again, by name. */
+  readonly keptForWaking: ReadonlyMap<string, KeptForWaking>;
+  readonly loadBalancers: LoadBalancers;
   readonly protection: ProtectionPlan;
   readonly turndown: TurndownPlan;
   readonly placeholders: PlaceholderPlan;
@@ -62,6 +67,8 @@ export interface Move {
   readonly pod: Pod;
   /** Undefined for a pod that a turndown ends rather than moves. */
   readonly to: Site | undefined;
+  /** The names of its volumes that the successor will find empty. */
+  readonly loses: readonly string[];
 }
 
 export interface Launch {

@@ -19,7 +19,10 @@ export function staticRefusal(shape: PodShape, node: TrialNode): Refusal | undef
 }
 
 /** A resource of which the node has too little. One that the pod does not request may be overdrawn already. */
-export function shortResource(requests: Resources, { allocatable, usage }: TrialNode): string | undefined {
+export function shortResource(
+  requests: Resources,
+  { allocatable, usage }: Pick<TrialNode, 'allocatable' | 'usage'>,
+): string | undefined {
   if (requests.cpu > 0 && requests.cpu > allocatable.cpu - usage.cpu) return 'cpu';
   if (requests.memory > 0 && requests.memory > allocatable.memory - usage.memory) return 'memory';
   if (usage.pods >= allocatable.pods) return 'pods';

@@ -44,6 +44,9 @@ export function planDocument(outcome: Outcome, warnings: readonly string[]): obj
 export function planText(snapshot: Snapshot, outcome: Outcome, warnings: readonly string[]): string {
   const launches = launchCounts(outcome).map(({ pool, count, reason }) => `${count} in ${pool} (${reason})`);
   const moves = movesOf(outcome).map((move) => `${qualifiedName(move)}: ${move.from} -> ${move.to ?? 'a new node'}`);
+  const losses = movesOf(outcome).flatMap((move) =>
+    move.loses ? `${qualifiedName(move)}: ${move.loses.join(', ')}` : [],
+  );
   const placeholders = outcome.placeholders.placeholders.map(
     ({ kind, name, replicas }) => `${kind} ${name}: ${replicas}`,
   );
@@ -53,6 +56,7 @@ export function planText(snapshot: Snapshot, outcome: Outcome, warnings: readonl
     workloadTable(outcome),
     list('Launches', launches),
     list('Moves', moves),
+    list('Volumes that start empty after the move', losses),
     list('Placeholders', placeholders),
     list('Warnings', warnings),
     costLine(outcome),
@@ -69,10 +73,26 @@ function launchCounts({ launches }: Outcome): { pool: string; count: number; rea
   return [...counts.values()];
 }
 
-function movesOf({ nodes }: Outcome): { namespace: string; name: string; from: string; to: string | null }[] {
+interface MoveDocument {
+  namespace: string;
+  name: string;
+  from: string;
+  to: string | null;
+  loses?: readonly string[];
+}
+
+function movesOf({ nodes }: Outcome): MoveDocument[] {
   return nodes.flatMap(({ node, verdict, departure }) =>
-    realMoves(verdict === 'Remove' ? departure : undefined).flatMap(({ pod: { namespace, name }, to }) =>
-      to ? { namespace, name, from: node.name, to: to.node.real?.name ?? null } : [],
+    realMoves(verdict === 'Remove' ? departure : undefined).flatMap(({ pod: { namespace, name }, to, loses }) =>
+      to
+        ? {
+            namespace,
+            name,
+            from: node.name,
+            to: to.node.real?.name ?? null,
+            loses: loses.length > 0 ? loses : undefined,
+          }
+        : [],
     ),
   );
 }

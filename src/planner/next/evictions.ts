@@ -3,10 +3,11 @@ import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { tolerates } from '../../scheduling/static-fit.js';
 import { isDeparting, type Outcome, realMoves } from '../outcome.js';
+import { daemonsToEvict } from '../shutdown/daemons.js';
 import type { Wants } from './wants.js';
 
 /** Sends the evictions that an earlier pass has written down. */
-export function wantEvictions(wants: Wants, snapshot: Snapshot, { wave, drains, nodes }: Outcome): void {
+export function wantEvictions(wants: Wants, snapshot: Snapshot, { wave, drains, nodes, protection }: Outcome): void {
   for (const pod of wave) {
     const removal = snapshot.nodes.get(pod.nodeName ?? '')?.record?.removal;
     if (!removal || !drains.isRecorded(pod)) continue;
@@ -23,6 +24,8 @@ export function wantEvictions(wants: Wants, snapshot: Snapshot, { wave, drains, 
     if (!isDeparting(verdict) || verdict.node.record?.removal?.phase !== 'Draining') continue;
     if (realMoves(verdict.departure).length > 0) continue;
     for (const { pod } of verdict.departure.moves) if (wouldStayAway(pod)) wants.act({ type: 'Evict', target: pod });
+    if (protection.halt) continue;
+    for (const pod of daemonsToEvict(verdict.node, snapshot)) wants.act({ type: 'Evict', target: pod });
   }
 }
 

@@ -1,6 +1,6 @@
 import { SECOND } from '../../api/duration.js';
 import { formatInstant } from '../../model/clock.js';
-import { LAUNCHED_AT, STEER_TAINT } from '../../model/names.js';
+import { EXCLUDE_FROM_LOAD_BALANCERS, LAUNCHED_AT, STEER_TAINT } from '../../model/names.js';
 import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
 import type { Json } from '../../model/wire.js';
 import type { Alarm } from '../alarm.js';
@@ -11,9 +11,11 @@ import { holdExpiry, holdKeyOf, isHeld } from './holds.js';
 import { pace } from './pacing.js';
 import { advance, begin, giveUp, type Step } from './removal.js';
 import { type Traffic, taintsOf, trafficOf } from './steering.js';
-import { annotationPointer, type Wants } from './wants.js';
+import { annotationPointer, labelPointer, type Wants } from './wants.js';
 
 const LAUNCHED_AT_POINTER = annotationPointer(LAUNCHED_AT);
+const EXCLUDED_POINTER = labelPointer(EXCLUDE_FROM_LOAD_BALANCERS);
+
 /** On a busy node, writing down every pod that leaves would be most of our writes. */
 const POD_CHANGE_PRECISION = 30 * SECOND;
 
@@ -69,13 +71,15 @@ function markNode(
   const launchedAt =
     node.annotations[LAUNCHED_AT] ?? (member.instance?.launchedAt && formatInstant(member.instance.launchedAt));
   if (launchedAt) fields[LAUNCHED_AT_POINTER] = launchedAt;
+  if (removal?.excludedAt !== undefined) fields[EXCLUDED_POINTER] = 'true';
   const held = isHeld(verdict, removal, traffic);
   if (held) fields[annotationPointer(holdKeyOf(pool))] = 'true';
 
   const holdUntil = held ? holdExpiry(verdict, alarm) : undefined;
   const taints = taintsOf(verdict, removal, traffic);
   const bypassed = (!verdict.departure && !removal && taints.includes(STEER_TAINT)) || undefined;
-  const notes = { removal, backoff, bypassed, holdUntil, lastPodChange: podChangeToNote(verdict, snapshot) };
+  const sleepers = traffic.keptForWaking.get(node.name)?.sleepers;
+  const notes = { removal, backoff, bypassed, holdUntil, sleepers, lastPodChange: podChangeToNote(verdict, snapshot) };
   wants.mark(node, pool.policy.id, { fields, taints, notes, notices });
 }
 

@@ -10,6 +10,7 @@ import type { Fleet } from '../pools/fleet.js';
 import type { ReasonCode } from '../reason.js';
 import type { Drain } from '../shrink/drains.js';
 import { handoverTime } from '../shrink/timing.js';
+import { excludedAt, shutDown } from '../shutdown/shutdown.js';
 
 /** What a node's record should say next about its removal. */
 export interface Step {
@@ -74,13 +75,17 @@ export function advance(verdict: Departing, drain: Drain, outcome: Outcome, snap
   const unrecorded = outcome.wave.filter((pod) => pod.nodeName === name && !outcome.drains.isRecorded(pod));
   const evictions = [...drain.open, ...unrecorded.map((pod) => outcome.drains.evictionOf(pod, now))];
   const occupied = [...snapshot.podsOn(name)].some((pod) => pod.role === 'Workload' && !alarm.reached(stuckAt(pod)));
+  // Only a pod with a very long grace period carries a drain past a charge. The drain then aims at the next one.
+  const isCharged = removal.before !== undefined && removal.before <= now;
+  const draining: Removal = {
+    ...removal,
+    since: unrecorded.length + drain.done.length > 0 ? now : removal.since,
+    before: isCharged ? verdict.paidUntil : removal.before,
+    evictions: evictions.length > 0 ? evictions : undefined,
+    excludedAt: excludedAt(verdict, removal, outcome),
+  };
   return {
-    removal: {
-      ...removal,
-      since: unrecorded.length + drain.done.length > 0 ? now : removal.since,
-      evictions: evictions.length > 0 ? evictions : undefined,
-      drainedAt: occupied || evictions.length > 0 ? undefined : now,
-    },
+    removal: occupied || evictions.length > 0 ? draining : shutDown(verdict, draining, outcome, snapshot, alarm),
   };
 }
 

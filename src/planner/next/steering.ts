@@ -15,9 +15,14 @@ export interface Traffic {
   /** Someone else is replacing a node that still has pods. */
   readonly displaced: boolean;
   readonly saved: Outcome['saved'];
+  readonly keptForWaking: Outcome['keptForWaking'];
 }
 
-export function trafficOf({ nodes, saved }: Outcome, started: ReadonlySet<NodeVerdict>, snapshot: Snapshot): Traffic {
+export function trafficOf(
+  { nodes, saved, keptForWaking }: Outcome,
+  started: ReadonlySet<NodeVerdict>,
+  snapshot: Snapshot,
+): Traffic {
   const destinations = new Set<Member | undefined>();
   let draining = false;
   let minWeight = Number.NEGATIVE_INFINITY;
@@ -36,7 +41,7 @@ export function trafficOf({ nodes, saved }: Outcome, started: ReadonlySet<NodeVe
       (member?.instance?.drifted || member?.state === 'Leaving' || isBeingRemovedByOthers(node)) &&
       [...snapshot.podsOn(node.name)].some(({ role, deleting }) => role !== 'Resident' && !deleting),
   );
-  return { draining, minWeight, destinations, displaced, saved };
+  return { draining, minWeight, destinations, displaced, saved, keptForWaking };
 }
 
 /** The scheduler counts soft taints, so it fills the open nodes first, then the saved ones, and the steered ones last. */
@@ -54,6 +59,8 @@ function isSteered({ pool, member, verdict, reason, departure }: Managed, traffi
   // Karpenter would see no room for those pods on a steered replacement, and launch one after another.
   if (traffic.displaced && pool.spec.autoscaler === 'Karpenter') return false;
   if (pool.weight < traffic.minWeight) return true;
+  // The scheduler prefers an empty node, and would fill the room that sleeping pods need in the morning.
+  if (traffic.draining && traffic.keptForWaking.has(member.node.name)) return true;
   // Karpenter reads a soft taint as a hard one, and would launch nodes sooner than use this.
   const isHeld = verdict === 'Hold' || reason.code === 'Spare';
   return departure !== undefined && (pool.spec.autoscaler !== 'Karpenter' || isHeld || traffic.draining);

@@ -160,10 +160,15 @@ function quietUntil({ pool, member }: ManagedSite, evicts: boolean, { snapshot }
 }
 
 /** A node that emptied too late to beat a charge may as well use the period that it buys. */
-function chargeToBeat({ pool, member }: ManagedSite, isIdle: boolean, { snapshot, alarm }: Context): number {
+function chargeToBeat(
+  { pool, member }: ManagedSite,
+  isIdle: boolean,
+  { snapshot, alarm, loadBalancers }: Context,
+): number {
   const { billing } = pool.spec;
   const emptiedAt = isIdle && hasBoundaries(billing) ? lastDeparture(member.node, snapshot) : undefined;
-  const goneAt = emptiedAt === undefined ? 0 : emptiedAt + quickestExit(pool);
+  const goneAt =
+    emptiedAt === undefined ? 0 : emptiedAt + quickestExit(pool) + loadBalancers.delayFor(member.node, pool);
   return paidUntil(billing, member.launchedAt, Math.max(alarm.now, goneAt));
 }
 

@@ -1,16 +1,22 @@
-import { formatDuration } from '../../api/duration.js';
+import { formatDuration, MINUTE } from '../../api/duration.js';
 import { formatInstant } from '../../model/clock.js';
+import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { qualifiedName } from '../../model/wire.js';
 import type { Context } from '../context.js';
 import type { Reason } from '../reason.js';
 import type { Candidate } from './candidates.js';
 import type { Drain } from './drains.js';
+import { lastDeparture } from './timing.js';
 
 /** Why a removal that has begun must be given up, although its node could still go. */
 export function whyGiveUp(candidate: Candidate, drain: Drain, context: Context): Reason | undefined {
   return (
-    newcomer(candidate, drain) ?? lostGrounds(candidate, drain) ?? landedLow(drain, context) ?? tooLate(drain, context)
+    newcomer(candidate, drain) ??
+    lostGrounds(candidate, drain) ??
+    landedLow(drain, context) ??
+    tooLate(candidate, drain, context)
   );
 }
 
@@ -44,10 +50,11 @@ function landedLow({ removal, done, pool }: Drain, { snapshot, board }: Context)
   return undefined;
 }
 
-function tooLate({ removal, open, pool }: Drain, { alarm, drains, fleet }: Context): Reason | undefined {
+function tooLate({ pods }: Candidate, drain: Drain, { alarm, drains, fleet, snapshot }: Context): Reason | undefined {
+  const { removal, open, pool, member } = drain;
   const handedOver = pool.remover === 'Autoscaler' && removal.drainedAt !== undefined;
   if (removal.phase === 'Released' || handedOver) return undefined;
-  if (removal.before !== undefined && alarm.reached(removal.before)) {
+  if (removal.before !== undefined && alarm.reached(removal.before) && !outlastsLeadTime(drain, snapshot)) {
     return {
       code: 'MissedBoundary',
       message: `it was charged again at ${formatInstant(removal.before)}, so it stays in use`,
@@ -66,10 +73,35 @@ function tooLate({ removal, open, pool }: Drain, { alarm, drains, fleet }: Conte
     );
   }
   if (removal.drainedAt !== undefined) return timedOut('its provider did not remove it', removal.drainedAt);
-  const [oldest] = open;
-  if (!oldest) return timedOut('its pods did not leave', drains.lastProgress);
+  // The waits that follow the last pod have bounds of their own.
+  if (removal.emptiedAt !== undefined) return undefined;
+  const [oldest] = open.toSorted((a, b) => drains.waitingSince(a) - drains.waitingSince(b));
+  if (!oldest) {
+    const ahead = pods.flatMap((pod) => drains.openFor(pod).map(({ eviction }) => drains.waitingSince(eviction)));
+    return timedOut(
+      'its pods did not leave',
+      Math.max(drains.lastProgress, endOfGrace(member.node, snapshot), ...ahead),
+    );
+  }
   return timedOut(
     `a pod${oldest.owner ? ` of ${qualifiedName(oldest.owner)}` : ''} was not replaced by a Ready one`,
-    oldest.at,
+    drains.waitingSince(oldest),
+  );
+}
+
+/** When the node's terminating pods must have ended, or the last one did. */
+function endOfGrace(node: Node, snapshot: Snapshot): number {
+  const ends = [...snapshot.podsOn(node.name)].map(({ role, endsAt }) => (role === 'Workload' ? (endsAt ?? 0) : 0));
+  return Math.max(lastDeparture(node, snapshot) ?? 0, ...ends);
+}
+
+/**
+ * Whether an evicted pod is using a grace period so long that no drain could begin early enough to beat a charge.
+ * Giving up would let its successor land here, to be evicted again in every period.
+ */
+function outlastsLeadTime({ removal, member, pool }: Drain, snapshot: Snapshot): boolean {
+  const longestLead = Math.max(MINUTE, pool.spec.billing.period / 2 - pool.spec.billing.margin);
+  return [...snapshot.podsOn(member.node.name)].some(
+    ({ uid, deleting, shape }) => deleting && shape.terminationGrace > longestLead && removal.pods.includes(uid),
   );
 }

@@ -33,6 +33,7 @@ export class Drains {
   readonly #byMember = new Map<Member, Drain>();
   readonly #byWorkload = new Map<string, OpenEviction[]>();
   readonly #recorded = new Set<string>();
+  readonly #stopping = new Map<Eviction, Pod>();
   readonly #unborn = new Map<string, number>();
 
   constructor(
@@ -67,6 +68,22 @@ export class Drains {
     return this.#byWorkload.get(keyOf(workloadAbove(pod.owner, this.snapshot))) ?? [];
   }
 
+  /**
+   * When the wait for the eviction's successor began. A StatefulSet makes one only after the old pod has ended, so the
+   * time that the pod takes to stop, up to its grace period, does not count.
+   */
+  waitingSince(eviction: Eviction): number {
+    const { at, owner } = eviction;
+    const stopping = this.#stopping.get(eviction);
+    if (stopping) return Math.max(at, stopping.endsAt ?? at);
+    if (!owner) return at;
+    const pods = [...this.snapshot.podsOwnedBy(owner)];
+    const grace = (this.snapshot.workloads.get(keyOf(owner))?.template ?? pods[0])?.shape.terminationGrace ?? 0;
+    const isUnborn = this.#unborn.has(keyOf(owner));
+    const bornAt = isUnborn ? Number.POSITIVE_INFINITY : pods.reduce((last, pod) => Math.max(last, pod.createdAt), at);
+    return Math.min(at + grace, bornAt);
+  }
+
   /** What to write down before evicting the pod. */
   evictionOf(pod: Pod, at: number): Eviction {
     const owner = runsOnce(pod) ? undefined : pod.owner;
@@ -86,6 +103,7 @@ export class Drains {
     const unsent = pod?.deleting ? undefined : pod;
     const { owner } = eviction;
     if (unsent) this.#recorded.add(unsent.uid);
+    else if (pod) this.#stopping.set(eviction, pod);
     if (!owner) return unsent !== undefined;
 
     const workload = this.snapshot.workloads.get(keyOf(owner));

@@ -10,6 +10,7 @@ import type { Context } from '../context.js';
 import { annotationPointer } from '../next/wants.js';
 import type { Member, Pool } from '../pools/pool.js';
 import { type Reason, UNREADABLE_RECORD } from '../reason.js';
+import { whyDataKeeps } from '../storage/local-volumes.js';
 import type { Drain } from './drains.js';
 import { whyEndsWithNode } from './pod-vetoes.js';
 
@@ -82,9 +83,12 @@ function claim(
   { node }: Member,
   pods: readonly Pod[],
   expected: readonly Pod[],
-  { turndown, drains, dataNodes }: Context,
+  { turndown, drains, localVolumes, keptForWaking }: Context,
 ): Reason | undefined {
-  const pinned = turndown.pinnedNodes.get(node.name) ?? dataNodes.get(node.name);
+  const pinned =
+    turndown.pinnedNodes.get(node.name) ??
+    whyDataKeeps(localVolumes.get(node.name)) ??
+    keptForWaking.get(node.name)?.reason;
   if (pinned) return pinned;
   if (pool.phase === 'Waking') return { code: 'Waking', message: 'its pool is waking from a turndown' };
 

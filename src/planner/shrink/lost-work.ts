@@ -46,8 +46,10 @@ export function lossOfWork(pod: Pod, pool: Pool, context: Context): Reason | und
 }
 
 /** The names of all the volumes that the pod's successor would find empty. */
-export function volumesLostBy(pod: Pod, snapshot: Snapshot): string[] {
-  return [...volumesOnDisk(pod, snapshot), ...pod.shape.memoryVolumes];
+export function volumesLostBy(pod: Pod, snapshot: Snapshot): readonly string[] {
+  const { memoryVolumes } = pod.shape;
+  const onDisk = volumesOnDisk(pod, snapshot);
+  return memoryVolumes.length > 0 ? [...onDisk, ...memoryVolumes] : onDisk;
 }
 
 function volumesOnDisk({ shape, namespace }: Pod, snapshot: Snapshot): readonly string[] {

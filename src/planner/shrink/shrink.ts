@@ -10,6 +10,7 @@ import type { Growth } from '../grow.js';
 import type { NodeVerdict, Outcome } from '../outcome.js';
 import { isRemovalInDoubt, type Pool } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
+import { shutdownTimeOf } from '../shutdown/shutdown.js';
 import { type Limit, limitsOf } from './budgets.js';
 import { assess, type Candidate, type ManagedSite } from './candidates.js';
 import { replaceWithCheaper } from './cheaper.js';
@@ -118,7 +119,10 @@ function chooseMore(
   // A move that must wait for its paid time to run out has no claim on room yet.
   const underweight = fresh.filter(({ reasons, pods }) => reasons.includes('Underweight') && pods.length > 0);
   const isDue = ({ site, pods, paidUntil }: Candidate): boolean =>
-    alarm.reached(paidUntil - leadTime(site.pool, { pods, needsLaunch: true, queue: 1, atOnce: 1 }));
+    alarm.reached(
+      paidUntil -
+        leadTime(site.pool, { pods, needsLaunch: true, queue: 1, atOnce: 1, shutdown: shutdownTimeOf(site, context) }),
+    );
   moveAllUp(underweight.filter(isDue));
 
   for (const site of board.sites.values()) {

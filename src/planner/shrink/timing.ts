@@ -19,18 +19,26 @@ export interface Work {
   /** How many of the pool's nodes are due at about the same boundary, and how many may go at once. */
   readonly queue: number;
   readonly atOnce: number;
+  readonly shutdown: ShutdownTime;
+}
+
+/** What a node needs besides the eviction of its pods. */
+export interface ShutdownTime {
+  readonly besideDrain: number;
+  readonly afterDrain: number;
 }
 
 /** How long before a charge a removal must begin. */
-export function leadTime(pool: Pool, { pods, needsLaunch, queue, atOnce }: Work): number {
+export function leadTime(pool: Pool, { pods, needsLaunch, queue, atOnce, shutdown }: Work): number {
   const { billing } = pool.spec;
   const fixed = Math.max(billing.margin, bindGrace(pool) + SECOND) + handoverTime(pool);
   if (!hasBoundaries(billing)) return fixed;
-  const each = drainTime(pods) + (needsLaunch ? LAUNCH_ALLOWANCE : 0);
+  const each =
+    Math.max(drainTime(pods), shutdown.besideDrain) + shutdown.afterDrain + (needsLaunch ? LAUNCH_ALLOWANCE : 0);
   const rounds = Math.ceil(queue / Math.max(1, atOnce));
   const work = rounds * each + (rounds - 1) * SHUTDOWN_ALLOWANCE + (queue - 1) * WRITE_ALLOWANCE;
   // However long the queue, half of the paid time stays in use. What misses this boundary takes the next.
-  return fixed + Math.min(work, (billing.period - billing.margin) / 2);
+  return fixed + Math.min(work, Math.max(shutdown.besideDrain, (billing.period - billing.margin) / 2));
 }
 
 /** A removal that begins with less time left than this is not expected to stop the meter before the charge. */

@@ -2,13 +2,18 @@ import { MINUTE } from '../../api/duration.js';
 import type { RemovalReason } from '../../api/pool-policy.js';
 import { formatInstant } from '../../model/clock.js';
 import { memo } from '../../model/memo.js';
+import type { Pod } from '../../model/pod.js';
 import { hasBoundaries, paidUntil } from '../billing.js';
+import type { Site } from '../board.js';
 import type { Context } from '../context.js';
 import type { Departure, Move, NodeVerdict } from '../outcome.js';
 import type { Pool } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
+import { shutdownTimeOf } from '../shutdown/shutdown.js';
+import { describeLocalVolume } from '../storage/local-volumes.js';
 import type { Limit } from './budgets.js';
 import { type Candidate, type ManagedSite, recentPodChange } from './candidates.js';
+import { volumesLostBy } from './lost-work.js';
 import type { Selection } from './selection.js';
 import { leadTime } from './timing.js';
 
@@ -35,14 +40,15 @@ export function departureVerdicts(
   context: Context,
 ): NodeVerdict[] {
   const moves = new Map<Candidate, Move[]>();
-  for (const { pod, from, to } of selection.moves.values()) memo(moves, from, () => []).push({ pod, to });
+  const moveOf = (pod: Pod, to?: Site): Move => ({ pod, to, loses: volumesLostBy(pod, context.snapshot) });
+  for (const { pod, from, to } of selection.moves.values()) memo(moves, from, () => []).push(moveOf(pod, to));
   const queues = new Map<string, number>();
   for (const candidate of selection.chosen.values())
     queues.set(queueOf(candidate), (queues.get(queueOf(candidate)) ?? 0) + 1);
 
   return [...selection.chosen.values()].map((candidate) => {
     const { site, pods, dismissed, evictions } = candidate;
-    const own = [...(moves.get(candidate) ?? []), ...dismissed.map((pod) => ({ pod, to: undefined }))];
+    const own = [...(moves.get(candidate) ?? []), ...dismissed.map((pod) => moveOf(pod))];
     const reason = reasonFor(candidate, own);
     const awaited = selection.awaited.get(candidate) ?? own.flatMap(({ to }) => (to && to.state !== 'Ready' ? to : []));
     const caps = limits.get(site.pool)?.filter((limit) => !limit.per && limit.covers(reason, evictions > 0)) ?? [];
@@ -51,6 +57,7 @@ export function departureVerdicts(
       needsLaunch: awaited.length > 0,
       queue: queues.get(queueOf(candidate)) ?? 1,
       atOnce: Math.min(Number.MAX_SAFE_INTEGER, ...caps.map(({ nodes }) => nodes)),
+      shutdown: shutdownTimeOf(site, context),
     });
     return verdictFor(candidate, { reason, moves: own, awaited, leaveAt: candidate.paidUntil - lead }, context);
   });
@@ -62,7 +69,7 @@ function verdictFor(candidate: Candidate, departure: Departure, context: Context
   const base = { node: site.member.node, pool: site.pool, member: site.member, departure };
   if (!drain && !alarm.reached(notBefore))
     return { ...keepVerdict(site, recentPodChange(notBefore), context), departure };
-  const grounds = describe(departure, site.pool);
+  const grounds = describe(departure, site.pool) + describeDataLoss(site, context);
   if (!drain && !alarm.reached(departure.leaveAt)) {
     const message = `${grounds}, but it is paid for until ${formatInstant(paidUntil)}`;
     return { verdict: 'Hold', reason: { code: 'PaidTime', message }, paidUntil, ...base };
@@ -93,6 +100,11 @@ function describe({ reason, moves }: Departure, { turndown }: Pool): string {
   if (count === 0) return 'it runs no workloads';
   if (reason === 'Underweight') return `${pods} pools of higher weight`;
   return `${pods} ${moves.some(({ to }) => to?.state !== 'Ready') ? 'a cheaper new node' : 'other nodes'}`;
+}
+
+function describeDataLoss({ node }: ManagedSite, { localVolumes }: Context): string {
+  const lost = [...localVolumes.get(node.name)].map(describeLocalVolume).sort();
+  return lost.length > 0 ? `, and the disposable data of ${lost.join(', ')} goes with it` : '';
 }
 
 /** Nodes of one pool whose boundaries fall in the same minute wait for each other. */

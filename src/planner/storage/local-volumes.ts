@@ -1,4 +1,5 @@
 import { isDisposable, isDisposableClaim, isDisposableVolume } from '../../model/disposable.js';
+import { Groups } from '../../model/groups.js';
 import { DISPOSABLE } from '../../model/names.js';
 import { ownersOf, podsUnder, type Snapshot } from '../../model/snapshot.js';
 import type { Claim } from '../../model/storage.js';
@@ -45,17 +46,23 @@ export function localVolumesOf(snapshot: Snapshot): LocalVolume[] {
   return found;
 }
 
-/** The nodes that must stay for their data, by name. */
-export function nodesHoldingData(snapshot: Snapshot): Map<string, Reason> {
-  const reasons = new Map<string, Reason>();
-  for (const volume of localVolumesOf(snapshot)) {
-    if (volume.disposable) continue;
-    const message = `it holds the data of ${describeLocalVolume(volume)}; annotate that ${DISPOSABLE}=true if the data may be lost`;
-    // The same volume is named on every pass, whatever the order of the cache.
-    if (message < (reasons.get(volume.node)?.message ?? '~'))
-      reasons.set(volume.node, { code: 'LocalVolume', message });
-  }
-  return reasons;
+export function localVolumesByNode(snapshot: Snapshot): Groups<LocalVolume> {
+  const byNode = new Groups<LocalVolume>();
+  for (const volume of localVolumesOf(snapshot)) byNode.add(volume.node, volume);
+  return byNode;
+}
+
+/** Why the node that has these volumes must stay, if it must. */
+export function whyDataKeeps(volumes: ReadonlySet<LocalVolume>): Reason | undefined {
+  const [first] = [...volumes].flatMap((volume) => (volume.disposable ? [] : describeLocalVolume(volume))).sort();
+  if (first === undefined) return undefined;
+  const message = `it holds the data of ${first}; annotate that ${DISPOSABLE}=true if the data may be lost`;
+  return { code: 'LocalVolume', message };
+}
+
+/** The names of the nodes that must stay for their data. */
+export function nodesHoldingData(snapshot: Snapshot): Set<string> {
+  return new Set(localVolumesOf(snapshot).flatMap(({ node, disposable }) => (disposable ? [] : node)));
 }
 
 export function describeLocalVolume({ name, claim }: LocalVolume): string {

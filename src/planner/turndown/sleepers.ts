@@ -50,3 +50,10 @@ export function returningPods(ruling: Ruling): Pod[] {
     return Array.from({ length: replicas }, (_, index) => standIn(maker, template, index));
   });
 }
+
+/** Whether it is a sleeper that is about to wake, or is due to and has not been scaled up yet. */
+export function isReturning(ruling: Ruling): boolean {
+  const { unit } = ruling;
+  if (ruling.state === 'Sleep') return ruling.by.every((cycle) => cycle.wakesSoon(cycle.in(unit.workload.namespace)));
+  return ruling.state === 'Awake' && isAsleep(unit);
+}

@@ -44,6 +44,7 @@ export class Journal implements Actor {
   readonly launches: MachineLife[] = [];
   /** The machines that a provider was asked to remove. */
   readonly removals: MachineLife[] = [];
+  /** DaemonSet pods, which end with their node anyway, are left out. */
   readonly evictions: EvictionEntry[] = [];
   /** DaemonSet pods are left out. */
   readonly stays: Stay[] = [];

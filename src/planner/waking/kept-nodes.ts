@@ -1,0 +1,159 @@
+/** Only what can be brought back is taken away: a sleeping pod that could get no new node keeps room on one that exists. */
+import { Groups } from '../../model/groups.js';
+import { memo } from '../../model/memo.js';
+import { keyOf } from '../../model/meta.js';
+import { isOwnTaint } from '../../model/names.js';
+import { byName, compareText } from '../../model/order.js';
+import type { Pod } from '../../model/pod.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { describeRef } from '../../model/wire.js';
+import { shortResource } from '../../scheduling/node-fit.js';
+import { volumesOf } from '../../scheduling/pod-volumes.js';
+import { admits } from '../../scheduling/static-fit.js';
+import { unknownInSpec } from '../../scheduling/unknown.js';
+import { reaches } from '../../scheduling/volume-fit.js';
+import type { Board, Site } from '../board.js';
+import type { Fleet } from '../pools/fleet.js';
+import { isRemovalInDoubt } from '../pools/pool.js';
+import type { Reason } from '../reason.js';
+import type { Ruling } from '../turndown/judge.js';
+import { isAsleep, isReturning } from '../turndown/sleepers.js';
+import type { Unit } from '../turndown/units.js';
+import { Regrowth } from './regrowth.js';
+import { podsOnWaking } from './stand-ins.js';
+
+export interface KeptForWaking {
+  readonly reason: Reason;
+  /** The workloads, by `keyOf`. They are noted on the node, since their pods will not be there to show the need. */
+  readonly sleepers: string[];
+}
+
+/** The nodes to keep, by name. The room that the sleepers will need stays taken on the board. */
+export function keepNodesForWaking(
+  rulings: readonly Ruling[],
+  fleet: Fleet,
+  board: Board,
+  snapshot: Snapshot,
+): Map<string, KeptForWaking> {
+  if (rulings.length === 0 || fleet.pools.length === 0) return new Map();
+  const keeper = new NodeKeeper(fleet, board, snapshot);
+  for (const ruling of rulings.toSorted(byWorkload)) keeper.consider(ruling);
+  return keeper.kept;
+}
+
+class NodeKeeper {
+  readonly kept = new Map<string, KeptForWaking>();
+  readonly #regrowth: Regrowth;
+  /** The nodes on which each workload is noted. */
+  readonly #noted = new Groups<string>();
+  /** Those that cost least to keep come first. */
+  readonly #sites: readonly Site[];
+
+  constructor(
+    fleet: Fleet,
+    private readonly board: Board,
+    private readonly snapshot: Snapshot,
+  ) {
+    this.#regrowth = new Regrowth(fleet.pools, snapshot);
+    for (const { name, record } of snapshot.nodes.values())
+      for (const key of record?.sleepers ?? []) this.#noted.add(key, name);
+    const rank = ({ node, member }: Site): number => {
+      if (!member) return 0;
+      if (node.real?.record?.sleepers) return 1;
+      return node.real?.record?.removal ? 3 : 2;
+    };
+    this.#sites = [...board.sites.values()]
+      .filter(
+        ({ state, node, pool, member }) =>
+          state === 'Ready' && !node.real?.cordoned && !(pool && member && isRemovalInDoubt(pool, member)),
+      )
+      .sort((a, b) => rank(a) - rank(b) || byName(a.node, b.node));
+  }
+
+  consider(ruling: Ruling): void {
+    const { unit } = ruling;
+    const noted = [...this.#noted.get(keyOf(unit.workload))];
+    const isSleeper = ruling.state === 'Sleep' || isAsleep(unit);
+    if (unit.workload.kind === 'CronJob.batch' || !(isSleeper || isStarting(unit, noted))) return;
+
+    // An operator that makes its own pods has no template, so only its pods can tell what it needs.
+    const hasTemplate = unit.podMakers.length > 0;
+    const [stranded] = (hasTemplate ? [] : unit.pods).flatMap((pod) => this.#regrowth.obstacleTo(pod) ?? []);
+    if (!hasTemplate) {
+      if (stranded || unit.pods.length === 0 || noted.length > 0)
+        this.#keepWhereItRan(unit, noted, stranded ?? 'could get no new node');
+      return;
+    }
+    const hasClaims = unit.podMakers.some(({ claimSeries }) => claimSeries);
+    const sample = podsOnWaking(unit, this.snapshot, hasClaims ? undefined : 1);
+    if (!sample.some((pod) => this.#regrowth.obstacleTo(pod))) return;
+
+    for (const pod of hasClaims ? sample : podsOnWaking(unit, this.snapshot)) {
+      const obstacle = this.#regrowth.obstacleTo(pod);
+      if (!obstacle) continue;
+      // Where such a pod fits cannot be judged, so the only nodes known to suit it are those that it ran on.
+      if (unknownInSpec(pod.shape) && this.#keepWhereItRan(unit, noted, obstacle)) return;
+      const site = isSleeper && !isReturning(ruling) ? this.#reserveRoom(pod) : this.#anyNodeFor(pod, noted);
+      if (site) this.#keep(site.node.name, unit, obstacle);
+    }
+    // Grow is finding room for pods that are on their way back, so the nodes kept overnight only need to stay.
+    if (!isSleeper || isReturning(ruling)) for (const name of noted) this.#keep(name, unit, 'could get no new node');
+  }
+
+  /** Says whether any such node is known. */
+  #keepWhereItRan(unit: Unit, noted: readonly string[], obstacle: string): boolean {
+    const names = [...unit.pods.flatMap(({ nodeName }) => nodeName ?? []), ...noted];
+    for (const name of names) this.#keep(name, unit, obstacle);
+    return names.length > 0;
+  }
+
+  /** The first node with room for the pod. When none has, one that could take it is still better than none. */
+  #reserveRoom(pod: Pod): Site | undefined {
+    const { board } = this;
+    const isSuitable = this.#testFor(pod);
+    for (const site of this.#sites) {
+      if (shortResource(pod.shape.requests, site.node) || !isSuitable(site)) continue;
+      const checkpoint = board.checkpoint();
+      board.reopen(site.node);
+      if (!board.trial.refusal(pod, site.node)) {
+        board.trial.bind(pod, site.node);
+        return site;
+      }
+      board.rollback(checkpoint);
+    }
+    return this.#sites.find(isSuitable);
+  }
+
+  #anyNodeFor(pod: Pod, noted: readonly string[]): Site | undefined {
+    const suitable = this.#sites.filter(this.#testFor(pod));
+    return suitable.find(({ node }) => noted.includes(node.name)) ?? suitable[0];
+  }
+
+  #testFor(pod: Pod): (site: Site) => boolean {
+    const volumes = volumesOf(pod, this.snapshot);
+    return ({ node }) =>
+      volumes.every((volume) => reaches(node, volume)) &&
+      admits(pod.shape, {
+        name: node.name,
+        labels: node.labels,
+        taints: node.taints.filter((taint) => !isOwnTaint(taint)),
+      });
+  }
+
+  #keep(name: string, { workload }: Unit, obstacle: string): void {
+    const message = `${describeRef(workload)} needs it to wake: its pod ${obstacle}`;
+    const { sleepers } = memo(this.kept, name, () => ({ reason: { code: 'Pinned' as const, message }, sleepers: [] }));
+    if (!sleepers.includes(keyOf(workload))) sleepers.push(keyOf(workload));
+  }
+}
+
+/** A StatefulSet makes each pod only once the one before is Ready, so the later ones need their nodes for a while. */
+function isStarting(unit: Unit, noted: readonly string[]): boolean {
+  if (noted.length === 0 && !unit.podMakers.some(({ claimSeries }) => claimSeries)) return false;
+  const wanted = unit.workload.replicas ?? Math.max(1, noted.length);
+  return unit.pods.filter(({ nodeName }) => nodeName !== undefined).length < wanted;
+}
+
+function byWorkload(a: Ruling, b: Ruling): number {
+  return compareText(a.unit.workload.namespace, b.unit.workload.namespace) || byName(a.unit.workload, b.unit.workload);
+}
