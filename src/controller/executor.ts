@@ -175,9 +175,10 @@ export class Executor {
   /** Resolves with whether the object is no longer the version that was planned on. */
   async #reread(object: Meta): Promise<boolean> {
     const { cluster, store } = this.parts;
+    const answer = store.freshRead(object.kind);
     const found = await cluster.get(object);
     if (found?.metadata.uid !== object.uid) store.forget(object);
-    if (found) store.put(found);
+    if (found) answer?.put(found);
     return found?.metadata.resourceVersion !== object.resourceVersion;
   }
 }

@@ -28,6 +28,7 @@ type LeaseSpec = {
 export type Lease = KubeObject<LeaseSpec>;
 
 export const LEASE_KIND = 'Lease.coordination.k8s.io';
+export const LEASE_NAME = 'ebbtide';
 export const DEFAULT_DURATION = 15 * SECOND;
 
 /**

@@ -21,6 +21,7 @@ import type { Io, OutputOptions, SourceOptions } from '../io.js';
 import { printable, toJson } from '../output.js';
 import { isLive, withClusterIfLive } from '../reading/live.js';
 import { surveyCluster } from '../reading/survey-cluster.js';
+import { checkSingleInstall } from '../running/liveness.js';
 
 export interface CheckOptions extends SourceOptions, OutputOptions {
   /** The controller's. */
@@ -120,6 +121,7 @@ async function checkOnCluster(
   return [
     ...(await checkCrds(cluster)),
     ...(await checkNamespace(cluster, account)),
+    ...(await checkSingleInstall(cluster, clock)),
     ...(await checkRights(cluster, account, rights)),
     ...checkPools(await Promise.all(pools.map((pool) => withProviderAnswer(pool, factory))), inputs),
   ];

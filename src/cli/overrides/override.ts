@@ -3,12 +3,14 @@ import { quoted } from '../../api/fields.js';
 import { API_GROUP } from '../../api/kinds.js';
 import { formatInstant } from '../../model/clock.js';
 import { type Cluster, isClusterFault } from '../../model/cluster.js';
+import { sameJson } from '../../model/json.js';
 import { OVERRIDE_ANNOTATION, type Override, serializeOverrides } from '../../model/override.js';
 import { type Policy, reducePolicy } from '../../model/policy.js';
 import { describeOverride } from '../../planner/turndown/cycle.js';
 import type { Io } from '../io.js';
 import { printable, toJson } from '../output.js';
 import { withCluster } from '../reading/live.js';
+import { isControllerAlive, NO_CONTROLLER } from '../running/liveness.js';
 import { applyRequest, type OverrideOptions, type OverrideRequest, parseRequest } from './request.js';
 import { listSleepers, waitFor } from './wait.js';
 
@@ -54,10 +56,27 @@ async function carryOut(
   io.stdout.write(output === 'json' ? asJson(changes, now) : asText(changes, request));
   if (changes.length === 0) return 1;
 
-  const turndowns = changes.map(({ policy }) => policy).filter((policy) => !policy.frozen);
+  const written = changes.map(({ policy }) => policy);
+  if (
+    !(await isControllerAlive(
+      cluster,
+      io.clock,
+      written,
+      changes.some((change) => callsForStatus(change, now)),
+    ))
+  ) {
+    io.stderr.write(`${NO_CONTROLLER}\n`);
+    return 1;
+  }
+  const turndowns = written.filter((policy) => !policy.frozen);
   const missing = patience && (await waitFor({ turndowns, namespace, sleepers }, cluster, io.clock, now + patience));
   if (missing) io.stderr.write(`Gave up waiting: ${printable(missing)}\n`);
   return missing ? 1 : 0;
+}
+
+function callsForStatus({ policy, overrides }: Change, now: number): boolean {
+  const inForce = overrides.filter(({ until }) => until > now).map(describeOverride);
+  return !policy.frozen && !sameJson(inForce, policy.status.overrides ?? []);
 }
 
 async function findTurndowns(cluster: Cluster, name: string | undefined): Promise<Policy<'Turndown'>[]> {

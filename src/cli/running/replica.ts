@@ -6,7 +6,8 @@ import { leasedCluster } from '../../controller/leased-cluster.js';
 import { Loop } from '../../controller/loop.js';
 import { Reconciler } from '../../controller/reconciler.js';
 import type { ApiCluster } from '../../kube/api-cluster.js';
-import { Elector } from '../../kube/lease.js';
+import { Elector, LEASE_NAME } from '../../kube/lease.js';
+import { Rivals } from '../../kube/rivals.js';
 import type { Clock } from '../../model/clock.js';
 import type { Log } from '../../model/log.js';
 import type { Store } from '../../model/store.js';
@@ -38,6 +39,8 @@ export class Replica {
   readonly observations: Observations;
   readonly #caches: Caches;
   readonly #elector: Elector;
+  readonly #rivals: Rivals;
+  #term = new AbortController();
   readonly #reconciler: Reconciler;
   readonly #loop: Loop;
   readonly #dryRunLog: DryRunLog | undefined;
@@ -46,7 +49,8 @@ export class Replica {
     const { store, cluster, env, clock, log, signal } = options;
     this.#caches = new Caches(cluster, store, { clock, log, signal });
     this.#elector = this.#newElector();
-    const isLeader = (): boolean => this.#elector.isLeader();
+    this.#rivals = this.#newRivals();
+    const isLeader = (): boolean => this.#mayWrite();
     const guard = { mayWrite: isLeader, isFresh: () => this.#caches.isFresh };
     this.observations = observe({
       snapshot: store,
@@ -98,23 +102,46 @@ export class Replica {
     const { namespace, podName = hostname() } = store.settings;
     return new Elector(leaseCluster, {
       namespace,
-      name: 'ebbtide',
+      name: LEASE_NAME,
       identity: `${podName}_${randomUUID()}`,
       duration: leaseDuration,
       clock,
       log,
       onChange: (isLeader) => {
-        if (isLeader) this.#reconciler.providers.reset();
+        this.#term.abort();
+        this.#term = new AbortController();
+        if (isLeader) void this.#rivals.run(this.#term.signal);
         this.#loop.poke();
       },
     });
+  }
+
+  #newRivals(): Rivals {
+    const { store, leaseCluster, leaseDuration, clock, log } = this.options;
+    return new Rivals(leaseCluster, {
+      namespace: store.settings.namespace,
+      leaseDuration,
+      clock,
+      log,
+      onChange: (others, justAllowed) => {
+        store.otherInstalls.clear();
+        for (const namespace of others) store.otherInstalls.add(namespace);
+        // Whoever acted until now may have resized a pool since its provider last answered.
+        if (justAllowed) this.#reconciler.providers.reset();
+        this.#loop.poke();
+      },
+    });
+  }
+
+  #mayWrite(): boolean {
+    return this.#elector.isLeader() && this.#rivals.mayAct;
   }
 
   /** Resolves with when the next is due. */
   async #pass(): Promise<number> {
     if (!this.#caches.sync()) return this.options.clock.now() + SYNC_POLL;
     const reconciler = this.#reconciler;
-    const { outcome, actions, wakeAt } = this.#elector.isLeader() ? await reconciler.pass() : reconciler.plan();
+    const { outcome, actions, wakeAt } = this.#mayWrite() ? await reconciler.pass() : reconciler.plan();
     this.#dryRunLog?.report(outcome, actions);
     return Math.min(wakeAt, reconciler.providers.dueAt);
   }

@@ -7,6 +7,7 @@ import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { type Condition, conditionOf, type Json } from '../../model/wire.js';
 import { capped } from '../capped.js';
+import { withOtherInstalls } from './other-installs.js';
 import { refusalsByPolicy, withRefusals } from './refused-writes.js';
 import type { WantedStatus, Wants } from './wants.js';
 
@@ -41,7 +42,8 @@ export function diffStatuses(snapshot: Snapshot, wants: Wants, now: number): Act
   return allPolicies(snapshot).flatMap((policy) => {
     const refused = refusals.get(policy.id) ?? [];
     if (policy.deleting && (refused.length === 0 || snapshot.settings.restoring)) return [];
-    return diffStatus(policy, withRefusals(wants.statuses.get(policy) ?? {}, refused), now) ?? [];
+    const wanted = withRefusals(wants.statuses.get(policy) ?? {}, refused);
+    return diffStatus(policy, withOtherInstalls(wanted, policy, snapshot), now) ?? [];
   });
 }
 

@@ -1,0 +1,81 @@
+import { messageOf } from '../api/errors.js';
+import type { Clock } from '../model/clock.js';
+import { type Cluster, isClusterFault } from '../model/cluster.js';
+import type { Log } from '../model/log.js';
+import { compareText } from '../model/order.js';
+import { type Heartbeat, Heartbeats } from './heartbeats.js';
+
+export interface RivalsOptions {
+  /** This install's. */
+  readonly namespace: string;
+  readonly leaseDuration: number;
+  readonly clock: Clock;
+  readonly log: Log;
+  /** Called when `mayAct`, or the namespaces in which other installs run, have changed. */
+  readonly onChange: (others: readonly string[], justAllowed: boolean) => void;
+}
+
+/**
+ * Installs in different namespaces have a lease each, and would undo each other's work. Of those that are running,
+ * only the one with the oldest lease acts. Nobody can backdate a lease, so a newcomer cannot stop a running install.
+ */
+export class Rivals {
+  #mayAct = false;
+  #told = '';
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly options: RivalsOptions,
+  ) {}
+
+  get mayAct(): boolean {
+    return this.#mayAct;
+  }
+
+  /** For one term as leader: start it once the lease is taken, and abort it when that is lost. */
+  async run(term: AbortSignal): Promise<void> {
+    const { clock, leaseDuration, log } = this.options;
+    const heartbeats = new Heartbeats(this.cluster, clock);
+    const startedAt = clock.now();
+    let wasForbidden = false;
+    term.addEventListener('abort', () => {
+      this.#mayAct = false;
+      this.#told = '';
+    });
+    while (!term.aborted) {
+      let pause = leaseDuration / 3;
+      try {
+        const beats = await heartbeats.listen();
+        // A younger install may have acted while this one was away, and needs time to see that it is back.
+        if (!term.aborted) this.#judge(beats, clock.now() >= startedAt + leaseDuration);
+      } catch (error) {
+        const isForbidden = isClusterFault(error, 'Forbidden');
+        if (!isForbidden || !wasForbidden) log.warn({ error: messageOf(error) }, 'Cannot look for other installs');
+        wasForbidden = isForbidden;
+        // A role written for an earlier release lacks this right, which must not stop the controller.
+        if (isForbidden && !term.aborted) this.#judge([], true);
+        else pause /= 4;
+      }
+      await clock.sleep(pause, term);
+    }
+  }
+
+  #judge(beats: readonly Heartbeat[], isNoticed: boolean): void {
+    const { namespace, log, onChange } = this.options;
+    const [first] = beats.toSorted((a, b) => a.createdAt - b.createdAt || compareText(a.namespace, b.namespace));
+    const others = beats.filter((beat) => beat.namespace !== namespace);
+    const senior = first?.namespace === namespace ? undefined : first?.namespace;
+    const wasActing = this.#mayAct;
+    this.#mayAct = !senior && (wasActing || isNoticed || !others.some(({ isHeld }) => isHeld));
+
+    const running = others.flatMap((beat) => (beat.isProven ? beat.namespace : [])).sort();
+    const news = JSON.stringify([this.#mayAct, senior, running]);
+    if (news === this.#told) return;
+    this.#told = news;
+    if (senior)
+      log.warn({ otherNamespace: senior }, 'Another install of ebbtide came first; doing nothing until it stops');
+    else if (running.length > 0)
+      log.warn({ otherNamespaces: running }, 'Another install of ebbtide is running; remove one');
+    onChange(running, this.#mayAct && !wasActing);
+  }
+}
