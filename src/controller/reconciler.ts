@@ -67,7 +67,8 @@ export class Reconciler {
 
   async pass(): Promise<Pass> {
     this.#refusals.startWriting();
-    const { outcome, actions, wakeAt } = this.#plan();
+    const { outcome, actions: planned, wakeAt } = this.#plan();
+    const actions = this.providers.withFreshReports(planned, outcome);
     this.#gates.planned(actions);
     await this.#executor.execute(actions);
     return { outcome, actions, wakeAt: Math.min(wakeAt, this.#executor.retryAt) };
