@@ -9,18 +9,25 @@ export class DryRunLog {
 
   constructor(private readonly log: Log) {}
 
-  report({ nodes }: Outcome, actions: readonly Action[]): void {
+  report({ nodes, turndown }: Outcome, actions: readonly Action[]): void {
     const verdicts = nodes.flatMap(({ node, verdict, reason }) =>
       verdict === 'Keep'
         ? []
         : { object: describeRef(node), reason: reason.code, message: `${verdict}: ${reason.message}` },
     );
+    // The verdicts also name the sleepers whose turn comes in a later pass, such as operators and KEDA's targets.
+    const sleepers = turndown.workloads.flatMap(({ workload, verdict, reason }) =>
+      verdict === 'Sleep'
+        ? { object: describeRef(workload), reason: reason.code, message: `Sleep: ${reason.message}` }
+        : [],
+    );
     const notices = actions
       .flatMap(({ notices = [] }) => notices)
+      .filter(({ reason }) => reason !== 'Sleep')
       .map(({ about, reason, message }) => ({ object: describeRef(about), reason, message }));
 
     const told = new Set<string>();
-    for (const { message, ...fields } of [...verdicts, ...notices]) {
+    for (const { message, ...fields } of [...verdicts, ...sleepers, ...notices]) {
       const key = `${fields.object} ${fields.reason} ${message}`;
       if (!this.#told.has(key)) this.log.info({ ...fields, dryRun: true }, message);
       told.add(key);

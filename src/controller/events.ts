@@ -1,10 +1,39 @@
 import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
 import { API_GROUP, API_VERSION } from '../api/kinds.js';
 import type { Notice } from '../model/action.js';
 import { bareKind, type GroupKind, type KubeObject } from '../model/wire.js';
 
 const MAX_NOTE = 250;
 const MAX_NAME = 200;
+const CONCURRENT_EVENTS = 4;
+/** Twice the workloads of the largest cluster that ebbtide is made for. Further events are dropped. */
+const MAX_WAITING = 10_000;
+
+/** Sends routine events a few at a time, and only between passes, so that they never hold up a write that matters. */
+export class EventQueue {
+  readonly #limit = pLimit(CONCURRENT_EVENTS);
+  readonly #unsent = new Set<Promise<void>>();
+  #writes: Promise<unknown> = Promise.resolve();
+
+  /** `send` must not reject. */
+  add(send: () => Promise<void>): void {
+    if (this.#unsent.size >= MAX_WAITING) return;
+    const sent = this.#limit(() => this.#writes.then(send)).then(() => void this.#unsent.delete(sent));
+    this.#unsent.add(sent);
+  }
+
+  /** No event is sent until these writes have ended. */
+  yieldTo(writes: Promise<void>): Promise<void> {
+    this.#writes = Promise.allSettled([writes]);
+    return writes;
+  }
+
+  /** Resolves when the events that wait now have been sent. */
+  async idle(): Promise<void> {
+    await Promise.all(this.#unsent);
+  }
+}
 
 /** The notice as a Kubernetes event, which `kubectl describe` shows beside its object. */
 export function eventOf({ about, reason, message, warning }: Notice, now: number): KubeObject {

@@ -11,6 +11,8 @@ export interface Notice {
   readonly warning?: boolean;
   /** The label under which it is counted, such as a removal's reason. */
   readonly cause?: string;
+  /** Thousands can come at once, so it is kept off the dashboard, and its event waits for the writes. */
+  readonly routine?: boolean;
 }
 
 /** One write. The actions of a pass are independent: what must follow another is left for a later pass. */
@@ -22,6 +24,8 @@ export type Action = { readonly notices?: readonly Notice[] } & (
       readonly patch: { readonly [key: string]: Json | undefined };
       /** It stops pods, so it must pass the gate. */
       readonly scalesDown?: boolean;
+      /** In place of `patch`, gives back the fields that ebbtide manages. See `releasePatch`. */
+      readonly release?: { readonly asleep: boolean };
     }
   | { readonly type: 'SetStatus'; readonly target: Meta; readonly status: Json }
   | { readonly type: 'Create'; readonly object: KubeObject; readonly by: string }

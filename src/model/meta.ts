@@ -1,8 +1,11 @@
+import { isOutOfPlace, maySleep } from './copies.js';
+import { FIELD_MANAGER, recordManager } from './field-managers.js';
 import { type OwnershipRecord, parseRecord, RECORD_ANNOTATION } from './record.js';
 import { type GroupKind, groupKindOf, type KubeObject, type Labels, type ObjectRef } from './wire.js';
+import { LAST_APPLIED, reduceWriters, type Writers } from './writers.js';
 
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const NONE: Labels = Object.freeze({});
+const NO_RECORD = { record: undefined };
 
 /** What ebbtide keeps of every object. */
 export interface Meta extends ObjectRef {
@@ -19,7 +22,12 @@ export interface Meta extends ObjectRef {
   readonly deleting: boolean;
   /** Its controller, which is in the same namespace. */
   readonly owner: Required<ObjectRef> | undefined;
+  /** Its own record. */
   readonly record: OwnershipRecord | undefined;
+  /** A record that was copied here from another object. It says nothing about this one, and is never undone. */
+  readonly copy?: OwnershipRecord;
+  /** Only on workloads that may sleep. */
+  readonly writers?: Writers;
 }
 
 /** `previous` is an earlier version of the object, whose record need not be parsed again if it is the same. */
@@ -27,8 +35,12 @@ export function reduceMeta(object: KubeObject, defaultNamespace = '', previous?:
   const { metadata } = object;
   const namespace = metadata.namespace ?? defaultNamespace;
   const controller = metadata.ownerReferences?.find((reference) => reference.controller);
+  const kind = groupKindOf(object);
+  const owner = controller && { kind: groupKindOf(controller), namespace, name: controller.name };
+  const { record, copy } = recordOf(object, { kind, namespace, name: metadata.name }, previous);
+  const isRevision = kind === 'ReplicaSet.apps' && owner !== undefined;
   return {
-    kind: groupKindOf(object),
+    kind,
     namespace,
     name: metadata.name,
     uid: metadata.uid ?? '',
@@ -37,14 +49,23 @@ export function reduceMeta(object: KubeObject, defaultNamespace = '', previous?:
     annotations: withoutLastApplied(metadata.annotations ?? NONE),
     createdAt: metadata.creationTimestamp ? Date.parse(metadata.creationTimestamp) : 0,
     deleting: Boolean(metadata.deletionTimestamp),
-    owner: controller && { kind: groupKindOf(controller), namespace, name: controller.name },
-    record: recordOf(metadata.annotations?.[RECORD_ANNOTATION], previous),
+    owner,
+    record,
+    copy,
+    writers: !isRevision && maySleep(kind) ? reduceWriters(object, record) : undefined,
   };
 }
 
-function recordOf(text: string | undefined, previous: Meta | undefined): OwnershipRecord | undefined {
-  if (text === undefined) return undefined;
-  return text === previous?.annotations[RECORD_ANNOTATION] ? previous.record : parseRecord(text);
+function recordOf(object: KubeObject, ref: ObjectRef, previous: Meta | undefined): Pick<Meta, 'record' | 'copy'> {
+  const text = object.metadata.annotations?.[RECORD_ANNOTATION];
+  if (text === undefined) return NO_RECORD;
+  if (text === previous?.annotations[RECORD_ANNOTATION]) return previous;
+  const record = parseRecord(text);
+  const isCopy = record?.of === undefined ? isOutOfPlace(object, ref.kind, record) : record.of !== keyOf(ref);
+  if (isCopy) return { record: undefined, copy: record ?? { v: 1 } };
+  // Before an object is deleted on the word of a record from the first release, it helps to know who wrote that.
+  const isVouchedFor = record?.created !== undefined && recordManager(object) === FIELD_MANAGER;
+  return { record: isVouchedFor ? { ...record, of: keyOf(ref) } : record };
 }
 
 // It repeats the whole object, environment values included.
@@ -56,7 +77,7 @@ function withoutLastApplied(annotations: Labels): Labels {
 
 /** Such an object is left alone: we cannot tell what we would be overwriting. */
 export function hasUnreadableRecord(object: Meta): boolean {
-  return object.record === undefined && RECORD_ANNOTATION in object.annotations;
+  return object.record === undefined && object.copy === undefined && RECORD_ANNOTATION in object.annotations;
 }
 
 /** Unique across kinds. */

@@ -119,15 +119,15 @@ const notes = z.object({
   downSince: instant.optional(),
   /** Kinds that may hold sleepers, and so must be read even after an edit drops them from the spec. */
   customKinds: z.array(z.string()).optional(),
-  /** What the API server said when it refused to scale a workload, by `keyOf`, so that `ebbtide plan` knows it too. */
-  refused: z.record(z.string(), z.string()).optional(),
 
   // On sleepers.
   sleep: z
     .object({
       since: instant,
-      /** How often something scaled it back up, and when that is forgotten. */
-      reversals: z.object({ count, until: instant.optional() }).optional(),
+      /** How often something scaled it back up, when that is forgotten, and a digest of the spec that it put back. */
+      reversals: z.object({ count, until: instant.optional(), revision: z.string().optional() }).optional(),
+      /** Its manifest was already seen to hold the sleeping value, so that is not a new deploy. */
+      declared: z.boolean().optional(),
       /** On a ScaledObject: KEDA may zero its target before ebbtide has saved the count there. */
       targetReplicas: count.optional(),
       /** On a custom resource: how many pods were Ready below it, which `ebbtide wake --wait` waits for. */
@@ -135,12 +135,20 @@ const notes = z.object({
     })
     .optional(),
 
+  /** On the target of a ScaledObject that has just woken: the count that KEDA may still overwrite, and until when. */
+  woken: z.object({ path: z.string(), count, until: instant }).optional(),
+
   // On objects that ebbtide created: a digest of what it asked for.
   created: z.string().optional(),
 });
 
 export const recordSchema = z.object({
   v: z.literal(1),
+  /**
+   * The object that it was written on, by `keyOf`. On any other object it is a copy. A UID would not do, since an
+   * object that is restored from a backup gets a new one. The first release wrote no such field.
+   */
+  of: z.string().optional(),
   /** The policies behind it, as `Kind/name`. None of them is let go while it stands. */
   by: z.array(z.string()).optional(),
   /** By JSON pointer. `null` stands for absent. */

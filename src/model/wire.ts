@@ -15,6 +15,15 @@ export interface OwnerReference {
   readonly controller?: boolean;
 }
 
+/** Which fields one client has set. It is a type, and not an interface, so that it counts as `Json`. */
+export type ManagedFieldsEntry = {
+  readonly manager?: string;
+  readonly operation?: string;
+  readonly subresource?: string;
+  readonly time?: string;
+  readonly fieldsV1?: Json;
+};
+
 export interface ObjectMeta {
   readonly name: string;
   readonly namespace?: string;
@@ -27,6 +36,7 @@ export interface ObjectMeta {
   readonly annotations?: Labels;
   readonly finalizers?: readonly string[];
   readonly ownerReferences?: readonly OwnerReference[];
+  readonly managedFields?: readonly ManagedFieldsEntry[];
 }
 
 export interface KubeObject<Spec = unknown, Status = unknown> {

@@ -29,7 +29,7 @@ describe('a night and a morning', () => {
     const down = { state: 'Down', sleeping: 1, awake: 1, pending: 0, nextTransition: '2026-03-03T08:00:00Z' };
     expect(night.get(nights)?.status).toMatchObject(down);
     expect(night.settle(MORNING).get(nights)?.status).toMatchObject({ state: 'Up', sleeping: 0, awake: 2 });
-    expect(night.notices.map(({ reason }) => reason)).toEqual(['Down', 'Waking', 'Up']);
+    expect(night.notices.map(({ reason }) => reason)).toEqual(['Sleep', 'Down', 'Wake', 'Waking', 'Up']);
   });
 
   it("wake nothing until the pools' bounds are back", () => {

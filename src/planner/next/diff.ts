@@ -2,10 +2,13 @@ import type { Action } from '../../model/action.js';
 import { hasUnreadableRecord, keyOf, type Meta } from '../../model/meta.js';
 import { RECORD_ANNOTATION } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { isCopyOfCreated, isStaleCopy } from './copies.js';
 import { type Changes, diffMarks, toMergePatch } from './marks.js';
 import { diffOwned } from './owned.js';
 import { allPolicies, diffFinalizers, diffStatuses } from './policies.js';
 import { annotationPointer, type Wants } from './wants.js';
+
+const RECORD = annotationPointer(RECORD_ANNOTATION);
 
 /** The writes that take the cluster from what it is to what is wanted. None, when it is at rest. */
 export function diff(snapshot: Snapshot, wants: Wants, now: number): Action[] {
@@ -13,14 +16,21 @@ export function diff(snapshot: Snapshot, wants: Wants, now: number): Action[] {
   const owned: Meta[] = [];
   for (const object of new Set([...snapshot.marked, ...wants.marks.keys()])) {
     if (object.uid === '' || hasUnreadableRecord(object)) continue;
-    if (object.kind === 'ReplicaSet.apps' && object.owner?.kind === 'Deployment.apps') {
-      changes.set(object, dropCopiedRecord(object, snapshot));
+    if (wants.recovered.has(object)) continue;
+    if (isStaleCopy(object, snapshot)) {
+      const owner = object.owner && snapshot.workloads.get(keyOf(object.owner));
+      if (!owner || !wants.recovered.has(owner)) changes.set(object, new Map([[RECORD, null]]));
+    } else if (isCopyOfCreated(object, snapshot)) {
+      changes.set(object, new Map([[RECORD, null]]));
     } else if (object.record?.created) {
       owned.push(object);
     } else if (!wants.untouched.has(object)) {
       changes.set(object, diffMarks(object, wants.marks.get(object)));
     }
   }
+
+  for (const [object, { text }] of wants.recovered)
+    if (object.uid !== '') changes.set(object, new Map([[RECORD, text]]));
 
   for (const policy of allPolicies(snapshot)) {
     const finalizers = diffFinalizers(policy, wants, snapshot);
@@ -30,15 +40,11 @@ export function diff(snapshot: Snapshot, wants: Wants, now: number): Action[] {
   const patches: Action[] = [];
   for (const [target, change] of changes) {
     if (change.size === 0) continue;
-    const { notices, scalesDown } = wants.marks.get(target) ?? {};
+    const recovery = wants.recovered.get(target);
+    const { notices, scalesDown } = recovery
+      ? { notices: [recovery.notice], scalesDown: false }
+      : (wants.marks.get(target) ?? {});
     patches.push({ type: 'Patch', target, patch: toMergePatch(change), notices, scalesDown });
   }
   return [...patches, ...diffOwned(owned, wants, snapshot), ...wants.actions, ...diffStatuses(snapshot, wants, now)];
-}
-
-/** The Deployment controller copies annotations to its ReplicaSets, and never takes one off again. */
-function dropCopiedRecord({ owner }: Meta, snapshot: Snapshot): Changes {
-  const deployment = owner && snapshot.workloads.get(keyOf(owner));
-  const isLeftOver = deployment && !(RECORD_ANNOTATION in deployment.annotations);
-  return new Map(isLeftOver ? [[annotationPointer(RECORD_ANNOTATION), null]] : []);
 }

@@ -1,6 +1,6 @@
 import type { Taint } from '../../api/pod-spec.js';
 import { sameJson } from '../../model/json.js';
-import type { Meta } from '../../model/meta.js';
+import { keyOf, type Meta } from '../../model/meta.js';
 import {
   AUTOSCALER_NODE_HOLD,
   EXCLUDE_FROM_LOAD_BALANCERS,
@@ -8,15 +8,16 @@ import {
   KARPENTER_DO_NOT_DISRUPT,
   LAUNCHED_AT,
 } from '../../model/names.js';
-import { type OwnershipRecord, RECORD_ANNOTATION, serializeRecord } from '../../model/record.js';
+import { keysOf, resolvePointer } from '../../model/pointer.js';
+import { RECORD_ANNOTATION, serializeRecord } from '../../model/record.js';
 import type { Json } from '../../model/wire.js';
+import { type SavedFields, savedFields } from './deploys.js';
 import { annotationPointer, labelPointer, type Marks } from './wants.js';
 
 /** Values to write, by JSON pointer. */
 export type Changes = Map<string, Json>;
 
 type Markable = Meta & { readonly spec?: unknown; readonly taints?: readonly Taint[]; readonly template?: unknown };
-type OwnedFields = NonNullable<OwnershipRecord['fields']>;
 
 /** These are read for every node on every pass, so their pointers are taken apart only once. */
 const NODE_ANNOTATIONS: ReadonlyMap<string, string> = new Map(
@@ -39,16 +40,19 @@ export function diffMarks(object: Markable, wanted: (Marks & { readonly by: read
 
   const hasContent =
     fields || taints.length > 0 || Object.values(wanted?.notes ?? {}).some((note) => note !== undefined);
-  const record = wanted && hasContent ? { v: 1 as const, by: [...wanted.by], fields, ...wanted.notes } : undefined;
+  // A record from the first release gains `of` with its next change. A sleeper's does so at once, as those get copied.
+  const of = wanted?.notes?.sleep ? keyOf(object) : object.record?.of;
+  const record = wanted && hasContent ? { v: 1 as const, of, by: [...wanted.by], fields, ...wanted.notes } : undefined;
   if (!sameJson(record, object.record)) {
-    changes.set(annotationPointer(RECORD_ANNOTATION), record ? serializeRecord(record) : null);
+    const text = record && serializeRecord({ ...record, of: keyOf(object) });
+    changes.set(annotationPointer(RECORD_ANNOTATION), text ?? null);
   }
   return changes;
 }
 
-function diffFields(object: Markable, wanted: Marks | undefined, changes: Changes): OwnedFields | undefined {
-  const before = object.record?.fields ?? {};
-  const owned: OwnedFields = {};
+function diffFields(object: Markable, wanted: Marks | undefined, changes: Changes): SavedFields | undefined {
+  const before = savedFields(object);
+  const owned: SavedFields = {};
   for (const [pointer, value] of Object.entries(wanted?.fields ?? {})) {
     const present = valueAt(object, pointer);
     const adopted = wanted?.adopted?.[pointer];
@@ -65,7 +69,7 @@ function diffFields(object: Markable, wanted: Marks | undefined, changes: Change
       continue;
     }
     const present = valueAt(object, pointer);
-    // Someone else's later change stands, unless it would leave a workload smaller than it was.
+    // Someone else's later change stands, unless it scaled a workload to less than it was deployed with.
     const isOurs =
       sameJson(present, set) || (typeof prior === 'number' && typeof present === 'number' && present < prior);
     if (isOurs && !sameJson(present, prior)) changes.set(pointer, prior);
@@ -83,11 +87,7 @@ function isMarkable(object: Markable, pointer: string): boolean {
 function valueAt({ annotations, labels, spec }: Markable, pointer: string): Json {
   const annotation = NODE_ANNOTATIONS.get(pointer);
   if (annotation) return annotations[annotation] ?? null;
-  let value: unknown = { metadata: { annotations, labels }, spec };
-  for (const key of keysOf(pointer)) {
-    value = typeof value === 'object' && value !== null && Object.hasOwn(value, key) ? Reflect.get(value, key) : null;
-  }
-  return (value ?? null) as Json;
+  return resolvePointer({ metadata: { annotations, labels }, spec }, pointer);
 }
 
 export function toMergePatch(changes: Changes): Record<string, Json> {
@@ -103,11 +103,4 @@ export function toMergePatch(changes: Changes): Record<string, Json> {
     parent[last] = value;
   }
   return patch;
-}
-
-function keysOf(pointer: string): string[] {
-  return pointer
-    .split('/')
-    .slice(1)
-    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
 }

@@ -3,7 +3,7 @@ import type { Action } from '../../model/action.js';
 import { keyOf, type Meta } from '../../model/meta.js';
 import { RECORD_ANNOTATION, serializeRecord } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Json, KubeObject } from '../../model/wire.js';
+import { type Json, type KubeObject, refOf } from '../../model/wire.js';
 import type { Wants } from './wants.js';
 
 /** Creates, updates and deletes the objects that are ebbtide's own. `existing` are those that it has created. */
@@ -27,7 +27,7 @@ export function diffOwned(existing: readonly Meta[], wants: Wants, snapshot: Sna
 }
 
 function stamped(object: KubeObject, by: string, created: string): KubeObject {
-  const record = serializeRecord({ v: 1, by: [by], created });
+  const record = serializeRecord({ v: 1, of: keyOf(refOf(object)), by: [by], created });
   const annotations = { ...object.metadata.annotations, [RECORD_ANNOTATION]: record };
   return { ...object, metadata: { ...object.metadata, annotations } };
 }

@@ -40,6 +40,10 @@ export class Wants {
   readonly marks = new Map<Meta, Marks & { readonly by: readonly string[] }>();
   readonly objects = new Map<string, { readonly object: KubeObject; readonly by: string }>();
   readonly untouched = new Set<Meta>();
+  /** Records to put back, as text, on workloads that have lost theirs. */
+  readonly recovered = new Map<Meta, { readonly text: string; readonly notice: Notice }>();
+  /** Sleepers whose record is gone for good. */
+  readonly lost = new Set<Meta>();
   readonly statuses = new Map<Policy, WantedStatus>();
   readonly actions: Action[] = [];
 

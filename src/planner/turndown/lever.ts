@@ -1,7 +1,9 @@
 import type { TurndownSpec } from '../../api/turndown.js';
 import type { Meta } from '../../model/meta.js';
+import { keysOf } from '../../model/pointer.js';
 import type { Json } from '../../model/wire.js';
 import { REPLICATED_KINDS, type Workload } from '../../model/workload.js';
+import { savedFields } from '../next/deploys.js';
 import { annotationPointer } from '../next/wants.js';
 import { groupKindOfCustom } from './custom-kinds.js';
 
@@ -12,15 +14,30 @@ export interface Lever {
 }
 
 const KEDA_PAUSE = 'autoscaling.keda.sh/paused-replicas';
+const KEDA_FREEZE = 'autoscaling.keda.sh/paused';
 
 export const ZERO_REPLICAS: Lever = { pointer: '/spec/replicas', value: 0 };
 export const SUSPEND: Lever = { pointer: '/spec/suspend', value: true };
+/** KEDA stops scaling the target, and takes it to zero. */
 export const PAUSE: Lever = { pointer: annotationPointer(KEDA_PAUSE), value: '0' };
+/** KEDA stops scaling the target, and leaves it as it is. */
+export const FREEZE: Lever = { pointer: annotationPointer(KEDA_FREEZE), value: 'true' };
 
-export function builtInLever({ kind }: Workload): Lever | undefined {
+export function builtInLever(workload: Workload): Lever | undefined {
+  const { kind } = workload;
   if (REPLICATED_KINDS.includes(kind)) return ZERO_REPLICAS;
   if (kind === 'CronJob.batch') return SUSPEND;
-  return kind === 'ScaledObject.keda.sh' ? PAUSE : undefined;
+  return kind === 'ScaledObject.keda.sh' && !isFrozenByUser(workload) ? PAUSE : undefined;
+}
+
+/** KEDA takes any value of the annotation as true, except those that Go reads as false. */
+export function isFrozenByUser({ annotations, record }: Workload): boolean {
+  return !record?.fields && !/^(0|f|F|false|False|FALSE)$/.test(annotations[KEDA_FREEZE] ?? 'false');
+}
+
+/** `spec.replicas`, or the key of an annotation, for messages. */
+export function fieldName(pointer: string): string {
+  return keysOf(pointer.replace('/metadata/annotations', '')).join('.');
 }
 
 export function customLever({ kind }: Workload, { customKinds }: TurndownSpec): Lever | undefined {
@@ -31,6 +48,7 @@ export function customLever({ kind }: Workload, { customKinds }: TurndownSpec): 
 /** `null` when absent. When a list or a scalar stands in the way, that is what would be overwritten, and is returned. */
 export function positionOf(workload: Workload, pointer: string): Json {
   if (pointer === PAUSE.pointer) return workload.annotations[KEDA_PAUSE] ?? null;
+  if (pointer === FREEZE.pointer) return workload.annotations[KEDA_FREEZE] ?? null;
   let value = workload.spec;
   for (const key of pointer.split('/').slice(2)) {
     if (value === null) return null;
@@ -46,13 +64,13 @@ export function isPulled(workload: Workload, { pointer, value }: Lever): boolean
 
 /** The ids of the turndowns that have changed this object and not yet put it back. */
 export function holdersOf({ record }: Meta): readonly string[] {
-  if (!record?.by || record.created !== undefined) return [];
+  if (!record?.by || record.created !== undefined || record.woken) return [];
   return record.by.filter((id) => id.startsWith('Turndown/'));
 }
 
 /** How many pods it had before it slept, as far as its record or spec says. */
 export function wakingReplicas(workload: Workload): number {
-  const counts = Object.values(workload.record?.fields ?? {}).filter(({ set }) => typeof set === 'number');
+  const counts = Object.values(savedFields(workload)).filter(({ set }) => typeof set === 'number');
   const saved = counts[0] && (counts[0].prior ?? 1);
   return typeof saved === 'number' ? saved : (workload.replicas ?? 0);
 }

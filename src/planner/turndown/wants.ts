@@ -1,21 +1,18 @@
-import type { Notice } from '../../model/action.js';
 import { keyOf } from '../../model/meta.js';
-import type { Notes } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Workload } from '../../model/workload.js';
 import type { Alarm } from '../alarm.js';
-import type { Marks, Wants } from '../next/wants.js';
-import { describeFight, FIGHT, isReversed, reversalsOf } from './conflict.js';
-import type { Ruling, Sleep } from './judge.js';
-import { holdersOf, isPulled, type Lever, PAUSE, ZERO_REPLICAS } from './lever.js';
+import { diffMarks } from '../next/marks.js';
+import type { Wants } from '../next/wants.js';
+import type { Ruling } from './judge.js';
+import { targetOf, wantCountKept, wantUnpausedFirst, wokenNote } from './keda.js';
+import { fieldName, holdersOf, isPulled } from './lever.js';
+import { wantLossesReported, wantRecordsRecovered } from './lost-records.js';
 import type { TurndownPlan } from './plan.js';
+import { wantAsleep } from './sleep-marks.js';
 import { needsOperator } from './sleepers.js';
 import { wantStatuses } from './status.js';
 import { mayBeOperator } from './system.js';
-import { takeoverOf } from './takeover.js';
-
-type Sleeper = Ruling & Sleep;
-type SleepNote = NonNullable<Notes['sleep']>;
 
 /**
  * Declares the marks that keep workloads asleep, and each turndown's status. Waking is the absence of those marks.
@@ -37,25 +34,48 @@ export function wantTurndown(
     wantAsleep(wants, ruling, alarm.now);
   }
 
-  const held = heldWorkloads(snapshot);
+  const marked = markedWorkloads(snapshot);
+  const held = marked.filter((workload) => holdersOf(workload).length > 0);
   for (const workload of held) {
     const frozen = holdersOf(workload).some((id) => isFrozen(snapshot, id));
     if (frozen || (waiting && !wants.marks.has(workload))) wants.leave(workload);
-    // KEDA would take the target straight back to zero while it is still paused.
-    const target = workload.scaleTarget && snapshot.workloads.get(keyOf(workload.scaleTarget));
-    if (target && holdersOf(target).length > 0 && !wants.marks.has(target)) wants.leave(target);
+    const target = targetOf(snapshot, workload);
+    if (target && !wants.marks.has(target)) wantUnpausedFirst(wants, workload, target, alarm.now);
   }
+  const scaledByKeda = new Set(plan.rulings.filter(({ unit }) => unit.scaler).map(({ unit }) => unit.workload));
+  for (const workload of marked) {
+    if (wants.marks.has(workload) || wants.untouched.has(workload)) continue;
+    if (workload.record?.woken) wantCountKept(wants, workload, alarm);
+    else wantAwake(wants, workload, scaledByKeda.has(workload), alarm.now);
+  }
+  wantRecordsRecovered(wants, snapshot);
   wantStatuses(wants, snapshot, plan, held);
+  wantLossesReported(wants, snapshot, plan);
 }
 
-function heldWorkloads(snapshot: Snapshot): Workload[] {
-  const held: Workload[] = [];
+function markedWorkloads(snapshot: Snapshot): Workload[] {
+  const marked: Workload[] = [];
   for (const object of snapshot.marked) {
-    if (holdersOf(object).length === 0 || object.owner?.kind === 'Deployment.apps') continue;
+    if (holdersOf(object).length === 0 && !object.record?.woken) continue;
     const workload = snapshot.workloads.get(keyOf(object));
-    if (workload) held.push(workload);
+    if (workload) marked.push(workload);
   }
-  return held;
+  return marked;
+}
+
+/** No mark is needed to wake a workload. This adds its event, and the watch on KEDA. */
+function wantAwake(wants: Wants, workload: Workload, scaledByKeda: boolean, now: number): void {
+  const changes = diffMarks(workload, undefined);
+  const [pointer] = Object.keys(workload.record?.fields ?? {});
+  if (pointer === undefined) return;
+  const [field, value] = [fieldName(pointer), changes.get(pointer)];
+  const done = value === null ? `Removed ${field}` : `Set ${field} back to ${value}`;
+  const what = value === undefined ? `Left ${field} as it was last deployed or scaled` : done;
+  const holders = holdersOf(workload);
+  const message = `${what}: it no longer sleeps under ${holders.join(', ').replaceAll('/', ' ')}`;
+  const notices = [{ about: workload, reason: 'Wake', message, routine: true }];
+  const woken = scaledByKeda && value !== undefined ? wokenNote(workload, now) : undefined;
+  wants.mark(workload, holders[0] ?? '', { notices, notes: { woken } });
 }
 
 function isFrozen(snapshot: Snapshot, id: string): boolean {
@@ -67,68 +87,4 @@ function awaitsOperator(ruling: Ruling, { sleepingPods }: TurndownPlan): boolean
   if (ruling.state !== 'Sleep' || !needsOperator(ruling.unit)) return false;
   const { workload, pods } = ruling.unit;
   return !isPulled(workload, ruling.lever) || pods.some((pod) => sleepingPods.has(pod) && !pod.deleting);
-}
-
-function wantAsleep(wants: Wants, sleeper: Sleeper, now: number): void {
-  const { workload, scaler } = sleeper.unit;
-  const declare = (object: Workload, marks: Marks | undefined): void => {
-    for (const [index, { policy }] of sleeper.by.entries())
-      if (marks) wants.mark(object, policy.id, index ? {} : marks);
-  };
-  if (!scaler) {
-    declare(workload, marksFor(workload, sleeper.lever, sleeper, now, { pods: podsToNote(sleeper.unit) }));
-    return;
-  }
-
-  const counted = sleeper.lever === ZERO_REPLICAS;
-  const targetReplicas = scaler.record?.sleep?.targetReplicas ?? (counted ? workload.replicas : undefined);
-  declare(scaler, marksFor(scaler, PAUSE, sleeper, now, { targetReplicas }));
-  // KEDA first: it would undo a scale-down that came before the pause.
-  if (!isPulled(scaler, PAUSE)) {
-    if (holdersOf(workload).length > 0) wants.leave(workload);
-    return;
-  }
-  const zeroedByKeda = counted && workload.replicas === 0 && targetReplicas && holdersOf(workload).length === 0;
-  const adopted = zeroedByKeda ? { [ZERO_REPLICAS.pointer]: targetReplicas } : undefined;
-  declare(workload, marksFor(workload, sleeper.lever, sleeper, now, {}, adopted));
-}
-
-/** A custom resource's spec does not say how many pods it makes, so they are counted before it sleeps. */
-function podsToNote(unit: Sleeper['unit']): number | undefined {
-  if (!needsOperator(unit) || unit.workload.template) return undefined;
-  const { sleep } = unit.workload.record ?? {};
-  return sleep ? sleep.pods : unit.pods.filter(({ ready, owner }) => ready && owner?.kind !== 'Job.batch').length;
-}
-
-/** Undefined for a workload that its owner has already put where we want it: that is theirs, and stays so. */
-function marksFor(
-  workload: Workload,
-  lever: Lever,
-  { state, until, reason }: Sleeper,
-  now: number,
-  more: Partial<SleepNote> = {},
-  adopted?: Marks['adopted'],
-): Marks | undefined {
-  const takeover = takeoverOf(workload, lever);
-  const owned = workload.record?.fields?.[lever.pointer] !== undefined;
-  const pulled = isPulled(workload, lever);
-  if (pulled && !owned && !takeover && !adopted) return undefined;
-
-  const earlier = workload.record?.sleep;
-  const count = reversalsOf(workload, lever, now);
-  const counts = isReversed(workload, lever) && (state === 'Sleep' || reason.code === 'Conflict');
-  const reversals = counts ? { count, until: until === Infinity ? undefined : until } : earlier?.reversals;
-  // Falling asleep is announced on the turndown alone: an event for each workload would double the writes.
-  const notices: Notice[] = [];
-  if (counts && count === FIGHT && earlier?.reversals?.count !== FIGHT) {
-    notices.push({ about: workload, reason: 'Conflict', message: describeFight(workload, lever), warning: true });
-  }
-  return {
-    fields: { [lever.pointer]: lever.value, ...takeover?.fields },
-    adopted: takeover?.adopted ?? adopted,
-    notes: { sleep: { since: earlier?.since ?? now, reversals, ...more } },
-    passive: state === 'Yield',
-    scalesDown: !pulled && state === 'Sleep',
-    notices,
-  };
 }

@@ -1,0 +1,55 @@
+import { API_GROUP } from '../api/kinds.js';
+import { FIELD_MANAGER, recordManager } from './field-managers.js';
+import { BUILT_IN_WORKLOAD_KINDS, OPERATOR_KINDS } from './kinds.js';
+import type { OwnershipRecord } from './record.js';
+import { shortName } from './short-name.js';
+import { bareKind, type GroupKind, type KubeObject } from './wire.js';
+
+const SLEEPING_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'CronJob.batch'];
+const CREATED_KINDS = ['Deployment.apps', 'Pod', 'PodDisruptionBudget.policy', 'PriorityClass.scheduling.k8s.io'];
+
+/** Any other project's kind may be a workload, since a turndown can name it in `customKinds`. */
+export function maySleep(kind: GroupKind): boolean {
+  return SLEEPING_KINDS.includes(kind) || (/\..+\./.test(kind) && !kind.endsWith('.k8s.io') && !isPolicy(kind));
+}
+
+/**
+ * For a record that does not name its object, being unreadable or from the first release: whether ebbtide cannot have
+ * written it here. What remains in doubt counts as the object's own, since a restored backup looks like a copy.
+ */
+export function isOutOfPlace(object: KubeObject, kind: GroupKind, record: OwnershipRecord | undefined): boolean {
+  const { name, ownerReferences = [] } = object.metadata;
+  const isOwned = ownerReferences.some(({ controller }) => controller);
+  if (record?.created !== undefined) return isOwned || !isCreatedName(kind, name, record.by?.[0] ?? '');
+  if (isPolicy(kind)) return namesAnotherPolicy(record, bareKind(kind), name);
+  if (kind === 'Node' || kind === 'Pod') return record !== undefined && !fitsMarkedKind(record, kind);
+  if (!maySleep(kind)) return record !== undefined || !CREATED_KINDS.includes(kind);
+  if (!isOwned) return false;
+  const manager = recordManager(object);
+  if (manager) return manager !== FIELD_MANAGER;
+  // Of the kinds that ebbtide knows, only a ScaledObject is changed even though something owns it.
+  return kind !== 'ScaledObject.keda.sh' && (BUILT_IN_WORKLOAD_KINDS.includes(kind) || OPERATOR_KINDS.includes(kind));
+}
+
+function isPolicy(kind: GroupKind): boolean {
+  return kind.endsWith(`.${API_GROUP}`);
+}
+
+/** A policy's own record names that policy. */
+function namesAnotherPolicy(record: OwnershipRecord | undefined, kind: string, name: string): boolean {
+  const ofKind = record?.by?.filter((id) => id.startsWith(`${kind}/`)) ?? [];
+  return ofKind.length > 0 && !ofKind.includes(`${kind}/${name}`);
+}
+
+function fitsMarkedKind({ by = [], sleep }: OwnershipRecord, kind: 'Node' | 'Pod'): boolean {
+  return !sleep && (kind === 'Node' || !by.some((id) => id.startsWith('Turndown/')));
+}
+
+/** The names that the first release gave to what it created. They are history, and must not follow a later renaming. */
+function isCreatedName(kind: GroupKind, name: string, policyId: string): boolean {
+  const [policyKind = '', policy] = policyId.split('/');
+  if (kind === 'Deployment.apps') return name === shortName(`${policyKind.toLowerCase()}-${policy}`);
+  if (kind === 'PodDisruptionBudget.policy') return name === shortName(`ebbtide-protection-${policy}`);
+  if (kind === 'PriorityClass.scheduling.k8s.io') return /^ebbtide-placeholder-(minus-)?\d+$/.test(name);
+  return kind === 'Pod' && name.startsWith('launch-');
+}

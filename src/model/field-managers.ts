@@ -1,0 +1,82 @@
+import { valueUnder } from './pointer.js';
+import { RECORD_ANNOTATION } from './record.js';
+import type { Json, KubeObject, ManagedFieldsEntry } from './wire.js';
+
+/** The name under which ebbtide's writes appear in `metadata.managedFields`. */
+export const FIELD_MANAGER = 'ebbtide';
+
+/**
+ * Stands in ebbtide's entry for the fields that it has given back during a night. No object has this annotation, so
+ * it conflicts with nobody, and it still shows that the workload was put to sleep if its record is lost.
+ */
+const ASLEEP_MARK = 'f:ebbtide.dev/asleep';
+
+/**
+ * What ebbtide has in an object's `managedFields`: `Fields` on which a server-side apply would conflict, or only the
+ * `Mark` that stands for them.
+ */
+export type Stake = 'Fields' | 'Mark';
+
+/** The entries for the object itself, and not for a subresource such as `scale` or `status`. */
+export function mainEntries({ metadata: { managedFields } }: KubeObject): ManagedFieldsEntry[] {
+  return Array.isArray(managedFields) ? managedFields.filter((entry) => entry?.manager && !entry.subresource) : [];
+}
+
+export function isScaledBySubresource({ metadata: { managedFields } }: KubeObject): boolean {
+  return Array.isArray(managedFields) && managedFields.some((entry) => entry?.subresource === 'scale');
+}
+
+export function manages({ fieldsV1 }: ManagedFieldsEntry, keys: readonly string[]): boolean {
+  return fieldsAt(fieldsV1, keys) !== null;
+}
+
+/** Who wrote the record last. Undefined when the object has no `managedFields` that say. */
+export function recordManager(object: KubeObject): string | undefined {
+  const entries = mainEntries(object).filter((entry) => manages(entry, ['metadata', 'annotations', RECORD_ANNOTATION]));
+  return (entries.find(isOurs) ?? entries[0])?.manager;
+}
+
+export function stakeIn(entries: readonly ManagedFieldsEntry[]): Stake | undefined {
+  let stake: Stake | undefined;
+  for (const entry of entries.filter(isOurs)) {
+    // ebbtide created this object, so nobody else deploys it.
+    if (
+      manages(entry, ['spec', 'template', 'spec', 'containers']) ||
+      manages(entry, ['spec', 'jobTemplate', 'spec', 'template'])
+    )
+      return undefined;
+    const annotations = Object.keys(fieldsAt(entry.fieldsV1, ['metadata', 'annotations']) ?? {});
+    const others = annotations.filter((key) => key !== '.' && key !== ASLEEP_MARK && key !== `f:${RECORD_ANNOTATION}`);
+    if (manages(entry, ['spec']) || others.length > 0) return 'Fields';
+    if (annotations.includes(ASLEEP_MARK)) stake = 'Mark';
+  }
+  return stake;
+}
+
+/**
+ * The patch after which ebbtide manages none of the workload's fields. It has to be a patch of its own, because the
+ * server makes the sender the manager of every value that a patch changes.
+ */
+export function releasePatch(object: KubeObject, asleep: boolean): Json {
+  const { resourceVersion, managedFields = [] } = object.metadata;
+  const ours = mainEntries(object).filter(isOurs);
+  const entries = managedFields.filter((entry) => !ours.includes(entry));
+  if (asleep && ours[0]) {
+    const record = recordManager(object) === FIELD_MANAGER ? {} : undefined;
+    const annotations = { [ASLEEP_MARK]: {}, [`f:${RECORD_ANNOTATION}`]: record };
+    entries.push({ ...ours[0], fieldsV1: { 'f:metadata': { 'f:annotations': annotations } } });
+  }
+  // A list of one empty entry is the documented way to clear the field.
+  return { metadata: { resourceVersion, managedFields: entries.length > 0 ? entries : [{}] } };
+}
+
+function isOurs({ manager, operation }: ManagedFieldsEntry): boolean {
+  return manager === FIELD_MANAGER && operation === 'Update';
+}
+
+function fieldsAt(fields: unknown, keys: readonly string[]): Json {
+  return valueUnder(
+    fields,
+    keys.map((key) => `f:${key}`),
+  );
+}

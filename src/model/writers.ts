@@ -1,0 +1,112 @@
+import { createHash } from 'node:crypto';
+import {
+  FIELD_MANAGER,
+  isScaledBySubresource,
+  mainEntries,
+  manages,
+  recordManager,
+  type Stake,
+  stakeIn,
+} from './field-managers.js';
+import { keysOf, resolvePointer } from './pointer.js';
+import { type OwnershipRecord, RECORD_ANNOTATION } from './record.js';
+import type { Json, KubeObject, ManagedFieldsEntry } from './wire.js';
+
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+/** They scale a workload and never deploy it, even if one of them should write to the object itself. */
+const SCALERS = /^(ebbtide|keda|kube-controller-manager)$/;
+const ARGO_CD = /^argocd/;
+/** Helm and kubectl write once each time that somebody runs them. `kubectl edit` and `patch` have other names. */
+const DEPLOY_TOOLS = /^(helm|kubectl|kubectl-(client-side-apply|create|replace))$/;
+
+/** Somebody who has set a field on the workload itself, and not through its scale subresource. */
+export interface Deployer {
+  readonly manager: string;
+  readonly serverSide: boolean;
+}
+
+/** The little that planning needs to know of a workload's `managedFields` and last applied manifest. */
+export interface Writers {
+  readonly stake: Stake | undefined;
+  /** Argo CD forces its writes. An `Applier` uses server-side apply, or may do so on its next run. */
+  readonly tool: 'ArgoCD' | 'Applier' | undefined;
+  /** Its count was last written through the scale subresource. */
+  readonly scaled: boolean;
+  /** Somebody else wrote the record, as a restore from a backup and `kubectl rollout undo` do. */
+  readonly recordPutBack: boolean;
+  /** By JSON pointer, for the fields that the record names, or else for `spec.replicas` and `spec.suspend`. */
+  readonly deployers: Readonly<Record<string, Deployer>> | undefined;
+  /** The plain fields of the spec that `kubectl apply` last sent. */
+  readonly applied: Json | undefined;
+  /** A digest of the spec, while a deploy has changed what ebbtide had set. */
+  readonly revision: string | undefined;
+}
+
+export function isDeployTool(manager: string): boolean {
+  return DEPLOY_TOOLS.test(manager);
+}
+
+export function reduceWriters(object: KubeObject, record: OwnershipRecord | undefined): Writers | undefined {
+  const entries = mainEntries(object);
+  const applied = appliedSpec(object.metadata.annotations?.[LAST_APPLIED]);
+  const stake = stakeIn(entries);
+  const isIdle = resolvePointer(object, '/spec/replicas') === 0;
+  const isOfInterest = entries.length > 0 && (record !== undefined || stake !== undefined || isIdle);
+  if (!isOfInterest && !applied) return undefined;
+
+  const pointers = record?.fields
+    ? Object.keys(record.fields)
+    : ['/spec/replicas', record?.woken?.path ?? '/spec/suspend'];
+  const deployers = isOfInterest ? deployersOf(entries, pointers) : undefined;
+  const isRedeployed = Object.entries(record?.fields ?? {}).some(
+    ([pointer, { set }]) => deployers?.[pointer] && resolvePointer(object, pointer) !== set,
+  );
+  return {
+    stake,
+    scaled: isScaledBySubresource(object),
+    tool: toolOf(object, entries),
+    recordPutBack: record !== undefined && (recordManager(object) ?? FIELD_MANAGER) !== FIELD_MANAGER,
+    deployers,
+    applied,
+    revision: isRedeployed
+      ? createHash('sha256').update(JSON.stringify(object.spec)).digest('hex').slice(0, 8)
+      : undefined,
+  };
+}
+
+function deployersOf(entries: readonly ManagedFieldsEntry[], pointers: readonly string[]): Writers['deployers'] {
+  const others = entries.filter(({ manager = '' }) => !SCALERS.test(manager));
+  const found = pointers.flatMap((pointer) => {
+    const keys = keysOf(pointer);
+    const entry = others.find((candidate) => manages(candidate, keys));
+    if (!entry) return [];
+    const { manager = '', operation } = entry;
+    return [[pointer, { manager, serverSide: operation === 'Apply' }] as const];
+  });
+  return found.length > 0 ? Object.fromEntries(found) : undefined;
+}
+
+function toolOf({ metadata }: KubeObject, entries: readonly ManagedFieldsEntry[]): Writers['tool'] {
+  const isTracked = metadata.annotations?.['argocd.argoproj.io/tracking-id'] !== undefined;
+  if (isTracked || entries.some(({ manager = '' }) => ARGO_CD.test(manager))) return 'ArgoCD';
+  const applies = entries.some(({ manager = '', operation }) => operation === 'Apply' || isDeployTool(manager));
+  return applies ? 'Applier' : undefined;
+}
+
+function appliedSpec(text: string | undefined): Json | undefined {
+  // A manifest that holds a record was taken from a sleeping workload, and says nothing of the count that is meant.
+  if (typeof text !== 'string' || text.includes(`"${RECORD_ANNOTATION}"`)) return undefined;
+  try {
+    return { spec: plainFields(JSON.parse(text).spec) };
+  } catch {
+    return undefined;
+  }
+}
+
+function plainFields(value: unknown): Json | undefined {
+  if (typeof value !== 'object' || value === null) return value as Json;
+  if (Array.isArray(value)) return undefined;
+  const kept = Object.entries(value).filter(([key]) => !/^(template|jobTemplate|selector|strategy)$/.test(key));
+  return Object.fromEntries(kept.map(([key, item]) => [key, plainFields(item)]));
+}

@@ -1,0 +1,50 @@
+import type { Meta } from '../../model/meta.js';
+import { resolvePointer } from '../../model/pointer.js';
+import type { OwnershipRecord } from '../../model/record.js';
+import type { Json } from '../../model/wire.js';
+
+/** When told to ignore a field, these may apply the live value back, which says nothing of what is in Git. */
+const GITOPS = /^(argocd|kustomize-controller$|helm-controller$)/;
+
+type Deployable = Meta & { readonly spec?: unknown };
+export type SavedFields = NonNullable<OwnershipRecord['fields']>;
+
+/** The record's fields, where the value of a later deploy has taken the place of the saved one. */
+export function savedFields(object: Deployable): SavedFields {
+  const { record, writers } = object;
+  if (!record?.fields || !writers) return record?.fields ?? {};
+  const entries = Object.entries(record.fields).map(([pointer, { prior, set }]) => {
+    const present = liveValue(object, pointer);
+    // A record that came back with a rollback is older than a value that differs from it.
+    const isDeployed =
+      present === set
+        ? !writers.recordPutBack && isDeployedAsleep(object, record, pointer)
+        : writers.recordPutBack || writers.deployers?.[pointer] !== undefined;
+    return [pointer, { prior: isDeployed ? present : prior, set }] as const;
+  });
+  return Object.fromEntries(entries);
+}
+
+/** Whether a deploy has asked for the sleeping value itself since the record was written. */
+export function isDeployedAsleep(object: Deployable, record: OwnershipRecord, pointer: string): boolean {
+  const field = record.fields?.[pointer];
+  // The first release, which wrote no `of`, did not note what the manifest held at the time.
+  if (!field || record.of === undefined || record.sleep?.declared) return false;
+  return declares(object, pointer, field.set);
+}
+
+/**
+ * Whether the workload's manifest holds this value. A deploy that changes nothing leaves two traces: a server-side
+ * apply becomes a manager of the field, and `kubectl apply` keeps the manifest in an annotation.
+ */
+export function declares(object: Deployable, pointer: string, value: Json): boolean {
+  const { deployers, applied, tool } = object.writers ?? {};
+  if (value === null || tool === 'ArgoCD') return false;
+  const deployer = deployers?.[pointer];
+  if (deployer?.serverSide && !GITOPS.test(deployer.manager) && liveValue(object, pointer) === value) return true;
+  return applied !== undefined && resolvePointer(applied, pointer) === value;
+}
+
+function liveValue({ annotations, spec }: Deployable, pointer: string): Json {
+  return resolvePointer({ metadata: { annotations }, spec }, pointer);
+}

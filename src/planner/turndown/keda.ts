@@ -1,0 +1,91 @@
+import { SECOND } from '../../api/duration.js';
+import { hasUnreadableRecord, keyOf } from '../../model/meta.js';
+import type { Notes } from '../../model/record.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Workload } from '../../model/workload.js';
+import type { Alarm } from '../alarm.js';
+import { savedFields } from '../next/deploys.js';
+import { toMergePatch } from '../next/marks.js';
+import type { Marks, Wants } from '../next/wants.js';
+import { FREEZE, fieldName, holdersOf, isFrozenByUser, type Lever, PAUSE, positionOf, ZERO_REPLICAS } from './lever.js';
+import { takeoverOf } from './takeover.js';
+
+/** KEDA looks at a target as soon as it is unpaused. If it read zero, its own small count can land after ours. */
+const OVERWRITE_WINDOW = 10 * SECOND;
+/** Until KEDA has seen the unpause, it still writes zero. After that, zero is its verdict that the workload is idle. */
+const UNPAUSE_LAG = 3 * SECOND;
+
+export function targetOf(snapshot: Snapshot, { scaleTarget }: Workload): Workload | undefined {
+  return scaleTarget && snapshot.workloads.get(keyOf(scaleTarget));
+}
+
+/**
+ * How to pause a ScaledObject while `workload` sleeps by `lever`. Undefined when its user has paused it already: a
+ * second kind of pause makes KEDA start scaling again, and it does not stop when that pause is removed.
+ */
+export function pauseFor(scaler: Workload, workload: Workload, lever: Lever): Lever | undefined {
+  const held = [PAUSE, FREEZE].find(({ pointer }) => scaler.record?.fields?.[pointer]);
+  if (held) return held;
+  if (takeoverOf(scaler, PAUSE)) return PAUSE;
+  if (isFrozenByUser(scaler) || positionOf(scaler, PAUSE.pointer) !== null) return undefined;
+  // KEDA zeroes whatever field the scale subresource stands for, such as a Prometheus's `spec.shards`. It may do that
+  // only where it is the field that ebbtide saves.
+  const scalesReplicas = isTarget(scaler, workload) && workload.kind !== 'Prometheus.monitoring.coreos.com';
+  return scalesReplicas && lever === ZERO_REPLICAS ? PAUSE : FREEZE;
+}
+
+function isTarget({ scaleTarget }: Workload, workload: Workload): boolean {
+  return scaleTarget !== undefined && keyOf(scaleTarget) === keyOf(workload);
+}
+
+/** The count to note on the ScaledObject, since KEDA may zero the target before that has a record of its own. */
+export function countToNote(scaler: Workload, workload: Workload, lever: Lever): number | undefined {
+  if (lever !== ZERO_REPLICAS || !isTarget(scaler, workload)) return undefined;
+  const saved = savedFields(workload)[lever.pointer]?.prior;
+  return typeof saved === 'number' ? saved : (scaler.record?.sleep?.targetReplicas ?? workload.replicas);
+}
+
+/** What the target has to take over from its ScaledObject, when it is at zero and only that knows the count. */
+export function countToAdopt(scaler: Workload, target: Workload): Marks['adopted'] {
+  const count = scaler.record?.sleep?.targetReplicas;
+  const isUnsaved = target.replicas === 0 && holdersOf(target).length === 0 && !hasUnreadableRecord(target);
+  return count && isUnsaved && isTarget(scaler, target) ? { [ZERO_REPLICAS.pointer]: count } : undefined;
+}
+
+/** For a ScaledObject that ebbtide has paused, and a target that is not wanted asleep: the order of their waking. */
+export function wantUnpausedFirst(wants: Wants, scaler: Workload, target: Workload, now: number): void {
+  const adopted = countToAdopt(scaler, target);
+  if (adopted) {
+    // Unpausing removes the only note of the count, so the target gets its own record first.
+    const notes = { sleep: { since: scaler.record?.sleep?.since ?? now, declared: true } };
+    const marks = { fields: { [ZERO_REPLICAS.pointer]: 0 }, adopted, notes };
+    for (const id of holdersOf(scaler)) wants.mark(target, id, marks);
+    wants.leave(scaler);
+  } else if (holdersOf(target).length > 0) {
+    // KEDA would take the target straight back to zero while it is still paused.
+    wants.leave(target);
+  }
+}
+
+/** The note for a target that wakes now. KEDA writes 1 at the least, so a count of 1 is in no danger. */
+export function wokenNote(target: Workload, now: number): Notes['woken'] {
+  for (const [path, { prior }] of Object.entries(savedFields(target))) {
+    if (typeof prior === 'number' && Number.isSafeInteger(prior) && prior > 1)
+      return { path, count: prior, until: now + OVERWRITE_WINDOW };
+  }
+  return undefined;
+}
+
+/** Puts the count back if KEDA overwrites it. */
+export function wantCountKept(wants: Wants, target: Workload, alarm: Alarm): void {
+  const woken = target.record?.woken;
+  if (!woken?.path.startsWith('/spec/') || alarm.reached(woken.until)) return;
+  wants.leave(target);
+  const { path, count, until } = woken;
+  const present = positionOf(target, path);
+  if (typeof present !== 'number' || present >= count || target.writers?.deployers?.[path]) return;
+  if (present === 0 && alarm.now >= until - OVERWRITE_WINDOW + UNPAUSE_LAG) return;
+  const patch = toMergePatch(new Map([[path, count]]));
+  const message = `Set ${fieldName(path)} back to ${count}, which KEDA had overwritten with ${present} as it woke`;
+  wants.act({ type: 'Patch', target, patch, notices: [{ about: target, reason: 'Wake', message, routine: true }] });
+}
