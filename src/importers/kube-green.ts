@@ -66,10 +66,8 @@ function convertSleepInfo(manifest: Manifest, namespace: string, options: Import
     ...(spec.suspendCronJobs ? ['CronJob'] : []),
   ]);
   // A patch replaces what kube-green would otherwise do to its kind.
-  for (const { kind, sleeps } of patches) {
-    if (sleeps) kinds.add(kind);
-    else kinds.delete(kind);
-  }
+  for (const { kind, sleeps } of patches) if (sleeps) kinds.add(kind);
+  for (const { kind, sleeps } of patches) if (!sleeps) kinds.delete(kind);
   for (const list of ['includeRef', 'excludeRef'] as const) {
     if (spec[list].some(({ kind, name }) => !kind !== !name)) {
       into.note(where, `spec.${list} has a name without a kind, or the reverse. As in kube-green, it has no effect.`);

@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { deployment } from '../support/objects.js';
 import { cronMatches } from '../support/reference-clock.js';
+import { NIGHT, planAt, scaledObject } from '../turndown/stage.js';
 import { expectSameAllYear } from './all-year.js';
 import { isDown, specsOf, turndownsOver } from './policies.js';
 import { runImport } from './run-import.js';
@@ -108,6 +110,15 @@ describe('what sleeps', () => {
     expect(stderr).toContain('Not carried over: SleepInfo dev/nights: spec.patches[0]');
     expect(turndownsOver(objects, `${kind}/dev/web`)).toEqual([]);
     expect(specsOf('Turndown', objects)).toHaveLength(1);
+  });
+
+  test('the note on a ScaledObject whose patch is lost says what the Turndown does to it', async () => {
+    const patches = [{ target: { group: 'keda.sh', kind: 'ScaledObject' }, patch: '[{op: remove, path: /spec/a}]' }];
+    const { objects, stderr } = await convert({ patches }, true);
+    expect(stderr).toContain('pauses a ScaledObject at zero when its target sleeps');
+    const scalers = [scaledObject('dev/of-web', 'web'), scaledObject('dev/of-nothing', 'gone')];
+    const { codes } = planAt(NIGHT, [...objects, deployment('dev/web'), ...scalers]);
+    expect(codes).toEqual({ web: 'Turndown', 'of-web': 'Turndown', 'of-nothing': 'NotSelected' });
   });
 });
 

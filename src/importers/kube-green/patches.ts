@@ -24,9 +24,19 @@ const BUILT_IN = new Map([
 
 export interface PatchedKind {
   readonly kind: string;
-  /** False when the patch has no equivalent, so that the kind stays awake. */
+  /** False when the patch has no equivalent, so that the kind is not selected. */
   readonly sleeps: boolean;
   readonly customKind?: CustomKind;
+}
+
+const FOLLOWS_TARGET =
+  'The Turndown pauses a ScaledObject at zero when its target sleeps, and leaves the others alone.';
+
+/** What becomes of a kind whose patch is left out. */
+function effectOn(kind: string): string {
+  return kind === 'ScaledObject'
+    ? FOLLOWS_TARGET
+    : `The Turndown selects no ${kind}, so one sleeps only if a workload that owns it does.`;
 }
 
 export function readPatch(
@@ -39,7 +49,10 @@ export function readPatch(
   const [first, ...rest] = readFields(operationsSchema, options.parseYaml(patch, where), where, into);
   if (first && rest.length === 0 && ['add', 'replace'].includes(first.op)) {
     const builtIn = BUILT_IN.get(`${kind}.${target.group}`);
-    if (builtIn === `${first.path}=${first.value}`) return { kind, sleeps: true };
+    if (builtIn === `${first.path}=${first.value}`) {
+      if (kind === 'ScaledObject') into.note(where, FOLLOWS_TARGET);
+      return { kind, sleeps: true };
+    }
     const customKind = customKindSchema.safeParse({ ...target, path: first.path, sleepValue: first.value }).data;
     if (customKind && !builtIn) {
       into.note(where, `ebbtide's role needs get, list, watch and patch on ${kind} in ${target.group}.`);
@@ -48,7 +61,7 @@ export function readPatch(
   }
   into.lose(
     where,
-    `a Turndown can zero or suspend a workload, or set one value under /spec of a custom resource, but not apply this patch. Every ${kind} stays awake.`,
+    `a Turndown can zero or suspend a workload, or set one value under /spec of a custom resource, but not apply this patch. ${effectOn(kind)}`,
   );
   return { kind, sleeps: false };
 }
