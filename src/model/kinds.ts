@@ -20,13 +20,20 @@ export const OPERATOR_KINDS: readonly GroupKind[] = [
   'Rollout.argoproj.io',
 ];
 
+/** Read only for its conversion webhook. */
+export const CRD_KIND: GroupKind = 'CustomResourceDefinition.apiextensions.k8s.io';
+
 export const BACKEND_KINDS: readonly GroupKind[] = [
   'ValidatingWebhookConfiguration.admissionregistration.k8s.io',
   'MutatingWebhookConfiguration.admissionregistration.k8s.io',
   'APIService.apiregistration.k8s.io',
+  CRD_KIND,
 ];
 
-/** What the planner reads, besides the `customKinds` of turndowns. */
+/** Also read, but planning goes on without them, since a role that was made for an earlier release lacks the right. */
+export const optionalKinds: readonly GroupKind[] = [CRD_KIND, 'VolumeAttachment.storage.k8s.io'];
+
+/** What the planner reads, besides `optionalKinds` and the `customKinds` of turndowns. */
 export const plannedKinds: readonly GroupKind[] = [
   ...POLICY_GROUP_KINDS,
   'Node',
@@ -39,7 +46,7 @@ export const plannedKinds: readonly GroupKind[] = [
   'StorageClass.storage.k8s.io',
   'PriorityClass.scheduling.k8s.io',
   'PodDisruptionBudget.policy',
-  ...BACKEND_KINDS,
+  ...BACKEND_KINDS.filter((kind) => !optionalKinds.includes(kind)),
   ...BUILT_IN_WORKLOAD_KINDS,
   ...OPERATOR_KINDS,
 ];

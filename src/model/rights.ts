@@ -1,4 +1,4 @@
-import { OPERATOR_KINDS, POLICY_GROUP_KINDS, plannedKinds } from './kinds.js';
+import { OPERATOR_KINDS, optionalKinds, POLICY_GROUP_KINDS, plannedKinds } from './kinds.js';
 import { bareKind, type GroupKind } from './wire.js';
 
 type Verb = 'get' | 'list' | 'watch' | 'create' | 'patch' | 'delete';
@@ -33,7 +33,7 @@ const TO_SLEEP = 'put workloads to sleep and wake them';
 
 /** Every right, but for the `customKinds` of turndowns. */
 export const CONTROLLER_RIGHTS: readonly Right[] = [
-  ...plannedKinds.map((kind) => right(kind, READ, 'see the cluster')),
+  ...[...plannedKinds, ...optionalKinds].map((kind) => right(kind, READ, 'see the cluster')),
   ...POLICY_GROUP_KINDS.flatMap((kind) => [
     right(kind, ['patch'], 'keep its finalizer and records on policies'),
     right(kind, ['patch'], 'report status', { subresource: 'status' }),

@@ -27,17 +27,25 @@ interface ServiceRef {
   readonly name: string;
 }
 
-type WireBackend = KubeObject<{ readonly service?: ServiceRef | null }> & {
-  readonly webhooks?: readonly { readonly clientConfig?: { readonly service?: ServiceRef } }[];
-};
+interface WireWebhook {
+  readonly clientConfig?: { readonly service?: ServiceRef };
+}
 
-/** A webhook configuration or APIService: something that makes the API server call a Service. */
+type WireBackend = KubeObject<{
+  readonly service?: ServiceRef | null;
+  readonly conversion?: { readonly webhook?: WireWebhook };
+}> & { readonly webhooks?: readonly WireWebhook[] };
+
+/** A webhook configuration, APIService or CustomResourceDefinition: something that makes the API server call a Service. */
 export interface Backend extends Meta {
   readonly services: readonly ServiceRef[];
 }
 
 export function reduceBackend(object: KubeObject): Backend {
   const { spec, webhooks = [] } = object as WireBackend;
-  const services = [spec?.service, ...webhooks.map((webhook) => webhook.clientConfig?.service)];
+  const services = [
+    spec?.service,
+    ...[...webhooks, spec?.conversion?.webhook].map((hook) => hook?.clientConfig?.service),
+  ];
   return Object.assign(reduceMeta(object), { services: services.flatMap((service) => service ?? []) });
 }

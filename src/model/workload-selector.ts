@@ -44,7 +44,7 @@ function holdsOnEither(test: (labels: Labels) => boolean, own: Labels, template:
 }
 
 /** `*` stands for any characters, and everything else for itself. */
-function matchesGlob(glob: string, text: string): boolean {
+export function matchesGlob(glob: string, text: string): boolean {
   if (!glob.includes('*')) return glob === text;
   const [head = '', ...middle] = glob.split('*');
   const tail = middle.pop() ?? '';

@@ -1,3 +1,4 @@
+import { type ClaimTemplate, claimDeletionOf, claimTemplatesOf, type WireClaimSpec } from './claim-templates.js';
 import { type ConfiguredPodSpec, HOSTS_ANNOTATION, hostsNamedIn } from './hosts.js';
 import type { Interner } from './interner.js';
 import { BUILT_IN_WORKLOAD_KINDS } from './kinds.js';
@@ -13,19 +14,28 @@ export interface WireTemplate {
     ConfiguredPodSpec & { readonly containers?: readonly { name: string; image?: string }[] };
 }
 
-interface WireSpec {
+interface WireRef {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+  readonly name: string;
+}
+
+interface WireSpec extends WireClaimSpec {
   readonly replicas?: number;
   readonly suspend?: boolean;
   readonly template?: WireTemplate;
   readonly jobTemplate?: { readonly spec?: { readonly template?: WireTemplate } };
-  readonly volumeClaimTemplates?: readonly { readonly metadata?: { readonly name?: string } }[];
   readonly ordinals?: { readonly start?: number };
-  readonly scaleTargetRef?: { readonly apiVersion?: string; readonly kind?: string; readonly name: string };
+  readonly scaleTargetRef?: WireRef;
+  readonly workloadRef?: WireRef;
+  readonly schedule?: string;
+  readonly timeZone?: string;
+  readonly startingDeadlineSeconds?: number;
 }
 
 type WireWorkload = KubeObject<WireSpec, { readonly conditions?: readonly Condition[] }>;
 
-const MONITOR_KINDS = ['Prometheus.monitoring.coreos.com', 'Alertmanager.monitoring.coreos.com'];
+export const MONITOR_KINDS = ['Prometheus.monitoring.coreos.com', 'Alertmanager.monitoring.coreos.com'];
 /** Kinds whose `spec.replicas` counts pods, and is 1 when omitted. */
 export const REPLICATED_KINDS = [
   'Deployment.apps',
@@ -34,6 +44,13 @@ export const REPLICATED_KINDS = [
   'Rollout.argoproj.io',
   ...MONITOR_KINDS,
 ];
+
+/** When a CronJob runs, and how late a run may start. */
+export interface CronTiming {
+  readonly schedule: string;
+  readonly timeZone: string | undefined;
+  readonly deadlineSeconds: number;
+}
 
 /** Anything that makes pods, directly or through other workloads. */
 export interface Workload extends Meta {
@@ -48,6 +65,13 @@ export interface Workload extends Meta {
   readonly hosts: readonly string[];
   /** A StatefulSet's pods have a claim for each of these prefixes, followed by their ordinal. */
   readonly claimSeries: { readonly prefixes: readonly string[]; readonly start: number } | undefined;
+  readonly claimTemplates: readonly ClaimTemplate[];
+  /** Why a scale-down deletes the claims made from those templates, if it does. */
+  readonly claimDeletion: string | undefined;
+  /** The workload whose pod template a Rollout uses in place of its own. */
+  readonly templateSource: Required<ObjectRef> | undefined;
+  /** Set on a CronJob that has a starting deadline. Without one, a missed run is never lost. */
+  readonly timing: CronTiming | undefined;
   /** What a ScaledObject scales. */
   readonly scaleTarget: Required<ObjectRef> | undefined;
   /** A Job that has ended. */
@@ -77,7 +101,11 @@ export function reduceWorkload(object: KubeObject, interner: Interner): Workload
     programs: interner.intern(programsOf(described?.containers ?? [])),
     hosts: interner.intern(meta.annotations[HOSTS_ANNOTATION]?.split(',') ?? hostsNamedIn(described ?? {})),
     claimSeries: meta.kind === 'StatefulSet.apps' ? claimSeriesOf(meta.name, spec) : undefined,
-    scaleTarget: meta.kind === 'ScaledObject.keda.sh' ? scaleTargetOf(meta.namespace, spec) : undefined,
+    claimTemplates: claimTemplatesOf(spec ?? {}),
+    claimDeletion: claimDeletionOf(meta.kind, spec ?? {}),
+    templateSource: meta.kind === 'Rollout.argoproj.io' ? targetOf(meta.namespace, spec?.workloadRef) : undefined,
+    timing: meta.kind === 'CronJob.batch' ? timingOf(spec ?? {}) : undefined,
+    scaleTarget: meta.kind === 'ScaledObject.keda.sh' ? targetOf(meta.namespace, spec?.scaleTargetRef) : undefined,
     finished:
       meta.kind === 'Job.batch' && ['Complete', 'Failed'].some((type) => conditionOf(status, type)?.status === 'True'),
   });
@@ -99,8 +127,13 @@ function claimSeriesOf(name: string, spec: WireSpec | undefined): Workload['clai
   return prefixes && { prefixes, start: spec?.ordinals?.start ?? 0 };
 }
 
-function scaleTargetOf(namespace: string, spec: WireSpec | undefined): Workload['scaleTarget'] {
-  if (!spec?.scaleTargetRef) return undefined;
-  const { apiVersion, kind, name } = spec.scaleTargetRef;
+function timingOf({ schedule, timeZone, startingDeadlineSeconds: deadlineSeconds }: WireSpec): CronTiming | undefined {
+  if (typeof schedule !== 'string' || typeof deadlineSeconds !== 'number') return undefined;
+  return { schedule, timeZone: typeof timeZone === 'string' ? timeZone : undefined, deadlineSeconds };
+}
+
+function targetOf(namespace: string, ref: WireRef | undefined): Required<ObjectRef> | undefined {
+  if (!ref) return undefined;
+  const { apiVersion, kind, name } = ref;
   return { kind: groupKindOf({ apiVersion: apiVersion || 'apps/v1', kind: kind || 'Deployment' }), namespace, name };
 }

@@ -19,7 +19,7 @@ rules:
     resources: [namespaces, services, persistentvolumeclaims, persistentvolumes]
     verbs: [get, list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes, storageclasses]
+    resources: [csinodes, storageclasses, volumeattachments]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [daemonsets]
@@ -32,6 +32,9 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
     verbs: [get, list, watch]
 
   # Noticing a second install in another namespace.

@@ -10,15 +10,18 @@ import type { Subject } from '../subject.js';
 /** Asks the planner who will sleep when each turndown is next down. */
 export function turndownCheck(snapshot: Snapshot, now: number): (subject: Subject) => Finding[] {
   const sleepsAt = new Map<string, number>();
+  const keptForClaims = new Map<string, string>();
   for (const instant of nextDownTimes(snapshot, now)) {
     const alarm = new Alarm(instant);
-    for (const { workload, verdict } of planTurndown(snapshot, alarm, planProtection(snapshot, alarm)).workloads) {
+    const { workloads } = planTurndown(snapshot, alarm, planProtection(snapshot, alarm));
+    for (const { workload, verdict, reason } of workloads) {
+      if (reason.code === 'ClaimsDeleted') keptForClaims.set(keyOf(workload), reason.message);
       if (verdict === 'Sleep' && !sleepsAt.has(keyOf(workload))) sleepsAt.set(keyOf(workload), instant);
     }
   }
   return (subject) => {
     const at = sleepsAt.get(keyOf(subject));
-    if (at === undefined) return [];
+    if (at === undefined) return claimFindings(keptForClaims.get(keyOf(subject)));
     const message = `a Turndown puts it to sleep ${at === now ? 'now' : `at ${formatInstant(at)}`}`;
     return [
       {
@@ -29,6 +32,14 @@ export function turndownCheck(snapshot: Snapshot, now: number): (subject: Subjec
       },
     ];
   };
+}
+
+/** ebbtide holds back, but anything else that scales the workload down still deletes the claims. */
+function claimFindings(why: string | undefined): Finding[] {
+  if (why === undefined) return [];
+  const message = `a Turndown leaves it awake, because ${why}`;
+  const fix = 'to let it sleep and keep its data, set whenScaled: Retain, and let none of its pods own a claim';
+  return [{ risk: 'Turndown', likelihood: 'Low', message, fix }];
 }
 
 function nextDownTimes({ policies }: Snapshot, now: number): number[] {

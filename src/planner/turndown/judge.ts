@@ -4,15 +4,21 @@ import { hasUnreadableRecord } from '../../model/meta.js';
 import type { Policy } from '../../model/policy.js';
 import { describeRef } from '../../model/wire.js';
 import { type Reason, UNREADABLE_RECORD } from '../reason.js';
+import type { ClaimGuard } from './claims.js';
 import { describeFight, FIGHT, isReversed, reversalsOf } from './conflict.js';
 import type { Cycle, Phase } from './cycle.js';
 import type { Keeper } from './keep.js';
 import { builtInLever, customLever, holdersOf, type Lever, positionOf } from './lever.js';
 import type { Unit } from './units.js';
 
-export type Ruling = { readonly unit: Unit; readonly reason: Reason } & (
+export type Ruling = {
+  readonly unit: Unit;
+  readonly reason: Reason;
+  /** What the API server said when it refused the write that this ruling calls for. The write is still tried. */
+  readonly refusal?: string;
+} & (
   | { readonly state: 'Awake' }
-  /** It stays as a suspended or invalid turndown left it. */
+  /** It stays asleep, because its turndown is suspended or invalid, or because its wake is refused. */
   | { readonly state: 'Frozen' }
   | Sleep
 );
@@ -32,6 +38,7 @@ export interface Court {
   readonly cycles: readonly Cycle[];
   readonly frozen: ReadonlyMap<string, Policy>;
   readonly keeper: Keeper;
+  readonly claims: ClaimGuard;
   readonly halt: Reason | undefined;
 }
 
@@ -70,7 +77,9 @@ export class Judge {
     const { workload } = unit;
     const lever = leverOf(unit, by);
     if ('code' in lever) return { unit, state: 'Awake', reason: lever };
-    const { halt, now } = this.court;
+    const { halt, now, claims } = this.court;
+    const loss = claims.objection(unit, lever);
+    if (loss) return { unit, state: 'Awake', reason: loss };
     if (halt && (holdersOf(workload).length === 0 || isReversed(workload, lever))) {
       // One that was scaled back up keeps its saved count.
       if (holdersOf(workload).length === 0) return { unit, state: 'Awake', reason: halt };

@@ -1,3 +1,4 @@
+import { CRD_KIND } from '../../model/kinds.js';
 import type { Meta } from '../../model/meta.js';
 import { KEEP_ALIVE } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
@@ -5,17 +6,19 @@ import type { Backend } from '../../model/service.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeRef } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
-import { selectsWorkload } from '../../model/workload-selector.js';
+import { type Selectable, selectsWorkload } from '../../model/workload-selector.js';
 import type { ProtectionFacts } from '../concerns.js';
 import type { Reason } from '../reason.js';
 import type { Cycle } from './cycle.js';
-import { systemRoleOf } from './system.js';
+import { mayServeWebhook, systemRoleOf } from './system.js';
 import { Unit } from './units.js';
 
 /** A unit, or one running pod with its owners. */
 export interface Subject {
   readonly workload: Meta & Partial<Pick<Workload, 'template' | 'programs'>>;
+  readonly described: Subject['workload'];
   readonly members: readonly Subject['workload'][];
+  readonly selectables: readonly Selectable[];
   readonly pods: readonly Pod[];
 }
 
@@ -29,11 +32,11 @@ export class Keeper {
   ) {}
 
   /** Why it is none of this turndown's business. */
-  outOfScope({ workload, members }: Subject, { policy, spec }: Cycle): Reason | undefined {
-    if (spec.workloads && !selectsWorkload(spec.workloads, workload, this.snapshot)) {
+  outOfScope({ described, selectables }: Subject, { policy, spec }: Cycle): Reason | undefined {
+    if (spec.workloads && !selectsWorkload(spec.workloads, described, this.snapshot)) {
       return { code: 'NotSelected', message: `Turndown ${policy.name} does not select it` };
     }
-    if (!members.some((member) => selectsWorkload(spec.exclude, member, this.snapshot))) return undefined;
+    if (!selectables.some((member) => selectsWorkload(spec.exclude, member, this.snapshot))) return undefined;
     return { code: 'Excluded', message: `Turndown ${policy.name} excludes it` };
   }
 
@@ -46,8 +49,13 @@ export class Keeper {
   neededToWake(subject: Subject): Reason | undefined {
     const backend = this.backends.get(subject);
     if (backend) return { code: 'Backend', message: `the API server calls it for ${describeRef(backend)}` };
-    const role = systemRoleOf(subject.workload);
-    return role === undefined ? undefined : { code: 'System', message: `waking may need it: it is ${role}` };
+    const role = systemRoleOf(subject.described);
+    if (role !== undefined) return { code: 'System', message: `waking may need it: it is ${role}` };
+    if (!this.snapshot.unreadKinds.has(CRD_KIND) || !mayServeWebhook(subject.described)) return undefined;
+    return {
+      code: 'Backend',
+      message: 'it may serve a conversion webhook, and ebbtide cannot list CustomResourceDefinitions to tell',
+    };
   }
 
   #itself({ workload, pods }: Subject): Reason | undefined {
@@ -77,11 +85,11 @@ export class Keeper {
   }
 
   // A suspended turndown counts: suspending one must not be what puts a workload to sleep.
-  #named({ workload, members }: Subject): Reason | undefined {
+  #named({ workload, selectables }: Subject): Reason | undefined {
     const keeper = this.cycles.find(
       (cycle) =>
         (cycle.whole.active || cycle.in(workload.namespace).active) &&
-        members.some((member) => selectsWorkload(cycle.spec.keepAlive, member, this.snapshot)),
+        selectables.some((member) => selectsWorkload(cycle.spec.keepAlive, member, this.snapshot)),
     );
     return keeper && { code: 'KeepAlive', message: `Turndown ${keeper.policy.name} keeps it alive` };
   }

@@ -1,6 +1,6 @@
 import type { Meta } from '../../model/meta.js';
 import { byName } from '../../model/order.js';
-import type { Pod } from '../../model/pod.js';
+import { type Pod, runsOnce } from '../../model/pod.js';
 import type { Policy } from '../../model/policy.js';
 import { ownersOf, type Snapshot } from '../../model/snapshot.js';
 import type { Workload } from '../../model/workload.js';
@@ -8,13 +8,17 @@ import { selectsWorkload } from '../../model/workload-selector.js';
 import type { Alarm } from '../alarm.js';
 import type { ProtectionFacts, TurndownFacts } from '../concerns.js';
 import type { Reason } from '../reason.js';
+import { podsOnWaking } from '../waking/stand-ins.js';
+import { ClaimGuard } from './claims.js';
 import { type Cycle, cycleOf } from './cycle.js';
 import { Judge, type Ruling } from './judge.js';
 import { Keeper, type Subject } from './keep.js';
+import { keepingOperators, Operators, successorCheck } from './operators.js';
 import { pinnedNodesOf } from './pins.js';
 import { heldPools, shrinksPool } from './pools.js';
+import { asItStands, withRefusal } from './refusals.js';
 import { Services } from './services.js';
-import { endingPods, isAsleep, returningPods } from './sleepers.js';
+import { endingPods, isAsleep, isReturning } from './sleepers.js';
 import { unitsOf } from './units.js';
 import { warningsOf } from './warnings.js';
 
@@ -29,6 +33,9 @@ export interface TurndownPlan extends TurndownFacts {
   readonly workloads: readonly WorkloadVerdict[];
   /** Whether the `keepAlive` of a turndown that is down names this Reservation or Headroom. */
   keepsAlive(object: Meta): boolean;
+  /** Why the pod might not be recreated if it were evicted now. The answer completes "pod NAME ...". */
+  whyNoSuccessor(pod: Pod): string | undefined;
+  /** What should happen to each workload, even where the API server refuses it. */
   readonly rulings: readonly Ruling[];
   /** The turndowns that may act, each with its warnings. */
   readonly cycles: ReadonlyMap<Cycle, readonly string[]>;
@@ -44,6 +51,7 @@ const NO_TURNDOWN: TurndownPlan = {
   warnings: [],
   workloads: [],
   keepsAlive: () => false,
+  whyNoSuccessor: () => undefined,
   rulings: [],
   cycles: new Map(),
 };
@@ -60,8 +68,12 @@ export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: Prote
   const units = unitsOf(snapshot);
   const services = new Services(snapshot, units);
   const keeper = new Keeper(snapshot, valid, protection, services.backends());
-  const judge = new Judge({ now, cycles, frozen, keeper, halt: protection.halt });
-  const rulings = units.map((unit) => judge.rule(unit));
+  const judge = new Judge({ now, cycles, frozen, keeper, claims: new ClaimGuard(snapshot), halt: protection.halt });
+  const operators = new Operators(units);
+  const isDismissed = (pod: Pod): boolean => runsOnce(pod) && mayEvictRunning(subjectOf(snapshot, pod), cycles, keeper);
+  const judged = units.map((unit) => withRefusal(judge.rule(unit), snapshot));
+  const wanted = keepingOperators(judged, operators, { snapshot, alarm, isDismissed });
+  const rulings = wanted.map(asItStands);
   const sleepers = rulings.filter(({ state, unit }) => state === 'Sleep' || isAsleep(unit)).map(({ unit }) => unit);
   const warnings = warningsOf(cycles, { snapshot, now, rulings, services, keeper });
 
@@ -71,7 +83,7 @@ export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: Prote
   return {
     pools: heldPools(snapshot, cycles, frozen),
     sleepingPods,
-    wakingPods: rulings.flatMap(returningPods),
+    wakingPods: rulings.filter(isReturning).flatMap(({ unit }) => podsOnWaking(unit, snapshot)),
     pinnedNodes: pinnedNodesOf(snapshot, sleepers),
     willShrink: (pool, instant) => cycles.some((cycle) => shrinksPool(cycle, pool, cycle.at(instant))),
     mayEvictRunning: (pod, pool) =>
@@ -84,7 +96,8 @@ export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: Prote
     workloads: verdictsOf(rulings),
     keepsAlive: (object) =>
       valid.some(({ whole, spec }) => whole.active && selectsWorkload(spec.keepAlive, object, snapshot)),
-    rulings,
+    whyNoSuccessor: successorCheck(operators, rulings),
+    rulings: wanted,
     cycles: warnings,
   };
 }
@@ -102,7 +115,8 @@ function verdictsOf(rulings: readonly Ruling[]): WorkloadVerdict[] {
 function subjectOf(snapshot: Snapshot, pod: Pod): Subject {
   const owners = ownersOf(snapshot, pod);
   const members = owners.length > 0 ? owners : [pod];
-  return { workload: members.at(-1) ?? pod, members, pods: [pod] };
+  const workload = members.at(-1) ?? pod;
+  return { workload, described: workload, members, selectables: members, pods: [pod] };
 }
 
 /** Evicting such a pod ends it for good, so every turndown with a say must agree. */

@@ -39,10 +39,11 @@ export class Services {
     return services.get(`${second}/${first}`) ?? services.get(`${namespace}/${second}`);
   }
 
-  /** The workloads that the API server calls, each with a webhook configuration or APIService that makes it. */
+  /** The workloads that the API server calls, each with a webhook configuration, APIService or CRD that makes it. */
   backends(): Map<Unit, Backend> {
     const backends = new Map<Unit, Backend>();
-    const byName = [...this.snapshot.backends.values()].sort((a, b) => (a.name + a.kind < b.name + b.kind ? 1 : -1));
+    const calling = [...this.snapshot.backends.values()].filter(({ services }) => services.length > 0);
+    const byName = calling.sort((a, b) => (a.name + a.kind < b.name + b.kind ? 1 : -1));
     for (const backend of byName) {
       for (const ref of backend.services) {
         const service = this.snapshot.services.get(qualifiedName(ref));

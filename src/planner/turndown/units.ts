@@ -4,7 +4,9 @@ import { keyOf } from '../../model/meta.js';
 import { PLACEHOLDER_KIND_LABEL } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
 import { ownersOf, podsUnder, type Snapshot } from '../../model/snapshot.js';
-import type { Workload } from '../../model/workload.js';
+import { bareKind } from '../../model/wire.js';
+import { MONITOR_KINDS, type Workload } from '../../model/workload.js';
+import type { Selectable } from '../../model/workload-selector.js';
 import { customKindsOf } from './custom-kinds.js';
 
 /** What sleeps or stays awake as one: a top-level workload, what it owns, and the ScaledObject that scales it. */
@@ -12,13 +14,26 @@ export class Unit {
   scaler: Workload | undefined;
   /** The top-level workload first. ReplicaSets and Jobs below it only repeat it, and are left out. */
   readonly members: Workload[];
+  /** The top-level workload as selectors see it: a Rollout with a `workloadRef` has that workload's pod template. */
+  readonly described: Workload;
   #pods: readonly Pod[] | undefined;
 
   constructor(
     readonly workload: Workload,
     private readonly snapshot: Snapshot,
   ) {
-    this.members = [workload];
+    const source = workload.templateSource && snapshot.workloads.get(keyOf(workload.templateSource));
+    this.members = source ? [workload, source] : [workload];
+    this.described = source ? { ...workload, template: source.template, programs: source.programs } : workload;
+  }
+
+  /** What `keepAlive` and `exclude` can name. Manifests lack the StatefulSet of a Prometheus, but its name is known. */
+  get selectables(): readonly Selectable[] {
+    const { workload, members } = this;
+    if (!MONITOR_KINDS.includes(workload.kind) || members.some(({ kind }) => kind === 'StatefulSet.apps'))
+      return members;
+    const name = `${bareKind(workload.kind).toLowerCase()}-${workload.name}`;
+    return [...members, { ...workload, kind: 'StatefulSet.apps', name }];
   }
 
   get pods(): readonly Pod[] {

@@ -1,5 +1,4 @@
-import type { WorkloadTerm } from '../../api/workload-selector.js';
-import type { Meta } from '../../model/meta.js';
+import { CRD_KIND } from '../../model/kinds.js';
 import { OVERRIDE_ANNOTATION, overridesOf } from '../../model/override.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeRef, qualifiedName } from '../../model/wire.js';
@@ -10,7 +9,11 @@ import { groupKindOfCustom } from './custom-kinds.js';
 import type { Cycle } from './cycle.js';
 import type { Ruling } from './judge.js';
 import type { Keeper } from './keep.js';
+import { isPulled, SUSPEND } from './lever.js';
+import { missesEveryRun } from './missed-runs.js';
 import type { Services } from './services.js';
+import { isAsleep } from './sleepers.js';
+import { unmatchedTerms } from './unmatched.js';
 
 export interface Evidence {
   readonly snapshot: Snapshot;
@@ -26,14 +29,23 @@ export function warningsOf(cycles: readonly Cycle[], evidence: Evidence): Map<Cy
   for (const [by, warning] of [...aboutSleepers(evidence), ...aboutDependencies(evidence)]) {
     for (const cycle of by) found.get(cycle)?.add(warning);
   }
-  return new Map([...found].map(([cycle, rest]) => [cycle, capped([...aboutSpec(cycle, evidence), ...rest])]));
+  return new Map(
+    [...found].map(([cycle, rest]) => [
+      cycle,
+      capped([...aboutSpec(cycle, evidence), ...aboutCronJobs(cycle, evidence), ...rest]),
+    ]),
+  );
 }
 
-function* aboutSpec({ policy, spec }: Cycle, evidence: Evidence): Generator<string> {
-  for (const field of ['keepAlive', 'workloads', 'exclude'] as const) {
-    for (const [index, term] of (spec[field] ?? []).entries()) {
-      if (!matchesAnything(term, evidence)) yield `spec.${field}[${index}] matches nothing: ${JSON.stringify(term)}`;
-    }
+function* aboutSpec(cycle: Cycle, evidence: Evidence): Generator<string> {
+  const { policy, spec } = cycle;
+  yield* unmatchedTerms(
+    cycle,
+    evidence.rulings.map(({ unit }) => unit),
+    evidence.snapshot,
+  );
+  if (spec.keepSystem && evidence.snapshot.unreadKinds.has(CRD_KIND)) {
+    yield 'ebbtide cannot list CustomResourceDefinitions, so whatever may serve a conversion webhook stays awake; upgrade the chart, or grant get, list and watch on them';
   }
   for (const kind of spec.customKinds.map(groupKindOfCustom)) {
     if (evidence.rulings.some(({ unit }) => unit.members.some((member) => member.kind === kind))) continue;
@@ -47,13 +59,19 @@ function* aboutSpec({ policy, spec }: Cycle, evidence: Evidence): Generator<stri
   }
 }
 
-function matchesAnything(term: WorkloadTerm, { snapshot, rulings }: Evidence): boolean {
-  const terms = [term];
-  const matches = (object: Meta): boolean => selectsWorkload(terms, object, snapshot);
-  if (rulings.some(({ unit }) => unit.members.some(matches))) return true;
-  if ([...snapshot.policies.Reservation.values(), ...snapshot.policies.Headroom.values()].some(matches)) return true;
-  for (const pod of snapshot.pods.values()) if (!pod.owner && matches(pod)) return true;
-  return false;
+/** It is given by day too, when there is still time to act on it. */
+function* aboutCronJobs(cycle: Cycle, { snapshot, now, rulings, keeper }: Evidence): Generator<string> {
+  const { spec } = cycle;
+  for (const { unit } of rulings) {
+    const { workload } = unit;
+    if (!workload.timing || workload.owner || keeper.outOfScope(unit, cycle) || keeper.keptByAll(unit)) continue;
+    const isKept =
+      selectsWorkload(spec.keepAlive, workload, snapshot) || (spec.keepSystem && keeper.neededToWake(unit));
+    const suspendedByOwner = isPulled(workload, SUSPEND) && !isAsleep(unit);
+    if (isKept || suspendedByOwner || !missesEveryRun(workload.timing, spec.schedule, now)) continue;
+    yield `${describeRef(workload)} never runs: every run of ${JSON.stringify(workload.timing.schedule)} falls while the turndown is down, ` +
+      'and misses its deadline; add it to keepAlive, change its schedule, or raise its startingDeadlineSeconds';
+  }
 }
 
 type Finding = readonly [by: readonly Cycle[], warning: string];

@@ -1,0 +1,135 @@
+import type { ClaimTemplate } from '../../model/claim-templates.js';
+import { isDisposable, isDisposableClaim } from '../../model/disposable.js';
+import { Groups } from '../../model/groups.js';
+import { keyOf } from '../../model/meta.js';
+import { DISPOSABLE } from '../../model/names.js';
+import type { Pod } from '../../model/pod.js';
+import { ownersOf, podsUnder, type Snapshot } from '../../model/snapshot.js';
+import type { Claim } from '../../model/storage.js';
+import { describeRef, qualifiedName } from '../../model/wire.js';
+import type { Workload } from '../../model/workload.js';
+import type { Reason } from '../reason.js';
+import { isPulled, type Lever } from './lever.js';
+import { needsOperator } from './sleepers.js';
+import type { Unit } from './units.js';
+
+const OPT_OUT = `annotate the workload, claim or StorageClass ${DISPOSABLE}: "true" if that data may be lost`;
+
+/** Finds the PersistentVolumeClaims that would be deleted if a workload were put to sleep. */
+export class ClaimGuard {
+  readonly #byOwner = new Groups<Claim>();
+  /** By the qualified name without its ordinal, which the claims of one StatefulSet template share. */
+  readonly #bySeries = new Groups<Claim>();
+
+  constructor(private readonly snapshot: Snapshot) {
+    for (const claim of snapshot.claims.values()) {
+      for (const owner of claim.owners) this.#byOwner.add(keyOf(owner), claim);
+      this.#bySeries.add(qualifiedName(claim).replace(/\d+$/, ''), claim);
+    }
+  }
+
+  /** Why it must stay awake, if it must. */
+  objection(unit: Unit, lever: Lever): Reason | undefined {
+    const { workload } = unit;
+    // Suspending a CronJob ends none of its pods.
+    if (workload.kind === 'CronJob.batch' || isDisposable(workload)) return undefined;
+    const loss = this.#byPolicy(unit, lever) ?? this.#collected(unit, lever) ?? this.#belowUnreadTarget(unit);
+    if (loss === undefined) return undefined;
+    return { code: 'ClaimsDeleted', message: `its claims would be deleted at zero: ${loss}; ${OPT_OUT}` };
+  }
+
+  /** The claims that a retention policy deletes, on the workload itself or on a StatefulSet below it. */
+  #byPolicy(unit: Unit, lever: Lever): string | undefined {
+    const { workload } = unit;
+    const sets = [...unit.members, ...this.#childrenOfTarget(workload)].filter(({ claimSeries }) => claimSeries);
+    const isDown = isPulled(workload, lever);
+    for (const maker of sets.length > 0 ? sets : [workload]) {
+      // An operator may not have copied its resource's policy to the StatefulSet yet.
+      const cause = maker.claimDeletion ?? workload.claimDeletion;
+      if (cause === undefined || isDisposable(maker)) continue;
+      const { claims, complete } = maker.claimSeries ? this.#seriesOf(maker) : this.#mountedBy(maker, unit.pods);
+      const lost = claims.find((claim) => !isDisposableClaim(claim, this.snapshot));
+      if (lost) return `${cause}, which applies to claim ${qualifiedName(lost)}`;
+      // Claims that do not exist yet are judged by their templates. A sleeper's are gone, and must not wake it.
+      if (!complete && !isDown && !maker.claimTemplates.every((each) => this.#isDisposable(each))) return cause;
+    }
+    return undefined;
+  }
+
+  /** Claims that were left by an earlier scale-down have no pod to go with, and are not counted. */
+  #seriesOf({ namespace, claimSeries, replicas = 1 }: Workload): { claims: Claim[]; complete: boolean } {
+    const { prefixes = [], start = 0 } = claimSeries ?? {};
+    const claims = prefixes.flatMap((prefix) =>
+      [...this.#bySeries.get(`${namespace}/${prefix}`)].filter(({ name }) => {
+        const ordinal = Number(name.slice(prefix.length));
+        return ordinal >= start && ordinal < start + replicas;
+      }),
+    );
+    return { claims, complete: claims.length >= prefixes.length * replicas };
+  }
+
+  /** A claim that the pod template names is shared by all its pods, and outlives them. */
+  #mountedBy({ template }: Workload, pods: readonly Pod[]): { claims: Claim[]; complete: boolean } {
+    const mounted = pods.flatMap((pod) => claimsOf(pod, this.snapshot));
+    const claims = mounted.filter(({ name }) => !template?.shape.claims.includes(name));
+    return { claims, complete: claims.length > 0 };
+  }
+
+  #isDisposable(template: ClaimTemplate): boolean {
+    const classes = [...this.snapshot.storageClasses.values()].filter(({ name, isDefault }) =>
+      template.storageClassName === undefined ? isDefault : name === template.storageClassName,
+    );
+    return isDisposable(template) || (classes.length > 0 && classes.every(isDisposable));
+  }
+
+  /** The claims that the garbage collector deletes, because every one of their owners goes. */
+  #collected(unit: Unit, lever: Lever): string | undefined {
+    if (this.snapshot.claims.size === 0) return undefined;
+    const { workload, members, scaler } = unit;
+    const pods = workload.scaleTarget ? podsUnder(this.snapshot, workload.scaleTarget) : unit.pods;
+    // An operator passes a count on to its workloads. Given a switch, or no shards by KEDA, it may delete them instead.
+    const mayDelete = needsOperator(unit) && (typeof lever.value !== 'number' || scaler !== undefined);
+    const children = mayDelete ? members.filter(({ owner }) => owner) : this.#childrenOfTarget(workload);
+    const going = new Map([...pods, ...children].map((object) => [keyOf(object), object]));
+    for (const [key, owner] of going) {
+      for (const claim of this.#byOwner.get(key)) {
+        if (!claim.owners.every((each) => going.has(keyOf(each))) || mayGoWith(owner, claim, this.snapshot)) continue;
+        return `claim ${qualifiedName(claim)} is owned by ${describeRef(owner)}, and goes with it`;
+      }
+    }
+    return undefined;
+  }
+
+  /** KEDA can scale a kind that ebbtide does not read, whose retention policy is then unknown. */
+  #belowUnreadTarget({ workload: { scaleTarget } }: Unit): string | undefined {
+    if (!scaleTarget) return undefined;
+    const mounted = [...this.snapshot.podsOwnedBy(scaleTarget)].flatMap((pod) => claimsOf(pod, this.snapshot));
+    const claim = mounted.find((each) => !isDisposableClaim(each, this.snapshot));
+    if (!claim) return undefined;
+    return `${describeRef(scaleTarget)} may delete claim ${qualifiedName(claim)}, and its policy can only be read once customKinds names that kind`;
+  }
+
+  /** A ScaledObject leads a unit only when its target is unread. What that target owns can still be seen. */
+  #childrenOfTarget({ scaleTarget }: Workload): Workload[] {
+    return scaleTarget ? [...this.snapshot.workloadsOwnedBy(scaleTarget)] : [];
+  }
+}
+
+/** Why evicting the pod would delete a claim that it mounts, if it would. It completes "pod NAME ...". */
+export function claimLostWith(pod: Pod, snapshot: Snapshot): string | undefined {
+  if (pod.shape.claims.length === 0) return undefined;
+  const isOwn = ({ owners }: Claim): boolean => owners.length > 0 && owners.every((each) => keyOf(each) === keyOf(pod));
+  const claim = claimsOf(pod, snapshot).find((each) => isOwn(each) && !mayGoWith(pod, each, snapshot));
+  return claim && `owns claim ${qualifiedName(claim)}, which would be deleted with it; ${OPT_OUT}`;
+}
+
+function claimsOf({ namespace, shape }: Pod, snapshot: Snapshot): Claim[] {
+  return shape.claims.flatMap((name) => snapshot.claims.get(`${namespace}/${name}`) ?? []);
+}
+
+function mayGoWith(owner: Pod | Workload, claim: Claim, snapshot: Snapshot): boolean {
+  // A generic ephemeral volume is made to die with its pod.
+  const isEphemeral =
+    'shape' in owner && owner.shape.ephemeralVolumes.some(({ name }) => claim.name === `${owner.name}-${name}`);
+  return isEphemeral || isDisposableClaim(claim, snapshot) || [owner, ...ownersOf(snapshot, owner)].some(isDisposable);
+}

@@ -1,0 +1,62 @@
+import { expect, it } from 'vitest';
+import { keyOf } from '../../src/model/meta.js';
+import { type KubeObject, refOf } from '../../src/model/wire.js';
+import { decide } from '../../src/planner/decide.js';
+import { next } from '../../src/planner/next/next.js';
+import { poolPolicy, replicas, worker } from '../planner/scene.js';
+import { deployment, object } from '../support/objects.js';
+import { storeOf } from '../support/store.js';
+import { asleep, NIGHT, NOON, scaledObject, turndown } from './stage.js';
+
+/** One pass of the planner, after the API server has refused a write to `denied`. */
+function passAt(now: number, denied: KubeObject, ...objects: KubeObject[]) {
+  const store = storeOf([turndown(), denied, objects]);
+  store.refusedWrites.set(keyOf(refOf(denied)), { message: 'at least one replica', by: ['Turndown/nights'] });
+  const outcome = decide(store, now, { assumeProviders: true });
+  const { workloads } = outcome.turndown;
+  return {
+    outcome,
+    verdicts: Object.fromEntries(
+      workloads.map(({ workload, verdict, reason }) => [workload.name, `${verdict} ${reason.code}`]),
+    ),
+    patched: next(store, outcome).actions.flatMap((action) => (action.type === 'Patch' ? action.target.name : [])),
+  };
+}
+
+it('a workload that may not sleep is packed onto one node, the others go, and its sleep is tried again', () => {
+  const names = ['a', 'b', 'c'];
+  const [stubborn, ...pods] = replicas('stubborn', names) as [KubeObject, ...KubeObject[]];
+  const rest = [poolPolicy({ autoscaler: 'None' }), ...names.map((name) => worker(name)), ...replicas('web', names)];
+  const { outcome, verdicts, patched } = passAt(NIGHT, stubborn, ...pods, ...rest);
+  expect(verdicts).toEqual({ stubborn: 'Awake WriteRefused', web: 'Sleep Turndown' });
+  expect(outcome.turndown.workloads[0]?.reason.message).toContain('at least one replica');
+  expect(outcome.nodes.filter(({ departure }) => departure)).toHaveLength(2);
+  expect(patched).toEqual(expect.arrayContaining(['stubborn', 'web']));
+});
+
+it('a ScaledObject that may not be paused keeps its target awake', () => {
+  const { verdicts } = passAt(NIGHT, scaledObject('shop/scaler', 'web'), deployment('shop/web'));
+  expect(verdicts).toEqual({ web: 'Awake WriteRefused', scaler: 'Awake WriteRefused' });
+});
+
+it('a resource that may not sleep keeps its own operator awake', () => {
+  const prometheus = object('monitoring.coreos.com/v1', 'Prometheus', 'watch/k8s', { spec: { replicas: 1 } });
+  const { verdicts } = passAt(NIGHT, prometheus, deployment('ops/prometheus-operator'));
+  expect(verdicts['prometheus-operator']).toBe('Awake Operator');
+});
+
+it('a workload that may not wake is reported asleep, is tried again, and holds neither room nor the others', () => {
+  const { outcome, verdicts, patched } = passAt(
+    NOON,
+    deployment('shop/web', asleep(3)),
+    deployment('shop/api', asleep(1)),
+  );
+  expect(verdicts).toEqual({ web: 'Sleep WriteRefused', api: 'Awake Schedule' });
+  expect(outcome.turndown.wakingPods.map(({ name }) => name)).toEqual(['api-0']);
+  expect(patched).toEqual(expect.arrayContaining(['web', 'api']));
+});
+
+it('a refusal does not outlast the state that it was about', () => {
+  expect(passAt(NIGHT, deployment('shop/web', asleep(3))).verdicts).toEqual({ web: 'Sleep Turndown' });
+  expect(passAt(NOON, deployment('shop/web')).verdicts).toEqual({ web: 'Awake Schedule' });
+});
