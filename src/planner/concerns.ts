@@ -37,6 +37,8 @@ export interface TurndownFacts {
   willShrink(pool: string, instant: number): boolean;
   /** Whether `runningPods` lets this Job or bare pod be evicted now, on a pool that is down. */
   mayEvictRunning(pod: Pod, pool: string): boolean;
+  /** Why the pod might not be recreated if it were evicted now. The answer completes "pod NAME ...". */
+  whyNoSuccessor(pod: Pod): string | undefined;
   readonly warnings: readonly string[];
 }
 

@@ -33,17 +33,18 @@ export function podsFromTemplates(snapshot: Snapshot, workloads: readonly Worklo
       pods.push({ ...resident, name: `${resident.owner.name}-${node.name}`, nodeName: node.name, ready: true });
     }
   }
-  for (const pod of replicasOf(podless).sort(largestFirst)) {
+  for (const pod of replicasOf(podless, snapshot).sort(largestFirst)) {
     const node = trial.place(pod, nodes);
     pods.push({ ...pod, name: unusedName(pod), nodeName: node?.name, ready: node !== undefined, unschedulable: !node });
   }
   return pods;
 }
 
-function replicasOf(workloads: readonly Workload[]): Pod[] {
+function replicasOf(workloads: readonly Workload[], snapshot: Snapshot): Pod[] {
   const pods: Pod[] = [];
   for (const workload of workloads) {
-    const { template, kind, finished } = workload;
+    const { templateSource, kind, finished } = workload;
+    const { template } = (templateSource && snapshot.workloads.get(keyOf(templateSource))) ?? workload;
     const makesNone = kind === 'DaemonSet.apps' || kind === 'CronJob.batch' || finished;
     if (!template || makesNone) continue;
     const replicas = workload.replicas ?? 1;

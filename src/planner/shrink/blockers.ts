@@ -7,7 +7,8 @@ import { unknownConstraint } from '../../scheduling/unknown.js';
 import type { Context } from '../context.js';
 import type { Pool } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
-import { lossOfWork } from './lost-work.js';
+import { claimLostWith } from '../turndown/claims.js';
+import { isDismissed, lossOfWork } from './lost-work.js';
 import { aboutPod, ownersVeto } from './pod-vetoes.js';
 
 /**
@@ -19,10 +20,23 @@ export function blockerOf(pod: Pod, pool: Pool, chosen: boolean, context: Contex
     context.protection.protects(pod) ??
     context.protection.halt ??
     ownersVeto(pod, context) ??
+    lossOfClaim(pod, context) ??
     lossOfWork(pod, pool, context) ??
+    sleepingOperator(pod, pool, context) ??
     uncertainReturn(pod, context) ??
     lossOfService(pod, chosen, context)
   );
+}
+
+function lossOfClaim(pod: Pod, { snapshot }: Context): Reason | undefined {
+  const loss = claimLostWith(pod, snapshot);
+  return loss === undefined ? undefined : aboutPod(pod, 'ClaimsDeleted', loss);
+}
+
+/** A pod that the turndown ends for good needs no successor. */
+function sleepingOperator(pod: Pod, pool: Pool, context: Context): Reason | undefined {
+  const why = context.turndown.whyNoSuccessor(pod);
+  return why === undefined || isDismissed(pod, pool, context) ? undefined : aboutPod(pod, 'OperatorAsleep', why);
 }
 
 function uncertainReturn(pod: Pod, { snapshot, availability }: Context): Reason | undefined {
