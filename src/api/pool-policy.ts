@@ -158,7 +158,9 @@ const disruptionSchema = z.strictObject({
   evict: z
     .array(z.enum(['BarePods', 'Jobs', 'LocalStorage']))
     .default([])
-    .describe('Pods that may be evicted too. LocalStorage means hostPath, or emptyDir on disk.'),
+    .describe(
+      'Pods that may be evicted too. Jobs means any pod that runs once. LocalStorage means hostPath, emptyDir on disk, or an ephemeral volume.',
+    ),
   drainTimeout: positiveDurationSchema.prefault('10m').describe('A drain that takes longer is rolled back.'),
   loadBalancerDelay: durationSchema
     .prefault('30s')

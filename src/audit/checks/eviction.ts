@@ -1,4 +1,5 @@
 /** Who may ask the Eviction API for a pod. All of them honour a disruption budget, and none looks at QoS. */
+
 import type { PoolPolicySpec } from '../../api/pool-policy.js';
 import { hasLabels } from '../../model/label-selector.js';
 import {
@@ -10,6 +11,7 @@ import {
 } from '../../model/names.js';
 import { isControlPlane, type Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
+import { runsOnce } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { listOf } from '../../planner/protection/risks.js';
 import type { Finding } from '../finding.js';
@@ -114,13 +116,14 @@ function consolidation(pods: readonly Pod[], { nodes }: Subject, name: string, s
   return [{ risk: 'Consolidation', likelihood: 'Medium', message, fix: PROTECT }];
 }
 
-function mayEvict({ annotations, owner, shape }: Pod, { disruption: { evict } }: PoolPolicySpec): boolean {
+function mayEvict(pod: Pod, { disruption: { evict } }: PoolPolicySpec): boolean {
+  const { annotations, owner, shape } = pod;
   const safe = annotations[AUTOSCALER_SAFE_TO_EVICT];
   if (annotations[KARPENTER_DO_NOT_DISRUPT] === 'true' || safe === 'false' || safe === 'on-completion') return false;
   return (
     safe === 'true' ||
     ((owner !== undefined || evict.includes('BarePods')) &&
-      (owner?.kind !== 'Job.batch' || evict.includes('Jobs')) &&
-      (shape.localStorage.length === 0 || evict.includes('LocalStorage')))
+      (!owner || !runsOnce(pod) || evict.includes('Jobs')) &&
+      (shape.localStorage.length + shape.ephemeralVolumes.length === 0 || evict.includes('LocalStorage')))
   );
 }

@@ -3,7 +3,6 @@ import { isDisposable, isDisposableClaim } from '../../model/disposable.js';
 import { AUTOSCALER_SAFE_TO_EVICT } from '../../model/names.js';
 import { type Pod, runsOnce } from '../../model/pod.js';
 import { ownersOf, type Snapshot } from '../../model/snapshot.js';
-import { bareKind } from '../../model/wire.js';
 import type { Context } from '../context.js';
 import type { Pool } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
@@ -31,7 +30,7 @@ export function lossOfWork(pod: Pod, pool: Pool, context: Context): Reason | und
     return aboutPod(pod, 'BarePod', `has no controller to recreate it; ${fix('BarePods')}`);
   }
   if (pod.owner && runsOnce(pod) && !allowed.includes('Jobs')) {
-    return aboutPod(pod, 'Job', `would lose its ${bareKind(pod.owner.kind)}'s progress; ${fix('Jobs')}`);
+    return aboutPod(pod, 'Job', `runs once, and would lose its progress; ${fix('Jobs')}`);
   }
   if (allowed.includes('LocalStorage') || [pod, ...ownersOf(snapshot, pod)].some(isDisposable)) return undefined;
   const safe = (pod.annotations[SAFE_LOCAL_VOLUMES] ?? '').split(',').map((name) => name.trim());
