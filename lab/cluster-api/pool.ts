@@ -86,6 +86,12 @@ export class MachinePool {
     });
   }
 
+  /** Pauses the Cluster, and waits until the MachineDeployment shows it. */
+  async pauseCluster(): Promise<void> {
+    this.clusterPaused = true;
+    await eventually(() => this.#reported.includes('"reason":"Paused"'));
+  }
+
   /** Surges by one Machine of a new MachineSet, and replaces none until `finishRollout`. */
   async startRollout(): Promise<void> {
     this.#revision++;

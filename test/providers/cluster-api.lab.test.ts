@@ -49,11 +49,6 @@ const caughtUp = (pool: MachinePool) =>
     return machines.every(({ status }) => status?.nodeRef ?? status?.conditions);
   });
 
-async function pauseCluster(pool: MachinePool) {
-  pool.clusterPaused = true;
-  await eventually(async () => JSON.stringify((await pool.deployment())?.status).includes('"reason":"Paused"'));
-}
-
 const patchMachine = (name: string, patch: Json) =>
   lab.cluster.patch({ kind: 'Machine.cluster.x-k8s.io', namespace: 'default', name }, patch);
 
@@ -112,7 +107,7 @@ describe('v1beta2', () => {
         living: () => pool.nodeNames(),
         runOutOfStock: () => Object.assign(pool, { outOfStock: true }),
         startRollout: () => pool.startRollout(),
-        pause: () => pauseCluster(pool),
+        pause: () => pool.pauseCluster(),
         loseReply: (nth) => void proxy.loseReply(anyChange, nth),
         deletePool: async () => lab.cluster.delete(DEPLOYMENT, (await pool.deployment())?.metadata.uid ?? ''),
       };

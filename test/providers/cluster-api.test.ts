@@ -74,6 +74,79 @@ describe('a MachineDeployment in a dump', () => {
     expect((await report(options)).busy).toBe(busy && `the MachineDeployment ${busy}`);
   });
 
+  const PAUSED = [{ type: 'Paused', status: 'True' }];
+  test.for<[string, MetaOptions, boolean]>([
+    ['its Cluster is paused', { status: { conditions: PAUSED } }, false],
+    ['its Cluster is paused, under v1beta1', { status: { v1beta2: { conditions: PAUSED } } }, false],
+    ['it is paused by annotation', { annotations: { 'cluster.x-k8s.io/paused': '' } }, false],
+    ['only its rollouts are paused', { spec: { paused: true } }, true],
+    ['it rolls out', { status: { v1beta2: { conditions: [{ type: 'RollingOut', status: 'True' }] } } }, true],
+  ])('is busy when %s, and says whether it can grow', async ([, options, grows]) => {
+    const { busy, cannotGrow } = await report(options);
+    expect([busy, cannotGrow]).toEqual([expect.any(String), grows ? undefined : busy]);
+  });
+
+  const owning = (manager: string, fieldsV1: object, annotations: Labels = {}) =>
+    ({
+      annotations: { [MIN]: '2', ...annotations },
+      metadata: { managedFields: [{ manager, fieldsV1 }] },
+    }) as MetaOptions;
+  const REPLICAS = { 'f:spec': { 'f:replicas': {} } };
+  const MINIMUM = { 'f:metadata': { 'f:annotations': { [`f:${MIN}`]: {} } } };
+
+  test.for([
+    ['capi-topology', 'topology'],
+    ['kustomize-controller', 'Flux'],
+    ['argocd-controller', 'Argo CD'],
+  ])('names what %s would put back', async ([manager, name]) => {
+    const named = expect.stringContaining(name);
+    expect(await report(owning(manager, REPLICAS))).toMatchObject({
+      busy: named,
+      cannotGrow: named,
+      fixedMinimum: undefined,
+    });
+    expect(await report(owning(manager, MINIMUM))).toMatchObject({
+      busy: undefined,
+      cannotGrow: undefined,
+      fixedMinimum: named,
+    });
+  });
+
+  test.for<[string, MetaOptions]>([
+    ['a person set replicas', owning('kubectl-client-side-apply', REPLICAS)],
+    ['a ClusterClass owns other fields', owning('capi-topology', { 'f:spec': { 'f:template': {} } })],
+    [
+      'the owner is said to ignore them',
+      owning('argocd-controller', REPLICAS, { 'ebbtide.dev/ignore-field-owners': 'true' }),
+    ],
+  ])('is free to resize when %s', async ([, options]) => {
+    expect(await report(options)).toMatchObject({ busy: undefined, cannotGrow: undefined, warnings: [] });
+  });
+
+  test('finds the failures of v1beta2 among its deprecated fields', async () => {
+    const status = { deprecated: { v1beta1: { failureMessage: 'no such image' } } };
+    expect(await report({}, machine('ended', { status }), machine('unborn', { spec: {}, status }))).toMatchObject({
+      instances: [{ id: 'ended', state: 'Failed' }],
+      shortage: 'Machine unborn: no such image',
+    });
+  });
+
+  test.for([
+    { apiGroup: 'infrastructure.cluster.x-k8s.io' },
+    { apiVersion: 'infrastructure.cluster.x-k8s.io/v1beta2' },
+  ])('takes the shape of its first node from the machine template, named by %o', async (api) => {
+    const infrastructureRef = { ...api, kind: 'AWSMachineTemplate', name: 'large' };
+    const options = { spec: { replicas: 0, template: { spec: { infrastructureRef } } } };
+    const status = { capacity: { cpu: 8, memory: '32Gi' }, nodeInfo: { architecture: 'arm64' } };
+    const large = object('infrastructure.cluster.x-k8s.io/v1beta2', 'AWSMachineTemplate', 'default/large', { status });
+    expect((await report(options, large)).template).toEqual({
+      allocatable: { cpu: '8', memory: '32Gi', pods: '110' },
+      labels: { 'kubernetes.io/arch': 'arm64' },
+      taints: [],
+    });
+    expect((await report(options)).template).toBeUndefined();
+  });
+
   test('takes its template from the capacity annotations', async () => {
     const { template } = await report(
       capacity({

@@ -1,6 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { decide } from '../../src/planner/decide.js';
+import { nextBounds } from '../../src/planner/next/bounds.js';
 import { karpenterProvider } from '../../src/providers/karpenter/provider.js';
-import { CREATED, object } from '../support/objects.js';
+import { CREATED, object, policy, recorded } from '../support/objects.js';
+import { storeOf } from '../support/store.js';
 import { dumpCluster } from './dump-cluster.js';
 
 const CAPACITY_TYPE = 'karpenter.sh/capacity-type';
@@ -22,6 +25,23 @@ function report(spec: object, ...claims: ReturnType<typeof claim>[]) {
   const nodePool = object('karpenter.sh/v1', 'NodePool', 'main', { spec });
   return karpenterProvider(dumpCluster(nodePool, ...claims), { nodePool: 'main' }).describe();
 }
+
+test.each([
+  ['general-purpose', 'eks.amazonaws.com', 'leaves the limits of', undefined],
+  ['batch', 'eks.amazonaws.com', 'caps', 1],
+  ['system', 'karpenter.k8s.aws', 'caps', 1],
+])('for NodePool %s with a NodeClass of %s, a turndown %s it', async (name, group, _, max) => {
+  const nodePool = object('karpenter.sh/v1', 'NodePool', name, {
+    spec: { template: { spec: { nodeClassRef: { group } } } },
+  });
+  const provider = { karpenter: { nodePool: name } };
+  const spec = { nodeSelector: { pool: name }, autoscaler: 'Karpenter', provider };
+  const saved = recorded({ beforeTurndown: { size: 2, bounds: { min: 0, native: {} } } });
+  const store = storeOf([policy('PoolPolicy', name, spec, saved), policy('Turndown', 'always', { schedule: {} })]);
+  store.providers.set(name, { report: await karpenterProvider(dumpCluster(nodePool), provider.karpenter).describe() });
+  const outcome = decide(store, Date.parse(CREATED));
+  expect(outcome.fleet.pools.map((pool) => nextBounds(pool, outcome).bounds?.max)).toEqual([max]);
+});
 
 describe('a NodePool in a dump', () => {
   test('counts neither size nor limits for claims that Karpenter is disrupting or deleting', async () => {
