@@ -68,6 +68,7 @@ const KEPT: Case[] = [
     [monitor('Alertmanager', DELETES), below(monitor('Alertmanager', {}), { whenScaled: 'Retain' }), ...disks],
   ],
   ['a ThanosRuler', [monitor('ThanosRuler', { ...DELETES, ...onDisk })], kind('monitoring.coreos.com', 'ThanosRuler')],
+  ['a custom resource with that policy and no pods yet', [database('shop/db', DELETES)], { customKinds: DATABASES }],
   ["another project's StatefulSet", [kruise('StatefulSet', DELETES)], kind('apps.kruise.io', 'StatefulSet')],
   ['a CloneSet, which always deletes them', [kruise('CloneSet')], kind('apps.kruise.io', 'CloneSet')],
   ['a workload whose pod owns a claim', [app, runner, ownedBy('work', runner)]],

@@ -18,13 +18,13 @@ const OPT_OUT = `annotate the workload, claim or StorageClass ${DISPOSABLE}: "tr
 /** Finds the PersistentVolumeClaims that would be deleted if a workload were put to sleep. */
 export class ClaimGuard {
   readonly #byOwner = new Groups<Claim>();
-  /** By the qualified name without its ordinal, which the claims of one StatefulSet template share. */
-  readonly #bySeries = new Groups<Claim>();
+  readonly #namespacesWithOwned = new Set<string>();
+  #bySeries: Groups<Claim> | undefined;
 
   constructor(private readonly snapshot: Snapshot) {
     for (const claim of snapshot.claims.values()) {
       for (const owner of claim.owners) this.#byOwner.add(keyOf(owner), claim);
-      this.#bySeries.add(qualifiedName(claim).replace(/\d+$/, ''), claim);
+      if (claim.owners.length > 0) this.#namespacesWithOwned.add(claim.namespace);
     }
   }
 
@@ -51,7 +51,10 @@ export class ClaimGuard {
       const lost = claims.find((claim) => !isDisposableClaim(claim, this.snapshot));
       if (lost) return `${cause}, which applies to claim ${qualifiedName(lost)}`;
       // Claims that do not exist yet are judged by their templates. A sleeper's are gone, and must not wake it.
-      if (!complete && !isDown && !maker.claimTemplates.every((each) => this.#isDisposable(each))) return cause;
+      if (complete || isDown) continue;
+      if (!maker.claimTemplates.every((each) => this.#isDisposable(each))) return cause;
+      // A custom resource may describe its storage in any way, so with no pod to look at its policy is believed.
+      if (maker.claimTemplates.length === 0 && !maker.template && unit.pods.length === 0) return cause;
     }
     return undefined;
   }
@@ -60,12 +63,21 @@ export class ClaimGuard {
   #seriesOf({ namespace, claimSeries, replicas = 1 }: Workload): { claims: Claim[]; complete: boolean } {
     const { prefixes = [], start = 0 } = claimSeries ?? {};
     const claims = prefixes.flatMap((prefix) =>
-      [...this.#bySeries.get(`${namespace}/${prefix}`)].filter(({ name }) => {
+      [...this.#inSeries(`${namespace}/${prefix}`)].filter(({ name }) => {
         const ordinal = Number(name.slice(prefix.length));
         return ordinal >= start && ordinal < start + replicas;
       }),
     );
     return { claims, complete: claims.length >= prefixes.length * replicas };
+  }
+
+  /** The claims whose qualified name is this prefix and an ordinal. */
+  #inSeries(prefix: string): ReadonlySet<Claim> {
+    if (!this.#bySeries) {
+      this.#bySeries = new Groups();
+      for (const [key, claim] of this.snapshot.claims) this.#bySeries.add(key.replace(/\d+$/, ''), claim);
+    }
+    return this.#bySeries.get(prefix);
   }
 
   /** A claim that the pod template names is shared by all its pods, and outlives them. */
@@ -84,7 +96,7 @@ export class ClaimGuard {
 
   /** The claims that the garbage collector deletes, because every one of their owners goes. */
   #collected(unit: Unit, lever: Lever): string | undefined {
-    if (this.snapshot.claims.size === 0) return undefined;
+    if (!this.#namespacesWithOwned.has(unit.workload.namespace)) return undefined;
     const { workload, members, scaler } = unit;
     const pods = workload.scaleTarget ? podsUnder(this.snapshot, workload.scaleTarget) : unit.pods;
     // An operator passes a count on to its workloads. Given a switch, or no shards by KEDA, it may delete them instead.

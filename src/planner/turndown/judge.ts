@@ -8,7 +8,7 @@ import type { ClaimGuard } from './claims.js';
 import { describeFight, FIGHT, isReversed, reversalsOf } from './conflict.js';
 import type { Cycle, Phase } from './cycle.js';
 import type { Keeper } from './keep.js';
-import { builtInLever, customLever, holdersOf, type Lever, positionOf } from './lever.js';
+import { builtInLever, customLever, holdersOf, isFrozenByUser, type Lever, positionOf } from './lever.js';
 import type { Unit } from './units.js';
 
 export type Ruling = {
@@ -133,6 +133,12 @@ function leverOf({ workload, members }: Unit, by: readonly Cycle[]): Lever | Rea
     return { code: 'OperatorOwned', message };
   }
   const lever = custom ?? builtInLever(workload);
+  if (!lever && isFrozenByUser(workload)) {
+    return {
+      code: 'CannotSleep',
+      message: 'its owner has paused it, and ebbtide does not read the kind that it scales',
+    };
+  }
   if (!lever) return { code: 'CannotSleep', message: 'no turndown that is down names its kind in customKinds' };
   const position = positionOf(workload, lever.pointer);
   if (position === null || typeof position === typeof lever.value) return lever;
