@@ -23,6 +23,10 @@ export class ScaleLoop {
     private readonly writeDelay: number,
   ) {}
 
+  get pendingWrite(): number | undefined {
+    return this.#write?.replicas;
+  }
+
   async step(scaled: ScaledObject): Promise<void> {
     if (!this.#write && Date.now() >= this.#nextPoll) await this.#poll(scaled);
     if (!this.#write || Date.now() < this.#write.at) return;

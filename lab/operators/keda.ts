@@ -9,6 +9,7 @@ import {
   HPA,
   type Hpa,
   hpaFor,
+  isActive,
   PAUSED,
   pausedReplicasOf,
   SCALED_OBJECT,
@@ -28,14 +29,15 @@ interface KedaOptions extends OperatorOptions {
 }
 
 /** Runs until the lab is reset. It writes as the user `autoscaler`. */
-export async function startKeda(lab: Lab, options: KedaOptions = {}): Promise<void> {
+export async function startKeda(lab: Lab, options: KedaOptions = {}): Promise<Keda> {
   await lab.apply(minimalCrd(SCALED_OBJECT));
   const keda = new Keda(lab.apiAs('autoscaler'), options.writeDelay ?? 500);
   await runOperator(lab, options.deployment ?? KEDA_OPERATOR, keda);
+  return keda;
 }
 
 /** A stand-in for KEDA's operator: pauses, HPAs and scaling to and from zero. It serves no metrics. */
-class Keda implements Actor {
+export class Keda implements Actor {
   /** What each ScaledObject was last reconciled for. KEDA reacts to changes, and does not look again without one. */
   readonly #reconciled = new Map<string | undefined, string>();
   readonly #loops = new Map<string | undefined, ScaleLoop>();
@@ -44,6 +46,11 @@ class Keda implements Actor {
     private readonly api: Api,
     private readonly writeDelay: number,
   ) {}
+
+  /** The count that it has chosen for the target of this ScaledObject and has yet to write, if any. */
+  async pendingWrite(scaled: ScaledObject): Promise<number | undefined> {
+    return this.#loops.get((await this.api.get(scaled))?.metadata.uid)?.pendingWrite;
+  }
 
   reset(): void {
     this.#reconciled.clear();
@@ -55,8 +62,8 @@ class Keda implements Actor {
     await reconcileEach(await this.api.list<ScaledObject>(SCALED_OBJECT), async (scaled) => {
       const { uid, generation, annotations } = scaled.metadata;
       const hpa = hpas.find((each) => isOwnedBy(each, scaled));
-      const pause = [annotations?.[PAUSED], pausedReplicasOf(scaled), isPaused(scaled)];
-      const watched = JSON.stringify([generation, pause, hpa?.metadata.uid, hpa?.spec]);
+      const switches = [annotations?.[PAUSED], pausedReplicasOf(scaled), isPaused(scaled), isActive(scaled)];
+      const watched = JSON.stringify([generation, switches, hpa?.metadata.uid, hpa?.spec]);
       if (this.#reconciled.get(uid) !== watched) await this.#reconcile(scaled, hpa);
       this.#reconciled.set(uid, watched);
       await this.#loops.get(uid)?.step(scaled);
