@@ -1,17 +1,17 @@
 import { z } from 'zod';
 import { hasValidSignature } from './aws-signature.js';
 import { type AwsService, errorOf, resultOf } from './aws-wire.js';
+import { answerEc2, type Form, timestamp } from './ec2.js';
 import { type Call, type CloudReply, type CloudRequest, FakeCloud, parseOrRefuse, Refusal } from './fake-cloud.js';
 import { type Machine, MachineGroup } from './machine-group.js';
 
 export const ACCOUNT = { keyId: 'AKIALAB', secret: 'lab-secret', region: 'eu-west-1' };
 export const GROUP = 'eks-workers-lab';
+const ZONES = ['eu-west-1a', 'eu-west-1b', 'eu-west-1c'];
 const LIFECYCLE = { Starting: 'Pending', Running: 'InService', Leaving: 'Terminating:Wait', Unborn: '', Gone: '' };
 
 const count = z.coerce.number().int().min(0);
 const named = z.strictObject({ AutoScalingGroupName: z.literal(GROUP) });
-
-type Form = Record<string, string>;
 
 const invalid = (message: string) => new Refusal(errorOf('autoscaling', 400, 'ValidationError', message));
 export const eksError = (status: number, code: string, message: string) =>
@@ -30,6 +30,24 @@ export class FakeAutoScaling extends FakeCloud {
   readonly forbidden = errorOf('autoscaling', 403, 'AccessDenied', 'User is not authorized');
   /** Laid over the group's description. */
   overrides: object = {};
+  /** The status of the latest instance refresh, if there has been one. */
+  refresh: string | undefined;
+  readonly #suspended = new Set<string>();
+
+  override start(): Promise<this> {
+    this.group.zones = ZONES.slice(0, this.options.zones ?? 1);
+    return super.start();
+  }
+
+  override settle(): Promise<void> {
+    if (!this.#suspended.has('AZRebalance')) this.group.rebalance();
+    return super.settle();
+  }
+
+  suspend(process: 'AZRebalance' | 'Terminate'): void {
+    this.#suspended.add(process);
+    this.group.picksVictims = !this.#suspended.has('Terminate');
+  }
 
   get env() {
     return {
@@ -60,7 +78,8 @@ export class FakeAutoScaling extends FakeCloud {
     }
     const { Action: _action, Version: _version, ...form } = Object.fromEntries(new URLSearchParams(request.body));
     if (service === 'eks') return resultOf(service, name, this.eks(request));
-    return resultOf(service, name, service === 'ec2' ? this.#ec2(name, form) : this.#autoScaling(name, form));
+    if (service === 'autoscaling') return resultOf(service, name, this.#autoScaling(name, form));
+    return resultOf(service, name, answerEc2(name, form, this.#instances(), this.page.bind(this)));
   }
 
   protected eks(_request: CloudRequest): object {
@@ -83,7 +102,10 @@ export class FakeAutoScaling extends FakeCloud {
       }
       case 'DescribeScalingActivities':
         parse(named.extend({ MaxRecords: count.max(100) }));
-        return { Activities: this.group.history.map(activityOf).reverse() };
+        return { Activities: this.group.history.flatMap(activitiesOf).reverse() };
+      case 'DescribeInstanceRefreshes':
+        parse(named.extend({ MaxRecords: count.max(100) }));
+        return { InstanceRefreshes: this.refresh ? [{ InstanceRefreshId: 'refresh-1', Status: this.refresh }] : [] };
       case 'SetDesiredCapacity': {
         const size = count.min(this.min).max(this.max);
         this.scale(parse(named.extend({ DesiredCapacity: size, HonorCooldown: z.stringbool() })).DesiredCapacity);
@@ -112,7 +134,7 @@ export class FakeAutoScaling extends FakeCloud {
     if (size < this.min) throw invalid("Terminating instance without replacement will violate group's min size");
     this.group.retire(machine);
     this.scale(size);
-    return { Activity: activityOf(machine) };
+    return { Activity: terminationOf(machine.id, this.now()) };
   }
 
   #instances(): Machine[] {
@@ -126,58 +148,35 @@ export class FakeAutoScaling extends FakeCloud {
       MinSize: this.min,
       MaxSize: this.max,
       DesiredCapacity: this.size,
-      AvailabilityZones: [this.group.zone],
+      AvailabilityZones: this.group.zones,
+      SuspendedProcesses: [...this.#suspended].map((ProcessName) => ({ ProcessName })),
       LaunchTemplate: { LaunchTemplateId: 'lt-1', Version: '3' },
       Tags: [tag('label/tier', 'batch'), tag('taint/slow', ':PreferNoSchedule')],
-      Instances: this.#instances().map(({ id, zone, state }) => ({
+      Instances: this.#instances().map(({ id, zone, state, protected: isProtected = false }) => ({
         InstanceId: id,
         InstanceType: 'm5.xlarge',
         AvailabilityZone: zone,
         LifecycleState: LIFECYCLE[state],
+        ProtectedFromScaleIn: isProtected,
       })),
       ...this.overrides,
     };
   }
-
-  #ec2(action: string, form: Form): object {
-    const refuse = (message: string) => new Refusal(errorOf('ec2', 400, 'InvalidParameterValue', message));
-    const only = (keys: RegExp) => parseOrRefuse(z.record(z.string().regex(keys), z.string()), form, refuse);
-    if (action === 'DescribeInstances') {
-      const values = Object.values(only(/^(Filter\.1\.(Name|Value\.\d+)|NextToken)$/));
-      if (form['Filter.1.Name'] !== 'instance-id') throw refuse('The filter is invalid');
-      const found = this.#instances().filter(({ id }) => values.includes(id));
-      const { items, next } = this.page(found, form.NextToken);
-      const instancesSet = items.map(({ id, launchedAt }) => ({ instanceId: id, launchTime: timestamp(launchedAt) }));
-      return { reservationSet: [{ instancesSet }], nextToken: next };
-    }
-    if (action === 'DescribeLaunchTemplateVersions') {
-      only(/^(LaunchTemplateId|LaunchTemplateVersion\.1)$/);
-      return { launchTemplateVersionSet: [{ launchTemplateData: { instanceType: 'm5.xlarge' } }] };
-    }
-    if (action !== 'DescribeInstanceTypes') throw refuse(`Unknown action ${action}`);
-    return { instanceTypeSet: Object.values(only(/^InstanceType\.\d+$/)).map(instanceTypeOf) };
-  }
 }
 
-const timestamp = (instant: number) => new Date(instant).toISOString();
-
-function activityOf({ id, state, launchedAt }: Machine): object {
-  const failure = { StatusCode: 'Failed', StatusMessage: 'InsufficientInstanceCapacity: no m5.xlarge in eu-west-1a' };
-  return {
-    ActivityId: id,
-    StartTime: timestamp(launchedAt),
-    StatusCode: 'Successful',
-    ...(state === 'Unborn' && failure),
-  };
+/** A launch that is tried again is a new activity. */
+function activitiesOf({ id, state, launchedAt, failed, landsAt }: Machine): object[] {
+  const launch = { ActivityId: id, StartTime: timestamp(launchedAt), Description: 'Launching a new EC2 instance' };
+  const StatusMessage = 'InsufficientInstanceCapacity: no m5.xlarge in eu-west-1a';
+  const failures = failed ? [{ ...launch, StatusCode: 'Failed', StatusMessage }] : [];
+  if (failed && landsAt === undefined) return failures;
+  if (state === 'Unborn') return [...failures, { ...launch, StatusCode: 'InProgress' }];
+  const StatusCode = state === 'Starting' ? 'PreInService' : 'Successful';
+  const success = { ...launch, StatusCode, Description: `${launch.Description}: ${id}` };
+  return [...failures, success, ...(state === 'Leaving' ? [terminationOf(id, launchedAt)] : [])];
 }
 
-function instanceTypeOf(instanceType: string): object {
-  const isLarge = instanceType.endsWith('.large');
-  return {
-    instanceType,
-    processorInfo: { supportedArchitectures: ['x86_64'] },
-    vCpuInfo: { defaultVCpus: isLarge ? 2 : 4 },
-    memoryInfo: { sizeInMiB: isLarge ? 8192 : 16384 },
-    networkInfo: { maximumNetworkInterfaces: isLarge ? 3 : 4, ipv4AddressesPerInterface: isLarge ? 10 : 15 },
-  };
+function terminationOf(id: string, at: number): object {
+  const Description = `Terminating EC2 instance: ${id}`;
+  return { ActivityId: `end-${id}`, StartTime: timestamp(at), Description, StatusCode: 'MidLifecycleAction' };
 }

@@ -17,11 +17,24 @@ export class FakeEks extends FakeAutoScaling {
   /** EKS's own copy of the size. It never catches up here, and each update writes it to the group. */
   #desiredSize = 0;
   #update: { pollsLeft: number; finish: () => void } | undefined;
+  #surge = 0;
 
   override async start(): Promise<this> {
     await super.start();
     this.#desiredSize = this.size;
     return this;
+  }
+
+  /** A version update raises the group's size and maximum by twice its number of zones. */
+  startUpgrade(): void {
+    this.#surge = 2 * this.group.zones.length;
+    this.scale(this.size + this.#surge, this.min, this.max + this.#surge);
+  }
+
+  finishUpgrade(): void {
+    for (const machine of this.group.counted.slice(0, this.#surge)) this.group.retire(machine);
+    this.scale(this.size - this.#surge, this.min, this.max - this.#surge);
+    this.#surge = 0;
   }
 
   protected override eks(request: CloudRequest): object {
@@ -35,9 +48,9 @@ export class FakeEks extends FakeAutoScaling {
   #describeNodegroup(): object {
     return {
       nodegroupName: 'workers',
-      status: this.#update ? 'UPDATING' : 'ACTIVE',
+      status: this.#update || this.#surge ? 'UPDATING' : 'ACTIVE',
       capacityType: 'ON_DEMAND',
-      scalingConfig: { minSize: this.min, maxSize: this.max, desiredSize: this.#desiredSize },
+      scalingConfig: { minSize: this.min, maxSize: this.max - this.#surge, desiredSize: this.#desiredSize },
       labels: { tier: 'batch' },
       taints: [{ key: 'slow', effect: 'PREFER_NO_SCHEDULE' }],
       resources: { autoScalingGroups: [{ name: GROUP }] },
@@ -50,7 +63,7 @@ export class FakeEks extends FakeAutoScaling {
     const schema = z.strictObject({ scalingConfig: scaling, clientRequestToken: z.string() });
     const { scalingConfig } = parseOrRefuse(schema, body, refuse);
     const { minSize = this.min, maxSize = this.max, desiredSize = this.#desiredSize } = scalingConfig;
-    if (this.#update) throw eksError(409, 'ResourceInUseException', 'Nodegroup is not in Active state');
+    if (this.#update || this.#surge) throw eksError(409, 'ResourceInUseException', 'Nodegroup is not in Active state');
     if (minSize > desiredSize || desiredSize > maxSize) throw refuse('desiredSize is out of bounds');
     const finish = () => {
       this.#desiredSize = desiredSize;

@@ -42,6 +42,8 @@ export interface PoolOptions {
   readonly min?: number;
   readonly max?: number;
   readonly autoscaled?: boolean;
+  /** How many zones an Auto Scaling group spans. Default 1. */
+  readonly zones?: number;
   readonly now?: () => number;
 }
 
@@ -72,6 +74,8 @@ export abstract class FakeCloud {
   /** How often a long-running operation is polled before it ends. */
   operationPolls = 1;
   pageSize = 2;
+  /** The calls that the credentials have no right to make. */
+  denied: RegExp | undefined;
   readonly calls: Call[] = [];
   onStarted: (node: SimulatedNode) => unknown = () => {};
   onEnded: (node: SimulatedNode) => unknown = () => {};
@@ -80,7 +84,7 @@ export abstract class FakeCloud {
   readonly #faults: { fault: Fault; left: number }[] = [];
   readonly #server = createServer((request, response) => void this.#serve(request, response));
 
-  constructor(private readonly options: PoolOptions = {}) {
+  constructor(protected readonly options: PoolOptions = {}) {
     this.min = options.min ?? 0;
     this.max = options.max ?? 6;
     this.autoscaled = options.autoscaled ?? false;
@@ -135,6 +139,7 @@ export abstract class FakeCloud {
 
   /** Lets machines finish starting and leaving. */
   async settle(): Promise<void> {
+    for (const group of this.groups) group.advance(Number.POSITIVE_INFINITY);
     for (const group of this.groups) group.cull();
     for (const machine of this.history) {
       if (machine.state === 'Starting') {
@@ -143,6 +148,7 @@ export abstract class FakeCloud {
       } else if (machine.state === 'Leaving') {
         await this.onEnded(this.nodeOf(machine));
         machine.state = 'Gone';
+        machine.goneAt = this.now();
       }
     }
   }
@@ -158,6 +164,7 @@ export abstract class FakeCloud {
     const request = { method, headers, url: new URL(this.origin + url), body: await text(incoming).catch(() => '') };
     const call = this.classify(request);
     this.calls.push(call);
+    for (const group of this.groups) group.advance();
     const { before, outcome } = this.#dueFault(call) ?? {};
     before?.();
     if (outcome === 'Hang') return;
@@ -168,6 +175,7 @@ export abstract class FakeCloud {
   }
 
   #answer(request: CloudRequest, call: Call): CloudReply {
+    if (this.denied?.test(call.name)) return this.forbidden;
     try {
       return this.handle(request, call);
     } catch (error) {

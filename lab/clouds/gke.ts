@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { scratchFolder } from '../process.js';
 import { type Call, type CloudReply, type CloudRequest, FakeCloud, parseOrRefuse, Refusal } from './fake-cloud.js';
+import { Operations } from './gke-operations.js';
 import { type Machine, MachineGroup } from './machine-group.js';
 
 const LOCATION = '/v1/projects/lab-project/locations/europe-west1';
@@ -44,13 +45,10 @@ export const googleError = (code: number, status: string, reason: string): Cloud
 });
 const invalid = (message: string) => new Refusal(googleError(400, 'INVALID_ARGUMENT', message));
 const notFound = () => new Refusal(googleError(404, 'NOT_FOUND', 'notFound'));
-const baseName = (zone: string) => `gke-workers-${zone.at(-1)}`;
 
 /** A GKE node pool over two zones, its instance groups, and the token exchange of a federated identity. */
 export class FakeGke extends FakeCloud {
-  readonly groups: MachineGroup[] = ZONES.map(
-    (zone) => new MachineGroup(zone, this.now, () => `${baseName(zone)}-${this.history.length + 1}`),
-  );
+  readonly groups: MachineGroup[] = ZONES.map((zone) => this.#newGroup(zone));
   readonly spec = { gke: { project: 'lab-project', location: 'europe-west1', cluster: 'lab', nodePool: 'workers' } };
   readonly nodeSelector = { 'cloud.google.com/gke-nodepool': 'workers' };
   readonly throttled = {
@@ -63,9 +61,12 @@ export class FakeGke extends FakeCloud {
     : { enabled: false };
   /** Laid over the pool's description. */
   overrides: object = {};
-  /** The next operation ends with this error, and has no effect. */
-  operationError: object | undefined;
-  readonly #operations = new Map<string, { pollsLeft: number; error: object | undefined }>();
+  readonly operations = new Operations();
+  /** How long a new instance is missing from its group's size, and from its list. */
+  lag = { size: 0, listing: 0 };
+  /** The instances that lost their machines, and for which there is no stock. */
+  readonly recreating = new Set<string>();
+  #phase: string | undefined;
   readonly #folder = scratchFolder(join(tmpdir(), 'ebbtide-gke-'));
 
   override async start(): Promise<this> {
@@ -86,6 +87,16 @@ export class FakeGke extends FakeCloud {
   override async stop(): Promise<void> {
     await super.stop();
     this.#folder.remove();
+  }
+
+  /** Adds a second set of groups, as large as the first. */
+  startBlueGreenUpgrade(phase = 'NODE_POOL_SOAKING'): void {
+    this.#phase = phase;
+    for (const blue of [...this.groups]) {
+      const green = this.#newGroup(blue.zone);
+      this.groups.push(green);
+      green.resize(blue.size);
+    }
   }
 
   get env() {
@@ -128,13 +139,12 @@ export class FakeGke extends FakeCloud {
         JSON.parse(body),
         invalid,
       );
-      return { body: this.#operate(LOCATION, () => this.#setAutoscaling(autoscaling)) };
+      return { body: this.operations.start(LOCATION, this.operationPolls, () => this.#setAutoscaling(autoscaling)) };
     }
-    if (method === 'GET' && this.#operations.has(url.pathname)) return { body: this.#poll(url.pathname) };
+    if (method === 'GET' && this.operations.has(url.pathname)) return { body: this.operations.poll(url.pathname) };
     const [, zone, rest] = ZONAL.exec(url.pathname) ?? [];
-    const group = this.groups.find((each) => each.zone === zone);
-    if (!group) throw notFound();
-    return { body: this.#compute(group, `${method} ${rest}`, request) };
+    if (!zone || !ZONES.includes(zone)) throw notFound();
+    return { body: this.#compute(zone, `${method} ${rest}`, request) };
   }
 
   #setAutoscaling(autoscaling: FakeGke['autoscaling']): void {
@@ -143,60 +153,79 @@ export class FakeGke extends FakeCloud {
     this.max = autoscaling.totalMaxNodeCount || (autoscaling.maxNodeCount ?? 0) * ZONES.length;
   }
 
-  #compute(group: MachineGroup, route: string, { url, body }: CloudRequest): object {
-    const manager = `instanceGroupManagers/${baseName(group.zone)}-grp`;
-    const scope = `/compute/v1/projects/lab-project/zones/${group.zone}`;
-    if (route === `GET ${manager}`) return { targetSize: group.size, baseInstanceName: baseName(group.zone) };
+  #compute(zone: string, route: string, request: CloudRequest): object {
     if (route === 'GET machineTypes/e2-standard-4') return { guestCpus: 4, memoryMb: 16384, architecture: 'X86_64' };
-    if (route === `POST ${manager}/listManagedInstances`) {
-      const { items, next } = this.page(group.machines, url.searchParams.get('pageToken'));
-      return { managedInstances: items.length > 0 ? items.map(memberOf) : undefined, nextPageToken: next };
-    }
-    if (route === `POST ${manager}/createInstances`) {
-      const names = parseOrRefuse(creation, JSON.parse(body), invalid).instances.map(({ name }) => name);
-      if (group.machines.some(({ id }) => names.includes(id))) throw invalid('alreadyExists');
-      return this.#operate(scope, () => names.map((name) => group.create(name)));
-    }
-    if (route === `POST ${manager}/deleteInstances`) {
-      const { instances } = parseOrRefuse(deletion, JSON.parse(body), invalid);
-      if (!instances.every((each) => each.startsWith(`zones/${group.zone}/instances/`))) throw invalid('wrongZone');
-      return this.#operate(scope, () => {
-        const named = group.counted.filter(({ id }) => instances.some((each) => each.endsWith(`/${id}`)));
-        for (const machine of named) group.retire(machine);
-        group.resize(group.size - named.length);
-      });
-    }
-    const machine = group.machines.find(({ id, state }) => state !== 'Unborn' && route === `GET instances/${id}`);
-    if (!machine) throw notFound();
+    const group = this.groups.find(
+      (each) => each.zone === zone && route.split('/')[1] === `${this.#baseName(each)}-grp`,
+    );
+    if (group) return this.#manage(group, route.replace(/ instanceGroupManagers\/[^/]+\/?/, ' '), request);
+    const machine = this.history.find((each) => each.zone === zone && route === `GET instances/${each.id}`);
+    if (!machine || !this.living().includes(machine.id)) throw notFound();
     // Compute Engine writes its times with an offset.
     const started = new Date(machine.launchedAt - 7 * 3_600_000).toISOString().replace('Z', '-07:00');
     return { creationTimestamp: started, lastStartTimestamp: started };
   }
 
-  #operate(scope: string, effect: () => unknown): object {
-    const name = `operation-${this.#operations.size + 1}`;
-    this.#operations.set(`${scope}/operations/${name}`, { pollsLeft: this.operationPolls, error: this.operationError });
-    if (!this.operationError) effect();
-    this.operationError = undefined;
-    return { name, status: 'PENDING' };
+  #manage(group: MachineGroup, route: string, { url, body }: CloudRequest): object {
+    const scope = `/compute/v1/projects/lab-project/zones/${group.zone}`;
+    const requestId = parseOrRefuse(z.uuid().nullable(), url.searchParams.get('requestId'), invalid);
+    const operate = (effect: () => unknown) => this.operations.start(scope, this.operationPolls, effect, requestId);
+    const hiddenBy = (lag: number) => group.counted.filter(({ launchedAt }) => this.now() < launchedAt + lag);
+    if (route === 'GET ') {
+      return { targetSize: group.size - hiddenBy(this.lag.size).length, baseInstanceName: this.#baseName(group) };
+    }
+    if (route === 'POST listManagedInstances') {
+      const shown = group.machines.filter((machine) => !hiddenBy(this.lag.listing).includes(machine));
+      const { items, next } = this.page(shown, url.searchParams.get('pageToken'));
+      const members = items.map((machine) => memberOf(machine, this.recreating.has(machine.id)));
+      return { managedInstances: members.length > 0 ? members : undefined, nextPageToken: next };
+    }
+    if (route === 'POST createInstances') {
+      const names = parseOrRefuse(creation, JSON.parse(body), invalid).instances.map(({ name }) => name);
+      return operate(() => {
+        if (group.machines.some(({ id }) => names.includes(id))) throw invalid('alreadyExists');
+        for (const name of names) group.create(name);
+      });
+    }
+    if (route !== 'POST deleteInstances') throw notFound();
+    const { instances } = parseOrRefuse(deletion, JSON.parse(body), invalid);
+    if (!instances.every((each) => each.startsWith(`zones/${group.zone}/instances/`))) throw invalid('wrongZone');
+    return operate(() => {
+      const named = group.counted.filter(({ id }) => instances.some((each) => each.endsWith(`/${id}`)));
+      for (const machine of named) group.retire(machine);
+      group.resize(group.size - named.length);
+    });
   }
 
-  #poll(path: string): object {
-    const operation = this.#operations.get(path);
-    const name = path.split('/').at(-1);
-    if (operation && operation.pollsLeft-- > 0) return { name, status: 'RUNNING' };
-    return { name, status: 'DONE', error: operation?.error };
+  #newGroup(zone: string): MachineGroup {
+    const group: MachineGroup = new MachineGroup(
+      zone,
+      this.now,
+      () => `${this.#baseName(group)}-${this.history.length + 1}`,
+    );
+    return group;
+  }
+
+  #baseName(group: MachineGroup): string {
+    return `gke-workers-${this.groups.indexOf(group) < ZONES.length ? '' : 'green-'}${group.zone.at(-1)}`;
   }
 
   #pool(): object {
     // The host is one that nothing can reach: a provider must take only the names from these.
     const root = 'https://compute.invalid/compute/v1/projects/lab-project/zones';
+    const urls = this.groups.map((group) => `${root}/${group.zone}/instanceGroupManagers/${this.#baseName(group)}-grp`);
+    const blueGreenInfo = {
+      phase: this.#phase,
+      blueInstanceGroupUrls: urls.slice(0, ZONES.length),
+      greenInstanceGroupUrls: urls.slice(ZONES.length),
+    };
     return {
       name: 'workers',
       status: 'RUNNING',
       initialNodeCount: 1,
       locations: ZONES,
-      instanceGroupUrls: ZONES.map((zone) => `${root}/${zone}/instanceGroupManagers/${baseName(zone)}-grp`),
+      instanceGroupUrls: urls,
+      updateInfo: this.#phase && { blueGreenInfo },
       autoscaling: this.autoscaling.enabled ? this.autoscaling : undefined,
       maxPodsConstraint: { maxPodsPerNode: '110' },
       config: {
@@ -210,7 +239,9 @@ export class FakeGke extends FakeCloud {
   }
 }
 
-function memberOf({ id, zone, state }: Machine): object {
+function memberOf({ id, zone, state, landsAt }: Machine, isRecreating: boolean): object {
   const errors = [{ code: 'ZONE_RESOURCE_POOL_EXHAUSTED', message: `${zone} does not have enough resources` }];
-  return { name: id, ...MEMBER[state], ...(state === 'Unborn' ? { lastAttempt: { errors: { errors } } } : { id }) };
+  const lastAttempt = landsAt === undefined ? { errors: { errors } } : undefined;
+  if (isRecreating) return { name: id, currentAction: 'RECREATING', lastAttempt };
+  return { name: id, ...MEMBER[state], ...(state === 'Unborn' ? { lastAttempt } : { id }) };
 }

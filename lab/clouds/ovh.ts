@@ -18,7 +18,13 @@ const update = z.strictObject({
   nodesToRemove: z.array(z.string()).optional(),
 });
 
-const NODE_STATUS = { Unborn: 'ERROR', Starting: 'INSTALLING', Running: 'READY', Leaving: 'DELETING', Gone: 'DELETED' };
+const NODE_STATUS = {
+  Unborn: 'FLAVOR_OUT_OF_STOCK_ERROR',
+  Starting: 'INSTALLING',
+  Running: 'READY',
+  Leaving: 'DELETING',
+  Gone: 'DELETED',
+};
 
 const refusal = (status: number, message: string, errorCode?: string) =>
   new Refusal({ status, headers: { 'X-Ovh-QueryID': 'EU.lab.1' }, body: { message, errorCode } });
@@ -41,6 +47,11 @@ export class FakeOvh extends FakeCloud {
   skew = 0;
   /** Removed nodes stay READY for this many listings. */
   listingLag = 0;
+  /** Nodes that the pool counts, and that its list leaves out. */
+  unlisted: readonly string[] = [];
+  override pageSize = 4;
+  readonly flavor = { name: 'b2-15', category: 'b', state: 'available', vCPUs: 4, ram: 15, gpus: 0 };
+  unschedulable = false;
   readonly tokens = new Map<string, number>();
 
   get env() {
@@ -57,7 +68,8 @@ export class FakeOvh extends FakeCloud {
   }
 
   protected classify({ method, url }: CloudRequest): Call {
-    const last = url.pathname.split('/').at(-1);
+    if (method === 'DELETE') return { name: 'DELETE node', isWrite: true };
+    const last = url.searchParams.has('history') ? 'history' : url.pathname.split('/').at(-1);
     return { name: `${method} ${last?.startsWith('pool-') ? 'pool' : last}`, isWrite: method === 'PUT' };
   }
 
@@ -67,14 +79,21 @@ export class FakeOvh extends FakeCloud {
     if (route === 'POST /auth/oauth2/token') return { body: this.#grantToken(request) };
     this.#authenticate(request);
     const pool = `${CLUSTER}/nodepool/${this.poolId}`;
-    if (route === `GET ${CLUSTER}/flavors`) {
-      return { body: [{ name: 'b2-15', category: 'b', state: 'available', vCPUs: 4, ram: 15, gpus: 0 }] };
-    }
+    if (route === `GET ${CLUSTER}/flavors`) return { body: [this.flavor] };
     if (route === `GET ${CLUSTER}/nodepool`) {
       return { body: [{ ...this.#pool(), id: 'pool-0', name: 'system' }, ...(this.exists ? [this.#pool()] : [])] };
     }
     if (this.exists && route === `GET ${pool}`) return { body: this.#pool() };
-    if (this.exists && route === `GET ${pool}/nodes`) return { body: this.#nodes() };
+    if (this.exists && route === `GET ${pool}/nodes`) return this.#nodePage(request, this.#listed());
+    if (this.exists && route === `GET ${pool}/nodes?history=true`) {
+      const deleted = this.history.filter(({ goneAt }) => goneAt !== undefined);
+      return this.#nodePage(
+        request,
+        deleted.sort((a, b) => Number(b.goneAt) - Number(a.goneAt)),
+      );
+    }
+    const doomed = this.group.machines.find(({ id }) => route === `DELETE ${CLUSTER}/node/${id}`);
+    if (doomed) return { body: this.#delete(doomed) };
     if (this.exists && route === `PUT ${pool}`) return { body: this.#update(request) };
     throw refusal(404, 'Got an invalid (or empty) URL');
   }
@@ -113,6 +132,14 @@ export class FakeOvh extends FakeCloud {
     }
   }
 
+  /** Ignores the minimum, and lowers the size again for a node that is already going, since no source says otherwise. */
+  #delete(machine: Machine): null {
+    if (this.status) throw refusal(409, `The node pool is ${this.status}`);
+    this.group.retire(machine);
+    this.group.resize(this.size - 1);
+    return null;
+  }
+
   #update({ body, headers }: CloudRequest): null {
     if (!headers['content-type']?.startsWith('application/json')) throw refusal(400, 'The body must be JSON');
     const wanted = parseOrRefuse(update, JSON.parse(body), (message) => refusal(400, message));
@@ -147,14 +174,17 @@ export class FakeOvh extends FakeCloud {
       currentNodes: this.living().length,
       template: {
         metadata: { labels: { tier: 'batch' }, annotations: {}, finalizers: [] },
-        spec: { taints: [{ key: 'slow', value: '', effect: 'PreferNoSchedule' }], unschedulable: false },
+        spec: { taints: [{ key: 'slow', value: '', effect: 'PreferNoSchedule' }], unschedulable: this.unschedulable },
       },
     };
   }
 
-  #nodes() {
-    const lags = this.group.machines.some(({ state }) => state === 'Leaving') && this.listingLag-- > 0;
-    return this.group.machines.map((machine) => ({
+  /** The cursor is opaque, and the last page has none. */
+  #nodePage({ headers }: CloudRequest, machines: readonly Machine[]): CloudReply {
+    const cursor = headers['x-pagination-cursor']?.toString();
+    const { items, next } = this.page(machines, cursor && Buffer.from(cursor, 'base64url').toString());
+    const lags = items.some(({ state }) => state === 'Leaving') && this.listingLag-- > 0;
+    const body = items.map((machine) => ({
       id: machine.id,
       nodePoolId: this.poolId,
       instanceId: machine.state === 'Unborn' ? null : `vm-${machine.id}`,
@@ -162,6 +192,14 @@ export class FakeOvh extends FakeCloud {
       flavor: 'b2-15',
       status: lags && machine.state === 'Leaving' ? 'READY' : NODE_STATUS[machine.state],
       createdAt: new Date(machine.launchedAt).toISOString(),
+      deletedAt: machine.goneAt === undefined ? null : new Date(machine.goneAt).toISOString(),
     }));
+    return { body, headers: next ? { 'X-Pagination-Cursor-Next': Buffer.from(next).toString('base64url') } : {} };
+  }
+
+  /** A launch that is under way has no node yet. */
+  #listed(): Machine[] {
+    const isLanding = ({ state, landsAt }: Machine) => state === 'Unborn' && landsAt !== undefined;
+    return this.group.machines.filter((machine) => !isLanding(machine) && !this.unlisted.includes(machine.id));
   }
 }

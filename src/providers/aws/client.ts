@@ -19,8 +19,17 @@ const FAULTS: readonly (readonly [code: RegExp, fault: ProviderFault])[] = [
   [/LimitExceeded/, 'Quota'],
   [/Insufficient\w*Capacity/, 'NoCapacity'],
   [/NotFound/, 'NotFound'],
+  [/RequestExpired|RequestTimeout/, 'Unavailable'],
   [/CredentialsProviderError|ServiceLinkedRoleFailure/, 'Denied'],
 ];
+
+/** Auto Scaling has one code, ValidationError, for many causes. Only its wording tells them apart. */
+const VALIDATION_FAULTS: typeof FAULTS = [
+  [/not found|not part of/i, 'NotFound'],
+  [/not in (the )?correct state|in progress|pending delete/i, 'Busy'],
+];
+
+const READ_ATTEMPTS = 3;
 
 const sdkError = z.object({
   name: z.string(),
@@ -32,6 +41,8 @@ export class AwsClient {
   readonly autoScaling: AutoScaling;
   readonly ec2: EC2;
   readonly eks: EKS;
+  /** These send each request once. A termination that was resent blindly could lower the size twice. */
+  readonly writers: { readonly autoScaling: AutoScaling; readonly eks: EKS };
   readonly #clock: Clock;
   readonly #mayWrite: ProviderContext['mayWrite'];
 
@@ -49,13 +60,16 @@ export class AwsClient {
         accessKeyId && secretAccessKey
           ? { accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN?.trim() || undefined }
           : undefined,
-      // A termination resent blindly could lower the size twice. The controller repeats a call, which reads first.
-      maxAttempts: 1,
+      maxAttempts: READ_ATTEMPTS,
       defaultsMode: 'standard',
     } as const;
     this.autoScaling = new AutoScaling({ ...config, endpoint: endpoint('AUTO_SCALING') });
     this.ec2 = new EC2({ ...config, endpoint: endpoint('EC2') });
     this.eks = new EKS({ ...config, endpoint: endpoint('EKS') });
+    this.writers = {
+      autoScaling: new AutoScaling({ ...config, maxAttempts: 1, endpoint: endpoint('AUTO_SCALING') }),
+      eks: new EKS({ ...config, maxAttempts: 1, endpoint: endpoint('EKS') }),
+    };
     this.#clock = clock;
     this.#mayWrite = mayWrite;
   }
@@ -74,7 +88,8 @@ export class AwsClient {
 
 function translate(what: string, error: unknown, now: number): ProviderError {
   const { name = 'Error', $metadata, $response } = sdkError.safeParse(error).data ?? {};
-  const fault = FAULTS.find(([code]) => code.test(name))?.[1] ?? faultOfStatus($metadata?.httpStatusCode ?? 0);
+  const [faults, text] = name === 'ValidationError' ? [VALIDATION_FAULTS, messageOf(error)] : [FAULTS, name];
+  const fault = faults.find(([pattern]) => pattern.test(text))?.[1] ?? faultOfStatus($metadata?.httpStatusCode ?? 0);
   // AWS answers a bad signature by quoting the request, session token and all.
   const detail = /Signature/.test(name) ? 'check AWS_SECRET_ACCESS_KEY and the clock' : brief(messageOf(error));
   const retryAfter = retryAfterOf($response?.headers['retry-after'], now);

@@ -2,6 +2,7 @@ import type { InstanceTypeInfo } from '@aws-sdk/client-ec2';
 import { DAY, HOUR } from '../../api/duration.js';
 import type { Clock } from '../../model/clock.js';
 import { Cache } from '../cloud/cache.js';
+import type { OptionalReads } from '../cloud/optional-reads.js';
 import type { AwsClient } from './client.js';
 import type { AwsState } from './group.js';
 
@@ -15,11 +16,12 @@ interface Launch {
 /** What only EC2 knows. It rarely changes, so a quiet pool asks for none of it. */
 export class Machines {
   readonly #launches = new Map<string, Launch>();
-  readonly #templateTypes: Cache<string | undefined>;
+  readonly #templateTypes: Cache<string[]>;
   readonly #types: Cache<InstanceTypeInfo[]>;
 
   constructor(
     private readonly client: AwsClient,
+    private readonly optional: OptionalReads,
     clock: Clock,
   ) {
     this.#templateTypes = new Cache(clock, HOUR);
@@ -30,7 +32,10 @@ export class Machines {
     const wanted = new Set(ids);
     for (const id of this.#launches.keys()) if (!wanted.has(id)) this.#launches.delete(id);
     const unknown = ids.filter((id) => !this.#launches.has(id));
-    while (unknown.length > 0) await this.#learnLaunches(unknown.splice(0, MOST_FILTER_VALUES));
+    while (unknown.length > 0) {
+      const batch = unknown.splice(0, MOST_FILTER_VALUES);
+      await this.optional.attempt('when the instances were launched', () => this.#learnLaunches(batch));
+    }
     return this.#launches;
   }
 
@@ -41,10 +46,13 @@ export class Machines {
     let names = distinct(nodegroup?.instanceTypes ?? []);
     if (names.length === 0) names = distinct(mixed?.Overrides?.map(({ InstanceType }) => InstanceType) ?? []);
     if (names.length === 0 && template?.LaunchTemplateId) {
-      names = distinct([await this.#typeOfTemplate(template.LaunchTemplateId, template.Version ?? '$Default')]);
+      names = (await this.#typesOfTemplate(template.LaunchTemplateId, template.Version ?? '$Default')) ?? [];
     }
     if (names.length === 0) names = distinct(group.Instances?.map(({ InstanceType }) => InstanceType) ?? []);
-    return names.length === 0 ? [] : this.#types.get(names.join(), () => this.#describeTypes(names));
+    if (names.length === 0) return [];
+    const load = (): Promise<InstanceTypeInfo[] | undefined> =>
+      this.optional.attempt("the group's instance types", () => this.#describeTypes(names));
+    return (await this.#types.get(names.join(), load)) ?? [];
   }
 
   async #learnLaunches(ids: string[]): Promise<void> {
@@ -63,13 +71,15 @@ export class Machines {
     } while (NextToken);
   }
 
-  #typeOfTemplate(LaunchTemplateId: string, version: string): Promise<string | undefined> {
-    return this.#templateTypes.get(`${LaunchTemplateId}/${version}`, async () => {
-      const { LaunchTemplateVersions } = await this.client.call('ec2:DescribeLaunchTemplateVersions', (options) =>
-        this.client.ec2.describeLaunchTemplateVersions({ LaunchTemplateId, Versions: [version] }, options),
-      );
-      return LaunchTemplateVersions?.[0]?.LaunchTemplateData?.InstanceType;
-    });
+  #typesOfTemplate(LaunchTemplateId: string, version: string): Promise<string[] | undefined> {
+    return this.#templateTypes.get(`${LaunchTemplateId}/${version}`, () =>
+      this.optional.attempt("the group's launch template", async () => {
+        const { LaunchTemplateVersions } = await this.client.call('ec2:DescribeLaunchTemplateVersions', (options) =>
+          this.client.ec2.describeLaunchTemplateVersions({ LaunchTemplateId, Versions: [version] }, options),
+        );
+        return distinct([LaunchTemplateVersions?.[0]?.LaunchTemplateData?.InstanceType]);
+      }),
+    );
   }
 
   async #describeTypes(names: string[]): Promise<InstanceTypeInfo[]> {

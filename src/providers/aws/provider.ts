@@ -1,20 +1,31 @@
-import type { Nodegroup, NodegroupScalingConfig, Update } from '@aws-sdk/client-eks';
+import type { Activity } from '@aws-sdk/client-auto-scaling';
+import type { Nodegroup } from '@aws-sdk/client-eks';
 import { MINUTE } from '../../api/duration.js';
 import type { ProviderSpec } from '../../api/pool-policy.js';
 import type { Clock } from '../../model/clock.js';
-import { type Bounds, type Instance, type PoolReport, type Provider, ProviderError } from '../../model/provider.js';
-import { brief } from '../cloud/http.js';
-import { harmlessMaximum, liveInstances, needsGrowth, refuseWhileBusy, removable } from '../cloud/sizing.js';
+import { type Bounds, type PoolReport, type Provider, ProviderError } from '../../model/provider.js';
+import { unlessNotFound } from '../cloud/http.js';
+import { OptionalReads } from '../cloud/optional-reads.js';
+import { SizeGuard } from '../cloud/size-guard.js';
+import {
+  harmlessMaximum,
+  limitsOf,
+  liveInstances,
+  needsGrowth,
+  refuseFor,
+  removable,
+  withdrawable,
+} from '../cloud/sizing.js';
 import { waitUntil } from '../cloud/waiting.js';
 import type { ProviderContext } from '../factory.js';
+import { isRefreshing, readLaunches, shortageOf, unfinished } from './activities.js';
 import { AwsClient } from './client.js';
 import { type AwsState, isSpot, stateOf, warningsOf } from './group.js';
 import { Machines } from './machines.js';
+import { ManagedGroup } from './nodegroup.js';
 import { templateOf } from './template.js';
 
 type AwsSpec = NonNullable<ProviderSpec['aws']>;
-
-const LAUNCH_ISSUES = new Set(['AsgInstanceLaunchFailures', 'InstanceLimitExceeded', 'InsufficientFreeAddresses']);
 
 export function awsProvider(spec: AwsSpec, context: ProviderContext): Provider {
   return new AwsProvider(spec, new AwsClient(spec.region, context), context.clock);
@@ -22,46 +33,52 @@ export function awsProvider(spec: AwsSpec, context: ProviderContext): Provider {
 
 /** Sizes and instances go through Auto Scaling, as Cluster Autoscaler's do. A managed group's bounds go through EKS. */
 class AwsProvider implements Provider {
+  readonly #optional: OptionalReads;
   readonly #machines: Machines;
+  readonly #managed: ManagedGroup;
+  #grewAt = 0;
+  #isRefreshing = false;
 
   constructor(
     private readonly spec: AwsSpec,
     private readonly aws: AwsClient,
     private readonly clock: Clock,
   ) {
-    this.#machines = new Machines(aws, clock);
+    this.#optional = new OptionalReads(clock);
+    this.#machines = new Machines(aws, this.#optional, clock);
+    this.#managed = new ManagedGroup(aws, clock, spec.cluster, spec.nodeGroup);
   }
 
   async describe(): Promise<PoolReport> {
-    const state = await this.#read();
+    const state = await this.#withRefresh(await this.#read());
     const launches = await this.#machines.launchesOf(state.instances.map(({ id }) => id));
     return {
-      size: state.size,
-      bounds: state.bounds,
-      busy: state.busy,
+      ...limitsOf(state),
       instances: state.instances.map((instance) => ({ ...instance, launchedAt: launches.get(instance.id)?.at })),
       autoscaled: false,
       spot: isSpot(state) ?? (launches.size > 0 ? [...launches.values()].every(({ spot }) => spot) : undefined),
       template: templateOf(state, this.spec.region, await this.#machines.typesOf(state)),
       shortage: await this.#shortageOf(state),
-      warnings: warningsOf(state),
+      warnings: [...warningsOf(state), ...this.#optional.warnings],
     };
   }
 
   async grow(from: number, to: number): Promise<void> {
     const state = await this.#read();
-    if (needsGrowth(state, from, to)) await this.#setSize(state, to);
+    if (!needsGrowth(state, from, to)) return;
+    this.#grewAt = this.clock.now();
+    await this.#setSize(state, to);
   }
 
   async remove(instanceIds: readonly string[]): Promise<void> {
-    const state = await this.#read();
-    const named = removable<Instance>(state, instanceIds);
+    const state = await this.#withRefresh(await this.#read());
+    const named = removable(state, instanceIds);
     if (named.length === 0) return;
     for (const { id } of named) {
-      await this.aws.call('autoscaling:TerminateInstanceInAutoScalingGroup', (options) =>
-        this.aws.autoScaling.terminateInstanceInAutoScalingGroup(
-          { InstanceId: id, ShouldDecrementDesiredCapacity: true },
-          options,
+      const request = { InstanceId: id, ShouldDecrementDesiredCapacity: true };
+      await unlessNotFound(
+        this.aws.call('autoscaling:TerminateInstanceInAutoScalingGroup', (options) =>
+          this.aws.writers.autoScaling.terminateInstanceInAutoScalingGroup(request, options),
         ),
       );
     }
@@ -71,12 +88,20 @@ class AwsProvider implements Provider {
     });
   }
 
-  async withdraw(): Promise<void> {
-    const state = await this.#read();
-    const size = Math.max(liveInstances(state.instances).length, state.bounds.min);
-    if (size >= state.size) return;
-    refuseWhileBusy(state);
-    await this.#setSize(state, size);
+  /** If a launch lands around a lower size, the termination policy picks a victim, which need not be the new instance. */
+  async withdraw(atMost: number): Promise<void> {
+    if (atMost === 0) return;
+    const first = await this.#read();
+    if (withdrawable(first, atMost) === 0) return;
+    refuseFor(first.locked);
+    if (unfinished(await readLaunches(this.aws, first)).length > 0) {
+      throw new ProviderError('Busy', `Auto Scaling group ${first.name} is still launching an instance`);
+    }
+    // A launch may have ended between those two reads, and so be in neither.
+    const state = await this.#readGroup(first.name, first.nodegroup);
+    const arrived = Math.max(0, liveInstances(state.instances).length - liveInstances(first.instances).length);
+    const size = state.size - withdrawable(state, atMost - arrived);
+    if (size < state.size) await this.#guard(state, size).lower(() => this.#setSize(state, size));
   }
 
   async setBounds(bounds: Bounds): Promise<void> {
@@ -85,70 +110,68 @@ class AwsProvider implements Provider {
     // EKS refuses a maximum of zero.
     const max = Math.max(harmlessMaximum(state, bounds, state.bounds.max ?? 0), state.nodegroup ? 1 : 0);
     if (min === state.bounds.min && max === state.bounds.max) return;
-    refuseWhileBusy(state);
-    if (state.nodegroup) {
-      // Left out, the size would be EKS's own copy, and an old one would remove nodes.
-      const size = Math.max(state.size, min);
-      const desiredSize = size === state.nodegroup.scalingConfig?.desiredSize ? undefined : size;
-      return this.#updateNodegroup({ minSize: min, maxSize: max, desiredSize });
-    }
+    refuseFor(state.locked);
+    if (state.nodegroup) return this.#setManagedBounds(state, min, max);
     await this.aws.call('autoscaling:UpdateAutoScalingGroup', (options) =>
-      this.aws.autoScaling.updateAutoScalingGroup(
+      this.aws.writers.autoScaling.updateAutoScalingGroup(
         { AutoScalingGroupName: state.name, MinSize: min, MaxSize: max },
         options,
       ),
     );
   }
 
+  /** EKS writes a size along with the bounds, and does so later, which can overwrite Cluster Autoscaler's scale-up. */
+  async #setManagedBounds(state: AwsState, minSize: number, maxSize: number): Promise<void> {
+    // Left out, the size would be EKS's own copy, and an old one would remove nodes.
+    const size = Math.max(state.size, minSize);
+    const desiredSize = size === state.nodegroup?.scalingConfig?.desiredSize ? undefined : size;
+    const guard = this.#guard(state, size);
+    await guard.attempt(() => this.#managed.update({ minSize, maxSize, desiredSize }, () => guard.check()));
+    await guard.watch(0);
+  }
+
+  #guard(state: AwsState, size: number): SizeGuard {
+    const pool = {
+      read: () => this.#readGroup(state.name, state.nodegroup),
+      setSize: (raised: number) => this.#setSize(state, raised),
+      launching: async () => unfinished((await this.#launchesOf(state)) ?? []),
+    };
+    return new SizeGuard(pool, this.clock, state, size);
+  }
+
   async #setSize({ name }: AwsState, size: number): Promise<void> {
     await this.aws.call('autoscaling:SetDesiredCapacity', (options) =>
-      this.aws.autoScaling.setDesiredCapacity(
+      this.aws.writers.autoScaling.setDesiredCapacity(
         { AutoScalingGroupName: name, DesiredCapacity: size, HonorCooldown: false },
         options,
       ),
     );
   }
 
-  async #updateNodegroup(scalingConfig: NodegroupScalingConfig): Promise<void> {
-    const { cluster, nodeGroup: nodegroupName } = this.spec;
-    const started = await this.aws.call('eks:UpdateNodegroupConfig', (options) =>
-      this.aws.eks.updateNodegroupConfig({ clusterName: cluster, nodegroupName, scalingConfig }, options),
-    );
-    if (hasSucceeded(started.update)) return;
-    await waitUntil(this.clock, `EKS to update ${nodegroupName}`, 5 * MINUTE, async () => {
-      const { update } = await this.aws.call('eks:DescribeUpdate', (options) =>
-        this.aws.eks.describeUpdate({ name: cluster, nodegroupName, updateId: started.update?.id }, options),
-      );
-      return hasSucceeded(update);
-    });
+  async #shortageOf(state: AwsState): Promise<string | undefined> {
+    if (liveInstances(state.instances).length >= state.size) return undefined;
+    return shortageOf(state, (await this.#launchesOf(state)) ?? [], { now: this.clock.now(), grewAt: this.#grewAt });
   }
 
-  async #shortageOf({ name, size, instances, nodegroup }: AwsState): Promise<string | undefined> {
-    if (liveInstances(instances).length >= size) return undefined;
-    const { Activities = [] } = await this.aws.call('autoscaling:DescribeScalingActivities', (options) =>
-      this.aws.autoScaling.describeScalingActivities({ AutoScalingGroupName: name, MaxRecords: 20 }, options),
-    );
-    // An old failure says nothing about a launch that was asked for just now.
-    const recent = Activities.filter(({ StartTime }) => this.clock.now() - (StartTime?.getTime() ?? 0) < 10 * MINUTE);
-    const [latest] = recent.toSorted((a, b) => Number(b.StartTime) - Number(a.StartTime));
-    const reason =
-      latest?.StatusCode === 'Failed'
-        ? (latest.StatusMessage ?? 'the launch failed')
-        : nodegroup?.health?.issues?.find(({ code = '' }) => LAUNCH_ISSUES.has(code))?.message;
-    return reason && brief(reason);
+  #launchesOf(state: AwsState): Promise<Activity[] | undefined> {
+    return this.#optional.attempt("the group's scaling activities", () => readLaunches(this.aws, state));
+  }
+
+  /** EKS updates its groups by other means. While the read fails, its last answer stands. */
+  async #withRefresh(state: AwsState): Promise<AwsState> {
+    if (state.nodegroup || state.locked) return state;
+    const subject = 'whether an instance refresh is under way';
+    const answer = await this.#optional.attempt(subject, () => isRefreshing(this.aws, state));
+    this.#isRefreshing = answer ?? this.#isRefreshing;
+    return this.#isRefreshing
+      ? { ...state, locked: `Auto Scaling group ${state.name} is in an instance refresh` }
+      : state;
   }
 
   async #read(): Promise<AwsState> {
-    const { autoScalingGroup, cluster: clusterName, nodeGroup: nodegroupName } = this.spec;
-    if (autoScalingGroup) return this.#readGroup(autoScalingGroup);
-    const { nodegroup } = await this.aws.call('eks:DescribeNodegroup', (options) =>
-      this.aws.eks.describeNodegroup({ clusterName, nodegroupName }, options),
-    );
-    const [group, ...others] = nodegroup?.resources?.autoScalingGroups ?? [];
-    if (!group?.name || others.length > 0) {
-      throw new ProviderError('Busy', `EKS node group ${nodegroupName} does not have exactly one Auto Scaling group`);
-    }
-    return this.#readGroup(group.name, nodegroup);
+    if (this.spec.autoScalingGroup) return this.#readGroup(this.spec.autoScalingGroup);
+    const { nodegroup, groupName } = await this.#managed.read();
+    return this.#readGroup(groupName, nodegroup);
   }
 
   async #readGroup(name: string, nodegroup?: Nodegroup): Promise<AwsState> {
@@ -159,11 +182,4 @@ class AwsProvider implements Provider {
     if (!group) throw new ProviderError('NotFound', `there is no Auto Scaling group ${name} in ${this.spec.region}`);
     return stateOf(name, group, nodegroup);
   }
-}
-
-function hasSucceeded(update: Update | undefined): boolean {
-  if (update?.status !== 'Failed' && update?.status !== 'Cancelled') return update?.status === 'Successful';
-  const [error] = update.errors ?? [];
-  const fault = /AccessDenied|NotPermitted/.test(error?.errorCode ?? '') ? 'Denied' : 'Unavailable';
-  throw new ProviderError(fault, brief(`EKS update ${update.id} ended ${update.status}: ${error?.errorMessage ?? ''}`));
 }

@@ -31,7 +31,7 @@ export function templateOf(state: AwsState, region: string, types: readonly Inst
     ...(nodegroup?.taints ?? []).map(taintOf),
     ...tagged('taint').map(([key, text]) => taintOf({ key, value: text.split(':')[0], effect: text.split(':')[1] })),
   ];
-  const allocatable = { ...smallestOf(types), ...Object.fromEntries(tagged('resources')) };
+  const allocatable = { ...smallestOf(types, nodegroup !== undefined), ...Object.fromEntries(tagged('resources')) };
   return {
     allocatable: allocatable.cpu && allocatable.memory ? allocatable : undefined,
     labels: Object.fromEntries(
@@ -51,13 +51,13 @@ function architectureOf({ ProcessorInfo }: InstanceTypeInfo): string {
 }
 
 /** AWS chooses among the types, so only what the least of them offers can be counted on. */
-function smallestOf(types: readonly InstanceTypeInfo[]): Record<string, string> {
+function smallestOf(types: readonly InstanceTypeInfo[], isManaged: boolean): Record<string, string> {
   if (types.length === 0) return {};
   const least = (measure: (type: InstanceTypeInfo) => number): number => Math.min(...types.map(measure));
   return allocatableOf({
     millicores: least(({ VCpuInfo }) => allocatableMillicores(VCpuInfo?.DefaultVCpus ?? 0)),
     mebibytes: least(allocatableMemory),
-    pods: least(podLimit),
+    pods: least(isManaged ? managedPodLimit : podLimit),
     gpus: least(nvidiaGpus),
   });
 }
@@ -70,6 +70,11 @@ function allocatableMemory(type: InstanceTypeInfo): number {
 /** The VPC network plugin gives each pod an address of an interface; two system pods use the host's. */
 function podLimit({ NetworkInfo }: InstanceTypeInfo): number {
   return (NetworkInfo?.MaximumNetworkInterfaces ?? 0) * ((NetworkInfo?.Ipv4AddressesPerInterface ?? 1) - 1) + 2;
+}
+
+/** EKS caps the pods of a managed node at 110, or at 250 above 30 vCPUs. */
+function managedPodLimit(type: InstanceTypeInfo): number {
+  return Math.min(podLimit(type), (type.VCpuInfo?.DefaultVCpus ?? 0) > 30 ? 250 : 110);
 }
 
 function nvidiaGpus({ GpuInfo }: InstanceTypeInfo): number {

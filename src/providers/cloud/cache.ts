@@ -1,21 +1,35 @@
 import type { Clock } from '../../model/clock.js';
 
-/** Remembers answers for a while, and never a failure. */
+/** Remembers answers for a while. When `load` has no answer, an old one serves. */
 export class Cache<T> {
-  readonly #entries = new Map<string, { readonly value: T; readonly expires: number }>();
+  readonly #entries = new Map<string, { value: T; expires: number; usedAt: number }>();
+  #sweptAt = 0;
 
   constructor(
     private readonly clock: Clock,
     private readonly lifetime: number,
   ) {}
 
-  async get(key: string, load: () => Promise<T>): Promise<T> {
+  async get(key: string, load: () => Promise<T | undefined>): Promise<T | undefined> {
     const now = this.clock.now();
-    for (const [old, { expires }] of this.#entries) if (expires <= now) this.#entries.delete(old);
     const known = this.#entries.get(key);
-    if (known) return known.value;
+    if (known) known.usedAt = now;
+    this.#sweep(now);
+    if (known && now < known.expires) return known.value;
+    return (await this.refresh(key, load)) ?? known?.value;
+  }
+
+  /** Gives only a fresh answer, and remembers it. */
+  async refresh(key: string, load: () => Promise<T | undefined>): Promise<T | undefined> {
     const value = await load();
-    this.#entries.set(key, { value, expires: now + this.lifetime });
+    const now = this.clock.now();
+    if (value !== undefined) this.#entries.set(key, { value, expires: now + this.lifetime, usedAt: now });
     return value;
+  }
+
+  #sweep(now: number): void {
+    if (now < this.#sweptAt + this.lifetime) return;
+    this.#sweptAt = now;
+    for (const [key, { usedAt }] of this.#entries) if (usedAt + this.lifetime <= now) this.#entries.delete(key);
   }
 }

@@ -10,7 +10,7 @@ const LONGEST_DETAIL = 400;
 export interface HttpRequest {
   /** Names the call in messages. */
   readonly what: string;
-  readonly method: 'GET' | 'POST' | 'PUT';
+  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
   readonly url: string;
   readonly headers?: Readonly<Record<string, string>>;
   readonly body?: string;
@@ -84,4 +84,12 @@ export function retryAfterOf(header: string | null | undefined, now: number): nu
 export function brief(text: string): string {
   const line = text.replace(/\s+/g, ' ').trim();
   return line.length > LONGEST_DETAIL ? `${line.slice(0, LONGEST_DETAIL)}…` : line;
+}
+
+/** For a call about an instance that may have gone since it was listed. */
+export function unlessNotFound<T>(call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error: unknown) => {
+    if (error instanceof ProviderError && error.fault === 'NotFound') return undefined;
+    throw error;
+  });
 }

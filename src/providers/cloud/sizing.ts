@@ -1,20 +1,42 @@
+import { counted } from '../../model/counted.js';
 import { type Bounds, type Instance, type PoolReport, ProviderError } from '../../model/provider.js';
+import { judgeZones } from '../../model/zone-limits.js';
 
 /** What a write is checked against. It is read afresh for each write. */
-export type PoolState = Pick<PoolReport, 'size' | 'bounds' | 'instances' | 'busy'>;
+export interface PoolState
+  extends Pick<PoolReport, 'size' | 'bounds' | 'instances' | 'cannotGrow' | 'minPerZone' | 'balancedZones'> {
+  /** Why nothing may lower the size or change the bounds now, such as an upgrade. */
+  readonly locked?: string;
+  /** What keeps the cloud from removing instances that exceed the size, with the fix. */
+  readonly surplusCause?: string;
+}
 
 export function liveInstances<T extends Instance>(instances: readonly T[]): T[] {
   return instances.filter(({ state }) => state !== 'Leaving');
 }
 
-export function refuseWhileBusy({ busy }: PoolState): void {
-  if (busy) throw new ProviderError('Busy', busy);
+/** The part of a report that says what the writes below will refuse, so that no node is drained in vain. */
+export function limitsOf(pool: PoolState): Omit<PoolReport, 'instances' | 'autoscaled'> {
+  const { size, bounds, cannotGrow, minPerZone, balancedZones } = pool;
+  return { size, bounds, cannotGrow, minPerZone, balancedZones, busy: busyOf(pool), steadySize: !pool.locked };
+}
+
+function busyOf({ locked, instances, size, surplusCause }: PoolState): string | undefined {
+  const live = liveInstances(instances).length;
+  if (locked || live <= size) return locked;
+  // The size may already count a removal whose reply was lost. Lowering it again would cost another node.
+  const surplus = `the pool is still shrinking from ${counted(live, 'node')} to ${size}`;
+  return surplusCause ? `${surplus}, and ${surplusCause}` : surplus;
+}
+
+export function refuseFor(reason: string | undefined): void {
+  if (reason) throw new ProviderError('Busy', reason);
 }
 
 /** Whether `grow` has anything to do. Throws when it must not. */
 export function needsGrowth(pool: PoolState, from: number, to: number): boolean {
   if (pool.size >= to) return false;
-  refuseWhileBusy(pool);
+  refuseFor(pool.cannotGrow);
   if (pool.size < from) throw new ProviderError('Busy', `something else lowered the size from ${from} to ${pool.size}`);
   if (to > (pool.bounds.max ?? to)) {
     throw new ProviderError('Denied', `a size of ${to} is above the pool's maximum of ${pool.bounds.max}`);
@@ -22,24 +44,29 @@ export function needsGrowth(pool: PoolState, from: number, to: number): boolean 
   return true;
 }
 
-/** The instances that `remove` still has to remove. Throws when it must not. */
-export function removable<T extends Instance>(
-  pool: PoolState & { readonly instances: readonly T[] },
-  ids: readonly string[],
-): T[] {
-  const live = liveInstances<T>(pool.instances);
-  const named = live.filter(({ id }) => ids.includes(id));
-  if (named.length === 0) return [];
-  refuseWhileBusy(pool);
-  // The size may already count this very removal, if its reply was lost. Lowering it again would cost another node.
-  if (live.length > pool.size) {
-    throw new ProviderError('Busy', `the pool is still shrinking from ${live.length} nodes to ${pool.size}`);
+/** The instances that `remove` still has to remove, in an order that keeps the zones even. Throws when it must not. */
+export function removable(pool: PoolState, ids: readonly string[]): Instance[] {
+  const wanted = new Set(ids);
+  const named = new Map(
+    liveInstances(pool.instances).flatMap((each) => (wanted.has(each.id) ? [[each.id, each]] : [])),
+  );
+  if (named.size === 0) return [];
+  refuseFor(busyOf(pool));
+  for (const { id, unremovable } of named.values()) {
+    if (unremovable) throw new ProviderError('Denied', `instance ${id} cannot be removed: ${unremovable}`);
   }
-  const size = pool.size - named.length;
+  const size = pool.size - named.size;
   if (size < pool.bounds.min) {
     throw new ProviderError('Denied', `a size of ${size} is below the pool's minimum of ${pool.bounds.min}`);
   }
-  return named;
+  const { allowed, objection } = judgeZones(pool, [...named.keys()]);
+  refuseFor(objection);
+  return allowed.flatMap((id) => named.get(id) ?? []);
+}
+
+/** How much of the size `withdraw` may drop: only what has no instance behind it, and nothing below the minimum. */
+export function withdrawable({ size, instances, bounds }: PoolState, atMost: number): number {
+  return Math.max(0, Math.min(atMost, size - liveInstances(instances).length, size - bounds.min));
 }
 
 /** Clouds meet a maximum below the size by removing nodes of their own choice, so it stops at the size. */

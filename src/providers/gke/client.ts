@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { GoogleAuth } from 'google-auth-library';
 import { z } from 'zod';
@@ -58,6 +59,8 @@ export interface Change {
   readonly body: object;
   readonly operationPath: (name: string) => string;
   readonly patience: number;
+  /** Compute Engine carries out a change once, however often it is sent with the same key. */
+  readonly key?: string;
 }
 
 export class GoogleClient {
@@ -65,6 +68,8 @@ export class GoogleClient {
   readonly #auth: GoogleAuth;
   readonly #clock: Clock;
   readonly #mayWrite: ProviderContext['mayWrite'];
+  /** Part of each request ID. A repeat under the ID of an operation that failed would only be told of that failure. */
+  #failedOperations = 0;
 
   constructor(project: string, { env, clock, mayWrite }: ProviderContext) {
     // These are gcloud's variables, in its forms: only Compute Engine's includes the version.
@@ -92,15 +97,17 @@ export class GoogleClient {
   }
 
   /** Starts a long-running operation and sees it to its end. */
-  async change(service: Service, { path, body, operationPath, patience }: Change): Promise<void> {
+  async change(service: Service, { path, body, operationPath, patience, key }: Change): Promise<void> {
     refuseUnlessLeading(this.#mayWrite);
-    let latest = await this.post(service, path, operation, body);
+    const query = key === undefined ? '' : `?requestId=${uuidOf(`${key}/${this.#failedOperations}`)}`;
+    let latest = await this.post(service, path + query, operation, body);
     await waitUntil(this.#clock, `Google Cloud operation ${latest.name}`, patience, async () => {
       if (latest.status !== 'DONE') latest = await this.get(service, operationPath(latest.name), operation);
       return latest.status === 'DONE';
     });
     const { errors = [], code = 0, message = '' } = latest.error ?? {};
     if (errors.length === 0 && code === 0) return;
+    this.#failedOperations++;
     const detail = errors.map((error) => `${error.code}: ${error.message}`).join('; ') || message;
     const fault = faultOfCodes(errors.map((error) => error.code)) ?? GRPC_FAULTS[code];
     throw new ProviderError(
@@ -149,6 +156,11 @@ function readCredentials(file: string): object {
     const reason = error instanceof SyntaxError ? `${file} is not JSON` : messageOf(error);
     throw new ProviderError('Denied', `GOOGLE_APPLICATION_CREDENTIALS: ${reason}`);
   }
+}
+
+function uuidOf(text: string): string {
+  const hex = createHash('sha256').update(text).digest('hex');
+  return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
 }
 
 function faultOfCodes(codes: readonly string[]): ProviderFault | undefined {

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { MINUTE } from '../../api/duration.js';
 import { type Instance, ProviderError } from '../../model/provider.js';
@@ -37,8 +36,11 @@ export interface InstanceGroup {
   readonly size: number;
   readonly instances: readonly GkeInstance[];
   /** Names that count towards the size and have no machine. */
-  readonly unborn: readonly string[];
+  readonly unborn: readonly { readonly name: string; readonly isFailing: boolean }[];
+  /** Why a new instance cannot get a machine. */
   readonly shortage: string | undefined;
+  /** Why an instance that lost its machine, as to a preemption, cannot get another. */
+  readonly recreationFailure: string | undefined;
 }
 
 /** Only the names are taken from the URL. Its host is never called. */
@@ -50,7 +52,11 @@ export async function readGroup(client: GoogleClient, url: string): Promise<Inst
   const members = await listMembers(client, groupPath);
   const { targetSize, baseInstanceName } = await client.get('compute', groupPath, manager);
   const unborn = members.filter(isUnborn);
-  const [error] = unborn.flatMap(errorsOf);
+  const recreating = members.filter((one) => one.currentAction === 'RECREATING' && one.instanceStatus !== 'RUNNING');
+  const firstError = (failing: readonly Member[]): string | undefined => {
+    const [error] = failing.flatMap(errorsOf);
+    return error && brief(`${error.code} in ${zone}: ${error.message}`);
+  };
   const born = members.filter((one) => !isUnborn(one) && (one.instanceStatus || stateOf(one) !== 'Leaving'));
   return {
     zone,
@@ -62,24 +68,26 @@ export async function readGroup(client: GoogleClient, url: string): Promise<Inst
       id: one.name,
       providerId: `gce://${project}/${zone}/${one.name}`,
       nodeName: one.name,
+      zone,
       state: stateOf(one),
       machineId: one.id,
       zonePath,
     })),
-    unborn: unborn.map((one) => one.name),
-    shortage: error && brief(`${error.code} in ${zone}: ${error.message}`),
+    unborn: unborn.map((one) => ({ name: one.name, isFailing: errorsOf(one).length > 0 })),
+    shortage: firstError(unborn),
+    recreationFailure: firstError(recreating),
   };
 }
 
 /** Unlike `resize`, this adds to the size, so it cannot overwrite what the autoscaler asked for meanwhile. */
-export function createInstances(client: GoogleClient, group: InstanceGroup, count: number): Promise<void> {
-  const taken = new Set([...group.unborn, ...group.instances.map(({ nodeName }) => nodeName)]);
-  const names = new Set<string>();
-  while (names.size < count) {
-    const name = `${group.baseName}-${randomBytes(2).toString('hex')}`;
-    if (!taken.has(name)) names.add(name);
-  }
-  return change(client, group, 'createInstances', { instances: [...names].map((name) => ({ name })) });
+export function createInstances(
+  client: GoogleClient,
+  group: InstanceGroup,
+  names: readonly string[],
+  launchId: string,
+): Promise<void> {
+  const instances = names.map((name) => ({ name }));
+  return change(client, group, 'createInstances', { instances }, [launchId, group.path, ...names].join());
 }
 
 /** Lowers the size by as many as it deletes, and skips those that are already going. */
@@ -88,9 +96,9 @@ export function deleteInstances(client: GoogleClient, group: InstanceGroup, name
   return change(client, group, 'deleteInstances', { instances, skipInstancesOnValidationError: true });
 }
 
-function change(client: GoogleClient, group: InstanceGroup, verb: string, body: object): Promise<void> {
+function change(client: GoogleClient, group: InstanceGroup, verb: string, body: object, key?: string): Promise<void> {
   const operationPath = (name: string): string => group.zonePath + path`/operations/${name}`;
-  return client.change('compute', { path: `${group.path}/${verb}`, body, operationPath, patience: 2 * MINUTE });
+  return client.change('compute', { path: `${group.path}/${verb}`, body, operationPath, patience: 2 * MINUTE, key });
 }
 
 async function listMembers(client: GoogleClient, groupPath: string): Promise<Member[]> {

@@ -20,6 +20,12 @@ export const limits = z.object({
   totalMaxNodeCount: count,
 });
 
+const blueGreenInfo = z.object({
+  phase: z.string().optional(),
+  blueInstanceGroupUrls: z.array(z.string()).default([]),
+  greenInstanceGroupUrls: z.array(z.string()).default([]),
+});
+
 export const nodePool = z.object({
   name: z.string(),
   status: z.string(),
@@ -30,7 +36,11 @@ export const nodePool = z.object({
     .extend({ enabled: z.boolean().optional(), autoprovisioned: z.boolean().optional() })
     .loose()
     .default({}),
-  conditions: z.array(z.object({ code: z.string().optional(), message: z.string().optional() })).default([]),
+  conditions: z
+    .array(z.object({ code: z.string(), canonicalCode: z.string(), message: z.string() }).partial())
+    .default([]),
+  queuedProvisioning: z.object({ enabled: z.boolean().optional() }).optional(),
+  updateInfo: z.object({ blueGreenInfo: blueGreenInfo.optional() }).optional(),
   maxPodsConstraint: z.object({ maxPodsPerNode: z.coerce.number() }).default({ maxPodsPerNode: 110 }),
   config: z.object({
     machineType: z.string(),
@@ -75,10 +85,6 @@ export function boundsOf({ autoscaling, locations }: NodePool): Bounds {
   return { min: minNodeCount * locations.length, max: maxNodeCount * locations.length, native };
 }
 
-export function busyOf({ name, status }: NodePool): string | undefined {
-  return /^(RUNNING|RUNNING_WITH_ERROR|ERROR)$/.test(status) ? undefined : `GKE node pool ${name} is ${status}`;
-}
-
 export function warningsOf({ autoscaling }: NodePool): string[] {
   if (!autoscaling.autoprovisioned) return [];
   return ['GKE deletes this auto-provisioned pool once it is empty. Update it with --no-enable-autoprovisioning.'];
@@ -92,7 +98,7 @@ export function templateOf(pool: NodePool, machine: MachineType | undefined): Re
     allocatable: machine && allocatableOfMachine(pool, machine),
     labels: {
       'kubernetes.io/os': config.imageType.startsWith('WINDOWS') ? 'windows' : 'linux',
-      'kubernetes.io/arch': machine?.architecture === 'ARM64' ? 'arm64' : 'amd64',
+      ...(machine && { 'kubernetes.io/arch': machine.architecture === 'ARM64' ? 'arm64' : 'amd64' }),
       [INSTANCE_TYPE_LABEL]: config.machineType,
       'cloud.google.com/gke-nodepool': pool.name,
       ...(zone && { 'topology.kubernetes.io/region': zone.replace(/-[^-]+$/, '') }),

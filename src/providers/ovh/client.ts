@@ -46,19 +46,51 @@ export class OvhClient {
   }
 
   async get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
-    const request = this.#request('GET', path);
-    let reply = await this.#send(request);
-    if (isStale(reply)) reply = await this.#send(request);
-    return expectShape(request.what, schema, this.#bodyOf(request, reply));
+    return (await this.#page(path, schema)).body;
   }
 
-  /** Sent once only: by a second try, the size that the body was computed from would be old. */
+  /** Reads every page. A list that was cut short would make running nodes look like size that was never delivered. */
+  async list<T>(path: string, schema: z.ZodType<T>): Promise<T[]> {
+    const items: T[] = [];
+    const cursors = new Set<string | undefined>();
+    let cursor: string | undefined;
+    do {
+      if (cursors.has(cursor)) throw new ProviderError('Unavailable', `OVH GET ${path}: the pages never end`);
+      cursors.add(cursor);
+      const page = await this.#page(path, z.array(schema), cursor);
+      items.push(...page.body);
+      cursor = page.next;
+    } while (cursor);
+    return items;
+  }
+
   async put(path: string, body: object): Promise<void> {
-    refuseUnlessLeading(this.#mayWrite);
     const request = { ...this.#request('PUT', path), body: JSON.stringify(body) };
+    this.#bodyOf(request, await this.#write(request));
+  }
+
+  /** Resolves with false when the credentials do not have the right to make this call. */
+  async deleteIfAllowed(path: string): Promise<boolean> {
+    const request = this.#request('DELETE', path);
+    const reply = await this.#write(request);
+    if (reply.status !== 403) this.#bodyOf(request, reply);
+    return reply.ok;
+  }
+
+  async #page<T>(path: string, schema: z.ZodType<T>, cursor?: string): Promise<{ body: T; next?: string }> {
+    const request = { ...this.#request('GET', path), headers: cursor ? { 'X-Pagination-Cursor': cursor } : undefined };
+    let reply = await this.#send(request);
+    if (isStale(reply)) reply = await this.#send(request);
+    const body = expectShape(request.what, schema, this.#bodyOf(request, reply));
+    return { body, next: reply.headers.get('X-Pagination-Cursor-Next') ?? undefined };
+  }
+
+  /** Sent once only: by a second try, the pool that the write was checked against would be old. */
+  async #write(request: HttpRequest): Promise<HttpReply> {
+    refuseUnlessLeading(this.#mayWrite);
     const reply = await this.#send(request);
     if (isStale(reply)) throw new ProviderError('Unavailable', `${request.what}: the token or timestamp had expired`);
-    this.#bodyOf(request, reply);
+    return reply;
   }
 
   #request(method: HttpRequest['method'], path: string): HttpRequest {
@@ -67,7 +99,8 @@ export class OvhClient {
   }
 
   async #send(request: HttpRequest): Promise<HttpReply> {
-    const headers = { 'Content-Type': 'application/json', ...(await this.#credentials.headersFor(request)) };
+    const credentials = await this.#credentials.headersFor(request);
+    const headers = { 'Content-Type': 'application/json', ...request.headers, ...credentials };
     const reply = await send(this.#clock, { ...request, headers });
     if (isStale(reply)) this.#credentials.forget();
     return reply;
@@ -87,7 +120,7 @@ function isStale({ status, json }: HttpReply): boolean {
   return status === 401 || errorBody.safeParse(json).data?.errorCode === 'QUERY_TIME_OUT';
 }
 
-/** OVH documents no code for a quota or a stock-out, so its wording is all there is to go by. */
+/** OVH's HTTP errors have no code for a quota or a stock-out, so their wording is all there is to go by. */
 function faultOf(status: number, message: string): ProviderFault {
   if (status === 429 || status === 404) return faultOfStatus(status);
   if (/quota/i.test(message)) return 'Quota';

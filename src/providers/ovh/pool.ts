@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MINUTE } from '../../api/duration.js';
 import { INSTANCE_TYPE_LABEL, ZONE_LABEL } from '../../model/names.js';
 import type { Instance, ReportedTemplate } from '../../model/provider.js';
 import { allocatableOf, taintOf } from '../cloud/node-shape.js';
@@ -18,11 +19,12 @@ export const nodePool = z.object({
   desiredNodes: count,
   minNodes: count,
   maxNodes: count,
+  currentNodes: count.nullish(),
   availabilityZones: z.array(z.string()).nullish(),
   template: z
     .object({
       metadata: z.object({ labels: z.record(z.string(), z.string()).nullish() }).nullish(),
-      spec: z.object({ taints: z.array(taint).nullish() }).nullish(),
+      spec: z.object({ taints: z.array(taint).nullish(), unschedulable: z.boolean().nullish() }).nullish(),
     })
     .nullish(),
 });
@@ -54,11 +56,17 @@ export interface OvhState extends PoolState {
 }
 
 /** OVH's own autoscaler resizes a pool that is already scaling, and an error is often cured by shrinking. */
-const RESIZABLE = /^(READY|UPSCALING|DOWNSCALING|RESIZING)$|ERROR$/;
+const RESIZABLE = /^(READY|UPSCALING|DOWNSCALING)$|ERROR$/;
+/** OVH's guide to its known limits says that a GPU node can need a little over an hour. */
+const GPU_LAUNCH_TIME = 75 * MINUTE;
+const CORDON = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const PODS_PER_NODE = 110;
 const MEBIBYTES_PER_GB = 1e9 / 2 ** 20;
 
-export function stateOf(pool: NodePool, nodes: readonly NodeRecord[]): OvhState {
+export function stateOf(pool: NodePool, listed: readonly NodeRecord[]): OvhState {
+  // A node can be on two pages, if the list changed while it was read.
+  const nodes = [...new Map(listed.map((node) => [node.id, node])).values()];
+  const locked = RESIZABLE.test(pool.status) ? undefined : `OVH node pool ${pool.name} is ${pool.status}`;
   const stillborn = nodes.filter((node) => !node.instanceId && instanceState(node.status) === 'Failed');
   return {
     pool,
@@ -66,11 +74,12 @@ export function stateOf(pool: NodePool, nodes: readonly NodeRecord[]): OvhState 
     size: pool.desiredNodes,
     bounds: { min: pool.minNodes, max: pool.maxNodes },
     instances: nodes.filter((node) => !stillborn.includes(node)).map(instanceOf),
-    busy: RESIZABLE.test(pool.status) ? undefined : `OVH node pool ${pool.name} is ${pool.status}`,
+    locked,
+    cannotGrow: locked,
   };
 }
 
-export function instanceOf(node: NodeRecord): Instance {
+function instanceOf(node: NodeRecord): Instance {
   return {
     id: node.id,
     providerId: node.instanceId ? `openstack:///${node.instanceId}` : undefined,
@@ -87,16 +96,41 @@ function instanceState(status: string): Instance['state'] {
   return status.endsWith('ERROR') ? 'Failed' : 'Running';
 }
 
-export function shortageOf({ pool, stillborn, instances, size }: OvhState, offered?: Flavor): string | undefined {
-  if (liveInstances(instances).filter(({ state }) => state !== 'Failed').length >= size) return undefined;
+/** Nodes that are missing from the list look like size that was never delivered. A lower size would delete them. */
+export function whyNotWithdraw({ pool, locked, instances, stillborn }: OvhState): string | undefined {
+  const listed = instances.length + stillborn.length;
+  if (locked || (pool.currentNodes ?? 0) <= listed) return locked;
+  return `OVH counts ${pool.currentNodes} nodes in pool ${pool.name}, and lists only ${listed}`;
+}
+
+export function isShort({ instances, size }: OvhState): boolean {
+  return liveInstances(instances).filter(({ state }) => state !== 'Failed').length < size;
+}
+
+/** Why a pool that is short of nodes is not getting them. `offered` must be fresh, since stock comes and goes. */
+export function shortageOf({ pool, stillborn }: OvhState, offered?: Flavor): string | undefined {
   const statuses = [pool.status, ...stillborn.map(({ status }) => status)];
+  const outOfStock = `OVH has no ${pool.flavor} in stock`;
   if (statuses.includes('USER_QUOTA_ERROR')) return `the project's quota has no room for another ${pool.flavor}`;
+  if (statuses.includes('FLAVOR_OUT_OF_STOCK_ERROR')) return outOfStock;
   const error = statuses.find((status) => status.endsWith('ERROR'));
   if (error) return `OVH could not launch a ${pool.flavor} (${error})`;
-  return offered?.state === 'unavailable' ? `OVH has no ${pool.flavor} in stock` : undefined;
+  return offered?.state === 'unavailable' ? outOfStock : undefined;
+}
+
+export function launchTimeOf(offered?: Flavor): number | undefined {
+  return offered?.gpus ? GPU_LAUNCH_TIME : undefined;
+}
+
+export function warningsOf({ template }: NodePool): string[] {
+  if (!template?.spec?.unschedulable) return [];
+  return [
+    'New nodes join cordoned, so no pod can use them. Set template.spec.unschedulable to false in the node pool.',
+  ];
 }
 
 export function templateOf(pool: NodePool, offered?: Flavor): ReportedTemplate {
+  const spec = pool.template?.spec;
   const [zone, ...otherZones] = pool.availabilityZones ?? [];
   return {
     allocatable: offered && allocatableOfFlavor(offered),
@@ -108,7 +142,7 @@ export function templateOf(pool: NodePool, offered?: Flavor): ReportedTemplate {
       ...pool.template?.metadata?.labels,
       nodepool: pool.name,
     },
-    taints: (pool.template?.spec?.taints ?? []).map(taintOf),
+    taints: [...(spec?.taints ?? []), ...(spec?.unschedulable ? [CORDON] : [])].map(taintOf),
   };
 }
 

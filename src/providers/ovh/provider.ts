@@ -2,17 +2,28 @@ import { z } from 'zod';
 import { HOUR, MINUTE } from '../../api/duration.js';
 import type { ProviderSpec } from '../../api/pool-policy.js';
 import type { Clock } from '../../model/clock.js';
-import { type Bounds, type Instance, type PoolReport, type Provider, ProviderError } from '../../model/provider.js';
+import { type Bounds, type PoolReport, type Provider, ProviderError } from '../../model/provider.js';
 import { Cache } from '../cloud/cache.js';
-import { path } from '../cloud/http.js';
-import { harmlessMaximum, liveInstances, needsGrowth, refuseWhileBusy, removable } from '../cloud/sizing.js';
+import { path, unlessNotFound } from '../cloud/http.js';
+import { OptionalReads } from '../cloud/optional-reads.js';
+import { SizeGuard } from '../cloud/size-guard.js';
+import {
+  harmlessMaximum,
+  limitsOf,
+  liveInstances,
+  needsGrowth,
+  refuseFor,
+  removable,
+  withdrawable,
+} from '../cloud/sizing.js';
 import { waitUntil } from '../cloud/waiting.js';
 import type { ProviderContext } from '../factory.js';
 import { OvhClient } from './client.js';
 import {
   type Flavor,
   flavor,
-  instanceOf,
+  isShort,
+  launchTimeOf,
   type NodePool,
   nodePool,
   nodeRecord,
@@ -20,25 +31,31 @@ import {
   shortageOf,
   stateOf,
   templateOf,
+  warningsOf,
+  whyNotWithdraw,
 } from './pool.js';
+import { deletedNode, RemovalTimes } from './removal-times.js';
 
 type OvhSpec = NonNullable<ProviderSpec['ovh']>;
 
 const MOST_NODES = 100;
 const MOST_NODES_APART = 5;
+const MAY_NOT_DELETE =
+  "The credentials may not delete a node, so ebbtide sets the pool's size instead, which can race with OVH's autoscaler. " +
+  'Grant the IAM action kube/node/delete, or the consumer key rule DELETE /cloud/project/PROJECT/kube/CLUSTER/node/*.';
 
 export function ovhProvider(spec: OvhSpec, context: ProviderContext): Provider {
   return new OvhProvider(spec, new OvhClient(spec.endpoint, context), context.clock);
 }
 
-/**
- * OVH takes an absolute size with no precondition, while its autoscaler may be writing too. So the size is the last
- * thing read before each write, and the nodes are checked straight after it.
- */
+/** Nodes are deleted by ID. Other writes carry an absolute size, so that is the last thing read before them. */
 class OvhProvider implements Provider {
   readonly #cluster: string;
   readonly #flavors: Cache<Flavor[]>;
+  readonly #optional: OptionalReads;
+  readonly #removalTimes: RemovalTimes;
   #poolId: string | undefined;
+  #mayDelete = true;
 
   constructor(
     private readonly spec: OvhSpec,
@@ -47,43 +64,72 @@ class OvhProvider implements Provider {
   ) {
     this.#cluster = path`/cloud/project/${spec.project}/kube/${spec.cluster}`;
     this.#flavors = new Cache(clock, HOUR);
+    this.#optional = new OptionalReads(clock);
+    this.#removalTimes = new RemovalTimes(clock);
   }
 
   async describe(): Promise<PoolReport> {
     const state = await this.#read();
-    const { pool, size, bounds, instances, busy } = state;
-    const flavors = await this.#flavors.get('', () => this.client.get(`${this.#cluster}/flavors`, z.array(flavor)));
-    const offered = flavors.find(({ name }) => name === pool.flavor);
+    const { pool, instances } = state;
+    const isOurs = ({ name }: Flavor): boolean => name === pool.flavor;
+    const readFlavors = (): Promise<Flavor[] | undefined> =>
+      this.#optional.attempt('the flavors', () => this.client.list(`${this.#cluster}/flavors`, flavor));
+    const fresh = isShort(state) ? await this.#flavors.refresh('', readFlavors) : undefined;
+    const offered = (await this.#flavors.get('', readFlavors))?.find(isOurs);
+    // The history starts with the latest deletions, so its first page is enough.
+    const removalTime = await this.#removalTimes.measure(instances, () =>
+      this.#optional.attempt('when nodes were deleted', () =>
+        this.client.get(`${this.#poolPath(pool.id)}/nodes?history=true`, z.array(deletedNode)),
+      ),
+    );
     return {
-      size,
-      bounds,
+      ...limitsOf(state),
       instances,
-      busy,
       autoscaled: pool.autoscale,
       committed: pool.monthlyBilled,
       spot: false,
       template: templateOf(pool, offered),
-      shortage: shortageOf(state, offered),
+      shortage: isShort(state) ? shortageOf(state, fresh?.find(isOurs)) : undefined,
+      launchTime: launchTimeOf(offered),
+      removalTime,
+      warnings: [...warningsOf(pool), ...(this.#mayDelete ? [] : [MAY_NOT_DELETE]), ...this.#optional.warnings],
     };
   }
 
   async grow(from: number, to: number): Promise<void> {
     const state = await this.#read();
-    if (needsGrowth(state, from, to)) await this.#resize(state, to, []);
+    if (!needsGrowth(state, from, to)) return;
+    await this.#update(state, { desiredNodes: to });
+    const { size } = await this.#guard(state, to).check();
+    if (size < to) throw new ProviderError('Busy', `something else set the size to ${size} at the same time`);
   }
 
   async remove(instanceIds: readonly string[]): Promise<void> {
-    const state = await this.#read();
-    const named = removable<Instance>(state, instanceIds);
-    if (named.length > 0) await this.#resize(state, state.size - named.length, named);
+    const named = removable(await this.#read(), instanceIds).map(({ id }) => id);
+    if (named.length === 0) return;
+    this.#removalTimes.requested(named);
+    const refused = await this.#deleteNodes(named);
+    if (refused.length > 0) await this.#removeBySize(refused);
+    else await this.#waitUntilLeaving(named, () => this.#read());
   }
 
-  async withdraw(): Promise<void> {
-    const state = await this.#read();
-    const size = Math.max(liveInstances(state.instances).length, state.bounds.min);
-    if (size >= state.size) return;
-    refuseWhileBusy(state);
-    await this.#resize(state, size, state.stillborn.slice(0, state.size - size).map(instanceOf));
+  async withdraw(atMost: number): Promise<void> {
+    if (atMost === 0) return;
+    const first = await this.#read();
+    const count = withdrawable(first, atMost);
+    if (count === 0) return;
+    refuseFor(whyNotWithdraw(first));
+    const stillborn = first.stillborn.slice(0, count).map(({ id }) => id);
+    const refused = await this.#deleteNodes(stillborn);
+    const left = count - stillborn.length + refused.length;
+    if (left === 0) return;
+
+    const state = stillborn.length > 0 ? await this.#read() : first;
+    refuseFor(whyNotWithdraw(state));
+    const desiredNodes = state.size - withdrawable(state, left);
+    if (desiredNodes === state.size) return;
+    const nodesToRemove = refused.length > 0 ? refused.slice(0, state.size - desiredNodes) : undefined;
+    await this.#guard(state, desiredNodes, refused).lower(() => this.#update(state, { desiredNodes, nodesToRemove }));
   }
 
   async setBounds(bounds: Bounds): Promise<void> {
@@ -91,52 +137,54 @@ class OvhProvider implements Provider {
     const minNodes = bounds.min;
     const maxNodes = harmlessMaximum(state, bounds, state.pool.antiAffinity ? MOST_NODES_APART : MOST_NODES);
     if (minNodes === state.bounds.min && maxNodes === state.bounds.max) return;
-    refuseWhileBusy(state);
+    refuseFor(state.locked);
     const desiredNodes = minNodes > state.size ? minNodes : undefined;
-    await this.client.put(this.#poolPath(state.pool.id), { minNodes, maxNodes, desiredNodes });
+    await this.#update(state, { minNodes, maxNodes, desiredNodes });
+    if (desiredNodes !== undefined) await this.#guard(state, desiredNodes).check();
   }
 
-  async #resize(before: OvhState, desiredNodes: number, leaving: readonly Instance[]): Promise<void> {
-    // OVH's autoscaler names nodes by provider ID. One that has no machine has only its own ID.
-    const nodesToRemove = leaving.length > 0 ? leaving.map(({ id, providerId }) => providerId ?? id) : undefined;
-    await this.client.put(this.#poolPath(before.pool.id), { desiredNodes, nodesToRemove });
-    const named = new Set(leaving.map(({ id }) => id));
-    await waitUntil(this.clock, `OVH to resize ${before.pool.name}`, MINUTE, async () => {
-      const after = await this.#read();
-      await this.#spareBystanders(before, after, desiredNodes, named);
-      if (named.size === 0 && after.size < desiredNodes && desiredNodes > before.size) {
-        throw new ProviderError('Busy', `something else set the size to ${after.size} at the same time`);
-      }
-      return !liveInstances(after.instances).some(({ id }) => named.has(id));
+  /** Each call lowers the size by one. Gives the nodes that are left because the credentials lack the right. */
+  async #deleteNodes(ids: readonly string[]): Promise<string[]> {
+    for (const [index, id] of ids.entries()) {
+      const isAllowed = await unlessNotFound(this.client.deleteIfAllowed(this.#cluster + path`/node/${id}`));
+      this.#mayDelete = isAllowed ?? true;
+      if (!this.#mayDelete) return ids.slice(index);
+    }
+    return [];
+  }
+
+  /** OVH's autoscaler removes nodes this way, and names them by provider ID. A node with no machine has none. */
+  async #removeBySize(ids: readonly string[]): Promise<void> {
+    const state = await this.#read();
+    const named = removable(state, ids);
+    if (named.length === 0) return;
+    const desiredNodes = state.size - named.length;
+    const nodesToRemove = named.map(({ id, providerId }) => providerId ?? id);
+    const guard = this.#guard(state, desiredNodes, ids);
+    await guard.attempt(() => this.#update(state, { desiredNodes, nodesToRemove }));
+    await this.#waitUntilLeaving(ids, () => guard.check());
+  }
+
+  #waitUntilLeaving(ids: readonly string[], read: () => Promise<Pick<OvhState, 'instances'>>): Promise<void> {
+    return waitUntil(this.clock, `OVH to start deleting in ${this.spec.nodePool}`, MINUTE, async () => {
+      return !liveInstances((await read()).instances).some(({ id }) => ids.includes(id));
     });
   }
 
-  /** A size that overwrote someone else's growth makes OVH remove nodes that nobody named. */
-  async #spareBystanders(
-    before: OvhState,
-    after: OvhState,
-    written: number,
-    named: ReadonlySet<string>,
-  ): Promise<void> {
-    const bystanders = after.instances.filter(({ id }) => !named.has(id));
-    const staying = liveInstances(bystanders).length;
-    if (after.size !== written) return;
-    if (staying > written) await this.client.put(this.#poolPath(after.pool.id), { desiredNodes: staying });
-    const leftEarlier = new Set(before.instances.filter(({ state }) => state === 'Leaving').map(({ id }) => id));
-    const lost = bystanders.filter(({ id, state }) => state === 'Leaving' && !leftEarlier.has(id));
-    if (lost.length === 0) return;
-    const names = lost.map(({ id, nodeName }) => nodeName ?? id).join(', ');
-    throw new ProviderError(
-      'Unavailable',
-      `something else resized the pool at the same time, and OVH is removing ${names}`,
-    );
+  #guard(state: OvhState, size: number, leaving?: readonly string[]): SizeGuard {
+    const setSize = (desiredNodes: number): Promise<void> => this.#update(state, { desiredNodes });
+    return new SizeGuard({ read: () => this.#read(), setSize }, this.clock, state, size, leaving);
+  }
+
+  #update({ pool }: OvhState, fields: object): Promise<void> {
+    return this.client.put(this.#poolPath(pool.id), fields);
   }
 
   async #read(): Promise<OvhState> {
     try {
       this.#poolId ??= (await this.#findPool()).id;
       const poolPath = this.#poolPath(this.#poolId);
-      const nodes = await this.client.get(`${poolPath}/nodes`, z.array(nodeRecord));
+      const nodes = await this.client.list(`${poolPath}/nodes`, nodeRecord);
       return stateOf(await this.client.get(poolPath, nodePool), nodes);
     } catch (error) {
       // A pool that is made again keeps its name, and gets a new ID.
@@ -147,7 +195,7 @@ class OvhProvider implements Provider {
 
   async #findPool(): Promise<Pick<NodePool, 'id' | 'name'>> {
     const wanted = this.spec.nodePool;
-    const pools = await this.client.get(`${this.#cluster}/nodepool`, z.array(nodePool.pick({ id: true, name: true })));
+    const pools = await this.client.list(`${this.#cluster}/nodepool`, nodePool.pick({ id: true, name: true }));
     const found = pools.find(({ id, name }) => id === wanted || name === wanted);
     if (found) return found;
     const others = pools.map(({ name }) => name).join(', ') || 'none';

@@ -3,14 +3,14 @@ import { FakeAutoScaling } from '../../../lab/clouds/aws.js';
 import { FakeEks } from '../../../lab/clouds/eks.js';
 import { FakeGke } from '../../../lab/clouds/gke.js';
 import { FakeOvh } from '../../../lab/clouds/ovh.js';
-import { MINUTE, SECOND } from '../../../src/api/duration.js';
+import { DAY, MINUTE, SECOND } from '../../../src/api/duration.js';
 import { providerFactory } from '../../../src/providers/factory.js';
 import { providerContract } from '../contract.js';
 import { type FakeClass, failure, START, startCloud } from './harness.js';
 
 const CLOUDS: { name: string; Fake: FakeClass; writesPerRemoval: number; quietCalls: number }[] = [
-  { name: 'OVH', Fake: FakeOvh, writesPerRemoval: 1, quietCalls: 2 },
-  { name: 'An Auto Scaling group', Fake: FakeAutoScaling, writesPerRemoval: 2, quietCalls: 1 },
+  { name: 'OVH', Fake: FakeOvh, writesPerRemoval: 2, quietCalls: 2 },
+  { name: 'An Auto Scaling group', Fake: FakeAutoScaling, writesPerRemoval: 2, quietCalls: 2 },
   { name: 'EKS', Fake: FakeEks, writesPerRemoval: 2, quietCalls: 2 },
   { name: 'GKE', Fake: FakeGke, writesPerRemoval: 2, quietCalls: 5 },
 ];
@@ -39,7 +39,7 @@ describe.for(CLOUDS)('$name', ({ Fake, quietCalls }) => {
     const before = await deposed.describe();
     const refusal = failure('Unavailable', 'no longer leads');
     await expect(deposed.remove(ids.slice(1))).rejects.toMatchObject(refusal);
-    await expect(deposed.grow(2, 3)).rejects.toMatchObject(refusal);
+    await expect(deposed.grow(2, 3, 'launch')).rejects.toMatchObject(refusal);
     await expect(deposed.setBounds({ min: 2, max: 4 })).rejects.toMatchObject(refusal);
     expect(await deposed.describe()).toEqual(before);
   });
@@ -47,7 +47,7 @@ describe.for(CLOUDS)('$name', ({ Fake, quietCalls }) => {
   test('describes each instance, over several pages, and a new node', async () => {
     const { cloud, clock, provider } = await startCloud(Fake, { size: 5 });
     clock.advance(MINUTE);
-    await provider.grow(5, 6);
+    await provider.grow(5, 6, 'launch');
     const report = await provider.describe();
     expect(report.instances).toMatchObject(
       cloud.history.map((machine) => ({
@@ -83,7 +83,7 @@ describe.for(CLOUDS)('$name', ({ Fake, quietCalls }) => {
     expect(cloud.living()).toEqual([]);
     expect((await provider.describe()).template?.allocatable).toBeDefined();
     await provider.setBounds(bounds);
-    await provider.grow(0, 3);
+    await provider.grow(0, 3, 'launch');
     await cloud.settle();
     expect(await provider.describe()).toMatchObject({ size: 3, bounds });
     expect(cloud.living()).toHaveLength(3);
@@ -100,60 +100,95 @@ describe.for(CLOUDS)('$name', ({ Fake, quietCalls }) => {
     const { cloud, provider } = await startCloud(Fake, { min: 1, autoscaled: true });
     await provider.setBounds((await provider.describe()).bounds);
     await provider.remove(['unknown']);
-    await provider.withdraw();
-    await provider.grow(2, 3);
+    await provider.withdraw(9);
+    await provider.grow(2, 3, 'launch');
     expect(cloud.calls.filter(({ isWrite }) => isWrite)).toEqual([]);
   });
 
   test('is Denied growth past the maximum', async () => {
     const { provider } = await startCloud(Fake, { autoscaled: true });
-    await expect(provider.grow(3, 7)).rejects.toMatchObject(failure('Denied', 'maximum of 6'));
+    await expect(provider.grow(3, 7, 'launch')).rejects.toMatchObject(failure('Denied', 'maximum of 6'));
   });
 
   test('grows only once when the reply is lost', async () => {
     const { cloud, provider } = await startCloud(Fake);
     cloud.inject({ outcome: 'LoseReply' });
-    await expect(provider.grow(3, 6)).rejects.toMatchObject(failure('Unavailable'));
-    await provider.grow(3, 6);
+    await expect(provider.grow(3, 6, 'launch')).rejects.toMatchObject(failure('Unavailable'));
+    await provider.grow(3, 6, 'launch');
     expect(cloud.history).toHaveLength(6);
   });
 
   test('reports a stock-out that follows acceptance, until the launch is withdrawn', async () => {
     const { cloud, provider } = await startCloud(Fake);
     cloud.runOutOfStock();
-    await provider.grow(3, 4);
+    await provider.grow(3, 4, 'launch');
     const report = await provider.describe();
-    expect(report.shortage).toMatch(/could not launch|InsufficientInstanceCapacity|RESOURCE_POOL_EXHAUSTED/);
+    expect(report.shortage).toMatch(/no b2-15 in stock|InsufficientInstanceCapacity|RESOURCE_POOL_EXHAUSTED/);
     expect([report.size, report.instances.length]).toEqual([4, 3]);
-    await provider.withdraw();
+    await provider.withdraw(9);
     expect(await provider.describe()).toMatchObject({ size: 3, shortage: undefined });
   });
 
   test('withdraws no further than the minimum', async () => {
     const { cloud, provider } = await startCloud(Fake, { autoscaled: true });
     cloud.runOutOfStock();
-    await provider.grow(3, 6);
+    await provider.grow(3, 6, 'launch');
     await provider.setBounds({ min: 4, max: 6 });
-    await provider.withdraw();
+    await provider.withdraw(9);
     expect(cloud.size).toBe(4);
   });
 
   test("is Busy while someone else's lower size waits for its victim", async () => {
     const { cloud, provider, ids } = await startCloud(Fake);
     for (const group of cloud.groups.slice(0, 1)) group.resize(group.size - 1);
+    expect(await provider.describe()).toMatchObject({ busy: expect.stringContaining('from 3 nodes to 2') });
     await expect(provider.remove(ids.slice(2))).rejects.toMatchObject(failure('Busy', 'still shrinking'));
+  });
+
+  test.for([0, 1, 2])('withdraws only the %i that it is told to, and leaves the rest of a scale-up', async (atMost) => {
+    const { cloud, provider, ids } = await startCloud(Fake, { autoscaled: true });
+    cloud.runOutOfStock();
+    for (const group of cloud.groups.slice(0, 1)) group.resize(group.size + 3);
+    await provider.withdraw(atMost);
+    await cloud.settle();
+    expect({ size: cloud.size, living: cloud.living() }).toEqual({ size: 6 - atMost, living: ids });
+  });
+
+  test('is described, with a warning, and loses a node while only the reads of machine details fail', async () => {
+    const { cloud, clock, provider, ids } = await startCloud(Fake);
+    cloud.denied = /flavors|get instances|machineTypes|DescribeInstances|InstanceTypes|LaunchTemplate/;
+    const report = await provider.describe();
+    expect(report).toMatchObject({ size: 3, busy: undefined, template: { allocatable: undefined } });
+    expect(report.warnings).toContainEqual(expect.stringMatching(/cannot read .*(403|AccessDenied)/));
+    await provider.remove(ids.slice(2));
+    await cloud.settle();
+    expect(cloud.living()).toEqual(ids.slice(0, 2));
+    cloud.denied = undefined;
+    clock.advance(MINUTE);
+    expect(await provider.describe()).toMatchObject({
+      warnings: [],
+      template: { allocatable: { pods: expect.any(String) } },
+    });
+  });
+
+  test("keeps a new node's size when it cannot be read again", async () => {
+    const { cloud, clock, provider } = await startCloud(Fake, { size: 0 });
+    const { template } = await provider.describe();
+    cloud.denied = /flavors|machineTypes|InstanceTypes|LaunchTemplate/;
+    clock.advance(2 * DAY);
+    expect((await provider.describe()).template).toEqual(template);
   });
 
   test('passes on Retry-After when throttled, and does not retry by itself', async () => {
     const { cloud, provider } = await startCloud(Fake);
     cloud.inject({ outcome: cloud.throttled });
-    await expect(provider.grow(3, 4)).rejects.toMatchObject({ fault: 'Throttled', retryAfter: 7 * SECOND });
+    await expect(provider.grow(3, 4, 'launch')).rejects.toMatchObject({ fault: 'Throttled', retryAfter: 7 * SECOND });
     expect(cloud.size).toBe(3);
   });
 
   test('is Denied without the right', async () => {
     const { cloud, provider, ids } = await startCloud(Fake);
-    cloud.inject({ outcome: cloud.forbidden });
+    cloud.denied = /DELETE|PUT|Terminate|deleteInstances/;
     await expect(provider.remove(ids)).rejects.toMatchObject(failure('Denied'));
   });
 
@@ -163,15 +198,15 @@ describe.for(CLOUDS)('$name', ({ Fake, quietCalls }) => {
   ] as const)('is Unavailable on %s', async ([, outcome]) => {
     const { cloud, provider } = await startCloud(Fake);
     cloud.inject({ outcome });
-    await expect(provider.grow(3, 4)).rejects.toMatchObject(failure('Unavailable'));
+    await expect(provider.grow(3, 4, 'launch')).rejects.toMatchObject(failure('Unavailable'));
     expect(cloud.calls.at(-1)?.isWrite).toBe(true);
   });
 
   test('gives up on a request that hangs, and works again afterwards', async () => {
     const { cloud, clock, provider } = await startCloud(Fake);
     cloud.inject({ outcome: 'Hang', before: () => clock.advance(30 * SECOND) });
-    await expect(provider.grow(3, 4)).rejects.toMatchObject(failure('Unavailable', 'no reply within 30s'));
-    await provider.grow(3, 4);
+    await expect(provider.grow(3, 4, 'launch')).rejects.toMatchObject(failure('Unavailable', 'no reply within 30s'));
+    await provider.grow(3, 4, 'launch');
     expect(cloud.size).toBe(4);
   });
 

@@ -27,37 +27,39 @@ test('a pool with no autoscaler has no bounds, and setting some does not switch 
 
 test('growth adds exactly what was asked, to the smallest zones', async () => {
   const { cloud, provider } = await startCloud(FakeGke);
-  await provider.grow(3, 4);
+  await provider.grow(3, 4, 'to-4');
   expect(zoneSizes(cloud)).toEqual([2, 2]);
-  await provider.grow(4, 7);
+  await provider.grow(4, 7, 'to-7');
   expect(zoneSizes(cloud)).toEqual([4, 3]);
 });
 
 test('a zone that ran short comes last for a while', async () => {
   const { cloud, clock, provider } = await startCloud(FakeGke);
   for (const group of cloud.groups.slice(1)) group.outOfStock = true;
-  await provider.grow(3, 4);
-  await provider.withdraw();
-  await provider.grow(3, 4);
+  await provider.grow(3, 4, 'first');
+  await provider.withdraw(1);
+  await provider.grow(3, 4, 'second');
   expect(zoneSizes(cloud)).toEqual([3, 1]);
   clock.advance(HOUR);
-  await provider.grow(4, 5);
+  await provider.grow(4, 5, 'to-5');
   expect(zoneSizes(cloud)).toEqual([3, 2]);
 });
 
 test('growth never undoes what the autoscaler added meanwhile', async () => {
   const { cloud, provider } = await startCloud(FakeGke);
   cloud.inject({ before: () => cloud.groups[1]?.resize(4) });
-  await provider.grow(3, 4);
+  await provider.grow(3, 4, 'to-4');
   expect(zoneSizes(cloud)).toEqual([2, 5]);
 });
 
 test('a slow operation is awaited, and one that never ends is Busy', async () => {
   const { cloud, provider, callsDuring } = await startCloud(FakeGke);
   cloud.operationPolls = 5;
-  expect((await callsDuring(() => provider.grow(3, 4))).filter((name) => name === 'get operations')).toHaveLength(6);
+  expect(
+    (await callsDuring(() => provider.grow(3, 4, 'to-4'))).filter((name) => name === 'get operations'),
+  ).toHaveLength(6);
   cloud.operationPolls = 1000;
-  await expect(provider.grow(4, 5)).rejects.toMatchObject(failure('Busy', 'after 120s'));
+  await expect(provider.grow(4, 5, 'to-5')).rejects.toMatchObject(failure('Busy', 'after 120s'));
 });
 
 test.for([
@@ -68,15 +70,15 @@ test.for([
   ['INTERNAL_ERROR', 'Unavailable'],
 ] as const)('an operation that ends in %s is %s', async ([code, fault]) => {
   const { cloud, provider } = await startCloud(FakeGke);
-  cloud.operationError = { errors: [{ code, message: 'No' }] };
-  await expect(provider.grow(3, 4)).rejects.toMatchObject(failure(fault, code));
+  cloud.operations.nextError = { errors: [{ code, message: 'No' }] };
+  await expect(provider.grow(3, 4, 'to-4')).rejects.toMatchObject(failure(fault, code));
 });
 
 test('a change of bounds reports a cluster that is busy, and an operation that failed', async () => {
   const { cloud, provider } = await startCloud(FakeGke, { autoscaled: true });
   cloud.inject({ outcome: googleError(400, 'FAILED_PRECONDITION', 'CLUSTER_ALREADY_HAS_OPERATION') });
   await expect(provider.setBounds({ min: 1, max: 4 })).rejects.toMatchObject(failure('Busy'));
-  cloud.operationError = { code: 8, message: 'Insufficient quota' };
+  cloud.operations.nextError = { code: 8, message: 'Insufficient quota' };
   await expect(provider.setBounds({ min: 1, max: 4 })).rejects.toMatchObject(failure('Quota', 'Insufficient quota'));
 });
 

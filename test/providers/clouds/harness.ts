@@ -52,3 +52,9 @@ export const failure = (fault: string, message: string | RegExp = '') => ({
   fault,
   message: typeof message === 'string' ? expect.stringContaining(message) : expect.stringMatching(message),
 });
+
+/** The machines that the cloud chose to remove, once everything that was under way has happened. */
+export async function victimsOf(cloud: FakeCloud) {
+  await cloud.settle();
+  return cloud.history.filter(({ victim }) => victim).map(({ id }) => id);
+}

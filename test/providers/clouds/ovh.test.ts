@@ -106,27 +106,40 @@ describe('the pool', () => {
   });
 });
 
-describe('a size with no precondition', () => {
+describe('a size with no precondition, for credentials that may not delete a node', () => {
+  async function startWithOldRights() {
+    const started = await startCloud(FakeOvh);
+    started.cloud.denied = /DELETE/;
+    return started;
+  }
+
   test('is read last before a batch is removed in one write, and checked after', async () => {
-    const { provider, ids, callsDuring } = await startCloud(FakeOvh);
+    const { provider, ids, callsDuring } = await startWithOldRights();
     await provider.describe();
     const calls = await callsDuring(() => provider.remove(ids.slice(1)));
-    expect(calls).toEqual(['GET nodes', 'GET pool', 'PUT pool', 'GET nodes', 'GET pool']);
+    expect(calls.slice(calls.indexOf('DELETE node') + 1)).toEqual([
+      'GET nodes',
+      'GET pool',
+      'PUT pool',
+      'GET nodes',
+      'GET pool',
+    ]);
   });
 
   test('is not lowered twice when the reply is lost and the nodes still read as ready', async () => {
-    const { cloud, provider, ids } = await startCloud(FakeOvh);
-    cloud.listingLag = 1;
-    cloud.inject({ outcome: 'LoseReply' });
+    const { cloud, provider, ids } = await startWithOldRights();
+    cloud.listingLag = 1000;
+    cloud.inject({ on: /PUT/, outcome: 'LoseReply' });
     await expect(provider.remove(ids.slice(2))).rejects.toMatchObject(failure('Unavailable'));
     await expect(provider.remove(ids.slice(2))).rejects.toMatchObject(failure('Busy'));
+    cloud.listingLag = 0;
     await provider.remove(ids.slice(2));
     await cloud.settle();
     expect(cloud.living()).toEqual(ids.slice(0, 2));
   });
 
   test('a removal resolves only once the nodes show it', async () => {
-    const { cloud, provider, ids } = await startCloud(FakeOvh);
+    const { cloud, provider, ids } = await startWithOldRights();
     cloud.listingLag = 3;
     await provider.remove(ids.slice(2));
     expect((await provider.describe()).instances.at(-1)?.state).toBe('Leaving');
@@ -136,24 +149,24 @@ describe('a size with no precondition', () => {
     ['removal', 4],
     ['growth', 5],
   ] as const)("is put back when a %s overwrote the autoscaler's growth", async ([kind, size]) => {
-    const { cloud, provider, ids } = await startCloud(FakeOvh);
-    cloud.inject({ before: () => cloud.group.resize(5) });
+    const { cloud, provider, ids } = await startWithOldRights();
+    cloud.inject({ on: /PUT/, before: () => cloud.group.resize(5) });
     await (kind === 'removal' ? provider.remove(ids.slice(2)) : provider.grow(3, 4));
     await cloud.settle();
     expect({ size: cloud.size, victims: cloud.history.filter(({ victim }) => victim) }).toEqual({ size, victims: [] });
   });
 
   test('names the node that OVH took when that came too late', async () => {
-    const { cloud, provider, ids } = await startCloud(FakeOvh);
-    cloud.inject({ before: () => cloud.group.resize(4) });
-    cloud.inject({ on: /GET nodes/, nth: 2, before: () => cloud.group.cull() });
+    const { cloud, provider, ids } = await startWithOldRights();
+    cloud.inject({ on: /PUT/, before: () => cloud.group.resize(4) });
+    cloud.inject({ on: /GET nodes/, nth: 3, before: () => cloud.group.cull() });
     await expect(provider.remove(ids.slice(2))).rejects.toMatchObject(
       failure('Unavailable', 'removing workers-node-id-1'),
     );
   });
 
   test('growth is Busy when the autoscaler overwrote it', async () => {
-    const { cloud, provider } = await startCloud(FakeOvh);
+    const { cloud, provider } = await startWithOldRights();
     cloud.inject({ on: /GET nodes/, nth: 2, before: () => cloud.group.resize(3) });
     await expect(provider.grow(3, 5)).rejects.toMatchObject(failure('Busy', 'set the size to 3'));
   });

@@ -1,0 +1,56 @@
+import { liveInstances, type PoolState } from '../cloud/sizing.js';
+import type { GkeInstance, InstanceGroup } from './instance-group.js';
+import { boundsOf, type NodePool } from './node-pool.js';
+
+export interface GkeState extends PoolState {
+  readonly pool: NodePool;
+  readonly groups: readonly InstanceGroup[];
+  /** The groups that may get new nodes. In a blue-green upgrade, those that will outlast it. */
+  readonly growing: readonly InstanceGroup[];
+  readonly instances: readonly GkeInstance[];
+}
+
+const SETTLED = /^(RUNNING|RUNNING_WITH_ERROR|ERROR)$/;
+const SHORTAGE_CODES = ['RESOURCE_EXHAUSTED', 'GCE_STOCKOUT', 'GCE_QUOTA_EXCEEDED'];
+
+export function stateOf(pool: NodePool, groups: readonly InstanceGroup[]): GkeState {
+  const subject = `GKE node pool ${pool.name}`;
+  const unsettled = SETTLED.test(pool.status) ? undefined : `${subject} is ${pool.status}`;
+  // During a blue-green upgrade the pool lists both sets of groups, so its size is up to twice what it will be.
+  const isDoubled = new Set(groups.map(({ zone }) => zone)).size < groups.length;
+  const upgrade = isDoubled ? `${subject} is in a blue-green upgrade` : undefined;
+  const growing = isDoubled ? survivorsOf(pool, groups) : groups;
+  const queued = pool.queuedProvisioning?.enabled
+    ? `${subject} uses queued provisioning, so only a ProvisioningRequest can add a node to it`
+    : undefined;
+  return {
+    pool,
+    groups,
+    growing,
+    size: groups.reduce((sum, { size }) => sum + size, 0),
+    bounds: boundsOf(pool),
+    minPerZone: (pool.autoscaling.enabled && pool.autoscaling.minNodeCount) || undefined,
+    instances: groups.flatMap(({ instances }) => instances),
+    locked: unsettled ?? upgrade,
+    cannotGrow:
+      queued ?? (pool.status === 'RECONCILING' ? undefined : unsettled) ?? (growing.length > 0 ? undefined : upgrade),
+  };
+}
+
+function survivorsOf({ updateInfo }: NodePool, groups: readonly InstanceGroup[]): InstanceGroup[] {
+  const info = updateInfo?.blueGreenInfo;
+  const urls = info?.phase === 'ROLLBACK_STARTED' ? info.blueInstanceGroupUrls : info?.greenInstanceGroupUrls;
+  return groups.filter(({ path }) => urls?.some((url) => url.endsWith(path)));
+}
+
+export function shortageOf({ pool, groups, instances, size }: GkeState): string | undefined {
+  if (liveInstances(instances).length < size) {
+    const condition = pool.conditions.find(({ canonicalCode = '', code = '' }) =>
+      [canonicalCode, code].some((each) => SHORTAGE_CODES.includes(each)),
+    );
+    return groups.find(({ shortage }) => shortage)?.shortage ?? condition?.message;
+  }
+  // A shortage ends the launch that is under way, and one that is getting its machines must be left to finish.
+  if (instances.some(({ state }) => state === 'Starting')) return undefined;
+  return groups.find(({ recreationFailure }) => recreationFailure)?.recreationFailure;
+}
