@@ -22,8 +22,15 @@ export function mainEntries({ metadata: { managedFields } }: KubeObject): Manage
   return Array.isArray(managedFields) ? managedFields.filter((entry) => entry?.manager && !entry.subresource) : [];
 }
 
-export function isScaledBySubresource({ metadata: { managedFields } }: KubeObject): boolean {
-  return Array.isArray(managedFields) && managedFields.some((entry) => entry?.subresource === 'scale');
+/**
+ * Whether somebody has set the count since ebbtide did, in a way that leaves no manager of the field on the object
+ * itself: through the scale subresource, or with a `kubectl replace` that kept the value.
+ */
+export function isOverruled(object: KubeObject): boolean {
+  const { managedFields } = object.metadata;
+  if (Array.isArray(managedFields) && managedFields.some((entry) => entry?.subresource === 'scale')) return true;
+  const timeOf = (name: string): string => mainEntries(object).find(({ manager }) => manager === name)?.time ?? '';
+  return timeOf('kubectl-replace') > timeOf(FIELD_MANAGER);
 }
 
 export function manages({ fieldsV1 }: ManagedFieldsEntry, keys: readonly string[]): boolean {

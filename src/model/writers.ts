@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import {
   FIELD_MANAGER,
-  isScaledBySubresource,
+  isOverruled,
   mainEntries,
   manages,
   recordManager,
@@ -31,8 +31,8 @@ export interface Writers {
   readonly stake: Stake | undefined;
   /** Argo CD forces its writes. An `Applier` uses server-side apply, or may do so on its next run. */
   readonly tool: 'ArgoCD' | 'Applier' | undefined;
-  /** Its count was last written through the scale subresource. */
-  readonly scaled: boolean;
+  /** It has been scaled or replaced since ebbtide last wrote to it. */
+  readonly overruled: boolean;
   /** Somebody else wrote the record, as a restore from a backup and `kubectl rollout undo` do. */
   readonly recordPutBack: boolean;
   /** By JSON pointer, for the fields that the record names, or else for `spec.replicas` and `spec.suspend`. */
@@ -64,7 +64,7 @@ export function reduceWriters(object: KubeObject, record: OwnershipRecord | unde
   );
   return {
     stake,
-    scaled: isScaledBySubresource(object),
+    overruled: isOverruled(object),
     tool: toolOf(object, entries),
     recordPutBack: record !== undefined && (recordManager(object) ?? FIELD_MANAGER) !== FIELD_MANAGER,
     deployers,

@@ -12,7 +12,8 @@ export type SavedFields = NonNullable<OwnershipRecord['fields']>;
 /** The record's fields, where the value of a later deploy has taken the place of the saved one. */
 export function savedFields(object: Deployable): SavedFields {
   const { record, writers } = object;
-  if (!record?.fields || !writers) return record?.fields ?? {};
+  if (!record?.fields || !(writers?.deployers || writers?.applied || writers?.recordPutBack))
+    return record?.fields ?? {};
   const entries = Object.entries(record.fields).map(([pointer, { prior, set }]) => {
     const present = liveValue(object, pointer);
     // A record that came back with a rollback is older than a value that differs from it.

@@ -32,8 +32,8 @@ export function wantRecordsRecovered(wants: Wants, snapshot: Snapshot): void {
     const { copy } = source;
     const saved = copy?.fields?.[ZERO_REPLICAS.pointer];
     if (!copy || saved?.set !== 0 || saved.prior === 0) continue;
-    // It woke, and its owner took it to zero before the copy was removed.
-    if (deployment.writers?.scaled || isDeployedAsleep(deployment, copy, ZERO_REPLICAS.pointer)) continue;
+    // Its owner chose zero, by a deploy, or after it woke and before the copy was removed.
+    if (deployment.writers?.overruled || isDeployedAsleep(deployment, copy, ZERO_REPLICAS.pointer)) continue;
     const message = `Its saved count of ${saved.prior ?? 1} was lost, and has been recovered from ${describeRef(source)}`;
     const notice = { about: deployment, reason: 'RecordRecovered', message };
     wants.recovered.set(deployment, { text: source.annotations[RECORD_ANNOTATION] ?? '', notice });
@@ -64,8 +64,8 @@ export function wantLossesReported(wants: Wants, snapshot: Snapshot, plan: Turnd
 }
 
 function isOwnersChoice(workload: Workload, { pointer, value }: Lever): boolean {
-  const { scaled, deployers } = workload.writers ?? {};
-  return Boolean(scaled || deployers?.[pointer]) || declares(workload, pointer, value);
+  const { overruled, deployers } = workload.writers ?? {};
+  return Boolean(overruled || deployers?.[pointer]) || declares(workload, pointer, value);
 }
 
 /** Nothing says any more which turndown it was, so each of them warns. The event is sent with the first warning. */
