@@ -136,7 +136,7 @@ export class MemoryCluster implements Cluster {
     const object = this.find(ref);
     if (!object || object.metadata.deletionTimestamp) return;
     if (!object.metadata.finalizers?.length && !awaitsKubelet(object)) this.#erase(object);
-    else this.update(ref, { metadata: { deletionTimestamp: this.#timestamp() } });
+    else this.update(ref, { metadata: { deletionTimestamp: this.#timestamp(graceOf(object)) } });
   }
 
   /** Deletes an object at once. */
@@ -171,12 +171,18 @@ export class MemoryCluster implements Cluster {
   }
 
   /** The API server keeps whole seconds. */
-  #timestamp(): string {
-    return formatInstant(Math.floor(this.clock.now() / SECOND) * SECOND);
+  #timestamp(secondsAhead = 0): string {
+    return formatInstant((Math.floor(this.clock.now() / SECOND) + secondsAhead) * SECOND);
   }
 }
 
 function awaitsKubelet(object: KubeObject): boolean {
   const { kind, spec, status } = object as WirePod;
   return kind === 'Pod' && Boolean(spec?.nodeName) && status?.phase !== 'Succeeded' && status?.phase !== 'Failed';
+}
+
+/** In seconds. The API server dates the deletion of a running pod at the end of its grace period. */
+function graceOf(object: KubeObject): number {
+  const { spec } = object as KubeObject<{ readonly terminationGracePeriodSeconds?: number }>;
+  return awaitsKubelet(object) ? (spec?.terminationGracePeriodSeconds ?? 30) : 0;
 }

@@ -9,12 +9,17 @@ const PAUSED = 'autoscaling.keda.sh/paused';
 const PAUSED_REPLICAS = 'autoscaling.keda.sh/paused-replicas';
 const scaler = scaledObject('shop/scaler', 'web');
 
-describe('a target that KEDA zeroed just before the controller died', () => {
+describe.each([0, 1])('a target that KEDA took to %i just before the controller died', (replicas) => {
   const crash = () => {
     const night = new Night(nights, web, scaler);
     night.pass(NIGHT);
-    return night.edit(web, { replicas: 0 });
+    return night.edit(web, { replicas });
   };
+
+  test('sleeps with its count saved when the controller returns that night', () => {
+    const night = crash().settle(NIGHT);
+    expect([night.replicas(), night.settle(MORNING).replicas()]).toEqual([0, 3]);
+  });
 
   test('has its count again in the morning', () => {
     const night = crash().settle(MORNING);
@@ -35,7 +40,7 @@ describe('a target that KEDA zeroed just before the controller died', () => {
 
   test('keeps its count while the pools are not back', () => {
     const night = crash().settle(MORNING, true);
-    expect([night.replicas(), night.settle(MORNING).replicas()]).toEqual([0, 3]);
+    expect([night.replicas(), night.settle(MORNING).replicas()]).toEqual([replicas, 3]);
   });
 });
 

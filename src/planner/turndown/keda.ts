@@ -45,11 +45,15 @@ export function countToNote(scaler: Workload, workload: Workload, lever: Lever):
   return typeof saved === 'number' ? saved : (scaler.record?.sleep?.targetReplicas ?? workload.replicas);
 }
 
-/** What the target has to take over from its ScaledObject, when it is at zero and only that knows the count. */
+/**
+ * What the target has to take over from its ScaledObject, when only that still knows the count. On its way to zero,
+ * KEDA may first hold the target at one replica with an HPA.
+ */
 export function countToAdopt(scaler: Workload, target: Workload): Marks['adopted'] {
-  const count = scaler.record?.sleep?.targetReplicas;
-  const isUnsaved = target.replicas === 0 && holdersOf(target).length === 0 && !hasUnreadableRecord(target);
-  return count && isUnsaved && isTarget(scaler, target) ? { [ZERO_REPLICAS.pointer]: count } : undefined;
+  const count = scaler.record?.sleep?.targetReplicas ?? 0;
+  const isLowered = target.replicas !== undefined && target.replicas <= 1 && target.replicas < count;
+  const isUnsaved = holdersOf(target).length === 0 && !hasUnreadableRecord(target);
+  return isLowered && isUnsaved && isTarget(scaler, target) ? { [ZERO_REPLICAS.pointer]: count } : undefined;
 }
 
 /** For a ScaledObject that ebbtide has paused, and a target that is not wanted asleep: the order of their waking. */
@@ -58,7 +62,7 @@ export function wantUnpausedFirst(wants: Wants, scaler: Workload, target: Worklo
   if (adopted) {
     // Unpausing removes the only note of the count, so the target gets its own record first.
     const notes = { sleep: { since: scaler.record?.sleep?.since ?? now, declared: true } };
-    const marks = { fields: { [ZERO_REPLICAS.pointer]: 0 }, adopted, notes };
+    const marks = { fields: { [ZERO_REPLICAS.pointer]: target.replicas ?? 0 }, adopted, notes };
     for (const id of holdersOf(scaler)) wants.mark(target, id, marks);
     wants.leave(scaler);
   } else if (holdersOf(target).length > 0) {

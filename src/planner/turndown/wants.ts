@@ -84,7 +84,7 @@ function isFrozen(snapshot: Snapshot, id: string): boolean {
 }
 
 function awaitsOperator(ruling: Ruling, { sleepingPods }: TurndownPlan): boolean {
-  if (ruling.state !== 'Sleep' || !needsOperator(ruling.unit)) return false;
+  if (ruling.state !== 'Sleep' || ruling.refusal !== undefined || !needsOperator(ruling.unit)) return false;
   const { workload, pods } = ruling.unit;
   return !isPulled(workload, ruling.lever) || pods.some((pod) => sleepingPods.has(pod) && !pod.deleting);
 }
