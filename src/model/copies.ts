@@ -3,7 +3,7 @@ import { FIELD_MANAGER, recordManager } from './field-managers.js';
 import { BUILT_IN_WORKLOAD_KINDS, OPERATOR_KINDS } from './kinds.js';
 import type { OwnershipRecord } from './record.js';
 import { shortName } from './short-name.js';
-import { bareKind, type GroupKind, type KubeObject } from './wire.js';
+import { bareKind, type GroupKind, type KubeObject, type ObjectRef } from './wire.js';
 
 const SLEEPING_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'CronJob.batch'];
 const CREATED_KINDS = ['Deployment.apps', 'Pod', 'PodDisruptionBudget.policy', 'PriorityClass.scheduling.k8s.io'];
@@ -20,7 +20,7 @@ export function maySleep(kind: GroupKind): boolean {
 export function isOutOfPlace(object: KubeObject, kind: GroupKind, record: OwnershipRecord | undefined): boolean {
   const { name, ownerReferences = [] } = object.metadata;
   const isOwned = ownerReferences.some(({ controller }) => controller);
-  if (record?.created !== undefined) return isOwned || !isCreatedName(kind, name, record.by?.[0] ?? '');
+  if (record?.created !== undefined) return isOwned || !CREATED_KINDS.includes(kind);
   if (isPolicy(kind)) return namesAnotherPolicy(record, bareKind(kind), name);
   if (kind === 'Node' || kind === 'Pod') return record !== undefined && !fitsMarkedKind(record, kind);
   if (!maySleep(kind)) return record !== undefined || !CREATED_KINDS.includes(kind);
@@ -46,8 +46,8 @@ function fitsMarkedKind({ by = [], sleep }: OwnershipRecord, kind: 'Node' | 'Pod
 }
 
 /** The names that the first release gave to what it created. They are history, and must not follow a later renaming. */
-function isCreatedName(kind: GroupKind, name: string, policyId: string): boolean {
-  const [policyKind = '', policy] = policyId.split('/');
+export function hasCreatedName({ kind, name }: ObjectRef, { by }: OwnershipRecord): boolean {
+  const [policyKind = '', policy] = by?.[0]?.split('/') ?? [];
   if (kind === 'Deployment.apps') return name === shortName(`${policyKind.toLowerCase()}-${policy}`);
   if (kind === 'PodDisruptionBudget.policy') return name === shortName(`ebbtide-protection-${policy}`);
   if (kind === 'PriorityClass.scheduling.k8s.io') return /^ebbtide-placeholder-(minus-)?\d+$/.test(name);

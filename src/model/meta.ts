@@ -1,4 +1,4 @@
-import { isOutOfPlace, maySleep } from './copies.js';
+import { hasCreatedName, isOutOfPlace, maySleep } from './copies.js';
 import { FIELD_MANAGER, recordManager } from './field-managers.js';
 import { type OwnershipRecord, parseRecord, RECORD_ANNOTATION } from './record.js';
 import { type GroupKind, groupKindOf, type KubeObject, type Labels, type ObjectRef } from './wire.js';
@@ -64,7 +64,8 @@ function recordOf(object: KubeObject, ref: ObjectRef, previous: Meta | undefined
   const isCopy = record?.of === undefined ? isOutOfPlace(object, ref.kind, record) : record.of !== keyOf(ref);
   if (isCopy) return { record: undefined, copy: record ?? { v: 1 } };
   // Before an object is deleted on the word of a record from the first release, it helps to know who wrote that.
-  const isVouchedFor = record?.created !== undefined && recordManager(object) === FIELD_MANAGER;
+  const isVouchedFor =
+    record?.created !== undefined && hasCreatedName(ref, record) && recordManager(object) === FIELD_MANAGER;
   return { record: isVouchedFor ? { ...record, of: keyOf(ref) } : record };
 }
 

@@ -80,7 +80,7 @@ describe('a Deployment at zero with no record', () => {
     ['2026-03-02T12:00:00Z', 3],
   ])('that slept at 19:00 and was last replaced at %s wakes at %i', (time, expected) => {
     const managedFields = [
-      { manager: 'ebbtide', operation: 'Update', time: '2026-03-02T19:00:00Z', fieldsV1: REPLICAS },
+      { manager: 'ebbtide', operation: 'Update', time: '2026-03-02T19:00:00Z' },
       { manager: 'kubectl-replace', operation: 'Update', time },
     ];
     const replaced = deployment('shop/web', { replicas: 0, metadata: { managedFields } });

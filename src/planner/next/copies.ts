@@ -1,3 +1,4 @@
+import { hasCreatedName } from '../../model/copies.js';
 import { keyOf, type Meta } from '../../model/meta.js';
 import { RECORD_ANNOTATION } from '../../model/record.js';
 import { ownersOf, type Snapshot } from '../../model/snapshot.js';
@@ -27,10 +28,12 @@ export function isStaleCopy(object: Meta, snapshot: Snapshot): boolean {
 }
 
 /**
- * The first release created Deployments and pods only in its own namespace, and its records name no object. Such a
- * record elsewhere is removed, and the object stays.
+ * The first release's records name no object. One that says `created` is a copy where that release would have chosen
+ * another name or namespace. The record is then removed, and the object stays.
  */
-export function isCopyOfCreated({ record, kind, namespace }: Meta, { settings }: Snapshot): boolean {
+export function isCopyOfCreated(object: Meta, { settings }: Snapshot): boolean {
+  const { record, kind, namespace } = object;
   if (record?.created === undefined || record.of !== undefined) return false;
-  return (kind === 'Deployment.apps' || kind === 'Pod') && namespace !== settings.namespace;
+  const isAway = (kind === 'Deployment.apps' || kind === 'Pod') && namespace !== settings.namespace;
+  return isAway || !hasCreatedName(object, record);
 }
