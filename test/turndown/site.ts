@@ -9,7 +9,7 @@ import type { TurndownStatus } from '../../src/api/turndown.js';
 import { readObjects } from '../../src/kube/files.js';
 import { type KubeObject, refOf } from '../../src/model/wire.js';
 import { mergePatch } from '../../src/simulator/merge-patch.js';
-import { statefulSet } from '../support/objects.js';
+import { object, statefulSet } from '../support/objects.js';
 import { sharedData } from '../support/shared-data.js';
 
 export const NIGHTS = { kind: 'Turndown.ebbtide.dev', name: 'nights' };
@@ -50,6 +50,12 @@ export async function runningApps(lab: Lab) {
 export const untilRunning = (lab: Lab, pods: number) =>
   eventually(async () => expect(await runningApps(lab)).toHaveLength(pods));
 
+/** No pod is admitted without its service account, and the manifests of kube-prometheus come without theirs. */
+function serviceAccountOf({ metadata, spec }: KubeObject) {
+  const name = (spec as { template?: { spec?: { serviceAccountName?: string } } })?.template?.spec?.serviceAccountName;
+  return name ? [object('v1', 'ServiceAccount', `${metadata.namespace ?? 'default'}/${name}`)] : [];
+}
+
 /** Online Boutique, kube-prometheus, OpenCost and ingress-nginx, with the StatefulSets that the operator would make. */
 export async function applyRealManifests(lab: Lab) {
   const objects: KubeObject[] = [];
@@ -58,6 +64,7 @@ export async function applyRealManifests(lab: Lab) {
   const finishing = { spec: { template: { metadata: { annotations: { [POD_SCRIPT.runFor]: '0' } } } } };
   await lab.apply(
     monitors.map((monitor) => minimalCrd(monitor)),
+    objects.flatMap(serviceAccountOf),
     objects.map((object) => (object.kind === 'Job' ? (mergePatch(object, finishing) as KubeObject) : object)),
   );
   for (const monitor of monitors) {
