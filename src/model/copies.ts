@@ -7,6 +7,7 @@ import { bareKind, type GroupKind, type KubeObject, type ObjectRef } from './wir
 
 const SLEEPING_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'CronJob.batch'];
 const CREATED_KINDS = ['Deployment.apps', 'Pod', 'PodDisruptionBudget.policy', 'PriorityClass.scheduling.k8s.io'];
+const MARKED_KINDS = ['Node', ...CREATED_KINDS];
 
 /** Any other project's kind may be a workload, since a turndown can name it in `customKinds`. */
 export function maySleep(kind: GroupKind): boolean {
@@ -22,8 +23,7 @@ export function isOutOfPlace(object: KubeObject, kind: GroupKind, record: Owners
   const isOwned = ownerReferences.some(({ controller }) => controller);
   if (record?.created !== undefined) return isOwned || !CREATED_KINDS.includes(kind);
   if (isPolicy(kind)) return namesAnotherPolicy(record, bareKind(kind), name);
-  if (kind === 'Node' || kind === 'Pod') return record !== undefined && !fitsMarkedKind(record, kind);
-  if (!maySleep(kind)) return record !== undefined || !CREATED_KINDS.includes(kind);
+  if (!maySleep(kind)) return !MARKED_KINDS.includes(kind) || isForOtherKind(record, kind);
   if (!isOwned) return false;
   const manager = recordManager(object);
   if (manager) return manager !== FIELD_MANAGER;
@@ -41,8 +41,11 @@ function namesAnotherPolicy(record: OwnershipRecord | undefined, kind: string, n
   return ofKind.length > 0 && !ofKind.includes(`${kind}/${name}`);
 }
 
-function fitsMarkedKind({ by = [], sleep }: OwnershipRecord, kind: 'Node' | 'Pod'): boolean {
-  return !sleep && (kind === 'Node' || !by.some((id) => id.startsWith('Turndown/')));
+/** A turndown marks no pod or budget, and ebbtide changes no field of a budget or a priority class. */
+function isForOtherKind(record: OwnershipRecord | undefined, kind: GroupKind): boolean {
+  const { by = [], fields, sleep } = record ?? {};
+  if (sleep || kind === 'Node') return sleep !== undefined;
+  return by.some((id) => id.startsWith('Turndown/')) || (kind !== 'Pod' && fields !== undefined);
 }
 
 /** The names that the first release gave to what it created. They are history, and must not follow a later renaming. */
