@@ -1,9 +1,9 @@
 import { MINUTE } from '../../api/duration.js';
 import { BUILT_IN_WORKLOAD_KINDS } from '../../model/kinds.js';
-import { type Pod, standIn } from '../../model/pod.js';
+import type { Pod } from '../../model/pod.js';
 import type { Alarm } from '../alarm.js';
 import type { Ruling } from './judge.js';
-import { holdersOf, isPulled, positionOf, wakingReplicas } from './lever.js';
+import { holdersOf, isPulled, positionOf } from './lever.js';
 import type { Unit } from './units.js';
 
 /** How long an operator has to end the pods of a resource that was put to sleep. Those left then are there to stay. */
@@ -32,23 +32,6 @@ export function endingPods(ruling: Ruling, alarm: Alarm): readonly Pod[] {
   if (!isPulled(workload, ruling.lever)) return pods;
   const since = workload.record?.sleep?.since;
   return since === undefined || alarm.reached(since + OPERATOR_GRACE) ? [] : pods;
-}
-
-/** Stand-ins for a sleeper that is about to wake, or is due to and has not been scaled up yet. */
-export function returningPods(ruling: Ruling): Pod[] {
-  const { unit } = ruling;
-  const { namespace, kind } = unit.workload;
-  const returns =
-    ruling.state === 'Sleep'
-      ? ruling.by.every((cycle) => cycle.wakesSoon(cycle.in(namespace)))
-      : ruling.state === 'Awake' && isAsleep(unit);
-  if (!returns || kind === 'CronJob.batch') return [];
-  const replicas = wakingReplicas(unit.workload);
-  return unit.podMakers.flatMap((maker) => {
-    const { template } = maker;
-    if (!template || maker.kind === 'CronJob.batch' || maker.kind === 'DaemonSet.apps') return [];
-    return Array.from({ length: replicas }, (_, index) => standIn(maker, template, index));
-  });
 }
 
 /** Whether it is a sleeper that is about to wake, or is due to and has not been scaled up yet. */

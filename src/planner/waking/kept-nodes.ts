@@ -36,16 +36,30 @@ export function keepNodesForWaking(
   snapshot: Snapshot,
 ): Map<string, KeptForWaking> {
   if (rulings.length === 0 || fleet.pools.length === 0) return new Map();
+  const noted = new Groups<string>();
+  for (const { name, record } of snapshot.nodes.values())
+    for (const key of record?.sleepers ?? []) noted.add(key, name);
+  const notedFor = ({ workload }: Unit): string[] => [...noted.get(keyOf(workload))];
+  const absent = rulings.filter(
+    (ruling) =>
+      ruling.unit.workload.kind !== 'CronJob.batch' &&
+      (isSleeper(ruling) || isStarting(ruling.unit, notedFor(ruling.unit))),
+  );
+  if (absent.length === 0) return new Map();
   const keeper = new NodeKeeper(fleet, board, snapshot);
-  for (const ruling of rulings.toSorted(byWorkload)) keeper.consider(ruling);
+  for (const ruling of absent.sort(byWorkload)) {
+    if (ruling.unit.podMakers.length > 0) keeper.keepForTemplates(ruling, notedFor(ruling.unit));
+    else keeper.keepForOwnPods(ruling.unit, notedFor(ruling.unit));
+  }
   return keeper.kept;
 }
+
+/** For a node that an earlier pass kept, when the pod that showed the exact cause has gone. */
+const NO_NEW_NODE = 'could get no new node';
 
 class NodeKeeper {
   readonly kept = new Map<string, KeptForWaking>();
   readonly #regrowth: Regrowth;
-  /** The nodes on which each workload is noted. */
-  readonly #noted = new Groups<string>();
   /** Those that cost least to keep come first. */
   readonly #sites: readonly Site[];
 
@@ -55,8 +69,6 @@ class NodeKeeper {
     private readonly snapshot: Snapshot,
   ) {
     this.#regrowth = new Regrowth(fleet.pools, snapshot);
-    for (const { name, record } of snapshot.nodes.values())
-      for (const key of record?.sleepers ?? []) this.#noted.add(key, name);
     const rank = ({ node, member }: Site): number => {
       if (!member) return 0;
       if (node.real?.record?.sleepers) return 1;
@@ -70,34 +82,34 @@ class NodeKeeper {
       .sort((a, b) => rank(a) - rank(b) || byName(a.node, b.node));
   }
 
-  consider(ruling: Ruling): void {
+  /** `noted` are the nodes that earlier passes kept for the workload. */
+  keepForTemplates(ruling: Ruling, noted: readonly string[]): void {
     const { unit } = ruling;
-    const noted = [...this.#noted.get(keyOf(unit.workload))];
-    const isSleeper = ruling.state === 'Sleep' || isAsleep(unit);
-    if (unit.workload.kind === 'CronJob.batch' || !(isSleeper || isStarting(unit, noted))) return;
+    // Without claims of their own all replicas are alike, and one shows whether any needs a node kept.
+    const isAlike = !unit.podMakers.some(({ claimSeries }) => claimSeries);
+    if (isAlike && !podsOnWaking(unit, this.snapshot, 1).some((pod) => this.#regrowth.obstacleTo(pod))) return;
 
-    // An operator that makes its own pods has no template, so only its pods can tell what it needs.
-    const hasTemplate = unit.podMakers.length > 0;
-    const [stranded] = (hasTemplate ? [] : unit.pods).flatMap((pod) => this.#regrowth.obstacleTo(pod) ?? []);
-    if (!hasTemplate) {
-      if (stranded || unit.pods.length === 0 || noted.length > 0)
-        this.#keepWhereItRan(unit, noted, stranded ?? 'could get no new node');
-      return;
-    }
-    const hasClaims = unit.podMakers.some(({ claimSeries }) => claimSeries);
-    const sample = podsOnWaking(unit, this.snapshot, hasClaims ? undefined : 1);
-    if (!sample.some((pod) => this.#regrowth.obstacleTo(pod))) return;
-
-    for (const pod of hasClaims ? sample : podsOnWaking(unit, this.snapshot)) {
-      const obstacle = this.#regrowth.obstacleTo(pod);
+    // Grow finds room for pods that are on their way back, so their nodes only need to stay.
+    const needsRoom = isSleeper(ruling) && !isReturning(ruling);
+    const running = new Set(isSleeper(ruling) ? [] : unit.pods.flatMap(({ name, nodeName }) => (nodeName ? name : [])));
+    for (const pod of podsOnWaking(unit, this.snapshot)) {
+      const obstacle = !running.has(pod.name) && this.#regrowth.obstacleTo(pod);
       if (!obstacle) continue;
       // Where such a pod fits cannot be judged, so the only nodes known to suit it are those that it ran on.
       if (unknownInSpec(pod.shape) && this.#keepWhereItRan(unit, noted, obstacle)) return;
-      const site = isSleeper && !isReturning(ruling) ? this.#reserveRoom(pod) : this.#anyNodeFor(pod, noted);
+      const site = needsRoom ? this.#reserveRoom(pod) : this.#anyNodeFor(pod, noted);
       if (site) this.#keep(site.node.name, unit, obstacle);
     }
-    // Grow is finding room for pods that are on their way back, so the nodes kept overnight only need to stay.
-    if (!isSleeper || isReturning(ruling)) for (const name of noted) this.#keep(name, unit, 'could get no new node');
+    if (!needsRoom) for (const name of noted) this.#keep(name, unit, NO_NEW_NODE);
+  }
+
+  /** An operator that makes its own pods has no template, so only those pods can tell what it needs. */
+  keepForOwnPods(unit: Unit, noted: readonly string[]): void {
+    for (const pod of unit.pods) {
+      const obstacle = this.#regrowth.obstacleTo(pod);
+      if (obstacle && pod.nodeName) this.#keep(pod.nodeName, unit, obstacle);
+    }
+    for (const name of noted) this.#keep(name, unit, NO_NEW_NODE);
   }
 
   /** Says whether any such node is known. */
@@ -145,6 +157,10 @@ class NodeKeeper {
     const { sleepers } = memo(this.kept, name, () => ({ reason: { code: 'Pinned' as const, message }, sleepers: [] }));
     if (!sleepers.includes(keyOf(workload))) sleepers.push(keyOf(workload));
   }
+}
+
+function isSleeper({ state, unit }: Ruling): boolean {
+  return state === 'Sleep' || isAsleep(unit);
 }
 
 /** A StatefulSet makes each pod only once the one before is Ready, so the later ones need their nodes for a while. */

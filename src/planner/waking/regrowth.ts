@@ -5,6 +5,7 @@ import type { PodShape } from '../../model/pod-shape.js';
 import { NO_USAGE, parseResources, type Resources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
+import { qualifiedName } from '../../model/wire.js';
 import { shortResource } from '../../scheduling/node-fit.js';
 import { type PodVolume, volumesOf } from '../../scheduling/pod-volumes.js';
 import { admits, selects } from '../../scheduling/static-fit.js';
@@ -12,6 +13,7 @@ import { unknownInSpec } from '../../scheduling/unknown.js';
 import { reaches } from '../../scheduling/volume-fit.js';
 import type { Pool } from '../pools/pool.js';
 import { zonesOf } from '../pools/zones.js';
+import { localVolumesOf } from '../storage/local-volumes.js';
 
 /** `topology.kubernetes.io/zone`, its older name, and the storage drivers' own. */
 const ZONE_KEY = /[/.]zone(-id)?$/;
@@ -28,6 +30,8 @@ interface NewNode {
 export class Regrowth {
   readonly #nodes: readonly NewNode[];
   readonly #growing: readonly Pool[];
+  /** Local volumes that may go with their node, and so tie their pods to none. */
+  readonly #disposable: ReadonlySet<string>;
   readonly #byShape = new Map<PodShape, string | null>();
 
   constructor(
@@ -35,6 +39,9 @@ export class Regrowth {
     private readonly snapshot: Snapshot,
   ) {
     this.#growing = pools.filter(({ launcher, spec }) => launcher !== undefined || spec.autoscaler === 'Karpenter');
+    this.#disposable = new Set(
+      localVolumesOf(snapshot).flatMap(({ claim, disposable }) => (claim && disposable ? qualifiedName(claim) : [])),
+    );
     this.#nodes = this.#growing.flatMap(newNodeOf);
   }
 
@@ -48,7 +55,9 @@ export class Regrowth {
 
   #obstacleTo(pod: Pod): string | null {
     const { shape } = pod;
-    const volumes = volumesOf(pod, this.snapshot);
+    const volumes = volumesOf(pod, this.snapshot).filter(
+      ({ claim }) => !this.#disposable.has(`${pod.namespace}/${claim}`),
+    );
     const launchesFor = (pool: Pool): boolean => {
       const { autoscaler } = pool.spec;
       // A pool of fixed size gets its nodes back whatever the pods are.
