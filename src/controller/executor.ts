@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../api/duration.js';
 import { messageOf } from '../api/errors.js';
 import type { Action, Notice } from '../model/action.js';
 import type { Clock } from '../model/clock.js';
-import { type Cluster, isClusterFault } from '../model/cluster.js';
+import { type Cluster, ClusterError, isClusterFault } from '../model/cluster.js';
 import type { Log } from '../model/log.js';
 import { memo } from '../model/memo.js';
 import type { Meta } from '../model/meta.js';
@@ -94,7 +94,15 @@ export class Executor {
         const metadata = Object.assign({}, patch.metadata as Record<string, Json>, {
           resourceVersion: target.resourceVersion,
         });
-        store.put(await cluster.patch(target, { ...patch, metadata }));
+        const patched = await cluster.patch(target, { ...patch, metadata });
+        // The patch that lets a deleted object go is answered with its last version.
+        if (patched.metadata.resourceVersion === target.resourceVersion && !target.deleting) {
+          throw new ClusterError(
+            'Invalid',
+            'the server accepted it and changed nothing; a mutating webhook may be undoing it',
+          );
+        }
+        store.put(patched);
         return notices;
       }
       case 'SetStatus':

@@ -80,7 +80,8 @@ export async function checkRights(cluster: Cluster, account: Account, rights: re
     const allowed = await Promise.all(right.verbs.map((verb) => limit(isAllowed, cluster, account, right, verb)));
     const missing = right.verbs.filter((_, index) => !allowed[index]);
     if (missing.length === 0) return [];
-    const rule = `{apiGroups: ["${right.group}"], resources: [${right.resource}], verbs: [${missing.join(', ')}]}`;
+    const names = right.name ? `, resourceNames: [${right.name}]` : '';
+    const rule = `{apiGroups: ["${right.group}"], resources: [${right.resource}]${names}, verbs: [${missing.join(', ')}]}`;
     const role = right.local ? `a Role in ${namespace}` : 'its ClusterRole';
     return [error(subject, `It lacks a right that is needed to ${right.purpose}. Add to ${role}: ${rule}`)];
   };

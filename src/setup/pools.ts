@@ -1,3 +1,4 @@
+import { formatDuration } from '../api/duration.js';
 import type { PoolPolicySpec } from '../api/pool-policy.js';
 import { hasLabels } from '../model/label-selector.js';
 import { isControlPlane, type Node } from '../model/node.js';
@@ -104,6 +105,11 @@ function weaknessesOf({ subject, spec, nodes, report }: CheckedPool, survey: Sur
   }
   if (spec.autoscaler === 'None' && spec.disruption.consolidationPolicy.length > 0) {
     messages.push(flawAsSentences('NeverGrows'));
+  }
+  if (report?.launchTime !== undefined && report.launchTime > spec.launchTimeout) {
+    messages.push(
+      `Its nodes can take ${formatDuration(report.launchTime)} to start. Raise spec.launchTimeout to that.`,
+    );
   }
   const mayBeEmpty = report?.karpenter || report?.size === 0;
   if (survey.nodes.size > 0 && nodes.length === 0 && !mayBeEmpty) {

@@ -154,3 +154,15 @@ test("a follower waits out the holder's duration, not its own", async () => {
   await pass(3);
   expect(elector.isLeader()).toBe(true);
 });
+
+test('a lease that an etcd restore has set back is not taken while its last holder may still lead', async () => {
+  const server = new Server();
+  for (let write = 0; write < 9; write++) server.write(server.lease?.metadata.resourceVersion, { holderIdentity: 'a' });
+  const { elector } = candidate(server, 'b');
+  await pass(3);
+  server.lease = { metadata: { resourceVersion: '2' }, spec: { holderIdentity: '' } };
+  await pass(14);
+  expect(elector.isLeader()).toBe(false);
+  await pass(6);
+  expect(elector.isLeader()).toBe(true);
+});
