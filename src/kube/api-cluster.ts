@@ -7,6 +7,7 @@ import {
   type ListFilter,
   type ObjectSink,
 } from '../model/cluster.js';
+import { CRD_KIND } from '../model/kinds.js';
 import { describeRef, type GroupKind, type Json, type KubeObject, type ObjectRef, refOf } from '../model/wire.js';
 import type { Connection } from './connection.js';
 import { collectionPath, Discovery, objectPath, type Resource, requireNamespace } from './discovery.js';
@@ -37,6 +38,8 @@ interface WireList<T> {
 }
 
 const PAGE_SIZE = 500;
+/** One CustomResourceDefinition can hold a megabyte of schema, and a page is parsed whole. */
+const CRD_PAGE_SIZE = 20;
 const AS_EBBTIDE = '?fieldManager=ebbtide';
 /** How late the server may be in ending a watch, before the stream counts as dead. */
 const WATCH_GRACE = 3 * SECOND;
@@ -88,7 +91,7 @@ export class ApiCluster implements Cluster {
   async *pages<T extends KubeObject>(kind: GroupKind, options: ListOptions = {}): AsyncGenerator<Page<T>> {
     let next: string | undefined;
     do {
-      const query = listQuery(options, next);
+      const query = listQuery(options, next, kind === CRD_KIND ? CRD_PAGE_SIZE : PAGE_SIZE);
       const list = await this.#reading(kind, async (resource) => {
         const path = `${collectionPath(resource, options.namespace)}?${query}`;
         const page = await this.#requests.read<WireList<T>>(`list ${resource.plural}`, {
@@ -191,8 +194,12 @@ export class ApiCluster implements Cluster {
   }
 }
 
-function listQuery({ labels = {}, name, nodeName }: ListFilter, next: string | undefined): URLSearchParams {
-  const query = new URLSearchParams({ limit: String(PAGE_SIZE) });
+function listQuery(
+  { labels = {}, name, nodeName }: ListFilter,
+  next: string | undefined,
+  limit: number,
+): URLSearchParams {
+  const query = new URLSearchParams({ limit: String(limit) });
   const terms = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
   if (terms.length > 0) query.set('labelSelector', terms.join(','));
   if (name !== undefined) query.set('fieldSelector', `metadata.name=${name}`);

@@ -2,12 +2,13 @@ import { pipeline } from 'node:stream/promises';
 import { InputError, messageOf } from '../../api/errors.js';
 import { readObjects } from '../../kube/files.js';
 import { Redactor } from '../../kube/redact.js';
-import { POLICY_GROUP_KINDS, plannedKinds, providerKinds } from '../../model/kinds.js';
+import { optionalKinds, POLICY_GROUP_KINDS, plannedKinds, providerKinds } from '../../model/kinds.js';
 import { memo } from '../../model/memo.js';
 import { Store } from '../../model/store.js';
 import { describeRef, type GroupKind, groupKindOf, type KubeObject, refOf } from '../../model/wire.js';
 import { customKindsOf } from '../../planner/turndown/custom-kinds.js';
 import type { Io, SourceOptions } from '../io.js';
+import { printable } from '../output.js';
 import { liveObjects, withClusterIfLive } from '../reading/live.js';
 
 type ObjectsOf = (kind: GroupKind) => AsyncIterable<KubeObject>;
@@ -20,7 +21,8 @@ export async function snapshot(options: SourceOptions, io: Io): Promise<number> 
   });
   return withClusterIfLive(options, io, async (cluster) => {
     async function* objectsOf(kind: GroupKind): AsyncGenerator<KubeObject> {
-      if (cluster) yield* liveObjects(cluster, kind);
+      if (cluster)
+        yield* liveObjects(cluster, kind, ({ message }) => io.stderr.write(`Left out: ${printable(message)}\n`));
       for (const text of fromFiles.get(kind) ?? []) yield JSON.parse(text);
     }
     await pipeline(listOf(objectsOf, new Store(io.clock)), io.stdout, { end: false });
@@ -34,7 +36,7 @@ async function* listOf(objectsOf: ObjectsOf, policies: Store): AsyncGenerator<st
   const redactor = new Redactor(policies.policies);
   yield '{"apiVersion":"v1","kind":"List","items":[';
   let separator = '';
-  for (const kind of new Set([...plannedKinds, ...providerKinds, ...customKindsOf(policies)])) {
+  for (const kind of new Set([...plannedKinds, ...optionalKinds, ...providerKinds, ...customKindsOf(policies)])) {
     for await (const object of objectsOf(kind)) {
       yield `${separator}\n${lineFor(object, redactor)}`;
       separator = ',';

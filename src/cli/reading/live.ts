@@ -1,6 +1,7 @@
 import { ApiCluster } from '../../kube/api-cluster.js';
 import { connect } from '../../kube/connection.js';
 import { isClusterFault } from '../../model/cluster.js';
+import { optionalKinds } from '../../model/kinds.js';
 import type { GroupKind, KubeObject } from '../../model/wire.js';
 import type { ClusterOptions, Io, SourceOptions } from '../io.js';
 
@@ -30,11 +31,19 @@ export function withClusterIfLive<T>(
   return isLive(options) ? withCluster(options, io, work) : work();
 }
 
-/** The objects of a kind, a page in memory at a time. A kind whose CRD is not installed has none. */
-export async function* liveObjects(cluster: ApiCluster, kind: GroupKind): AsyncGenerator<KubeObject> {
+/**
+ * The objects of a kind, a page in memory at a time. A kind whose CRD is not installed has none. Nor has an optional
+ * kind that the user may not list, of which `onUnread` is told.
+ */
+export async function* liveObjects(
+  cluster: ApiCluster,
+  kind: GroupKind,
+  onUnread: (error: Error) => void,
+): AsyncGenerator<KubeObject> {
   try {
     for await (const { items } of cluster.pages(kind)) yield* items;
   } catch (error) {
-    if (!isClusterFault(error, 'NotServed')) throw error;
+    if (optionalKinds.includes(kind) && isClusterFault(error, 'Forbidden')) onUnread(error);
+    else if (!isClusterFault(error, 'NotServed')) throw error;
   }
 }

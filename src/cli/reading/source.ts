@@ -2,7 +2,7 @@ import { ProviderMonitor } from '../../controller/provider-monitor.js';
 import type { ApiCluster } from '../../kube/api-cluster.js';
 import { readObjects } from '../../kube/files.js';
 import { type Cluster, isClusterFault } from '../../model/cluster.js';
-import { OPERATOR_KINDS, POLICY_GROUP_KINDS, plannedKinds, providerKinds } from '../../model/kinds.js';
+import { OPERATOR_KINDS, optionalKinds, POLICY_GROUP_KINDS, plannedKinds, providerKinds } from '../../model/kinds.js';
 import { silentLog } from '../../model/log.js';
 import { keyOf } from '../../model/meta.js';
 import { RECORD_ANNOTATION } from '../../model/record.js';
@@ -14,7 +14,7 @@ import { customKindsOf } from '../../planner/turndown/custom-kinds.js';
 import { providerFactory } from '../../providers/factory.js';
 import { MemoryCluster } from '../../simulator/memory-cluster.js';
 import type { Io, SourceOptions } from '../io.js';
-import { withClusterIfLive } from './live.js';
+import { liveObjects, withClusterIfLive } from './live.js';
 import { takeFromFile } from './take-from-file.js';
 
 export interface Needs {
@@ -47,6 +47,11 @@ export function loadSource(options: SourceOptions, io: Io, needs: Needs = {}): P
     const extras = [...(needs.providers ? providerKinds : []), ...(observer?.kinds ?? [])];
     const kinds = needs.onlyPolicies ? POLICY_GROUP_KINDS : plannedKinds;
     if (cluster) await listAll(cluster, [...kinds, ...extras], [...optional, ...extras], put);
+    if (cluster && !needs.onlyPolicies) {
+      for (const kind of optionalKinds) {
+        for await (const object of liveObjects(cluster, kind, () => store.unreadKinds.add(kind))) put(object);
+      }
+    }
 
     const fromFiles = await layFiles(filename, store, put, io);
     const customKinds = needs.onlyPolicies ? [] : customKindsOf(store);

@@ -2,7 +2,7 @@ import { SECOND } from '../../api/duration.js';
 import type { ApiCluster } from '../../kube/api-cluster.js';
 import { Watcher } from '../../kube/watch.js';
 import type { Clock } from '../../model/clock.js';
-import { plannedKinds } from '../../model/kinds.js';
+import { optionalKinds, plannedKinds } from '../../model/kinds.js';
 import type { Log } from '../../model/log.js';
 import type { Store } from '../../model/store.js';
 import type { GroupKind } from '../../model/wire.js';
@@ -39,18 +39,21 @@ export class Caches {
     return obstaclesOf(this.#core)[0];
   }
 
-  /** Why some custom kinds are unread. Planning goes on without them. */
+  /** Why some custom or optional kinds are unread. Planning goes on without them. */
   get customObstacles(): Error[] {
     return obstaclesOf([...this.#custom.keys()]);
   }
 
   /**
-   * Follows the custom kinds that turndowns name, and says whether the store is whole enough to plan on.
-   * A custom kind that cannot be read must not stop everything else.
+   * Follows the optional kinds and the custom kinds that turndowns name, and says whether the store is whole enough to
+   * plan on. One of those that cannot be read must not stop everything else.
    */
   sync(): boolean {
     if (!this.#core.every(({ synced }) => synced)) return false;
-    const unwatched = new Set(customKindsOf(this.store).filter((kind) => !plannedKinds.includes(kind)));
+    const unwatched = new Set([
+      ...optionalKinds,
+      ...customKindsOf(this.store).filter((kind) => !plannedKinds.includes(kind)),
+    ]);
     for (const [{ kind }, stop] of this.#custom) if (!unwatched.delete(kind) && !this.#hasMarks(kind)) stop.abort();
     for (const kind of unwatched) void this.#follow(kind);
 
