@@ -11,8 +11,9 @@ import type { Io } from '../io.js';
 import { printable, toJson } from '../output.js';
 import { withCluster } from '../reading/live.js';
 import { isControllerAlive, NO_CONTROLLER } from '../running/liveness.js';
+import { listSleepers } from './readiness.js';
 import { applyRequest, type OverrideOptions, type OverrideRequest, parseRequest } from './request.js';
-import { listSleepers, waitFor } from './wait.js';
+import { waitFor } from './wait.js';
 
 const TURNDOWN = `Turndown.${API_GROUP}`;
 const ATTEMPTS = 5;
@@ -51,7 +52,7 @@ async function carryOut(
   const changes = policies
     .filter((policy) => !frozen.includes(policy))
     .map((policy) => ({ policy, overrides: applyRequest(policy, request, now) }));
-  const sleepers = patience && state !== 'Down' ? await listSleepers(cluster, namespace) : new Set<string>();
+  const sleepers = patience && state !== 'Down' ? await listSleepers(cluster, namespace, io.clock) : [];
   for (const change of changes) await write(cluster, change, request, now);
   io.stdout.write(output === 'json' ? asJson(changes, now) : asText(changes, request));
   if (changes.length === 0) return 1;
