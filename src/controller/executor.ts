@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../api/duration.js';
 import { messageOf } from '../api/errors.js';
 import type { Action, Notice } from '../model/action.js';
 import type { Clock } from '../model/clock.js';
-import { type Cluster, ClusterError, isClusterFault } from '../model/cluster.js';
+import { type Cluster, isClusterFault } from '../model/cluster.js';
 import type { Log } from '../model/log.js';
 import { memo } from '../model/memo.js';
 import type { Meta } from '../model/meta.js';
@@ -11,8 +11,9 @@ import type { Pod } from '../model/pod.js';
 import { ProviderError } from '../model/provider.js';
 import type { ProviderRequest } from '../model/snapshot.js';
 import type { Store } from '../model/store.js';
-import { describeRef, type Json } from '../model/wire.js';
+import { describeRef } from '../model/wire.js';
 import type { Gates } from './gates.js';
+import { sendPatch } from './patches.js';
 import type { ProviderMonitor } from './provider-monitor.js';
 import { type Refusals, targetKey } from './refusals.js';
 import { Retries } from './retries.js';
@@ -89,22 +90,9 @@ export class Executor {
     const { notices = [] } = action;
     log.debug({ action: action.type, object: targetKey(action) }, 'Writing');
     switch (action.type) {
-      case 'Patch': {
-        const { target, patch } = action;
-        const metadata = Object.assign({}, patch.metadata as Record<string, Json>, {
-          resourceVersion: target.resourceVersion,
-        });
-        const patched = await cluster.patch(target, { ...patch, metadata });
-        // The patch that lets a deleted object go is answered with its last version.
-        if (patched.metadata.resourceVersion === target.resourceVersion && !target.deleting) {
-          throw new ClusterError(
-            'Invalid',
-            'the server accepted it and changed nothing; a mutating webhook may be undoing it',
-          );
-        }
-        store.put(patched);
+      case 'Patch':
+        await sendPatch(action, cluster, store);
         return notices;
-      }
       case 'SetStatus':
         store.put(await cluster.patch(action.target, { status: action.status }, 'status'));
         return notices;

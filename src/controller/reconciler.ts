@@ -9,7 +9,7 @@ import { describeRef } from '../model/wire.js';
 import { decide } from '../planner/decide.js';
 import { next } from '../planner/next/next.js';
 import type { Outcome } from '../planner/outcome.js';
-import { eventOf } from './events.js';
+import { EventQueue, eventOf } from './events.js';
 import { Executor } from './executor.js';
 import { Gates, type Guard } from './gates.js';
 import { ProviderMonitor } from './provider-monitor.js';
@@ -45,6 +45,7 @@ const UNGUARDED: Guard = { mayWrite: () => true, isFresh: () => true };
 /** One turn of the crank: decide, pace, execute. It remembers nothing that safety depends on. */
 export class Reconciler {
   readonly providers: ProviderMonitor;
+  readonly events = new EventQueue();
   readonly #gates: Gates;
   readonly #refusals: Refusals;
   readonly #executor: Executor;
@@ -70,7 +71,7 @@ export class Reconciler {
     const { outcome, actions: planned, wakeAt } = this.#plan();
     const actions = this.providers.withFreshReports(planned, outcome);
     this.#gates.planned(actions);
-    await this.#executor.execute(actions);
+    await this.events.yieldTo(this.#executor.execute(actions));
     return { outcome, actions, wakeAt: Math.min(wakeAt, this.#executor.retryAt) };
   }
 
@@ -108,9 +109,14 @@ export class Reconciler {
     const { about, reason, message, warning } = notice;
     log[warning ? 'warn' : 'info']({ object: describeRef(about), reason }, message);
     observer?.noticed?.(notice, clock.now());
-    if (!guard.mayWrite()) return;
-    cluster.create(eventOf(notice, clock.now())).catch((error: unknown) => {
-      log.debug({ error: messageOf(error) }, 'An event was not recorded');
-    });
+    const at = clock.now();
+    const send = async (): Promise<void> => {
+      if (!guard.mayWrite()) return;
+      await cluster.create(eventOf(notice, at)).catch((error: unknown) => {
+        log.debug({ error: messageOf(error) }, 'An event was not recorded');
+      });
+    };
+    if (notice.routine) this.events.add(send);
+    else void send();
   }
 }

@@ -24,7 +24,7 @@ export function observe(sources: ConstructorParameters<typeof Metrics>[0]): Obse
     },
     noticed: (notice, at) => {
       metrics.noticed(notice);
-      history.note(notice, at);
+      if (!notice.routine) history.note(notice, at);
     },
     failed: (action) => metrics.failed(action),
   };
