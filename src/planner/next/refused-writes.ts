@@ -33,12 +33,12 @@ export function refusalsByPolicy({ refusedWrites }: Snapshot): ReadonlyMap<strin
   return messages;
 }
 
-/** Refusals come first, so that the cap on warnings drops others. */
+/** Refusals come first: the cap on warnings drops others, and another problem is often only their effect. */
 export function withRefusals(wanted: WantedStatus, refusals: readonly string[]): WantedStatus {
   // A status that is carried over from the last one still has the refusals of that time.
   const warnings = [...refusals, ...(wanted.warnings ?? []).filter((text) => !REFUSAL.test(text))];
   const [first, ...others] = refusals;
   if (first === undefined) return { ...wanted, warnings };
   const message = others.length > 0 ? `${first} (and ${others.length} more: see status.warnings)` : first;
-  return { ...wanted, warnings, problem: wanted.problem ?? { reason: WRITE_REFUSED, message } };
+  return { ...wanted, warnings, problem: { reason: WRITE_REFUSED, message } };
 }
