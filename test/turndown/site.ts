@@ -1,20 +1,20 @@
 import { Readable } from 'node:stream';
 import { expect } from 'vitest';
-import { minimalCrd } from '../../lab/crds.js';
 import { eventually } from '../../lab/eventually.js';
 import { isFinished, isReady, isWorkload } from '../../lab/kinds.js';
 import { POD_SCRIPT } from '../../lab/kubelets.js';
 import type { Lab } from '../../lab/lab.js';
+import { startPrometheusOperator } from '../../lab/operators/prometheus.js';
 import type { TurndownStatus } from '../../src/api/turndown.js';
 import { readObjects } from '../../src/kube/files.js';
-import { type KubeObject, refOf } from '../../src/model/wire.js';
+import type { KubeObject } from '../../src/model/wire.js';
 import { mergePatch } from '../../src/simulator/merge-patch.js';
-import { object, statefulSet } from '../support/objects.js';
+import { object } from '../support/objects.js';
 import { sharedData } from '../support/shared-data.js';
 
 export const NIGHTS = { kind: 'Turndown.ebbtide.dev', name: 'nights' };
 
-type Scalable = KubeObject<{ replicas?: number; suspend?: boolean; resources?: { requests?: object } }>;
+type Scalable = KubeObject<{ replicas?: number; suspend?: boolean }>;
 
 export const statusOf = async (lab: Lab) =>
   (await lab.cluster.get<KubeObject<unknown, TurndownStatus>>(NIGHTS))?.status;
@@ -56,21 +56,17 @@ function serviceAccountOf({ metadata, spec }: KubeObject) {
   return name ? [object('v1', 'ServiceAccount', `${metadata.namespace ?? 'default'}/${name}`)] : [];
 }
 
-/** Online Boutique, kube-prometheus, OpenCost and ingress-nginx, with the StatefulSets that the operator would make. */
+/** Online Boutique, kube-prometheus, OpenCost and ingress-nginx, with a stand-in for the Prometheus operator. */
 export async function applyRealManifests(lab: Lab) {
   const objects: KubeObject[] = [];
   await readObjects([sharedData('manifests')], Readable.from([]), (object) => objects.push(object));
-  const monitors = objects.filter(({ apiVersion }) => apiVersion.startsWith('monitoring.coreos.com/'));
+  await lab.apply(objects.flatMap(serviceAccountOf));
+  const deployment = objects.find(
+    ({ kind, metadata }) => kind === 'Deployment' && metadata.name === 'prometheus-operator',
+  );
+  await startPrometheusOperator(lab, { deployment });
   const finishing = { spec: { template: { metadata: { annotations: { [POD_SCRIPT.runFor]: '0' } } } } };
   await lab.apply(
-    monitors.map((monitor) => minimalCrd(monitor)),
-    objects.flatMap(serviceAccountOf),
     objects.map((object) => (object.kind === 'Job' ? (mergePatch(object, finishing) as KubeObject) : object)),
   );
-  for (const monitor of monitors) {
-    const owner = (await lab.cluster.get<Scalable>(refOf(monitor))) as Required<Scalable>;
-    const { replicas, resources } = owner.spec;
-    const id = `monitoring/${owner.kind.toLowerCase()}-${owner.metadata.name}`;
-    await lab.apply(statefulSet(id, { owner, replicas, labels: owner.metadata.labels, ...resources?.requests }));
-  }
 }
