@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { canRunLab, HOW_TO_GET_BINARIES } from './lab/binaries.js';
+import { SlowestFirst } from './test/support/sequencer.js';
 
 // Tests that need the real control plane are named *.lab.test.ts.
 const LAB = 'test/**/*.lab.test.ts';
@@ -14,6 +15,7 @@ export default defineConfig({
   test: {
     env: { AWS_EC2_METADATA_DISABLED: 'true', METADATA_SERVER_DETECTION: 'none', KUBECONFIG: '/dev/null' },
     globalSetup: ['test/support/compile.ts'],
+    sequence: { sequencer: SlowestFirst },
     ...(process.env.CI && { reporters: ['default', './test/support/skip-reporter.ts'] }),
     projects: [
       { extends: true, test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: [LAB], testTimeout: 60_000 } },
