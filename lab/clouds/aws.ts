@@ -61,7 +61,12 @@ export class FakeAutoScaling extends FakeCloud {
   }
 
   nodeOf({ id, zone }: Machine) {
-    const labels = { ...this.nodeSelector, tier: 'batch', 'node.kubernetes.io/instance-type': 'm5.xlarge' };
+    const labels = {
+      ...this.nodeSelector,
+      tier: 'batch',
+      'node.kubernetes.io/instance-type': 'm5.xlarge',
+      'topology.kubernetes.io/zone': zone,
+    };
     return { name: `ip-${id}.internal`, providerId: `aws:///${zone}/${id}`, labels, cpu: '3920m', memory: '14162Mi' };
   }
 

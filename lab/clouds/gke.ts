@@ -3,8 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { scratchFolder } from '../process.js';
-import { type Call, type CloudReply, type CloudRequest, FakeCloud, parseOrRefuse, Refusal } from './fake-cloud.js';
+import { type Call, type CloudReply, type CloudRequest, FakeCloud, parseOrRefuse } from './fake-cloud.js';
 import { Operations } from './gke-operations.js';
+import { autoscalingSchema, creation, deletion, googleError, invalid, memberOf, notFound } from './gke-wire.js';
 import { type Machine, MachineGroup } from './machine-group.js';
 
 const LOCATION = '/v1/projects/lab-project/locations/europe-west1';
@@ -13,38 +14,6 @@ const ZONAL = /^\/compute\/v1\/projects\/lab-project\/zones\/([^/]+)\/(.+)$/;
 const ZONES = ['europe-west1-b', 'europe-west1-c'];
 const SUBJECT_TOKEN = 'lab-identity';
 const ACCESS_TOKEN = 'lab-access-token';
-
-const count = z.int().min(0).optional();
-const autoscalingSchema = z
-  .strictObject({
-    enabled: z.boolean(),
-    locationPolicy: z.enum(['BALANCED', 'ANY']).optional(),
-    minNodeCount: count,
-    maxNodeCount: count,
-    totalMinNodeCount: count,
-    totalMaxNodeCount: count,
-  })
-  .refine(({ minNodeCount = 0, maxNodeCount = 0, totalMinNodeCount = 0, totalMaxNodeCount = 0 }) => {
-    const isOrdered = minNodeCount <= maxNodeCount && totalMinNodeCount <= totalMaxNodeCount;
-    return isOrdered && maxNodeCount > 0 !== totalMaxNodeCount > 0;
-  });
-const creation = z.strictObject({ instances: z.array(z.strictObject({ name: z.string().regex(/^[a-z][-a-z\d]*$/) })) });
-const deletion = z.strictObject({ instances: z.array(z.string()).min(1), skipInstancesOnValidationError: z.boolean() });
-
-const MEMBER = {
-  Unborn: { currentAction: 'CREATING' },
-  Starting: { currentAction: 'CREATING', instanceStatus: 'STAGING' },
-  Running: { currentAction: 'NONE', instanceStatus: 'RUNNING' },
-  Leaving: { currentAction: 'DELETING', instanceStatus: 'STOPPING' },
-  Gone: {},
-};
-
-export const googleError = (code: number, status: string, reason: string): CloudReply => ({
-  status: code,
-  body: { error: { code, status, message: `${status} (${reason})`, errors: [{ reason }] } },
-});
-const invalid = (message: string) => new Refusal(googleError(400, 'INVALID_ARGUMENT', message));
-const notFound = () => new Refusal(googleError(404, 'NOT_FOUND', 'notFound'));
 
 /** A GKE node pool over two zones, its instance groups, and the token exchange of a federated identity. */
 export class FakeGke extends FakeCloud {
@@ -237,11 +206,4 @@ export class FakeGke extends FakeCloud {
       ...this.overrides,
     };
   }
-}
-
-function memberOf({ id, zone, state, landsAt }: Machine, isRecreating: boolean): object {
-  const errors = [{ code: 'ZONE_RESOURCE_POOL_EXHAUSTED', message: `${zone} does not have enough resources` }];
-  const lastAttempt = landsAt === undefined ? { errors: { errors } } : undefined;
-  if (isRecreating) return { name: id, currentAction: 'RECREATING', lastAttempt };
-  return { name: id, ...MEMBER[state], ...(state === 'Unborn' ? { lastAttempt } : { id }) };
 }

@@ -6,6 +6,7 @@ import { FakeGke } from '../../../lab/clouds/gke.js';
 import { FakeOvh } from '../../../lab/clouds/ovh.js';
 import { eventually } from '../../../lab/eventually.js';
 import { SECOND } from '../../../src/api/duration.js';
+import { ZONE_LABEL } from '../../../src/model/names.js';
 import { deployment, pod, policy } from '../../support/objects.js';
 import { openLab, startLoggedController } from '../../support/open-lab.js';
 
@@ -57,6 +58,33 @@ test.for([
     expect(controller.output()).not.toMatch(/lab-secret|lab-access-token/);
   },
 );
+
+test('EKS: a turndown that starts during an upgrade keeps the zones even, and wakes without the surge', async () => {
+  const cloud = await attachCloud(lab, new FakeEks({ size: 6, zones: 3 }));
+  const podSpec = { nodeSelector: { [ZONE_LABEL]: 'eu-west-1a' } };
+  await lab.apply(deployment('shop/web', { replicas: 1 }));
+  await eventually(async () => (await runningPods('shop')).length === 1);
+  cloud.startUpgrade();
+  await manage(cloud, { autoscaler: 'None' });
+  const keepAlive = [{ namespaces: ['monitoring'] }];
+  await lab.apply(policy('Turndown', 'nights', { schedule: {}, keepAlive }));
+  await eventually(async () => (await runningPods('shop')).length === 0);
+  expect(cloud.size).toBe(12);
+
+  // These pods can only run on the two nodes of one zone that will outlast the upgrade.
+  for (const machine of cloud.history.slice(0, 6)) await lab.machines.delete(cloud.nodeOf(machine).name);
+  await lab.apply(deployment('monitoring/prometheus', { replicas: 2, cpu: 3, podSpec }));
+  await eventually(async () => (await runningPods('monitoring')).length === 2);
+  const kept = (await runningPods('monitoring')).map(({ metadata }) => ({ metadata: { uid: metadata.uid } }));
+  cloud.finishUpgrade();
+  await eventually(() => expect([cloud.size, cloud.living().length]).toEqual([4, 4]));
+
+  await lab.apply(policy('Turndown', 'nights', { schedule: { during: [{ until: '2020-01-01' }] }, keepAlive }));
+  await eventually(async () => (await lab.nodes()).length === 6);
+  expect([cloud.size, cloud.max]).toEqual([6, 6]);
+  expect(cloud.history.filter(({ victim }) => victim)).toEqual([]);
+  expect(await runningPods('monitoring')).toMatchObject(kept);
+});
 
 test('OVH: a second job reuses the paid node, which goes just before its next charge', async () => {
   const [period, margin] = [20 * SECOND, 6 * SECOND];

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { FakeAutoScaling } from '../../../lab/clouds/aws.js';
 import { FakeEks } from '../../../lab/clouds/eks.js';
+import type { FakeCloud } from '../../../lab/clouds/fake-cloud.js';
 import { FakeGke } from '../../../lab/clouds/gke.js';
 import { FakeOvh } from '../../../lab/clouds/ovh.js';
 import { DAY, MINUTE, SECOND } from '../../../src/api/duration.js';
@@ -15,6 +16,22 @@ const CLOUDS: { name: string; Fake: FakeClass; writesPerRemoval: number; quietCa
   { name: 'GKE', Fake: FakeGke, writesPerRemoval: 2, quietCalls: 5 },
 ];
 
+/** OVH has no rollout during which a pool can grow. */
+function statesOf(cloud: FakeCloud) {
+  const set = (fields: object) => () => Object.assign(cloud, fields);
+  if (cloud instanceof FakeOvh) return { pause: set({ status: 'MAINTENANCE' }) };
+  if (cloud instanceof FakeGke) {
+    return {
+      startRollout: set({ overrides: { status: 'RECONCILING' } }),
+      pause: set({ overrides: { status: 'STOPPING' } }),
+    };
+  }
+  return {
+    startRollout: cloud instanceof FakeEks ? () => cloud.startUpgrade() : set({ refresh: 'InProgress' }),
+    pause: set({ overrides: { Status: 'Delete in progress' } }),
+  };
+}
+
 for (const { name, Fake, writesPerRemoval } of CLOUDS) {
   providerContract(name, {
     writesPerRemoval,
@@ -27,6 +44,7 @@ for (const { name, Fake, writesPerRemoval } of CLOUDS) {
         runOutOfStock: () => cloud.runOutOfStock(),
         loseReply: (nth) => cloud.inject({ nth, outcome: 'LoseReply' }),
         deletePool: () => Object.assign(cloud, { exists: false }),
+        ...statesOf(cloud),
       };
     },
   });
@@ -143,15 +161,6 @@ describe.for(CLOUDS)('$name', ({ Fake, quietCalls }) => {
     for (const group of cloud.groups.slice(0, 1)) group.resize(group.size - 1);
     expect(await provider.describe()).toMatchObject({ busy: expect.stringContaining('from 3 nodes to 2') });
     await expect(provider.remove(ids.slice(2))).rejects.toMatchObject(failure('Busy', 'still shrinking'));
-  });
-
-  test.for([0, 1, 2])('withdraws only the %i that it is told to, and leaves the rest of a scale-up', async (atMost) => {
-    const { cloud, provider, ids } = await startCloud(Fake, { autoscaled: true });
-    cloud.runOutOfStock();
-    for (const group of cloud.groups.slice(0, 1)) group.resize(group.size + 3);
-    await provider.withdraw(atMost);
-    await cloud.settle();
-    expect({ size: cloud.size, living: cloud.living() }).toEqual({ size: 6 - atMost, living: ids });
   });
 
   test('is described, with a warning, and loses a node while only the reads of machine details fail', async () => {

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { FakeGke, googleError } from '../../../lab/clouds/gke.js';
+import { FakeGke } from '../../../lab/clouds/gke.js';
+import { googleError } from '../../../lab/clouds/gke-wire.js';
 import { HOUR } from '../../../src/api/duration.js';
 import { failure, startCloud } from './harness.js';
 

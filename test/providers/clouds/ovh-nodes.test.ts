@@ -1,7 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { FakeOvh } from '../../../lab/clouds/ovh.js';
-import { HOUR, MINUTE, SECOND } from '../../../src/api/duration.js';
-import { failure, startCloud, victimsOf } from './harness.js';
+import { MINUTE, SECOND } from '../../../src/api/duration.js';
+import type { PoolReport } from '../../../src/model/provider.js';
+import { decide } from '../../../src/planner/decide.js';
+import { allWarnings } from '../../../src/planner/warnings.js';
+import { policy } from '../../support/objects.js';
+import { storeOf } from '../../support/store.js';
+import { failure, START, startCloud, victimsOf } from './harness.js';
 
 describe('deleting a node', () => {
   test('costs no other node, however quick OVH is, when its autoscaler grows the pool at the same time', async () => {
@@ -112,14 +117,26 @@ test('a template that cordons new nodes shows as a taint and a warning', async (
   expect(warnings).toEqual([expect.stringContaining('template.spec.unschedulable')]);
 });
 
-test('a flavor with a GPU needs more than an hour to launch', async () => {
-  const { cloud, connect, provider } = await startCloud(FakeOvh);
-  expect((await provider.describe()).launchTime).toBeUndefined();
+/** What the status of a policy for this pool would warn of. */
+function warningsFor(cloud: FakeOvh, report: PoolReport, spec: object) {
+  const { nodeSelector } = cloud;
+  const store = storeOf([
+    policy('PoolPolicy', 'workers', { nodeSelector, provider: cloud.spec, autoscaler: 'Ebbtide', ...spec }),
+  ]);
+  store.providers.set('workers', { report });
+  return allWarnings(decide(store, START)).join('\n');
+}
+
+test('a flavor with a GPU is a warning until launchTimeout allows for it', async () => {
+  const { cloud, connect, provider } = await startCloud(FakeOvh, { size: 0 });
+  expect(warningsFor(cloud, await provider.describe(), {})).toBe('');
   cloud.flavor.gpus = 1;
-  expect((await (await connect()).describe()).launchTime).toBeGreaterThan(HOUR);
+  const report = await (await connect()).describe();
+  expect(warningsFor(cloud, report, {})).toContain('raise launchTimeout');
+  expect(warningsFor(cloud, report, { launchTimeout: '75m' })).toBe('');
 });
 
-test("the time that OVH takes to delete a node is measured from the pool's history", async () => {
+test('the time that OVH takes to delete a node is measured, and is a warning when it exceeds the margin', async () => {
   const { cloud, clock, provider, ids, callsDuring } = await startCloud(FakeOvh);
   const removeIn = async (index: number, delay: number) => {
     await provider.remove(ids.slice(index, index + 1));
@@ -132,5 +149,9 @@ test("the time that OVH takes to delete a node is measured from the pool's histo
   expect(await removeIn(0, 40 * SECOND)).toBe(40 * SECOND);
   expect(await removeIn(1, 4 * MINUTE)).toBe(4 * MINUTE);
   expect(await removeIn(2, 50 * SECOND)).toBe(4 * MINUTE);
+  const report = await provider.describe();
+  const billing = { preset: 'ovh', anchor: 'Clock' };
+  expect(warningsFor(cloud, report, { billing })).toMatch(/took 4m .* raise billing.margin/);
+  expect(warningsFor(cloud, report, { billing: { ...billing, margin: '5m' } })).toBe('');
   expect(await callsDuring(() => provider.describe())).not.toContain('GET history');
 });
