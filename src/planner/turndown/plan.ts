@@ -33,8 +33,6 @@ export interface TurndownPlan extends TurndownFacts {
   readonly workloads: readonly WorkloadVerdict[];
   /** Whether the `keepAlive` of a turndown that is down names this Reservation or Headroom. */
   keepsAlive(object: Meta): boolean;
-  /** Why the pod might not be recreated if it were evicted now. The answer completes "pod NAME ...". */
-  whyNoSuccessor(pod: Pod): string | undefined;
   /** What should happen to each workload, even where the API server refuses it. */
   readonly rulings: readonly Ruling[];
   /** The turndowns that may act, each with its warnings. */
