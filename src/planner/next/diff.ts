@@ -6,6 +6,7 @@ import { isCopyOfCreated, isStaleCopy } from './copies.js';
 import { type Changes, diffMarks, toMergePatch } from './marks.js';
 import { diffOwned } from './owned.js';
 import { allPolicies, diffFinalizers, diffStatuses } from './policies.js';
+import { diffReleases } from './release.js';
 import { annotationPointer, type Wants } from './wants.js';
 
 const RECORD = annotationPointer(RECORD_ANNOTATION);
@@ -46,5 +47,11 @@ export function diff(snapshot: Snapshot, wants: Wants, now: number): Action[] {
       : (wants.marks.get(target) ?? {});
     patches.push({ type: 'Patch', target, patch: toMergePatch(change), notices, scalesDown });
   }
-  return [...patches, ...diffOwned(owned, wants, snapshot), ...wants.actions, ...diffStatuses(snapshot, wants, now)];
+  return [
+    ...patches,
+    ...diffOwned(owned, wants, snapshot),
+    ...wants.actions,
+    ...diffStatuses(snapshot, wants, now),
+    ...diffReleases(snapshot, wants, changes),
+  ];
 }
