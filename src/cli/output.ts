@@ -10,6 +10,19 @@ export function toJsonList(items: readonly unknown[]): string {
   return toJson({ apiVersion: 'v1', kind: 'List', items });
 }
 
+/** The same as `toJsonList` or `toYaml`, an object at a time, for output that may be as large as the input. */
+export function* inPieces(items: readonly unknown[], format: string | undefined): Generator<string> {
+  if (format !== 'json') {
+    for (const [index, item] of items.entries()) yield (index > 0 ? '---\n' : '') + dumpYaml(item);
+    return;
+  }
+  yield '{\n  "apiVersion": "v1",\n  "kind": "List",\n  "items": [';
+  for (const [index, item] of items.entries()) {
+    yield `${index > 0 ? ',' : ''}\n${JSON.stringify(item, undefined, 2)}`.replaceAll('\n', '\n    ');
+  }
+  yield `${items.length > 0 ? '\n  ' : ''}]\n}\n`;
+}
+
 export function toYaml(documents: readonly unknown[]): string {
   return documents.map((document) => dumpYaml(document)).join('---\n');
 }

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { dump } from 'js-yaml';
 import { expect, test } from 'vitest';
+import { plan } from '../../src/cli/commands/plan.js';
 import { simulate } from '../../src/cli/commands/simulate.js';
 import { readObjects } from '../../src/kube/files.js';
 import { invoke } from '../support/invoke.js';
@@ -40,12 +41,7 @@ test.each([
   ],
   ['many large ones', 0, many(99, (name) => deployment(name, { replicas: 999 })), /limit of \d+ pods/],
   ['a negative count', 0, [deployment('web', { replicas: -1 })], /whole number/],
-  [
-    'placeholders',
-    0,
-    many(9, (name) => policy('Reservation', name, { replicas: 10_000 })),
-    /limit/,
-  ],
+  ['placeholders', 0, many(9, (name) => policy('Reservation', name, { replicas: 10_000 })), /limit/],
   ['a huge minimum', 100_000, [], /PoolPolicy p: spec.minNodes .* limit of \d+ nodes/],
   ['DaemonSets on many nodes', 2000, many(40, daemonSet), /a pod on each node/],
 ])('simulate refuses %s at once', async (_, minNodes, objects, message) => {
@@ -54,4 +50,11 @@ test.each([
   const trace = scratchFile('trace.csv', 'name,start,end,cpu,memory\na,0,60,1,1Gi\n');
   const options = { filename: ['-'], trace, boot: '1m', shutdown: '1m', baseline: '10m' };
   expect(await refusal(invoke((io) => simulate(options, io), [pool, ...objects]))).toMatch(message);
+});
+
+test('plan refuses more placeholders than it could hold', async () => {
+  const policies = many(11, (name) => policy('Reservation', name, { replicas: 10_000 }));
+  expect(await refusal(invoke((io) => plan({ filename: ['-'] }, io), policies))).toMatch(
+    /limit of 100000 placeholders/,
+  );
 });

@@ -1,10 +1,11 @@
+import { pipeline } from 'node:stream/promises';
 import { InputError } from '../../api/errors.js';
 import { labelKeySchema, labelValueSchema, nameSchema, quoted } from '../../api/fields.js';
 import { type Hardened, hardenObject } from '../../audit/harden.js';
 import { readObjects } from '../../kube/files.js';
 import { describeRef, type Labels, refOf } from '../../model/wire.js';
 import type { Io, OutputOptions } from '../io.js';
-import { printable, toJsonList, toYaml } from '../output.js';
+import { inPieces, printable } from '../output.js';
 
 export interface HardenOptions extends OutputOptions {
   readonly filename: readonly string[];
@@ -18,7 +19,7 @@ export async function harden(options: HardenOptions, io: Io): Promise<number> {
   await readObjects(options.filename, io.stdin, (object, file) => results.push(hardenObject(object, file, hardening)));
 
   const items = results.map(({ object }) => object);
-  io.stdout.write(options.output === 'json' ? toJsonList(items) : toYaml(items));
+  await pipeline(inPieces(items, options.output), io.stdout, { end: false });
   for (const { object, problems, notes } of results) {
     const report = (label: string, text: string): void =>
       void io.stderr.write(`${printable(`${label}: ${describeRef(refOf(object))}: ${text}`)}\n`);

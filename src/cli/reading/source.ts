@@ -15,6 +15,7 @@ import { providerFactory } from '../../providers/factory.js';
 import { MemoryCluster } from '../../simulator/memory-cluster.js';
 import type { Io, SourceOptions } from '../io.js';
 import { liveObjects, withClusterIfLive } from './live.js';
+import { checkPlaceholderCount } from './placeholder-count.js';
 import { takeFromFile } from './take-from-file.js';
 
 export interface Needs {
@@ -58,6 +59,7 @@ export function loadSource(options: SourceOptions, io: Io, needs: Needs = {}): P
     const putUnlessInFiles = (object: KubeObject): unknown => fromFiles.has(keyOf(refOf(object))) || store.put(object);
     if (cluster) await listAll(cluster, customKinds, customKinds, putUnlessInFiles);
 
+    if (!needs.onlyPolicies) checkPlaceholderCount(store);
     const manifests = needs.templates ? [...fromFiles].flatMap((key) => store.workloads.get(key) ?? []) : [];
     for (const pod of podsFromTemplates(store, manifests)) store.putPod(pod);
     if (needs.providers) await askProviders(store, machines, cluster !== undefined, io);

@@ -1,9 +1,6 @@
 import { messageOf } from '../../api/errors.js';
-import { type DocumentSink, decodeText, errorAt, MAX_DEPTH, MIB } from './document.js';
-import { HEAP_BYTES } from './memory.js';
-
-/** Kubernetes stores no object above 1.5 MiB. Parsed, JSON can take twenty times the room of its text. */
-const MAX_OBJECT_BYTES = Math.min(32, Math.floor(HEAP_BYTES / 60 / MIB)) * MIB;
+import { type DocumentSink, decodeText, errorAt, MAX_DEPTH } from './document.js';
+import { MAX_OBJECT_BYTES, OBJECT_TOO_LARGE } from './memory.js';
 
 const NEWLINE = 0x0a;
 const SPACE = 0x20;
@@ -162,7 +159,7 @@ export class JsonReader {
 
   #checkSize(bytes: number): void {
     if (bytes <= MAX_OBJECT_BYTES) return;
-    throw errorAt(this.file, this.#pieceLine, `one object is larger than the limit of ${MAX_OBJECT_BYTES / MIB} MiB.`);
+    throw errorAt(this.file, this.#pieceLine, OBJECT_TOO_LARGE);
   }
 
   #parse(text: string, firstLine: number): unknown {

@@ -10,6 +10,10 @@ const INPUT_BYTES = 0.6 * HEAP_BYTES;
 /** The heap in use counts garbage too, and collecting it is slow enough to put off until here. */
 const COLLECT_AT = 0.66 * HEAP_BYTES;
 
+/** Kubernetes stores no object above 1.5 MiB. Parsed, JSON can take twenty times the room of its text. */
+export const MAX_OBJECT_BYTES = Math.min(32, Math.floor(HEAP_BYTES / 60 / MIB)) * MIB;
+export const OBJECT_TOO_LARGE = `one object is larger than the limit of ${MAX_OBJECT_BYTES / MIB} MiB.`;
+
 export const FEWER_OBJECTS = 'Give fewer objects';
 const MORE_HEAP = 'raise the heap with NODE_OPTIONS=--max-old-space-size';
 

@@ -1,7 +1,7 @@
 import yaml from 'js-yaml';
 import { signOfCut } from './cut-short.js';
 import { type DocumentSink, errorAt, itemsOf, MAX_DEPTH, MIB } from './document.js';
-import { HEAP_BYTES, requireHeapRoom } from './memory.js';
+import { HEAP_BYTES, MAX_OBJECT_BYTES, OBJECT_TOO_LARGE, requireHeapRoom } from './memory.js';
 
 /** YAML is parsed whole, and six times slower than JSON. The parser copies the text, at up to two bytes a character. */
 export const MAX_YAML_BYTES = Math.min(256, Math.floor(HEAP_BYTES / 6 / MIB)) * MIB;
@@ -48,6 +48,9 @@ export function readYaml(file: string, text: string, firstLine: number, sink: Do
     allowance = spend(document, allowance, 0);
     if (allowance < 0) {
       throw errorAt(file, line, 'its aliases expand too far, or into themselves. Write the repeated parts out.');
+    }
+    for (const object of itemsOf(document) ?? [document]) {
+      if (spend(object, MAX_OBJECT_BYTES, 0) < 0) throw errorAt(file, lines.get(object) ?? line, OBJECT_TOO_LARGE);
     }
     const cut = signOfCut(document);
     if (cut) throw errorAt(file, line, `${cut}. The file was cut short: save it again.`);
