@@ -78,20 +78,21 @@ export class ProviderMonitor {
    * read once a minute, and a pause or a rollout that began since then would make the evictions pointless.
    */
   withFreshReports(actions: readonly Action[], { drains }: Outcome): readonly Action[] {
-    const nodes = new Set(actions.flatMap((action) => (action.type === 'Evict' ? action.target.nodeName : [])));
+    const nodes = new Set(actions.filter(isMove).map(({ target }) => target.nodeName));
     if (nodes.size === 0) return actions;
+    const pools = new Set(drains.inFlight.flatMap(({ pool, member }) => (nodes.has(member.node.name) ? pool : [])));
     let isWaiting = false;
-    for (const { name, answer } of new Set(
-      drains.inFlight.flatMap(({ pool, member }) => (nodes.has(member.node.name) ? pool : [])),
-    )) {
+    for (const { name, answer } of pools) {
       const line = this.#lines.get(name);
-      if (!line || answer.outage || answer.calling || this.clock.now() < line.readAt + FRESH) continue;
+      if (!line || answer.outage || answer.calling || this.#isFresh(line)) continue;
       isWaiting = true;
-      const read = line.task ?? this.#start(line, () => this.#read(name, line, {}));
-      // A read that brings no news wakes nobody by itself.
-      void read.then(() => this.store.onChange());
+      void this.#start(line, async () => {
+        if (!this.#isFresh(line)) await this.#read(name, line, {});
+        // A read that brings no news wakes nobody by itself.
+        this.store.onChange();
+      });
     }
-    return isWaiting ? actions.filter(({ type }) => type !== 'Evict') : actions;
+    return isWaiting ? actions.filter((action) => !isMove(action)) : actions;
   }
 
   /**
@@ -122,6 +123,10 @@ export class ProviderMonitor {
 
   async idle(): Promise<void> {
     for (const { task } of this.#lines.values()) if (task) await task;
+  }
+
+  #isFresh({ readAt }: Line): boolean {
+    return this.clock.now() < readAt + FRESH;
   }
 
   #start(line: Line, work: () => Promise<void>): Promise<void> {
@@ -183,14 +188,19 @@ export class ProviderMonitor {
   }
 }
 
+/** DaemonSet pods are stopped only once the drain is over, and need no new report. */
+function isMove(action: Action): action is Action & { type: 'Evict' } {
+  return action.type === 'Evict' && action.target.role !== 'Resident';
+}
+
 function send(provider: Provider, request: ProviderRequest): Promise<void> {
   switch (request.type) {
     case 'Grow':
-      return provider.grow(request.from, request.to, request.launchId ?? '');
+      return provider.grow(request.from, request.to, request.launchId);
     case 'Remove':
       return provider.remove(request.instances.map(({ id }) => id));
     case 'Withdraw':
-      return provider.withdraw(request.atMost ?? 0);
+      return provider.withdraw(request.atMost);
     case 'SetBounds':
       return provider.setBounds(request.bounds);
   }
