@@ -131,7 +131,7 @@ function memoryOf(pool: Pool, { nodes }: Outcome, snapshot: Snapshot, alarm: Ala
   const removals = longestRate > 0 ? recentRemovals(pool, longestRate, alarm) : [];
   return {
     template: pool.active ? pool.learnt : notes.template,
-    zones: zonesToNote(pool),
+    zones: pool.active ? zonesToNote(pool) : notes.zones,
     moveBackoff: isNews ? backOff(earlier, pool.name, landedLow.reason.message, alarm.now) : earlier,
     removals: removals.length > 0 ? removals : undefined,
     neededIn: periodsOfNeed(pool, nodes, snapshot, alarm.now),
