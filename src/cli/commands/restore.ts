@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import { parseDuration, SECOND } from '../../api/duration.js';
+import { parseDuration } from '../../api/duration.js';
 import { InputError } from '../../api/errors.js';
 import { Reconciler } from '../../controller/reconciler.js';
 import { ApiCluster } from '../../kube/api-cluster.js';
@@ -7,21 +7,18 @@ import { connect } from '../../kube/connection.js';
 import { isClusterFault } from '../../model/cluster.js';
 import { counted } from '../../model/counted.js';
 import { type Log, silentLog } from '../../model/log.js';
-import { hasUnreadableRecord, keyOf, type Meta } from '../../model/meta.js';
-import { FINALIZER, PLACEHOLDER_KIND_LABEL } from '../../model/names.js';
-import type { Pod } from '../../model/pod.js';
+import { hasUnreadableRecord } from '../../model/meta.js';
 import { RECORD_ANNOTATION } from '../../model/record.js';
 import { DEFAULT_SETTINGS } from '../../model/settings.js';
-import { ownersOf } from '../../model/snapshot.js';
 import { Store } from '../../model/store.js';
 import { describeRef } from '../../model/wire.js';
 import { allPolicies } from '../../planner/next/policies.js';
-import type { Outcome } from '../../planner/outcome.js';
 import { providerFactory } from '../../providers/factory.js';
 import { parseFlag } from '../flags.js';
 import type { ClusterOptions, Io, OutputOptions } from '../io.js';
 import { printable, toJson } from '../output.js';
-import { shortPools, whyNotRestored } from '../restoring/pools.js';
+import { whyNotRestored } from '../restoring/pools.js';
+import { leftovers, lostSleepers, POLL, uncollectedPlaceholders, undoAll } from '../restoring/undo.js';
 import { Caches } from '../running/caches.js';
 
 export interface RestoreOptions extends ClusterOptions, OutputOptions {
@@ -30,11 +27,8 @@ export interface RestoreOptions extends ClusterOptions, OutputOptions {
   readonly timeout: string;
 }
 
-const POLL = 100;
-const PROVIDER_POLL = 2 * SECOND;
-/** A running controller may still finish a pass that it began before the policies were suspended. */
-const QUIET = 1.5 * SECOND;
 const UNREADABLE = `its ${RECORD_ANNOTATION} annotation is damaged or from a later release; upgrade, or undo it by hand`;
+const LOST = `it is asleep, and its ${RECORD_ANNOTATION} annotation is gone; scale it up or deploy it again`;
 const UNCOLLECTED = "Kubernetes' garbage collector has not deleted it yet; check the controller manager";
 
 /** Restoring is what deleting every policy would do, so it runs the controller's own passes. */
@@ -70,14 +64,17 @@ export async function restore(options: RestoreOptions, io: Io): Promise<number> 
     const log = warningsTo(io);
     const reconciler = new Reconciler({ store, cluster, clock, guard, log, providerFactory: factory });
     for (const { message } of caches.customObstacles) log.warn({}, message);
-    const { stuck, outcome } = await undoAll(reconciler, caches, store, timeout, io);
+    const { stuck, outcome } = await undoAll(reconciler, caches, store, timeout, clock);
+    await reconciler.events.idle();
     for (const pool of outcome.fleet.pools) {
       const cause = stuck.some(({ uid }) => uid === pool.policy.uid) && whyNotRestored(pool);
       if (cause) log.warn({ cause }, describeRef(pool.policy));
     }
     for (const object of stuck.filter(hasUnreadableRecord)) log.warn({ fix: UNREADABLE }, describeRef(object));
     for (const pod of uncollectedPlaceholders(store)) log.warn({ fix: UNCOLLECTED }, describeRef(pod));
-    const left = stuck.map(describeRef);
+    const lost = lostSleepers(store).filter((workload) => !stuck.some(({ uid }) => uid === workload.uid));
+    for (const workload of lost) log.warn({ fix: LOST }, describeRef(workload));
+    const left = [...stuck, ...lost].map(describeRef);
     const report = {
       suspended: running.map(describeRef),
       restored: marked.filter((name) => !left.includes(name)),
@@ -89,50 +86,6 @@ export async function restore(options: RestoreOptions, io: Io): Promise<number> 
     finished.abort();
     connection.close();
   }
-}
-
-/** Resolves with what is still not undone when the time is up. */
-async function undoAll(
-  reconciler: Reconciler,
-  caches: Caches,
-  store: Store,
-  timeout: number,
-  { clock }: Io,
-): Promise<{ stuck: Meta[]; outcome: Outcome }> {
-  const deadline = clock.now() + timeout;
-  const policies = [...store.policies.PoolPolicy.values()];
-  const turnedDown = new Set(policies.flatMap(({ name, record }) => (record?.beforeTurndown ? name : [])));
-  let busyAt = clock.now();
-  let askedAt = busyAt;
-  for (;;) {
-    caches.sync();
-    const { outcome, actions } = await reconciler.pass();
-    const short = shortPools(outcome, turnedDown).map(({ policy }) => policy);
-    if (clock.now() >= askedAt + PROVIDER_POLL) {
-      askedAt = clock.now();
-      for (const { name } of short) reconciler.providers.invalidate(name);
-    }
-    const left = [...leftovers(store, outcome), ...uncollectedPlaceholders(store), ...short];
-    const stuck = [...new Map(left.map((object) => [keyOf(object), object])).values()];
-    if (actions.length > 0 || !stuck.every(hasUnreadableRecord)) busyAt = clock.now();
-    if (clock.now() >= Math.min(deadline, busyAt + QUIET)) return { stuck, outcome };
-    await clock.sleep(POLL);
-  }
-}
-
-/** A node that its provider is already taking away keeps its taint to the end. */
-function leftovers(store: Store, outcome?: Outcome): Meta[] {
-  const going = new Set<Meta>(outcome?.nodes.flatMap(({ node, member }) => (member?.state === 'Leaving' ? node : [])));
-  const held = allPolicies(store).filter(({ finalizers }) => finalizers.includes(FINALIZER));
-  const isGoing = (object: Meta): boolean => going.has(object) || (object.kind === 'Pod' && object.deleting);
-  return [...new Set([...store.marked, ...held])].filter((object) => !isGoing(object));
-}
-
-/** Their Deployment is gone, but they hold their nodes until the garbage collector gets to them. */
-function uncollectedPlaceholders(store: Store): Pod[] {
-  return [...store.podsIn(store.settings.namespace)]
-    .filter(({ labels, owner, deleting }) => PLACEHOLDER_KIND_LABEL in labels && owner && !deleting)
-    .filter((pod) => !ownersOf(store, pod).some(({ kind }) => kind === 'Deployment.apps'));
 }
 
 async function confirm(what: string, { stdin, stderr }: Io): Promise<void> {
