@@ -64,6 +64,17 @@ describe("the last node of a sleeper's zone", () => {
     ['two pods that share a node', [zones, db(2), disk, bound('data-db-1', inZone('z2'))], ['b']],
     ['two pods that need a node each', [zones, db(2, { cpu: 3 }), disk, bound('data-db-1', inZone('z2'))], ['b', 'c']],
     ['a local volume that is disposable', [zones, db(1), bound('data-db-0', onNode('b'), { claim: disposable })], []],
+    [
+      'a later pod whose local volume needs the first node',
+      [
+        zones,
+        db(1, { cpu: 3 }),
+        disk,
+        statefulSet('queue', { ...asleep(1), cpu: 3, storageClass: 'disks' }),
+        bound('data-queue-0', onNode('b')),
+      ],
+      ['b', 'c'],
+    ],
     ['no pod that needs a zone', [zones, deployment('web', asleep(3))], []],
     ['a pool of one zone', [zones.slice(1), db(1), disk], []],
     ['room on a node that no policy manages', [zones, node('other', { zone: 'z2' }), db(1), disk], []],

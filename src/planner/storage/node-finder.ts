@@ -16,7 +16,7 @@ export class NodeFinder {
 
   constructor(private readonly snapshot: Snapshot) {}
 
-  namedByTemplate({ nodeName, shape: { nodeSelector, affinity } }: PodTemplate): string[] {
+  namedByTemplate({ nodeName, shape: { nodeSelector, affinity } }: Pick<PodTemplate, 'nodeName' | 'shape'>): string[] {
     const required = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
     return [
       ...(nodeName ? [nodeName] : []),
@@ -26,7 +26,7 @@ export class NodeFinder {
   }
 
   /** Drivers choose their own topology keys, so any key whose value is a node's name counts as well. */
-  namedByVolume({ nodeTerms = [], local }: Volume): string[] {
+  namedByVolume({ nodeTerms = [], local }: Pick<Volume, 'nodeTerms' | 'local'>): string[] {
     return this.#namedIn(
       nodeTerms,
       (key, value) => NODE_KEY.test(key) || (!SHARED_KEY.test(key) && (local || this.snapshot.nodes.has(value))),

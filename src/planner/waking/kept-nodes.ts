@@ -1,4 +1,5 @@
 /** Only what can be brought back is taken away: a sleeping pod that could get no new node keeps room on one that exists. */
+
 import { Groups } from '../../model/groups.js';
 import { memo } from '../../model/memo.js';
 import { keyOf } from '../../model/meta.js';
@@ -16,6 +17,7 @@ import type { Board, Site } from '../board.js';
 import type { Fleet } from '../pools/fleet.js';
 import { isRemovalInDoubt } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
+import { NodeFinder } from '../storage/node-finder.js';
 import type { Ruling } from '../turndown/judge.js';
 import { isAsleep, isReturning } from '../turndown/sleepers.js';
 import type { Unit } from '../turndown/units.js';
@@ -51,6 +53,7 @@ export function keepNodesForWaking(
     if (ruling.unit.podMakers.length > 0) keeper.keepForTemplates(ruling, notedFor(ruling.unit));
     else keeper.keepForOwnPods(ruling.unit, notedFor(ruling.unit));
   }
+  keeper.reserveRoom();
   return keeper.kept;
 }
 
@@ -60,6 +63,7 @@ const NO_NEW_NODE = 'could get no new node';
 class NodeKeeper {
   readonly kept = new Map<string, KeptForWaking>();
   readonly #regrowth: Regrowth;
+  readonly #needingRoom: { readonly pod: Pod; readonly unit: Unit; readonly obstacle: string }[] = [];
   /** Those that cost least to keep come first. */
   readonly #sites: readonly Site[];
 
@@ -97,7 +101,8 @@ class NodeKeeper {
       if (!obstacle) continue;
       // Where such a pod fits cannot be judged, so the only nodes known to suit it are those that it ran on.
       if (unknownInSpec(pod.shape) && this.#keepWhereItRan(unit, noted, obstacle)) return;
-      const site = needsRoom ? this.#reserveRoom(pod) : this.#anyNodeFor(pod, noted);
+      if (needsRoom) this.#needingRoom.push({ pod, unit, obstacle });
+      const site = needsRoom ? undefined : this.#anyNodeFor(pod, noted);
       if (site) this.#keep(site.node.name, unit, obstacle);
     }
     if (!needsRoom) for (const name of noted) this.#keep(name, unit, NO_NEW_NODE);
@@ -112,6 +117,21 @@ class NodeKeeper {
     for (const name of noted) this.#keep(name, unit, NO_NEW_NODE);
   }
 
+  /** Pods that have only one node to go to come first, so that those with a choice do not take their room. */
+  reserveRoom(): void {
+    const finder = new NodeFinder(this.snapshot);
+    const namesNode = (pod: Pod): boolean =>
+      finder.namedByTemplate(pod).length > 0 ||
+      volumesOf(pod, this.snapshot).some(
+        ({ nodeTerms }) => finder.namedByVolume({ nodeTerms, local: false }).length > 0,
+      );
+    const keyed = this.#needingRoom.map((each) => ({ ...each, isTied: namesNode(each.pod) }));
+    for (const { pod, unit, obstacle } of keyed.sort((a, b) => Number(b.isTied) - Number(a.isTied))) {
+      const site = this.#siteWithRoomFor(pod);
+      if (site) this.#keep(site.node.name, unit, obstacle);
+    }
+  }
+
   /** Says whether any such node is known. */
   #keepWhereItRan(unit: Unit, noted: readonly string[], obstacle: string): boolean {
     const names = [...unit.pods.flatMap(({ nodeName }) => nodeName ?? []), ...noted];
@@ -119,8 +139,8 @@ class NodeKeeper {
     return names.length > 0;
   }
 
-  /** The first node with room for the pod. When none has, one that could take it is still better than none. */
-  #reserveRoom(pod: Pod): Site | undefined {
+  /** Binds the pod to the first node with room for it. When none has, one that could take it is still better than none. */
+  #siteWithRoomFor(pod: Pod): Site | undefined {
     const { board } = this;
     const isSuitable = this.#testFor(pod);
     for (const site of this.#sites) {
