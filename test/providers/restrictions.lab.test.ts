@@ -5,6 +5,7 @@ import { runCli } from '../support/cli.js';
 import { deployment, policy } from '../support/objects.js';
 import { openLab, startLoggedController } from '../support/open-lab.js';
 import { untilRunning } from '../turndown/site.js';
+import { asleep } from '../turndown/stage.js';
 
 const lab = await openLab();
 
@@ -71,4 +72,24 @@ test('restore at night gives back the size of a pool that ebbtide grows, or says
   pool.outOfStock = false;
   await untilRunning(lab, 2);
   expect(await ebbtide('restore', '--yes')).toMatchObject({ code: 0 });
+});
+
+test('restore gives back the fields that it sets, and names a sleeper whose record is gone', async () => {
+  const names = ['known', 'lost'];
+  await lab.apply(names.map((name) => deployment(name, { replicas: 1 })));
+  for (const name of names) {
+    const { metadata } = deployment(name, asleep(1));
+    const patch = JSON.stringify({ metadata: { annotations: metadata.annotations }, spec: { replicas: 0 } });
+    await lab.kubectl('patch', 'deployment', name, '--field-manager=ebbtide', '--type=merge', '-p', patch);
+  }
+  await lab.kubectl('annotate', 'deployment', 'lost', 'ebbtide.dev/record-');
+  // Its ReplicaSet would otherwise hold a copy of the record.
+  await lab.kubectl('delete', 'replicaset', '--all');
+
+  const { code, stdout, stderr } = await ebbtide('restore', '--yes', '-o', 'json');
+  expect([code, JSON.parse(stdout).left]).toEqual([1, ['Deployment default/lost']]);
+  expect(stderr).toContain('Deployment default/lost: it is asleep');
+  const known = await lab.api.get(deployment('known'));
+  expect(known?.spec).toMatchObject({ replicas: 1 });
+  expect(known?.metadata.managedFields?.map(({ manager }) => manager)).not.toContain('ebbtide');
 });
