@@ -1,11 +1,25 @@
-import type { KubeObject } from '../../src/model/wire.js';
-import type { Pod } from '../kinds.js';
+import { conditionOf, type KubeObject } from '../../src/model/wire.js';
+import type { Node, Pod } from '../kinds.js';
 import type { Change } from './history.js';
 
-/** The replica count that a workload's owner last asked for. The random workload writes it with each count. */
+/**
+ * A label with the replica count that a workload's owner last asked for, written together with each count.
+ * An annotation would not do, because `kubectl rollout undo` replaces those.
+ */
 export const INTENDED = 'lab.ebbtide.dev/replicas';
 
 export type Scaled = KubeObject<{ readonly replicas?: number }>;
+
+/** A command that a user ran, and the state in which it found its workload. */
+export interface Deploy {
+  readonly command: 'helm upgrade' | 'helm rollback' | 'kubectl rollout undo';
+  readonly state: 'awake' | 'asleep';
+  readonly at: number;
+  /** What it printed, if it failed. */
+  readonly error?: string;
+}
+
+export type Report = (when: { readonly at: number }, violation: string) => void;
 
 interface StoredRecord {
   readonly fields?: Record<string, { readonly prior: unknown }>;
@@ -15,6 +29,9 @@ interface StoredRecord {
 /** Read without the product's parser. */
 export const recordOf = (object: KubeObject | undefined): StoredRecord | undefined =>
   JSON.parse(object?.metadata.annotations?.['ebbtide.dev/record'] ?? 'null') ?? undefined;
+
+export const savedReplicas = (object: KubeObject | undefined): unknown =>
+  recordOf(object)?.fields?.['/spec/replicas']?.prior;
 
 export const describe = ({ kind, metadata }: KubeObject): string =>
   `${kind} ${metadata.namespace ? `${metadata.namespace}/` : ''}${metadata.name}`;
@@ -34,7 +51,17 @@ export const wasEvicted = ({ status }: Pod): boolean =>
 
 export const isPlaceholder = ({ metadata }: KubeObject): boolean => metadata.namespace === 'ebbtide';
 
+export const isUnreachable = (node: KubeObject | undefined): boolean =>
+  conditionOf((node as Node | undefined)?.status, 'Ready')?.status === 'Unknown';
+
+export const EXCLUDED_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
 export function intendedReplicas({ metadata }: KubeObject): number | undefined {
-  const text = metadata.annotations?.[INTENDED];
+  const text = metadata.labels?.[INTENDED];
   return text === undefined ? undefined : Number(text);
+}
+
+export function track<T>(map: Map<string, T>, key: string, value: T | undefined): void {
+  if (value === undefined) map.delete(key);
+  else map.set(key, value);
 }

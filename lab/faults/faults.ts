@@ -3,12 +3,15 @@ import type { Dice } from '../../test/support/dice.js';
 import { eventually } from '../eventually.js';
 import { anyChange, type Match, type ProxiedRequest } from '../fault-proxy.js';
 import type { Lab } from '../lab.js';
+import type { Deploys } from './deploys.js';
+import { isUnreachable } from './evidence.js';
 import type { Replica } from './replica.js';
 import type { Scenario } from './scenario.js';
 
 export interface Stage {
   readonly lab: Lab;
   readonly scenario: Scenario;
+  readonly deploys: Deploys;
   /** The first is never killed, so that its memory can be followed through a whole run. */
   readonly replicas: readonly [Replica, Replica];
   readonly dice: Dice;
@@ -18,6 +21,9 @@ export interface Stage {
 
 /** Resolves, once it is over, with the write at which it struck. */
 type Fault = (stage: Stage) => Promise<ProxiedRequest>;
+
+/** Seconds until Kubernetes deletes the pods of an unreachable node. */
+export const UNREACHABLE_TOLERATION = 1;
 
 /** The writes around which a fault can do most harm. */
 const MOMENTS = [
@@ -49,7 +55,8 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
   },
 
   async 'API server restarted'(stage) {
-    const { write } = await midAction(stage, () => stage.lab.restartApiServer());
+    // A deploy during the outage would fail whatever ebbtide did.
+    const { write } = await stage.deploys.suspendedFor(() => midAction(stage, () => stage.lab.restartApiServer()));
     return write;
   },
 
@@ -68,6 +75,25 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
     forAWhile(stage, ({ proxy }) => {
       for (let nth = 1; nth < 200; nth += stage.dice.between(1, 3)) void proxy.loseReply(anyChange, nth);
     }),
+
+  async 'kubelets silent'(stage) {
+    const { lab, dice, patience } = stage;
+    let silent: string[] = [];
+    const { write } = await midAction(stage, async () => {
+      const names = (await lab.nodes()).map(({ metadata }) => metadata.name);
+      silent = dice.several(1, 3, () => dice.pick(names));
+      lab.kubelets.silence(...silent);
+    });
+    try {
+      await eventually(async () =>
+        (await lab.nodes()).filter(({ metadata }) => silent.includes(metadata.name)).every(isUnreachable),
+      );
+      await delay(UNREACHABLE_TOLERATION * 1000 + patience);
+    } finally {
+      lab.kubelets.resume(...silent);
+    }
+    return write;
+  },
 
   async 'provider failing'(stage) {
     const { spot, onDemand } = stage.scenario;

@@ -1,18 +1,24 @@
 import type { KubeObject } from '../../src/model/wire.js';
 import { DELETE_MACHINE, type Machine } from '../cluster-api/objects.js';
 import { isReady, isWorkload, type Pod } from '../kinds.js';
+import { Counts } from './counts.js';
 import {
   appOf,
+  type Deploy,
   describe,
   ends,
   intendedReplicas,
   isLive,
   isPlaceholder,
-  recordOf,
+  isUnreachable,
+  type Report,
   type Scaled,
+  track,
   wasEvicted,
 } from './evidence.js';
 import type { Change } from './history.js';
+import { Losses } from './losses.js';
+import { Mornings } from './mornings.js';
 
 /** What the scenario's policies promise, said again in the judge's own terms. */
 export interface Promises {
@@ -30,14 +36,19 @@ type Budget = KubeObject<{ readonly maxUnavailable?: number }>;
 /** Checks every write against the cluster as it was at that very write. It shares no code with the planner. */
 export class Judge {
   readonly violations: string[] = [];
+  readonly #report: Report = ({ at }, text) => this.violations.push(`${new Date(at).toISOString()} ${text}`);
   readonly #pods = new Map<string, Pod>();
   readonly #workloads = new Map<string, Scaled>();
   readonly #budgets = new Map<string, Budget>();
   /** For each workload, how many of its evicted pods have no Ready successor yet. */
   readonly #down = new Map<string, number>();
+  readonly #unreachable = new Map<string, true>();
   readonly #removedNodes = new Set<string | undefined>();
   /** Pods that a scheduler which lags has bound to a node that was already removed. */
   readonly #misplaced = new Set<string | undefined>();
+  readonly #counts = new Counts(this.#report);
+  readonly #losses = new Losses(this.#report);
+  readonly mornings = new Mornings(this.#workloads, (app) => this.#readyPodsOf(app), this.#report);
 
   constructor(private readonly promises: Promises) {}
 
@@ -46,8 +57,18 @@ export class Judge {
     if (object?.kind === 'Pod') this.#seePod(object as Pod, change);
     if (object?.kind === 'Deployment' || object?.kind === 'StatefulSet') this.#seeWorkload(object as Scaled, change);
     if (object?.kind === 'PodDisruptionBudget') track(this.#budgets, appOf(object), change.after as Budget);
+    if (object?.kind === 'Node')
+      track(this.#unreachable, object.metadata.name, isUnreachable(change.after) || undefined);
     if (object?.kind === 'Machine' && ends(change)) this.#seeRemoval(object as Machine, change);
     if (object?.kind === 'MachineDeployment') this.#seeResize(change);
+    this.#counts.see(change);
+    this.#losses.see(change);
+    this.mornings.see(change.at, this.promises.mayBeDown(change.at));
+  }
+
+  seeDeploy(deploy: Deploy): void {
+    const { command, state, error } = deploy;
+    if (error !== undefined) this.#report(deploy, `${command} failed while its workload was ${state}: ${error}`);
   }
 
   #seePod(pod: Pod, change: Change): void {
@@ -82,11 +103,14 @@ export class Judge {
 
   /** A workload that has meanwhile been scaled down is owed no more pods than it lacks. */
   #count(app: string, step: number): number {
-    const ready = [...this.#pods.values()].filter((pod) => appOf(pod) === app && isReady(pod)).length;
-    const lacking = (this.#workloads.get(app)?.spec?.replicas ?? 0) - ready;
+    const lacking = (this.#workloads.get(app)?.spec?.replicas ?? 0) - this.#readyPodsOf(app);
     const down = Math.max(0, Math.min(lacking, (this.#down.get(app) ?? 0) + step));
     track(this.#down, app, down || undefined);
     return down;
+  }
+
+  #readyPodsOf(app: string): number {
+    return [...this.#pods.values()].filter((pod) => appOf(pod) === app && isReady(pod)).length;
   }
 
   #seeWorkload(workload: Scaled, change: Change): void {
@@ -97,9 +121,6 @@ export class Judge {
     const replicas = workload.spec?.replicas;
     if (!after || intended === undefined || replicas === intended) return;
 
-    if (replicas !== 0 || recordOf(workload)?.fields?.['/spec/replicas']?.prior !== intended) {
-      this.#report(change, `${describe(workload)} lost its count of ${intended} replicas`);
-    }
     const maySleep =
       this.promises.mayBeDown(change.at) && !this.promises.awakeNamespaces.includes(workload.metadata.namespace ?? '');
     if (before?.spec?.replicas !== replicas && !maySleep) {
@@ -111,8 +132,10 @@ export class Judge {
     const node = machine.status?.nodeRef?.name;
     if (!node) return;
     this.#removedNodes.add(node);
+    // A deleted pod on an unreachable node has not been told to stop, so it may well be running.
+    const runs = (pod: Pod): boolean => isLive(pod) || this.#unreachable.has(node);
     const busy = [...this.#pods.values()].find(
-      (pod) => pod.spec?.nodeName === node && isLive(pod) && isWorkload(pod) && !isPlaceholder(pod),
+      (pod) => pod.spec?.nodeName === node && runs(pod) && isWorkload(pod) && !isPlaceholder(pod),
     );
     if (busy) this.#report(change, `node ${node} was removed while it ran ${describe(busy)}`);
     if (machine.metadata.annotations?.[DELETE_MACHINE] === undefined) {
@@ -128,13 +151,4 @@ export class Judge {
       this.#report(change, `pool ${after?.metadata.name} was shrunk to ${size}, below its minimum of ${min}`);
     }
   }
-
-  #report({ at }: Change, text: string): void {
-    this.violations.push(`${new Date(at).toISOString()} ${text}`);
-  }
-}
-
-function track<T>(map: Map<string, T>, key: string, value: T | undefined): void {
-  if (value === undefined) map.delete(key);
-  else map.set(key, value);
 }

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import type { KubeObject, Labels } from '../../src/model/wire.js';
 import { policy } from '../../test/support/objects.js';
 import type { MachinePool } from '../cluster-api/pool.js';
@@ -11,7 +12,10 @@ const UP = 42_000;
 const LATE = 10_000;
 const NIGHTS_AHEAD = 16;
 
-/** Two pools and a policy of every kind, on a clock where an hour's work takes seconds. */
+/** Keeps all but the database off the pool with local disks, so that only their volumes can keep those nodes. */
+export const STORAGE_TAINT = { key: 'dedicated', value: 'storage', effect: 'NoSchedule' };
+
+/** Three pools and a policy of every kind, on a clock where an hour's work takes seconds. */
 export class Scenario implements Promises {
   readonly protectedNamespace = 'experiments';
   readonly awakeNamespaces = ['experiments', 'monitoring'];
@@ -23,15 +27,18 @@ export class Scenario implements Promises {
     private readonly lab: Lab,
     readonly spot: MachinePool,
     readonly onDemand: MachinePool,
+    private readonly storage: MachinePool,
     readonly poolAnnotations: ReadonlyMap<string, Labels>,
   ) {}
 
   static async create(lab: Lab): Promise<Scenario> {
     const timing = { bootSeconds: 0.5, shutdownSeconds: 0.3 };
-    const spot = await lab.addPool('spot', { replicas: 4, min: 1, max: 9, ...timing });
-    const onDemand = await lab.addPool('on-demand', { replicas: 3, ...timing });
+    await lab.addStorage();
+    const spot = await lab.addPool('spot', { replicas: 4, min: 1, max: 9, zones: ['a', 'b'], ...timing });
+    const onDemand = await lab.addPool('on-demand', { replicas: 3, zones: ['a', 'b'], ...timing });
+    const storage = await lab.addPool('storage', { replicas: 2, zones: ['c'], taints: [STORAGE_TAINT], ...timing });
     const annotations = new Map([[spot.name, (await spot.deployment())?.metadata.annotations ?? {}]]);
-    return new Scenario(lab, spot, onDemand, annotations);
+    return new Scenario(lab, spot, onDemand, storage, annotations);
   }
 
   /** Call it once the workload is running, so that the node it adds is an empty one. */
@@ -45,6 +52,16 @@ export class Scenario implements Promises {
   /** Puts every policy back as written, whatever was edited, suspended or deleted. */
   applyPolicies(): Promise<void> {
     return this.lab.apply(this.policies);
+  }
+
+  /** Calls off the nights that have not begun, until the next `applyPolicies`. Resolves when it is day. */
+  async awaitLongDay(): Promise<void> {
+    const now = Date.now();
+    const tonight = this.#comingNights().filter(({ from }) => Date.parse(from) <= now);
+    const lastNight = { from: new Date(now - 2 * CYCLE).toISOString(), until: new Date(now - CYCLE).toISOString() };
+    const [night = lastNight] = tonight;
+    await this.lab.api.patch(policy('Turndown', 'nights', {}), { spec: { schedule: { during: [night] } } });
+    await delay(Math.max(0, Date.parse(night.until) - Date.now()));
   }
 
   mayBeDown(at: number): boolean {
@@ -62,6 +79,7 @@ export class Scenario implements Promises {
           consolidationPolicy: ['Empty', 'Underutilized', 'Underweight'],
           consolidateAfter: '2s',
           drainTimeout: '30s',
+          loadBalancerDelay: '1s',
           budgets: [{ nodes: 3 }, { nodes: 30, per: '1m' }],
         },
         suspend: false,
@@ -74,6 +92,7 @@ export class Scenario implements Promises {
       policy('Protection', 'spare', protects),
       pool(this.spot, { weight: 10, maxNodes: 4, billing: { hourlyPrice: 0.1, margin: '2s' } }),
       pool(this.onDemand, { maxNodes: 8, billing: { hourlyPrice: 0.3, period: '16s', margin: '7s' } }),
+      pool(this.storage, { maxNodes: 2, billing: { hourlyPrice: 0.5, margin: '2s' } }),
       policy('Turndown', 'nights', {
         schedule: { during: this.#comingNights() },
         keepAlive: [{ namespaces: ['monitoring'] }],
@@ -85,7 +104,7 @@ export class Scenario implements Promises {
     ];
   }
 
-  #comingNights(): object[] {
+  #comingNights(): { from: string; until: string }[] {
     const today = Math.floor((Date.now() - this.#start) / CYCLE);
     return Array.from({ length: NIGHTS_AHEAD }, (_, index) => {
       const dawn = this.#start + (today + index) * CYCLE;

@@ -4,7 +4,7 @@ import compile from '../../test/support/compile.js';
 import { startLab } from '../lab.js';
 import { FAULTS } from './faults.js';
 import { levels, memoryViolations } from './memory.js';
-import { Trial } from './trial.js';
+import { LAB_OPTIONS, Trial } from './trial.js';
 
 const PATIENCE = 5000;
 
@@ -22,7 +22,7 @@ if (!(minutes > 0) || !Number.isInteger(seed)) {
 }
 
 compile();
-const lab = await startLab({ storage: 'json' });
+const lab = await startLab(LAB_OPTIONS);
 const trial = await Trial.start(lab, seed, PATIENCE);
 
 const problems = new Set<string>();
@@ -35,7 +35,7 @@ function note(found: readonly string[]): void {
 }
 
 const end = Date.now() + minutes * 60_000;
-while (Date.now() < end) {
+for (let round = 0; Date.now() < end; round++) {
   for (const fault of Object.keys(FAULTS)) {
     if (Date.now() >= end) break;
     await trial.suffer(fault).then(
@@ -44,6 +44,8 @@ while (Date.now() < end) {
     );
     note(await trial.violations());
   }
+  // Every other restore comes without a roll call, so that it can also fall in a night.
+  if (round % 2 === 0) await trial.rollCall();
   note(await trial.restore());
   say('restored');
   await trial.stage.scenario.applyPolicies();

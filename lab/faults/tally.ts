@@ -2,7 +2,17 @@ import type { KubeObject } from '../../src/model/wire.js';
 import { isProtected } from '../autoscalers/karpenter-objects.js';
 import type { Machine } from '../cluster-api/objects.js';
 import { isReady, type Node, type Pod } from '../kinds.js';
-import { appOf, ends, intendedReplicas, isPlaceholder, recordOf, type Scaled, wasEvicted } from './evidence.js';
+import {
+  appOf,
+  type Deploy,
+  EXCLUDED_FROM_LOAD_BALANCERS,
+  ends,
+  intendedReplicas,
+  isPlaceholder,
+  recordOf,
+  type Scaled,
+  wasEvicted,
+} from './evidence.js';
 import type { Change } from './history.js';
 
 const FEATURES = [
@@ -13,10 +23,20 @@ const FEATURES = [
   'nodes removed: Underutilized',
   'nodes removed: Underweight',
   'nodes removed: Turndown',
+  'nodes taken out of load balancers',
   'evictions under a budget',
   'evictions without a budget',
+  'DaemonSet pods evicted',
+  'volumes detached',
+  'runs finished',
   'workloads put to sleep',
   'workloads woken',
+  'helm upgrade, awake',
+  'helm upgrade, asleep',
+  'helm rollback, awake',
+  'helm rollback, asleep',
+  'kubectl rollout undo, awake',
+  'kubectl rollout undo, asleep',
   'pods protected',
   'Reservation pods started',
   'Headroom pods started',
@@ -46,24 +66,33 @@ export class Tally {
     if (object.kind === 'PoolPolicy') this.add('nodes held for paid time', growth(heldBy));
     if (object.kind === 'Node') {
       this.add('nodes steered', growth(isSteered));
+      this.add('nodes taken out of load balancers', growth(isExcluded));
       this.#removalReasons.set(object.metadata.name, recordOf(object)?.removal?.reason);
     }
     if (object.kind === 'Machine' && ends(change)) {
       const reason = this.#removalReasons.get((object as Machine).status?.nodeRef?.name ?? '');
       this.add(reason ? `nodes removed: ${reason}` : 'launches withdrawn');
     }
-    if (object.kind !== 'ReplicaSet' && intendedReplicas(object) !== undefined) {
+    if (intendedReplicas(object) !== undefined) {
       this.add('workloads put to sleep', growth(isAsleep));
       this.add('workloads woken', -growth(isAsleep));
     }
+    if (object.kind === 'VolumeAttachment' && !change.after) this.add('volumes detached');
     if (object.kind !== 'Pod') return;
+    if (object.metadata.ownerReferences?.[0]?.kind === 'Pipeline') this.add('runs finished', growth(hasSucceeded));
     if (isPlaceholder(object)) {
       this.add(`${object.metadata.labels?.['ebbtide.dev/placeholder-kind']} pods started`, growth(isReady));
     } else if (ends(change) && wasEvicted(object as Pod)) {
-      this.add(`evictions ${this.#budgeted.has(appOf(object)) ? 'under' : 'without'} a budget`);
+      const isDaemon = object.metadata.ownerReferences?.[0]?.kind === 'DaemonSet';
+      const budget = this.#budgeted.has(appOf(object)) ? 'under' : 'without';
+      this.add(isDaemon ? 'DaemonSet pods evicted' : `evictions ${budget} a budget`);
     } else {
       this.add('pods protected', growth(isProtected));
     }
+  }
+
+  seeDeploy({ command, state }: Deploy): void {
+    this.add(`${command}, ${state}`);
   }
 
   add(what: string, amount = 1): void {
@@ -74,4 +103,6 @@ export class Tally {
 const replicasOf = ({ spec }: Scaled) => spec?.replicas;
 const isAsleep = ({ spec }: Scaled) => spec?.replicas === 0;
 const heldBy = ({ status }: KubeObject<object, { held?: number }>) => status?.held;
+const hasSucceeded = ({ status }: Pod) => status?.phase === 'Succeeded';
+const isExcluded = ({ metadata }: Node) => metadata.labels?.[EXCLUDED_FROM_LOAD_BALANCERS] !== undefined;
 const isSteered = ({ spec }: Node) => spec?.taints?.some(({ effect }) => effect === 'PreferNoSchedule');

@@ -3,7 +3,8 @@ import type { Node } from '../kinds.js';
 import { describe, intendedReplicas, isPlaceholder, type Scaled } from './evidence.js';
 
 /** ebbtide's own keys, and those of other tools that nobody else in the scenario writes. */
-const MARK = /(?<!lab\.)ebbtide|do-not-disrupt|safe-to-evict|scale-down-disabled|descheduler|delete-machine/;
+const MARK =
+  /(?<!lab[.-])ebbtide|do-not-disrupt|safe-to-evict|scale-down-disabled|descheduler|delete-machine|load-balancers/;
 const CREATED_KINDS = ['Deployment', 'ReplicaSet', 'Pod', 'PodDisruptionBudget'];
 
 /** What `restore` has failed to undo. `poolAnnotations` are those that each MachineDeployment began with. */
@@ -21,9 +22,9 @@ function* tracesOn(object: KubeObject, poolAnnotations: ReadonlyMap<string, Labe
   }
   if (isPlaceholder(object) && CREATED_KINDS.includes(object.kind)) yield 'still exists';
 
-  const intended = object.kind === 'ReplicaSet' ? undefined : intendedReplicas(object);
+  const intended = intendedReplicas(object);
   const replicas = (object as Scaled).spec?.replicas;
-  if (intended !== undefined && object.kind !== 'ControllerRevision' && replicas !== intended) {
+  if (intended !== undefined && replicas !== intended) {
     yield `has ${replicas} replicas, not ${intended}`;
   }
   if (object.kind !== 'MachineDeployment') return;

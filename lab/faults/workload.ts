@@ -1,33 +1,41 @@
 import type { KubeObject } from '../../src/model/wire.js';
 import type { Dice } from '../../test/support/dice.js';
-import { daemonSet, deployment, job, pdb, statefulSet, type WorkloadOptions } from '../../test/support/objects.js';
+import { daemonSet, object, pdb, statefulSet } from '../../test/support/objects.js';
 import { eventually } from '../eventually.js';
 import { isReady } from '../kinds.js';
 import type { Lab } from '../lab.js';
 import type { Actor } from '../world.js';
+import { app, OUTLASTS_SILENCE } from './apps.js';
 import { INTENDED, type Scaled } from './evidence.js';
+import { STORAGE_TAINT } from './scenario.js';
 
 /** In steps: the load is low for the first part of each tide, and high for the rest. */
 const TIDE = 29;
 const LOW = 21;
 
-function app(id: string, replicas: number, options: WorkloadOptions, build = deployment): KubeObject {
-  const annotations = { [INTENDED]: `${replicas}` };
-  return build(id, { replicas, annotations, readyAfter: 0.4, terminateAfter: 0.2, ...options });
-}
+/** Pods on zonal disks ask for no CPU, so that they fit any node in their zone. ebbtide cannot choose a new node's zone. */
+const ON_ZONAL_DISKS = { cpu: 0, storageClass: 'zonal' };
+const ON_LOCAL_DISKS = {
+  // Each fills a node, so that a scale-down leaves a node with nothing on it but a volume.
+  cpu: 3,
+  storageClass: 'local',
+  nodeSelector: { pool: STORAGE_TAINT.value },
+  tolerations: [STORAGE_TAINT],
+};
 
-/** The cluster's users: they scale services with a tide, run jobs, and start and end protected experiments. */
+/** The cluster's users: they scale services with a tide, and start and end protected experiments. */
 export class Workload implements Actor {
+  /** Another user rolls this one back now and then. */
+  readonly cart = app('shop/cart', 3, { cpu: '700m' });
   readonly #services = [
     app('shop/web', 4, { cpu: 1 }),
-    app('shop/cart', 3, { cpu: '700m' }),
+    this.cart,
     app('shop/search', 3, { cpu: '1500m' }),
-    app('shop/queue', 2, { cpu: '500m' }, statefulSet),
     app('monitoring/metrics', 3, { cpu: '400m' }),
     app('monitoring/logs', 3, { cpu: '300m' }),
   ];
+  readonly #database = app('shop/database', 2, ON_LOCAL_DISKS, statefulSet);
   /** What will be deleted, oldest first. */
-  readonly #jobs: KubeObject[] = [];
   readonly #experiments: KubeObject[] = [];
   #steps = 0;
 
@@ -39,12 +47,19 @@ export class Workload implements Actor {
   async deploy(): Promise<void> {
     await this.lab.apply(
       this.#services,
-      daemonSet('kube-system/agent', { tolerations: [{ operator: 'Exists' }] }),
+      this.#database,
+      app('shop/queue', 2, ON_ZONAL_DISKS, statefulSet),
+      app('shop/cache', 1, { ...ON_ZONAL_DISKS, whenScaled: 'Delete' }, statefulSet),
+      daemonSet('kube-system/agent', { tolerations: [{ operator: 'Exists' }], gracePeriod: 1 }),
+      daemonSet('kube-system/log-shipper', { cpu: 0, gracePeriod: 1 }),
+      object('v1', 'Service', 'shop/web', {
+        spec: { type: 'LoadBalancer', selector: { app: 'web' }, ports: [{ port: 80 }] },
+      }),
       pdb('shop/web', { maxUnavailable: 2 }),
       pdb('monitoring/metrics', { maxUnavailable: 1 }),
     );
     await this.#startExperiment();
-    await eventually(async () => (await this.lab.pods('app=web')).some(isReady));
+    await eventually(async () => (await this.lab.pods('app=database')).filter(isReady).length === 2);
   }
 
   async step(): Promise<void> {
@@ -54,11 +69,10 @@ export class Workload implements Actor {
     const scalings = this.#services
       .filter(() => dice.chance(phase === 0 || phase === LOW ? 0.9 : 0.04))
       .map((service) => ({ service, replicas: phase < LOW ? dice.between(2, 3) : dice.between(4, 7) }));
-    const batch = dice.maybe(0.08, () => ({ cpu: dice.between(1, 3), runFor: dice.between(1, 4) }));
     const startsExperiment = dice.chance(0.05);
 
     for (const { service, replicas } of scalings) await this.#scale(service, replicas);
-    if (batch) await this.#rotate(this.#jobs, job(`shop/report-${this.#steps}`, batch), 3);
+    if (phase === 0 || phase === LOW) await this.#scale(this.#database, phase === 0 ? 1 : 2);
     if (startsExperiment) await this.#startExperiment();
   }
 
@@ -66,20 +80,17 @@ export class Workload implements Actor {
   async #scale(service: KubeObject, replicas: number): Promise<void> {
     const found = await this.lab.api.get<Scaled>(service);
     if (!found?.spec?.replicas) return;
-    const metadata = { resourceVersion: found.metadata.resourceVersion, annotations: { [INTENDED]: `${replicas}` } };
+    const metadata = { resourceVersion: found.metadata.resourceVersion, labels: { [INTENDED]: `${replicas}` } };
     await this.lab.api.patch(found, { metadata, spec: { replicas } });
   }
 
-  #startExperiment(): Promise<void> {
-    return this.#rotate(this.#experiments, app(`experiments/trial-${this.#steps}`, 1, { cpu: '300m' }), 1);
-  }
-
-  async #rotate(running: KubeObject[], fresh: KubeObject, keep: number): Promise<void> {
-    running.push(fresh);
+  async #startExperiment(): Promise<void> {
+    const fresh = app(`experiments/trial-${this.#steps}`, 1, { cpu: '300m', tolerations: [OUTLASTS_SILENCE] });
+    this.#experiments.push(fresh);
     await this.lab.apply(fresh);
-    for (const old of running.slice(0, -keep)) {
+    for (const old of this.#experiments.slice(0, -1)) {
       await this.lab.api.delete(old, { preconditions: {}, propagationPolicy: 'Background' });
-      running.shift();
+      this.#experiments.shift();
     }
   }
 }

@@ -23,5 +23,5 @@ test('a leader that thaws in the middle of a removal does not finish it', async 
 
   first.thaw();
   await eventually(() => first.logs.some(({ action, request }) => action === 'CallProvider' || request));
-  await consistently(async () => expect(await pool.replicas()).toBe(1));
+  await consistently(async () => expect(await pool.replicas()).toBe(1), { until: first.passes() });
 });

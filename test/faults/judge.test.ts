@@ -1,22 +1,36 @@
 import { describe, expect, test } from 'vitest';
 import { DELETE_MACHINE, MIN_SIZE } from '../../lab/cluster-api/objects.js';
-import { INTENDED } from '../../lab/faults/evidence.js';
+import { type Deploy, EXCLUDED_FROM_LOAD_BALANCERS, INTENDED } from '../../lab/faults/evidence.js';
 import { Judge } from '../../lab/faults/judge.js';
 import { tracesIn } from '../../lab/faults/traces.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { CREATED, deployment, node, object, pdb, pod, policy } from '../support/objects.js';
+import { CREATED, claim, deployment, node, object, pdb, pod, policy, replicaSet } from '../support/objects.js';
 
 const API = 'cluster.x-k8s.io/v1beta2';
 const deleting = { deletionTimestamp: CREATED };
 
-/** Plays the objects to a judge as successive writes. */
-function verdictOn(writes: KubeObject[], night = false) {
+/** What a judge can be shown besides an object: a deletion, a user's command, the time of day, or a roll call. */
+type Step = KubeObject | { gone: KubeObject } | Deploy | 'dusk' | 'dawn' | 'roll call begins' | 'roll call ends';
+
+/** Plays the steps to a judge. Objects are successive writes. */
+function verdictOn(steps: Step[], startsAtNight = false) {
+  let night = startsAtNight;
   const promises = { protectedNamespace: 'lab', awakeNamespaces: ['ops'], minNodes: { spot: 2 } };
   const judge = new Judge({ ...promises, mayBeDown: () => night });
   const latest = new Map<string | undefined, KubeObject>();
-  for (const after of writes) {
-    judge.see({ before: latest.get(after.metadata.uid), after, at: 0 });
-    latest.set(after.metadata.uid, after);
+  for (const step of steps) {
+    if (step === 'roll call begins') judge.mornings.beginRollCall();
+    else if (step === 'roll call ends') judge.mornings.endRollCall(0);
+    else if (typeof step === 'string') {
+      night = step === 'dusk';
+      // The judge notices the time at the next write, whatever that is.
+      judge.see({ after: node('any'), at: 0 });
+    } else if ('command' in step) judge.seeDeploy(step);
+    else if ('gone' in step) judge.see({ before: step.gone, at: 0 });
+    else {
+      judge.see({ before: latest.get(step.metadata.uid), after: step, at: 0 });
+      latest.set(step.metadata.uid, step);
+    }
   }
   return judge.violations.map((line) => line.slice(line.indexOf(' ') + 1));
 }
@@ -33,7 +47,11 @@ const budgeted = [...web, pdb('web', { maxUnavailable: 2 })];
 
 const scaled = (replicas: number, prior?: number, id = 'web') => {
   const record = JSON.stringify({ v: 1, fields: { '/spec/replicas': { prior, set: 0 } } });
-  return deployment(id, { replicas, annotations: { [INTENDED]: '3', ...(prior && { 'ebbtide.dev/record': record }) } });
+  return deployment(id, {
+    replicas,
+    labels: { [INTENDED]: '3' },
+    annotations: prior ? { 'ebbtide.dev/record': record } : {},
+  });
 };
 const machine = (options: object = {}) =>
   object(API, 'Machine', 'default/m1', { status: { nodeRef: { name: 'n1' } }, ...options });
@@ -41,8 +59,27 @@ const removal = [machine(), machine({ metadata: deleting, annotations: { [DELETE
 const sized = (replicas: number, annotations = {}) =>
   object(API, 'MachineDeployment', 'default/spot', { spec: { replicas }, annotations });
 
+const volumeTiedTo = (key: string, value: string) => {
+  const nodeSelectorTerms = [{ matchExpressions: [{ key, operator: 'In', values: [value] }] }];
+  const spec = { claimRef: { namespace: 'default', name: 'data' }, nodeAffinity: { required: { nodeSelectorTerms } } };
+  return object('v1', 'PersistentVolume', 'pv1', { spec });
+};
+const attachment = (options: object = {}) =>
+  object('storage.k8s.io/v1', 'VolumeAttachment', 'va1', {
+    spec: { nodeName: 'n1', source: { persistentVolumeName: 'pv1' } },
+    ...options,
+  });
+const run = (options: object = {}) => pod('build', { node: 'n1', podSpec: { restartPolicy: 'Never' }, ...options });
+const unreachable = node('n1', { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } });
+const deploy = (command: Deploy['command'], error?: string): Deploy => ({ command, state: 'asleep', at: 0, error });
+const copy = (prior?: number) =>
+  replicaSet('web-1', { owner: scaled(0), annotations: scaled(0, prior).metadata.annotations });
+const undone = deployment('web', { replicas: 0, labels: { [INTENDED]: '3' }, cpu: 2 });
+const night: Step[] = [scaled(3), 'dusk', scaled(0, 3), 'dawn'];
+const rollCall = (...steps: Step[]): Step[] => ['roll call begins', ...steps, 'roll call ends'];
+
 describe('the judge objects to', () => {
-  test.each<[string, KubeObject[], RegExp, boolean?]>([
+  test.each<[string, Step[], RegExp, boolean?]>([
     ['a protected pod that ends', [deployment('lab/web'), running('lab/a'), evicted('lab/a')], /lab\/a was moved/],
     ['the eviction of a protected duplicate', [...duplicated, evicted('lab/b')], /lab\/b was moved: evicted/],
     [
@@ -60,13 +97,52 @@ describe('the judge objects to', () => {
     ['a sleeper with no saved count', [scaled(3), scaled(0)], /lost its count of 3/, true],
     ['a sleeper with the wrong saved count', [scaled(3), scaled(0, 2)], /lost its count of 3/, true],
     ['waking with too few replicas', [scaled(0, 3), scaled(1)], /lost its count of 3/, true],
+    ['a sleeper whose record goes without a rollback', [scaled(0, 3), copy(3), scaled(0)], /lost its count of 3/, true],
+    ['a rollback that leaves no copy of the count', [scaled(0, 3), copy(), undone], /lost its count of 3/, true],
+    [
+      'the loss of the last copy after a rollback',
+      [scaled(0, 3), copy(3), undone, copy()],
+      /lost its count of 3/,
+      true,
+    ],
     ['sleep by day', [scaled(3), scaled(0, 3)], /should be awake/],
     ['sleep of what is kept alive', [scaled(3, 0, 'ops/web'), scaled(0, 3, 'ops/web')], /should be awake/, true],
     ['the removal of a busy node', [running('a'), ...removal], /n1 was removed while it ran Pod default\/a/],
     ['a removal that named no victim', [machine(), machine({ metadata: deleting })], /without being named/],
     ['a pool shrunk below its minimum', [sized(2), sized(1)], /shrunk to 1, below its minimum of 2/],
-  ])('%s', (_, writes, complaint, night) => {
-    expect(verdictOn(writes, night)).toEqual([expect.stringMatching(complaint)]);
+    [
+      'a deleted claim',
+      [claim('data', 'zonal'), claim('data', 'zonal', { metadata: deleting })],
+      /default\/data was deleted/,
+    ],
+    [
+      'the removal of a node with a local volume',
+      [volumeTiedTo('kubernetes.io/hostname', 'n1'), ...removal],
+      /n1 was removed with the local volume of claim default\/data/,
+    ],
+    ['the removal of a node with an attached volume', [attachment(), ...removal], /pv1 still attached/],
+    [
+      'the removal of a node while a volume detaches',
+      [attachment(), attachment({ metadata: deleting }), ...removal],
+      /pv1 still attached/,
+    ],
+    [
+      'the removal of an unreachable node whose pod cannot have stopped',
+      [running('a'), unreachable, deleted('a'), ...removal],
+      /n1 was removed while it ran/,
+    ],
+    ['a killed run', [run(), run({ metadata: deleting })], /run of Pod default\/build was killed/],
+    ['a failed Helm upgrade', [deploy('helm upgrade', 'conflict')], /helm upgrade failed .*: conflict/],
+    ['a failed Helm rollback', [deploy('helm rollback', 'conflict')], /helm rollback failed .*: conflict/],
+    ['a workload that sleeps through a day', [...night, 'dusk'], /slept through a whole day/],
+    ['a workload that is asleep at the roll call', [...night, ...rollCall()], /0 of its 3 replicas .* not back/],
+    [
+      'a workload that lacks a Ready pod at the roll call',
+      [...night, ...rollCall(scaled(3), running('a'), running('b'), pod('c', { labels: { app: 'web' } }))],
+      /3 of its 3 replicas and 2 Ready pods, so it is not back/,
+    ],
+  ])('%s', (_, steps, complaint, isNight) => {
+    expect(verdictOn(steps, isNight)).toEqual([expect.stringMatching(complaint)]);
   });
 });
 
@@ -76,7 +152,7 @@ test('a protected pod that was there before its node was removed is not excused'
 });
 
 describe('the judge accepts', () => {
-  test.each<[string, KubeObject[], boolean?]>([
+  test.each<[string, Step[], boolean?]>([
     ['one eviction after another has been made good', [...web, evicted('a'), running('d'), evicted('b')]],
     ['as many evictions as the budget allows', [...budgeted, evicted('a'), evicted('b')]],
     ['a ReplicaSet that deletes its duplicate of a protected pod', [...duplicated, deleted('lab/b')]],
@@ -87,8 +163,19 @@ describe('the judge accepts', () => {
     ['a night of sleep', [scaled(3), scaled(0, 3), scaled(3)], true],
     ['the removal of a drained node', [running('a'), evicted('a'), ...removal]],
     ['a pool below its minimum at night', [sized(2), sized(0)], true],
-  ])('%s', (_, writes, night) => {
-    expect(verdictOn(writes, night)).toEqual([]);
+    [
+      'the removal of a node whose zonal volume has detached',
+      [volumeTiedTo('topology.kubernetes.io/zone', 'a'), attachment(), { gone: attachment() }, ...removal],
+    ],
+    ['the deletion of a finished run', [run(), run({ phase: 'Succeeded' }), { gone: run({ phase: 'Succeeded' }) }]],
+    ['a count that outlives a rollback on a ReplicaSet', [scaled(0, 3), copy(3), undone, scaled(0, 3), copy()], true],
+    ['a deploy that succeeds', [deploy('helm upgrade')]],
+    [
+      'a workload that is back in the morning',
+      [...night, ...rollCall(scaled(3), running('a'), running('b'), running('c')), 'dusk', scaled(0, 3)],
+    ],
+  ])('%s', (_, steps, isNight) => {
+    expect(verdictOn(steps, isNight)).toEqual([]);
   });
 });
 
@@ -101,6 +188,7 @@ describe('after restore', () => {
     ['a record', node('n1', { annotations: { 'ebbtide.dev/record': '{}' } })],
     ["another tool's annotation", pod('a', { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } })],
     ['a label', pod('a', { labels: { 'ebbtide.dev/drain-blocked-by': 'x' } })],
+    ['a node that is out of load balancers', node('n1', { labels: { [EXCLUDED_FROM_LOAD_BALANCERS]: 'true' } })],
     ['a finalizer', policy('Turndown', 'nights', {}, { metadata: { finalizers: ['ebbtide.dev/restore'] } })],
     ['a placeholder', deployment('ebbtide/headroom')],
     ['a mark on a Machine', machine({ annotations: { [DELETE_MACHINE]: 'ebbtide' } })],

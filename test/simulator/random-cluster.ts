@@ -53,7 +53,7 @@ export function randomCluster(seed: number, options: SimulationOptions = {}) {
 
   for (let index = 1 + upTo(4); index > 0; index--) {
     const id = `${pick('default', 'default', PROTECTED)}/app-${index}`;
-    const [build, cpu] = [pick(deployment, deployment, statefulSet), pick('500m', 1, 2, 3)];
+    const [build, cpu] = [pick(deployment, deployment, statefulSet), pick<string | number>('500m', 1, 2, 3)];
     const apart = { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: { app: `app-${index}` } } };
     const podSpec =
       random() < 0.2
