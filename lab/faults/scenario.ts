@@ -6,7 +6,7 @@ import type { Lab } from '../lab.js';
 import type { Promises } from './judge.js';
 
 /** The turndown is up for the first part of each cycle, and down for the rest. */
-const CYCLE = 60_000;
+const CYCLE = 66_000;
 const UP = 42_000;
 /** A write that was decided during a night may land this long after it. */
 const LATE = 10_000;
@@ -41,10 +41,10 @@ export class Scenario implements Promises {
     return new Scenario(lab, spot, onDemand, storage, annotations);
   }
 
-  /** Call it once the workload is running, so that the node it adds is an empty one. */
+  /** Call it once the workload is running, so that the nodes it adds are empty. */
   async begin(): Promise<void> {
-    await this.onDemand.scale(4);
-    await this.onDemand.settled();
+    await Promise.all([this.onDemand.scale(4), this.storage.scale(3)]);
+    await Promise.all([this.onDemand.settled(), this.storage.settled()]);
     this.#start = Date.now();
     await this.applyPolicies();
   }
@@ -91,8 +91,8 @@ export class Scenario implements Promises {
       // Another over the same pods, which can be deleted without breaking the promise.
       policy('Protection', 'spare', protects),
       pool(this.spot, { weight: 10, maxNodes: 4, billing: { hourlyPrice: 0.1, margin: '2s' } }),
-      pool(this.onDemand, { maxNodes: 8, billing: { hourlyPrice: 0.3, period: '16s', margin: '7s' } }),
-      pool(this.storage, { maxNodes: 2, billing: { hourlyPrice: 0.5, margin: '2s' } }),
+      pool(this.onDemand, { maxNodes: 8, billing: { hourlyPrice: 0.3, period: '20s', margin: '11s' } }),
+      pool(this.storage, { maxNodes: 3, billing: { hourlyPrice: 0.5, margin: '2s' } }),
       policy('Turndown', 'nights', {
         schedule: { during: this.#comingNights() },
         keepAlive: [{ namespaces: ['monitoring'] }],

@@ -13,8 +13,13 @@ import { STORAGE_TAINT } from './scenario.js';
 const TIDE = 29;
 const LOW = 21;
 
-/** Pods on zonal disks ask for no CPU, so that they fit any node in their zone. ebbtide cannot choose a new node's zone. */
-const ON_ZONAL_DISKS = { cpu: 0, storageClass: 'zonal' };
+const ON_ZONAL_DISKS = {
+  // ebbtide cannot choose a new node's zone, so they have to fit any node that is there.
+  cpu: 0,
+  storageClass: 'zonal',
+  // In a pool with billing periods the wait for a detach ends ahead of the charge, which here is only seconds away.
+  nodeSelector: { pool: 'spot' },
+};
 const ON_LOCAL_DISKS = {
   // Each fills a node, so that a scale-down leaves a node with nothing on it but a volume.
   cpu: 3,
