@@ -1,8 +1,11 @@
 import { expect, test } from 'vitest';
+import { withoutServerFields } from '../../lab/apply.js';
 import { minimalCrd } from '../../lab/crds.js';
+import { refOf } from '../../src/model/wire.js';
 import { runCli } from '../support/cli.js';
-import { deployment, pod, policy, recorded, replicaSet } from '../support/objects.js';
+import { deployment, pdb, pod, policy, recorded, replicaSet } from '../support/objects.js';
 import { openLab } from '../support/open-lab.js';
+import { scratchFile } from '../support/scratch.js';
 import { DATABASES, database } from '../turndown/stage.js';
 
 const lab = await openLab({ scheduler: false, controllerManager: false, kubelets: false });
@@ -25,6 +28,35 @@ test('restore undoes what it can read, and names what it cannot', async () => {
   });
   expect(stderr).toMatch(/Deployment default\/later: .* from a later release/);
   expect(await lab.kubectl('get', 'deployments', '-o', 'jsonpath={.items[*].spec.replicas}')).toBe('3 0');
+});
+
+test('restore wakes a custom resource, gives its field back, and passes over copies of its record', async () => {
+  const db = database('default/db');
+  const record = recorded({
+    of: 'Database.example.com/default/db',
+    by: ['Turndown/nights'],
+    fields: { '/spec/instances': { prior: 2, set: 0 } },
+  });
+  const deploy = (instances: number) =>
+    lab.kubectl(
+      'apply',
+      '--server-side',
+      '-f',
+      scratchFile('db.json', JSON.stringify(withoutServerFields({ ...db, spec: { instances } }))),
+    );
+  await lab.apply(minimalCrd(db), policy('Turndown', 'nights', { schedule: {}, customKinds: DATABASES }));
+  await deploy(2);
+  await lab.cluster.patch(refOf(db), { metadata: record, spec: { instances: 0 } });
+  const copy = {
+    ...database('default/copy', { instances: 0 }),
+    metadata: { namespace: 'default', name: 'copy', ...record },
+  };
+  await lab.apply(copy, pdb('default/copy', { ...record, minAvailable: 1 }));
+
+  const { code, stdout } = await restore();
+  expect([code, JSON.parse(stdout).left]).toEqual([0, []]);
+  expect([(await lab.api.get(db)).spec, (await lab.api.get(copy)).spec]).toEqual([{ instances: 2 }, { instances: 0 }]);
+  await deploy(3);
 });
 
 test('restore is not done while a placeholder waits for the garbage collector', async () => {
