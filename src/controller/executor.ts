@@ -86,12 +86,12 @@ export class Executor {
 
   /** Resolves with what to announce, or with nothing when the write was turned away and should be tried later. */
   async #perform(action: Action): Promise<readonly Notice[] | undefined> {
-    const { cluster, store, log } = this.parts;
+    const { cluster, store, gates, log } = this.parts;
     const { notices = [] } = action;
     log.debug({ action: action.type, object: targetKey(action) }, 'Writing');
     switch (action.type) {
       case 'Patch':
-        await sendPatch(action, cluster, store);
+        await sendPatch(action, { cluster, store, mayWrite: () => gates.admits({ ...action, scalesDown: false }) });
         return notices;
       case 'SetStatus':
         store.put(await cluster.patch(action.target, { status: action.status }, 'status'));

@@ -1,17 +1,27 @@
 import type { Action } from '../model/action.js';
-import { type Cluster, ClusterError } from '../model/cluster.js';
+import { type Cluster, ClusterError, isClusterFault } from '../model/cluster.js';
 import { releasePatch } from '../model/field-managers.js';
-import type { Meta } from '../model/meta.js';
+import { keyOf, type Meta } from '../model/meta.js';
 import { RECORD_ANNOTATION } from '../model/record.js';
 import type { Store } from '../model/store.js';
 import type { Json } from '../model/wire.js';
 
 const UNCHANGED = 'the server accepted it and changed nothing; a mutating webhook may be undoing it';
+/** A workload's own controller writes its status several times just after it has been scaled. */
+const RELEASE_TRIES = 6;
+
+interface Parts {
+  readonly cluster: Cluster;
+  readonly store: Store;
+  /** Whether the lease is still held. The executor asks only before an action's first write. */
+  mayWrite(): boolean;
+}
 
 /** Sends one of the executor's patches, on condition that its target has not changed, and stores the reply. */
-export async function sendPatch(action: Action & { type: 'Patch' }, cluster: Cluster, store: Store): Promise<void> {
+export async function sendPatch(action: Action & { type: 'Patch' }, parts: Parts): Promise<void> {
+  const { cluster, store } = parts;
   const { target, patch, release } = action;
-  if (release) return releaseFields(target, release.asleep, cluster, store);
+  if (release) return releaseFields(target, release.asleep, parts);
   const { resourceVersion } = target;
   const metadata = Object.assign({}, patch.metadata as Record<string, Json>, { resourceVersion });
   const patched = await cluster.patch(target, { ...patch, metadata });
@@ -19,13 +29,29 @@ export async function sendPatch(action: Action & { type: 'Patch' }, cluster: Clu
   if (patched.metadata.resourceVersion === resourceVersion && !target.deleting)
     throw new ClusterError('Invalid', UNCHANGED);
   store.put(patched);
+
+  // A Helm upgrade fails for as long as ebbtide manages the count, so this does not wait for the next pass.
+  const workload = store.workloads.get(keyOf(target));
+  if (workload?.writers?.stake !== 'Fields' || workload.writers.tool !== 'Applier' || workload.record?.created) return;
+  // The patch above stands even if this fails, and then the next pass plans the release.
+  await releaseFields(workload, workload.record?.fields !== undefined, parts).catch(() => undefined);
+}
+
+async function releaseFields(target: Meta, asleep: boolean, parts: Parts): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await tryRelease(target, asleep, parts);
+    } catch (error) {
+      if (!isClusterFault(error, 'Conflict') || tries === RELEASE_TRIES) throw error;
+    }
+  }
 }
 
 /** The store keeps no `managedFields`, so they are read now. */
-async function releaseFields(target: Meta, asleep: boolean, cluster: Cluster, store: Store): Promise<void> {
+async function tryRelease(target: Meta, asleep: boolean, { cluster, store, mayWrite }: Parts): Promise<void> {
   const live = await cluster.get(target);
   if (!live) store.forget(target);
   // With another record it may have woken or fallen asleep, so the next pass decides again.
   else if (live.metadata.annotations?.[RECORD_ANNOTATION] !== target.annotations[RECORD_ANNOTATION]) store.put(live);
-  else store.put(await cluster.patch(target, releasePatch(live, asleep)));
+  else if (mayWrite()) store.put(await cluster.patch(target, releasePatch(live, asleep)));
 }
