@@ -73,6 +73,8 @@ const nodeTemplate = z.object({
       effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
     }),
   ),
+  /** The keys of taints that only this one node has shown. They are learnt if the next node has them too. */
+  unconfirmed: z.object({ node: z.string(), taints: z.array(z.string()) }).optional(),
 });
 
 const notes = z.object({

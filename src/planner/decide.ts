@@ -49,12 +49,13 @@ export function decide(snapshot: Snapshot, now: number, { assumeProviders = fals
   const board = new Board(snapshot, fleet);
   for (const pod of vanishing) board.trial.unbind(pod);
   const keptForWaking = keepNodesForWaking(turndown.rulings, fleet, board, snapshot);
+  const localVolumes = localVolumesByNode(snapshot);
   const loadBalancers = new LoadBalancers(snapshot);
   const drains = new Drains(snapshot, fleet);
-  const concerns = { protection, turndown, placeholders, fleet, drains, keptForWaking, loadBalancers };
+  const concerns = { protection, turndown, placeholders, fleet, drains, keptForWaking, loadBalancers, localVolumes };
   const availability = new Availability(snapshot);
-  const guards = { unready: new UnreadyNodes(fleet, alarm), localVolumes: localVolumesByNode(snapshot) };
-  const context: Context = { snapshot, alarm, availability, board, vanishing, assumeProviders, ...guards, ...concerns };
+  const unready = new UnreadyNodes(fleet, alarm);
+  const context: Context = { snapshot, alarm, availability, board, vanishing, assumeProviders, unready, ...concerns };
 
   const growth = grow(context);
   const { nodes, wave, saved } = shrink(context, growth);

@@ -1,4 +1,5 @@
 import type { RemovalReason } from '../api/pool-policy.js';
+import type { Groups } from '../model/groups.js';
 import type { Node } from '../model/node.js';
 import type { Pod } from '../model/pod.js';
 import type { LaunchReason, Site } from './board.js';
@@ -9,6 +10,7 @@ import type { ProtectionPlan } from './protection/plan.js';
 import type { Reason } from './reason.js';
 import type { Drains } from './shrink/drains.js';
 import type { LoadBalancers } from './shutdown/load-balancers.js';
+import type { LocalVolume } from './storage/local-volumes.js';
 import type { TurndownPlan } from './turndown/plan.js';
 import type { KeptForWaking } from './waking/kept-nodes.js';
 
@@ -33,6 +35,8 @@ export interface Outcome {
   /** The nodes that sleeping workloads could not get again, by name. */
   readonly keptForWaking: ReadonlyMap<string, KeptForWaking>;
   readonly loadBalancers: LoadBalancers;
+  /** By the name of their node. */
+  readonly localVolumes: Groups<LocalVolume>;
   readonly protection: ProtectionPlan;
   readonly turndown: TurndownPlan;
   readonly placeholders: PlaceholderPlan;

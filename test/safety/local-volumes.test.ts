@@ -2,14 +2,16 @@ import { describe, expect, test } from 'vitest';
 import { HOUR } from '../../src/api/duration.js';
 import { AUTOSCALER_NODE_HOLD } from '../../src/model/names.js';
 import { planOf, poolPolicy, worker } from '../planner/scene.js';
-import { claim, deployment, object, pod, statefulSet } from '../support/objects.js';
+import { claim, cronJob, deployment, object, pod, statefulSet } from '../support/objects.js';
 import {
   affinity,
   bound,
   consolidating,
   csi,
   disposable,
+  EVENING,
   inZone,
+  MORNING,
   nights,
   onNode,
   removed,
@@ -47,6 +49,14 @@ describe('an empty node', () => {
     [
       'a claim of another workload than the disposable one',
       [...bound('data-db-x-0', onNode('a')), statefulSet('db', { ...disposable, replicas: 0, storageClass: 'disks' })],
+    ],
+    [
+      'a claim that only one of its users calls disposable',
+      [
+        ...bound('data-db-0', onNode('a')),
+        statefulSet('db', { replicas: 0, storageClass: 'disks' }),
+        cronJob('backup', { ...disposable, claims: ['data-db-0'] }),
+      ],
     ],
   ])('stays for %s', (_, objects) => {
     expect(verdictWith(objects)).toBe('Keep LocalVolume');
@@ -105,12 +115,38 @@ test('a turndown that evicts running pods still keeps the node of their volume',
   expect(removed(sim)).toEqual([]);
 });
 
-test('another autoscaler is kept from taking the node', async () => {
+test.each([{}, { committed: true }])(
+  'another autoscaler is kept from taking the node, with billing %j',
+  async (billing) => {
+    const { sim, pool } = simulated(['a']);
+    sim.manage(pool, { autoscaler: 'ClusterAutoscaler', billing });
+    sim.apply(...bound('data', onNode('a')));
+    await sim.runFor(HOUR);
+    expect(sim.snapshot.nodes.get('a').annotations[AUTOSCALER_NODE_HOLD]).toBe('true');
+  },
+);
+
+test('a node that no policy manages is held for as long as a sleep leaves its volume unused', async () => {
+  const { sim } = simulated(['a', 'b']);
+  sim.apply(nights(), ...bound('data', onNode('a')), deployment('db', { claims: ['data'] }));
+  const held = () =>
+    [...sim.snapshot.nodes.values()].flatMap(({ name, annotations }) =>
+      AUTOSCALER_NODE_HOLD in annotations ? name : [],
+    );
+  await sim.runUntil(EVENING);
+  expect(held()).toEqual(['a']);
+  await sim.runUntil(MORNING + HOUR);
+  expect(held()).toEqual([]);
+});
+
+test('the node on which a sleeper used a hostPath volume stays all night', async () => {
   const { sim, pool } = simulated(['a']);
-  sim.manage(pool, { autoscaler: 'ClusterAutoscaler' });
-  sim.apply(...bound('data', onNode('a')));
-  await sim.runFor(HOUR);
-  expect(sim.snapshot.nodes.get('a').annotations[AUTOSCALER_NODE_HOLD]).toBe('true');
+  sim.apply(nights(), ...bound('data', { hostPath: { path: '/data' } }), deployment('db', { claims: ['data'] }));
+  await sim.runFor(0);
+  pool.addNode({ name: '0-first-by-name' });
+  sim.manage(pool);
+  await sim.runUntil(MORNING);
+  expect(removed(sim)).toEqual(['0-first-by-name']);
 });
 
 test('a volume that is bound during a removal saves its node', async () => {

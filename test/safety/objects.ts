@@ -1,6 +1,8 @@
 import { HOUR } from '../../src/api/duration.js';
 import { DISPOSABLE, ZONE_LABEL } from '../../src/model/names.js';
+import type { PoolReport } from '../../src/model/provider.js';
 import { Simulation } from '../../src/simulator/simulation.js';
+import type { CloudPool } from '../../src/simulator/world/cloud-pool.js';
 import { NOON } from '../planner/scene.js';
 import { claim, type MetaOptions, object, policy } from '../support/objects.js';
 
@@ -37,3 +39,12 @@ export function simulated(names: string[], options = {}) {
 }
 
 export const removed = (sim: Simulation) => sim.journal.removals.map(({ name }) => name).sort();
+
+/** Has the pool's cloud say more, or something else, than the simulator's would. */
+export function reporting(pool: CloudPool, amend: (report: PoolReport) => Partial<PoolReport>) {
+  const plain = pool.describe.bind(pool);
+  pool.describe = async () => {
+    const report = await plain();
+    return { ...report, ...amend(report) };
+  };
+}

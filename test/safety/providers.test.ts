@@ -2,20 +2,15 @@ import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../src/api/duration.js';
 import { NOON, planOf, poolPolicy, replicas, worker } from '../planner/scene.js';
 import { deployment, pod } from '../support/objects.js';
-import { consolidating, EVENING, nights, removed, simulated } from './objects.js';
+import { consolidating, EVENING, nights, removed, reporting, simulated } from './objects.js';
 
 /** The first letter of a node's name is its zone. */
 function zoned(names: string, report: object, instance: (id: string) => object = () => ({})) {
   const { sim, pool } = simulated(names.split(' '));
-  const describe = pool.describe.bind(pool);
-  pool.describe = async () => {
-    const plain = await describe();
-    return {
-      ...plain,
-      ...report,
-      instances: plain.instances.map((each) => ({ ...each, zone: each.id[0], ...instance(each.id) })),
-    };
-  };
+  reporting(pool, ({ instances }) => ({
+    ...report,
+    instances: instances.map((each) => ({ ...each, zone: each.id[0], ...instance(each.id) })),
+  }));
   return { sim, pool };
 }
 

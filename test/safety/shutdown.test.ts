@@ -166,6 +166,19 @@ describe('a long grace period', () => {
     expect(sim.notices.filter(({ reason }) => ['RemovalCancelled', 'MissedBoundary'].includes(reason))).toEqual([]);
   });
 
+  test('of a pod that somebody else deleted is waited out across charges, with one removal', async () => {
+    const sim = emptyNode(
+      [pod('slow', { node: 'a', gracePeriod: 6 * 3600 })],
+      { billing: { period: '1h' } },
+      { podShutdown: 5 * HOUR },
+    );
+    await sim.runFor(MINUTE);
+    sim.delete(pod('slow'));
+    await sim.runFor(7 * HOUR);
+    expect(removed(sim)).toEqual(['a']);
+    expect(sim.notices.filter(({ reason }) => reason === 'RemovalStarted')).toHaveLength(1);
+  });
+
   test('does not excuse a successor that never turns Ready', async () => {
     const sim = await movingOffA(
       [statefulSet('slow', { gracePeriod: 3600 })],

@@ -3,7 +3,7 @@ import { HOUR, MINUTE } from '../../src/api/duration.js';
 import { EXCLUDE_FROM_LOAD_BALANCERS } from '../../src/model/names.js';
 import { NOON, planOf, worker } from '../planner/scene.js';
 import { daemonSet, pod, policy, recorded } from '../support/objects.js';
-import { consolidating, simulated } from './objects.js';
+import { consolidating, reporting, simulated } from './objects.js';
 
 const GPU = 'nvidia.com/gpu';
 const shape = { cpu: '4000m', memory: String(16 * 2 ** 30), pods: '110' };
@@ -69,6 +69,12 @@ describe('a pool can still grow from zero', () => {
     ['a young node that is smaller', plain, [worker('n', { ...young, cpu: 1 })], { cpu: 3 }],
     ['a GPU that registered late', plain, [worker('n', { ...young, allocatable: { [GPU]: '1' } })], { gpus: 1 }],
     ['a device plugin that crashed', withGpu, [worker('n', { allocatable: { [GPU]: '0' } })], { gpus: 1 }],
+    [
+      'an old node in another zone whose GPU has not registered',
+      withGpu,
+      [worker('n', { zone: 'z2', memory: '15Gi' })],
+      { gpus: 1 },
+    ],
     ['a preemption notice', undefined, [worker('n', taint('cloud.google.com/impending-node-termination'))], {}],
     [
       'a notice on every node',
@@ -99,11 +105,7 @@ describe('a pool can still grow from zero', () => {
   test("with a start-up taint in its provider's settings", async () => {
     const { sim } = simulated([]);
     const cilium = sim.addPool('cilium');
-    const describe = cilium.describe.bind(cilium);
-    cilium.describe = async () => ({
-      ...(await describe()),
-      template: { ...cilium.shape, ...taint('node.cilium.io/agent-not-ready') },
-    });
+    reporting(cilium, () => ({ template: { ...cilium.shape, ...taint('node.cilium.io/agent-not-ready') } }));
     sim.manage(cilium);
     sim.apply(pod('web'));
     await sim.runFor(10 * MINUTE);
@@ -124,8 +126,22 @@ test.each([
   expect(launchesLater(plain, objects)).toBe(0);
 });
 
-test('the label of a node that is leaving its load balancers is not learnt', () => {
-  const { learnt } = planOf([pool(), worker('n', { labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: 'true' } })]).outcome.fleet
-    .pools[0];
+test('a taint that one node after another has is learnt, so that launches for a pod it bars end', async () => {
+  const { sim } = simulated([]);
+  const dedicated = sim.addPool('dedicated', taint('example.com/team'));
+  reporting(dedicated, () => ({ template: { ...dedicated.shape, taints: [] } }));
+  sim.manage(dedicated, consolidating);
+  sim.apply(pod('web'));
+  await sim.runFor(12 * HOUR);
+  expect(sim.journal.launches).toHaveLength(2);
+});
+
+test('labels that belong to one node are not learnt', () => {
+  const { learnt } = planOf([
+    pool(),
+    worker('n', {
+      labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: 'true', 'openebs.io/nodename': 'x', 'example.com/host': 'n' },
+    }),
+  ]).outcome.fleet.pools[0];
   expect(Object.keys(learnt.labels)).toEqual(['kubernetes.io/os', 'kubernetes.io/arch', 'pool']);
 });

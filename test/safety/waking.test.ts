@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../src/api/duration.js';
 import { ZONE_LABEL } from '../../src/model/names.js';
 import { NOON, planOf, poolPolicy, worker } from '../planner/scene.js';
-import { deployment, node, object, pod, recorded, statefulSet } from '../support/objects.js';
+import { cronJob, deployment, node, object, pod, recorded, statefulSet } from '../support/objects.js';
 import {
   bound,
   consolidating,
@@ -34,6 +34,21 @@ const kept = (objects, at = EVENING) =>
 describe("the last node of a sleeper's zone", () => {
   const zones = [worker('a', { zone: 'z1' }), worker('b', { zone: 'z2' }), worker('c', { zone: 'z2' })];
   const disk = bound('data-db-0', inZone('z2'));
+  const inZ2 = (spec: object, labels = {}) =>
+    poolPolicy(
+      { template: { allocatable: { cpu: 4, memory: '8Gi' }, labels: { [ZONE_LABEL]: 'z2', ...labels } }, ...spec },
+      'z2',
+    );
+  const gpuTaints = [{ key: 'nvidia.com/gpu', effect: 'NoSchedule' }];
+  const apart = {
+    podAntiAffinity: {
+      requiredDuringSchedulingIgnoredDuringExecution: [
+        { topologyKey: ZONE_LABEL, labelSelector: { matchLabels: { app: 'web' } } },
+      ],
+    },
+  };
+  const running = statefulSet('db', { storageClass: 'disks' });
+  const awakeOnC = [running, pod('db-0', { owner: running, node: 'c' })];
 
   test.each([
     ['Ebbtide', ['b']],
@@ -75,6 +90,44 @@ describe("the last node of a sleeper's zone", () => {
       ],
       ['b', 'c'],
     ],
+    [
+      'a cordon on that node',
+      [zones[0], worker('b', { zone: 'z2', spec: { unschedulable: true } }), db(1), disk],
+      ['b'],
+    ],
+    [
+      'disk pressure on that node',
+      [
+        zones[0],
+        worker('b', { zone: 'z2', taints: [{ key: 'node.kubernetes.io/disk-pressure', effect: 'NoSchedule' }] }),
+        db(1),
+        disk,
+      ],
+      ['b'],
+    ],
+    ["a CronJob's claim", [zones, cronJob('report', { claims: ['data'] }), bound('data', inZone('z1'))], ['a']],
+    [
+      'replicas that must be in different zones',
+      [zones, deployment('web', { ...asleep(2), podSpec: { affinity: apart } })],
+      ['a', 'b'],
+    ],
+    ['a pool in that zone that may have no nodes', [zones, inZ2({ maxNodes: 0 }), db(1), disk], ['b']],
+    [
+      'a Karpenter pool in that zone whose taint bars the pod',
+      [
+        zones,
+        poolPolicy({ autoscaler: 'Karpenter', template: { taints: gpuTaints } }, 'gpu'),
+        worker('g', { zone: 'z2', labels: { pool: 'gpu' }, taints: gpuTaints }),
+        db(1),
+        disk,
+      ],
+      ['b'],
+    ],
+    [
+      'a pool in that zone of another architecture',
+      [zones, inZ2({}, { 'kubernetes.io/arch': 'arm64' }), awakeOnC, disk],
+      ['c'],
+    ],
     ['no pod that needs a zone', [zones, deployment('web', asleep(3))], []],
     ['a pool of one zone', [zones.slice(1), db(1), disk], []],
     ['room on a node that no policy manages', [zones, node('other', { zone: 'z2' }), db(1), disk], []],
@@ -99,7 +152,7 @@ describe("the last node of a sleeper's zone", () => {
     expect(kept(objects, MORNING + MINUTE)).toEqual(['b']);
   });
 
-  test('stays all night although the other zones have emptied, and the pod wakes on it', async () => {
+  test('stays all night although the other zones have emptied, and its pod gets there before one that could run anywhere', async () => {
     const { sim, pool } = simulated([]);
     for (const [name, zone] of [
       ['a', 'z1'],
@@ -107,11 +160,16 @@ describe("the last node of a sleeper's zone", () => {
     ])
       pool.addNode({ name, launched: NOON - HOUR, labels: { [ZONE_LABEL]: zone } });
     sim.manage(pool);
-    sim.apply(nights(), deployment('web', { claims: ['data'] }), ...bound('data', inZone('z2')));
+    sim.apply(
+      nights(),
+      deployment('any', { cpu: 3 }),
+      deployment('web', { cpu: 3, claims: ['data'] }),
+      ...bound('data', inZone('z2')),
+    );
     sim.at(EVENING, () => sim.restart());
     await sim.runUntil(MORNING + MINUTE);
     expect(removed(sim)).toEqual(['a']);
-    expect([...sim.snapshot.podsOn('b')].map(({ ready }) => ready)).toEqual([true]);
+    expect([...sim.snapshot.podsOn('b')].map(({ labels }) => labels.app)).toEqual(['web']);
   });
 });
 

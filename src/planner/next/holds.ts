@@ -1,17 +1,22 @@
 /** The annotations that keep another autoscaler from removing a node. */
+
 import { DAY, HOUR, SECOND } from '../../api/duration.js';
-import { AUTOSCALER_NODE_HOLD, KARPENTER_DO_NOT_DISRUPT } from '../../model/names.js';
+import { AUTOSCALER_NODE_HOLD, KARPENTER_DO_NOT_DISRUPT, KARPENTER_POOL_LABEL } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
+import { isControlPlane } from '../../model/node.js';
 import type { Removal } from '../../model/record.js';
 import type { Alarm } from '../alarm.js';
 import { hasBoundaries } from '../billing.js';
-import type { Managed } from '../outcome.js';
+import type { Managed, NodeVerdict, Outcome } from '../outcome.js';
 import { hasOwnAutoscaler, type Pool } from '../pools/pool.js';
 import type { ReasonCode } from '../reason.js';
+import { whyDataKeeps } from '../storage/local-volumes.js';
+import { holdersOf } from '../turndown/lever.js';
 import type { Traffic } from './steering.js';
+import { annotationPointer, type Wants } from './wants.js';
 
 /** A node that stays for one of these looks unneeded to another autoscaler. */
-const HELD_FOR: readonly ReasonCode[] = ['PaidTime', 'Destination', 'Waking', 'Pinned', 'LocalVolume', 'Reserved'];
+const HELD_FOR: readonly ReasonCode[] = ['PaidTime', 'Destination', 'Waking', 'Pinned', 'Reserved'];
 /** ebbtide will never remove a node that stays for one of these, so its autoscaler must be free to. */
 const LEFT_FOR: readonly ReasonCode[] = ['NotEnabled', 'NoProvider'];
 
@@ -24,8 +29,10 @@ export function isHeld(
   { pool, member, node, reason }: Managed,
   removal: Removal | undefined,
   traffic: Traffic,
+  { localVolumes, keptForWaking }: Outcome,
 ): boolean {
   if (!hasOwnAutoscaler(pool) || !pool.remover || member.instance?.drifted || reason.code === 'UserHold') return false;
+  if (keptForWaking.has(node.name) || whyDataKeeps(localVolumes.get(node.name))) return true;
   if (removal) return pool.remover === 'Provider' || (removal.phase !== 'Released' && removal.drainedAt === undefined);
   const { billing, disruption } = pool.spec;
   const removes =
@@ -40,8 +47,34 @@ export function isNewcomer(node: Node, { notes: { launch } }: Pool): boolean {
 }
 
 /** A hold with no end in sight is renewed daily, so that one left by a dead controller still shows as overdue. */
-export function holdExpiry({ node, verdict, paidUntil }: Managed, alarm: Alarm): number {
+export function holdExpiry({ node, verdict, paidUntil }: NodeVerdict, alarm: Alarm): number {
   if (verdict === 'Hold' && paidUntil !== undefined) return paidUntil;
   const present = node.record?.holdUntil ?? 0;
   return alarm.reached(present - HOUR) ? alarm.now + DAY : present;
+}
+
+/**
+ * A sleep empties the node of a local volume, and an autoscaler that ebbtide has not been told of would remove it with
+ * the data. So such a node is held for the night, although no pool policy manages it.
+ */
+export function wantUnmanagedHolds(wants: Wants, { nodes, turndown, localVolumes }: Outcome, alarm: Alarm): void {
+  const sleepingUnder = new Map<string, string>();
+  for (const ruling of turndown.rulings) {
+    const { workload } = ruling.unit;
+    const by = ruling.state === 'Sleep' ? ruling.by[0]?.policy.id : holdersOf(workload)[0];
+    if (by !== undefined) sleepingUnder.set(workload.namespace, by);
+  }
+  for (const verdict of sleepingUnder.size > 0 ? nodes : []) {
+    const { node, pool } = verdict;
+    if (pool?.active || isControlPlane(node)) continue;
+    const [by] = [...localVolumes.get(node.name)]
+      .flatMap(({ claim, disposable }) => (claim && !disposable && sleepingUnder.get(claim.namespace)) || [])
+      .sort();
+    if (by === undefined) continue;
+    const key = KARPENTER_POOL_LABEL in node.labels ? KARPENTER_DO_NOT_DISRUPT : AUTOSCALER_NODE_HOLD;
+    wants.mark(node, by, {
+      fields: { [annotationPointer(key)]: 'true' },
+      notes: { holdUntil: holdExpiry(verdict, alarm) },
+    });
+  }
 }

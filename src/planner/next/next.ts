@@ -6,6 +6,7 @@ import { wantPlaceholders } from '../placeholders/wants.js';
 import { keepsSleepersWaiting } from '../pools/phase.js';
 import { wantProtection } from '../protection/wants.js';
 import { wantTurndown } from '../turndown/wants.js';
+import { wakingFirst } from '../waking/head-start.js';
 import { diff } from './diff.js';
 import { wantEvictions } from './evictions.js';
 import { wantNodes } from './nodes.js';
@@ -27,7 +28,7 @@ export function next(snapshot: Snapshot, outcome: Outcome): Steps {
 
   wantProtection(wants, snapshot, outcome.protection);
   const boundsPending = pools.some((pool) => keepsSleepersWaiting(pool, alarm));
-  wantTurndown(wants, snapshot, outcome.turndown, alarm, boundsPending);
+  wantTurndown(wants, snapshot, outcome.turndown, alarm, boundsPending, wakingFirst(outcome, snapshot, alarm));
   wantPlaceholders(wants, snapshot, outcome.placeholders);
   wantNodes(wants, snapshot, outcome, alarm);
   wantEvictions(wants, snapshot, outcome);

@@ -7,7 +7,7 @@ import type { Alarm } from '../alarm.js';
 import { stillRemembered } from '../backoff.js';
 import { isDeparting, isManaged, type Managed, type Outcome } from '../outcome.js';
 import { isRemovalInDoubt, isUnanswered, type Pool } from '../pools/pool.js';
-import { holdExpiry, holdKeyOf, isHeld } from './holds.js';
+import { holdExpiry, holdKeyOf, isHeld, wantUnmanagedHolds } from './holds.js';
 import { pace } from './pacing.js';
 import { advance, begin, giveUp, type Step } from './removal.js';
 import { type Traffic, taintsOf, trafficOf } from './steering.js';
@@ -33,13 +33,14 @@ export function wantNodes(wants: Wants, snapshot: Snapshot, outcome: Outcome, al
       continue;
     }
     const step = stepOf(verdict, started.has(verdict), outcome, snapshot, alarm);
-    if (pool.active) markNode(wants, verdict, step, traffic, snapshot, alarm);
+    if (pool.active) markNode(wants, verdict, step, traffic, outcome, snapshot, alarm);
     else wants.mark(node, pool.policy.id, { notices: step.notices });
   }
   for (const { node, policies } of outcome.fleet.outsiders) {
     const mayBeGoing = node.record?.removal?.drainedAt !== undefined && policies.some(({ record }) => record?.removing);
     if (mayBeGoing) wants.leave(node);
   }
+  wantUnmanagedHolds(wants, outcome, alarm);
 }
 
 /** Whether what a pool's provider has yet to say could change the node's verdict, as after every restart. */
@@ -62,6 +63,7 @@ function markNode(
   verdict: Managed,
   step: Step,
   traffic: Traffic,
+  outcome: Outcome,
   snapshot: Snapshot,
   alarm: Alarm,
 ): void {
@@ -72,13 +74,13 @@ function markNode(
     node.annotations[LAUNCHED_AT] ?? (member.instance?.launchedAt && formatInstant(member.instance.launchedAt));
   if (launchedAt) fields[LAUNCHED_AT_POINTER] = launchedAt;
   if (removal?.excludedAt !== undefined) fields[EXCLUDED_POINTER] = 'true';
-  const held = isHeld(verdict, removal, traffic);
+  const held = isHeld(verdict, removal, traffic, outcome);
   if (held) fields[annotationPointer(holdKeyOf(pool))] = 'true';
 
   const holdUntil = held ? holdExpiry(verdict, alarm) : undefined;
   const taints = taintsOf(verdict, removal, traffic);
   const bypassed = (!verdict.departure && !removal && taints.includes(STEER_TAINT)) || undefined;
-  const sleepers = traffic.keptForWaking.get(node.name)?.sleepers;
+  const sleepers = outcome.keptForWaking.get(node.name)?.sleepers;
   const notes = { removal, backoff, bypassed, holdUntil, sleepers, lastPodChange: podChangeToNote(verdict, snapshot) };
   wants.mark(node, pool.policy.id, { fields, taints, notes, notices });
 }

@@ -60,7 +60,7 @@ function isSteered({ pool, member, verdict, reason, departure }: Managed, traffi
   if (traffic.displaced && pool.spec.autoscaler === 'Karpenter') return false;
   if (pool.weight < traffic.minWeight) return true;
   // The scheduler prefers an empty node, and would fill the room that sleeping pods need in the morning.
-  if (traffic.draining && traffic.keptForWaking.has(member.node.name)) return true;
+  if (traffic.keptForWaking.has(member.node.name)) return traffic.draining || pool.spec.autoscaler !== 'Karpenter';
   // Karpenter reads a soft taint as a hard one, and would launch nodes sooner than use this.
   const isHeld = verdict === 'Hold' || reason.code === 'Spare';
   return departure !== undefined && (pool.spec.autoscaler !== 'Karpenter' || isHeld || traffic.draining);

@@ -1,4 +1,5 @@
 import { MINUTE } from '../../api/duration.js';
+import { KARPENTER_DO_NOT_DISRUPT } from '../../model/names.js';
 import type { Instance } from '../../model/provider.js';
 import type { LaunchIntent } from '../../model/record.js';
 import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
@@ -23,7 +24,10 @@ export function launchedBy(
   if (added === 0) return { ours: [], neverReady: [], inDoubt: false };
   const isRecent = (at: number | undefined): boolean => at !== undefined && at >= launch.firstAt - CLOCK_SKEW;
   const joined = members.filter(({ node, instance }) => isRecent(instance?.launchedAt ?? node.createdAt));
-  const unused = joined.filter(({ node, state }) => state === 'NotReady' && !runsWorkloads(snapshot, node.name));
+  const isInUse = (name: string): boolean =>
+    runsWorkloads(snapshot, name) ||
+    [...snapshot.podsOn(name)].some(({ annotations }) => annotations[KARPENTER_DO_NOT_DISRUPT] === 'true');
+  const unused = joined.filter(({ node, state }) => state === 'NotReady' && !isInUse(node.name));
   const holdingData = unused.length > 0 ? nodesHoldingData(snapshot) : undefined;
   const neverReady = unused.flatMap(({ node, instance }) => (instance && !holdingData?.has(node.name) ? instance : []));
   const dated = unregistered.filter(({ launchedAt }) => isRecent(launchedAt));

@@ -1,12 +1,7 @@
 /** What a pool's nodes show of a new one. A wrong template can stop a pool from ever growing, so doubt keeps the old. */
+
 import type { Taint } from '../../api/pod-spec.js';
-import {
-  EXCLUDE_FROM_LOAD_BALANCERS,
-  HOSTNAME_LABEL,
-  INSTANCE_TYPE_LABEL,
-  isOwnTaint,
-  ZONE_LABEL,
-} from '../../model/names.js';
+import { EXCLUDE_FROM_LOAD_BALANCERS, INSTANCE_TYPE_LABEL, isOwnTaint, ZONE_LABEL } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
 import { byName } from '../../model/order.js';
 import type { StoredTemplate } from '../../model/record.js';
@@ -14,13 +9,13 @@ import { formatResources, parseResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
 import type { Alarm } from '../alarm.js';
-import { devicesAmong, missingDevices } from './devices.js';
+import { NODE_KEY } from '../storage/node-finder.js';
+import { devicesAmong, lacksLabelledGpu, missingDevices } from './devices.js';
 import type { PoolBasics } from './pool.js';
 import { isTemporaryTaint } from './taints.js';
 
 /** These may differ between a pool's nodes, but a new node is sure to have them. */
 const SAMPLED_LABELS = [ZONE_LABEL, INSTANCE_TYPE_LABEL];
-const PER_NODE_LABELS = [HOSTNAME_LABEL, EXCLUDE_FROM_LOAD_BALANCERS];
 
 /** From the pool's Ready nodes, or as last remembered. Nothing that belongs to one node alone is kept. */
 export function learnTemplate(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): StoredTemplate | undefined {
@@ -33,28 +28,32 @@ export function learnTemplate(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm
   const remembered = pool.notes.template && isWantedType(pool.notes.template) ? pool.notes.template : undefined;
 
   const settled = nodes.filter((node) => isSettled(node, pool, alarm));
-  if (remembered && settled.length === 0) return withLateDevices(remembered, nodes);
   // With nothing remembered, any Ready node is better than a pool that cannot grow from zero.
-  const sources = settled.length > 0 ? settled : nodes;
-  // Keeping to what is remembered, while some node bears it out, stops the record changing as nodes come and go.
-  const lookalike = remembered && sources.find((node) => resembles(node, remembered));
-  const sample = lookalike ?? largest(sources);
-  if (!sample) return undefined;
+  const shape =
+    remembered && settled.length === 0
+      ? withLateDevices(remembered, nodes)
+      : shapeOf(settled.length > 0 ? settled : nodes, remembered);
+  if (!shape || nodes.length === 0) return shape && remembered;
+  // A node that goes while still young has had its taints for all of its life, so they were not for start-up.
+  const witnesses = nodes.filter((node) => settled.includes(node) || node.record?.removal);
+  return { allocatable: shape.allocatable, labels: shape.labels, ...learnTaints(nodes, witnesses, pool, snapshot) };
+}
 
+type Shape = Pick<StoredTemplate, 'allocatable' | 'labels'>;
+
+function shapeOf(nodes: readonly Node[], remembered: StoredTemplate | undefined): Shape | undefined {
+  // Keeping to what is remembered, while some node bears it out, stops the record changing as nodes come and go.
+  const sample = (remembered && nodes.find((node) => resembles(node, remembered))) ?? largest(nodes);
+  if (!sample) return undefined;
   const isShared = (key: string, value: string): boolean =>
-    SAMPLED_LABELS.includes(key) || sources.every((node) => node.labels[key] === value);
-  const labels = Object.entries(sample.labels).filter(
-    ([key, value]) => !PER_NODE_LABELS.includes(key) && isShared(key, value),
-  );
+    SAMPLED_LABELS.includes(key) || nodes.every((node) => node.labels[key] === value);
+  const isOwn = (key: string, value: string): boolean =>
+    key === EXCLUDE_FROM_LOAD_BALANCERS || NODE_KEY.test(key) || value === sample.name;
+  const labels = Object.entries(sample.labels).filter(([key, value]) => !isOwn(key, value) && isShared(key, value));
   // A device plugin that has crashed takes its resource off the node, but the next node will have the device.
-  const others = { ...sample.allocatable.others, ...(lookalike && missingDevices(lookalike, remembered)) };
-  return {
-    allocatable: formatResources({ ...sample.allocatable, others }),
-    labels: Object.fromEntries(labels),
-    taints: sample.taints
-      .filter((taint) => belongsToPool(taint, nodes, pool, snapshot))
-      .map(({ key, value, effect }) => ({ key, value, effect })),
-  };
+  const isSameMachine = `${sample.allocatable.cpu}m` === remembered?.allocatable.cpu;
+  const others = { ...sample.allocatable.others, ...(isSameMachine && missingDevices(sample, remembered)) };
+  return { allocatable: formatResources({ ...sample.allocatable, others }), labels: Object.fromEntries(labels) };
 }
 
 export function largest(nodes: readonly Node[]): Node | undefined {
@@ -64,13 +63,13 @@ export function largest(nodes: readonly Node[]): Node | undefined {
 }
 
 /** Whether the node has had time to register everything, and is in no trouble. */
-function isSettled({ taints, createdAt }: Node, { spec }: PoolBasics, alarm: Alarm): boolean {
-  const isTroubled = taints.some((taint) => !isOwnTaint(taint) && isTemporaryTaint(taint, spec.startupTaints));
-  return !isTroubled && alarm.reached(createdAt + spec.launchTimeout);
+function isSettled(node: Node, { spec }: PoolBasics, alarm: Alarm): boolean {
+  const isTroubled = node.taints.some((taint) => !isOwnTaint(taint) && isTemporaryTaint(taint, spec.startupTaints));
+  return !isTroubled && !lacksLabelledGpu(node) && alarm.reached(node.createdAt + spec.launchTimeout);
 }
 
 /** A young node may add a device to the template, but never takes anything away. */
-function withLateDevices(template: StoredTemplate, nodes: readonly Node[]): StoredTemplate {
+function withLateDevices(template: StoredTemplate, nodes: readonly Node[]): Shape {
   const devices = nodes.filter((node) => resembles(node, template)).map((node) => devicesAmong(node.allocatable));
   const known = parseResources(template.allocatable);
   const added = Object.entries<number>(Object.assign({}, ...devices)).filter(([name]) => !known.others[name]);
@@ -80,12 +79,34 @@ function withLateDevices(template: StoredTemplate, nodes: readonly Node[]): Stor
 }
 
 /** One node cannot show whether a taint is the pool's or its own, so a new taint needs a second witness. */
-function belongsToPool(taint: Taint, nodes: readonly Node[], pool: PoolBasics, snapshot: Snapshot): boolean {
-  const names = (list: readonly { readonly key?: string }[] = []): boolean => list.some(({ key }) => key === taint.key);
-  if (isTemporaryTaint(taint, pool.spec.startupTaints) || !nodes.every(({ taints }) => names(taints))) return false;
-  if (nodes.length > 1 || names(pool.notes.template?.taints) || names(pool.report?.template?.taints)) return true;
-  const pods = nodes.flatMap(({ name }) => [...snapshot.podsOn(name)]);
-  return pods.some(({ role, shape }) => role !== 'Resident' && names(shape.tolerations));
+function learnTaints(
+  nodes: readonly Node[],
+  witnesses: readonly Node[],
+  { notes: { template }, report, spec }: PoolBasics,
+  snapshot: Snapshot,
+): Pick<StoredTemplate, 'taints' | 'unconfirmed'> {
+  const isIn = (list: readonly { readonly key?: string }[] | undefined, { key }: Taint): boolean =>
+    list?.some((each) => each.key === key) ?? false;
+  const shared = (nodes[0]?.taints ?? []).filter(
+    (taint) => !isTemporaryTaint(taint, spec.startupTaints) && nodes.every(({ taints }) => isIn(taints, taint)),
+  );
+  const [witness] = witnesses;
+  const earlier = template?.unconfirmed;
+  const isAskedFor = (taint: Taint): boolean =>
+    nodes.some(({ name }) =>
+      [...snapshot.podsOn(name)].some(({ role, shape }) => role !== 'Resident' && isIn(shape.tolerations, taint)),
+    );
+  const isConfirmed = (taint: Taint): boolean =>
+    isIn(template?.taints, taint) ||
+    isIn(report?.template?.taints, taint) ||
+    witnesses.length > 1 ||
+    (witness !== undefined && earlier?.node !== witness.name && earlier?.taints.includes(taint.key) === true) ||
+    isAskedFor(taint);
+  const doubted = shared.filter((taint) => !isConfirmed(taint)).map(({ key }) => key);
+  return {
+    taints: shared.filter(isConfirmed).map(({ key, value, effect }) => ({ key, value, effect })),
+    unconfirmed: doubted.length === 0 ? undefined : witness ? { node: witness.name, taints: doubted } : earlier,
+  };
 }
 
 function resembles(node: Node, template: StoredTemplate): boolean {

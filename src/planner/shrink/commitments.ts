@@ -96,12 +96,12 @@ function endOfGrace(node: Node, snapshot: Snapshot): number {
 }
 
 /**
- * Whether an evicted pod is using a grace period so long that no drain could begin early enough to beat a charge.
- * Giving up would let its successor land here, to be evicted again in every period.
+ * Whether a pod is using a grace period so long that no drain could begin early enough to beat a charge.
+ * Giving up would reopen the node, only to close it and evict again in every period.
  */
-function outlastsLeadTime({ removal, member, pool }: Drain, snapshot: Snapshot): boolean {
+function outlastsLeadTime({ member, pool }: Drain, snapshot: Snapshot): boolean {
   const longestLead = Math.max(MINUTE, pool.spec.billing.period / 2 - pool.spec.billing.margin);
   return [...snapshot.podsOn(member.node.name)].some(
-    ({ uid, deleting, shape }) => deleting && shape.terminationGrace > longestLead && removal.pods.includes(uid),
+    ({ role, deleting, shape }) => role === 'Workload' && deleting && shape.terminationGrace > longestLead,
   );
 }

@@ -1,11 +1,13 @@
 /** What an eviction destroys: the progress of a pod that runs once, and volumes that end with their pod. */
-import { isDisposable, isDisposableClaim } from '../../model/disposable.js';
+
+import { isDisposable } from '../../model/disposable.js';
 import { AUTOSCALER_SAFE_TO_EVICT } from '../../model/names.js';
 import { type Pod, runsOnce } from '../../model/pod.js';
 import { ownersOf, type Snapshot } from '../../model/snapshot.js';
 import type { Context } from '../context.js';
 import type { Pool } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
+import { hostPathClaimsOf } from '../storage/local-volumes.js';
 import { aboutPod, annotationOf } from './pod-vetoes.js';
 
 const SAFE_LOCAL_VOLUMES = 'cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes';
@@ -51,17 +53,11 @@ export function volumesLostBy(pod: Pod, snapshot: Snapshot): readonly string[] {
   return memoryVolumes.length > 0 ? [...onDisk, ...memoryVolumes] : onDisk;
 }
 
-function volumesOnDisk({ shape, namespace }: Pod, snapshot: Snapshot): readonly string[] {
-  const { localStorage, ephemeralVolumes, claims } = shape;
+function volumesOnDisk(pod: Pod, snapshot: Snapshot): readonly string[] {
+  const { localStorage, ephemeralVolumes, claims } = pod.shape;
   if (ephemeralVolumes.length + claims.length === 0) return localStorage;
-  // With no node affinity, such a volume is a different, empty directory on each node.
-  const isHostPath = (name: string): boolean => {
-    const claim = snapshot.claims.get(`${namespace}/${name}`);
-    const volume = snapshot.volumes.get(claim?.volumeName ?? '');
-    return Boolean(claim && volume?.local && !volume.nodeTerms && !isDisposableClaim(claim, snapshot));
-  };
   const kept = ephemeralVolumes.filter(
     ({ storageClassName = '' }) => !isDisposable(snapshot.storageClasses.get(storageClassName)),
   );
-  return [...localStorage, ...kept.map(({ name }) => name), ...claims.filter(isHostPath)];
+  return [...localStorage, ...kept.map(({ name }) => name), ...hostPathClaimsOf(pod, snapshot)];
 }

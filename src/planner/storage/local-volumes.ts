@@ -1,11 +1,12 @@
-import { isDisposable, isDisposableClaim, isDisposableVolume } from '../../model/disposable.js';
+import { isDisposableClaim, isDisposableVolume } from '../../model/disposable.js';
 import { Groups } from '../../model/groups.js';
 import { DISPOSABLE } from '../../model/names.js';
-import { ownersOf, podsUnder, type Snapshot } from '../../model/snapshot.js';
+import type { Pod } from '../../model/pod.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import type { Claim } from '../../model/storage.js';
 import { qualifiedName } from '../../model/wire.js';
-import type { Workload } from '../../model/workload.js';
 import type { Reason } from '../reason.js';
+import { ClaimUsers } from './claim-users.js';
 import { NodeFinder } from './node-finder.js';
 
 /** A volume whose data is on one node's own disk, and goes with that node. */
@@ -28,18 +29,16 @@ export function localVolumesOf(snapshot: Snapshot): LocalVolume[] {
   for (const claim of snapshot.claims.values()) claims.set(claim.volumeName, claim);
 
   const found: LocalVolume[] = [];
-  let disposableWorkloads: Workload[] | undefined;
+  let users: ClaimUsers | undefined;
   for (const volume of snapshot.volumes.values()) {
     const claim = claims.get(volume.name);
     if (!claim && !volume.holdsData) continue;
     const nodes = finder.namedByVolume(volume);
     if (volume.local && !volume.nodeTerms && claim?.selectedNode) nodes.push(claim.selectedNode);
     if (nodes.length === 0 || (claim && isEphemeral(claim, snapshot))) continue;
-    disposableWorkloads ??= [...snapshot.workloads.values()].filter(
-      (workload) => isDisposable(workload) || isDisposable(workload.template),
-    );
+    users ??= new ClaimUsers(snapshot);
     const disposable = claim
-      ? isDisposableClaim(claim, snapshot) || disposableWorkloads.some((workload) => uses(workload, claim, snapshot))
+      ? isDisposableClaim(claim, snapshot) || users.agreeToLose(claim)
       : isDisposableVolume(volume, snapshot);
     for (const node of nodes) found.push({ node, name: volume.name, claim, disposable });
   }
@@ -75,15 +74,11 @@ function isEphemeral({ owner, name }: Claim, { pods }: Snapshot): boolean {
   return pod?.shape.ephemeralVolumes.some((volume) => `${pod.name}-${volume.name}` === name) ?? false;
 }
 
-function uses(workload: Workload, claim: Claim, snapshot: Snapshot): boolean {
-  if (workload.namespace !== claim.namespace) return false;
-  const isOrdinalOf = (prefix: string): boolean =>
-    claim.name.startsWith(prefix) && /^\d+$/.test(claim.name.slice(prefix.length));
-  const makes = ({ template, claimSeries }: Workload): boolean =>
-    Boolean(template?.shape.claims.includes(claim.name) || claimSeries?.prefixes.some(isOrdinalOf));
-  return (
-    [workload, ...snapshot.workloadsOwnedBy(workload)].some(makes) ||
-    ownersOf(snapshot, claim).includes(workload) ||
-    podsUnder(snapshot, workload).some(({ shape }) => shape.claims.includes(claim.name))
-  );
+/** The pod's claims of a `hostPath` volume with no node affinity, which is a different directory on each node. */
+export function hostPathClaimsOf({ namespace, shape }: Pod, snapshot: Snapshot): string[] {
+  return shape.claims.filter((name) => {
+    const claim = snapshot.claims.get(`${namespace}/${name}`);
+    const volume = snapshot.volumes.get(claim?.volumeName ?? '');
+    return claim && volume?.local && !volume.nodeTerms && !isDisposableClaim(claim, snapshot);
+  });
 }

@@ -6,7 +6,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import type { Volume } from '../../model/storage.js';
 
 /** The hostname label, and the keys with which local storage drivers name a node. */
-const NODE_KEY = /[/.-](hostname|node|node-?name|node-?id)$/i;
+export const NODE_KEY = /[/.-](hostname|node|node-?name|node-?id)$/i;
 /** Labels that a new node in the same place has too. */
 const SHARED_KEY = /[/.](zone|region|os|arch)$/;
 

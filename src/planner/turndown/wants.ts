@@ -16,7 +16,7 @@ import { mayBeOperator } from './system.js';
 
 /**
  * Declares the marks that keep workloads asleep, and each turndown's status. Waking is the absence of those marks.
- * While `waiting`, some pool has yet to get its bounds back, and nothing wakes.
+ * While `waiting`, some pool has yet to get its bounds back, and nothing wakes. While `first` is given, only those do.
  */
 export function wantTurndown(
   wants: Wants,
@@ -24,6 +24,7 @@ export function wantTurndown(
   plan: TurndownPlan,
   alarm: Alarm,
   waiting: boolean,
+  first?: ReadonlySet<string>,
 ): void {
   const operatorsBusy = plan.rulings.some((ruling) => awaitsOperator(ruling, plan));
   for (const ruling of plan.rulings) {
@@ -34,11 +35,13 @@ export function wantTurndown(
     wantAsleep(wants, ruling, alarm.now);
   }
 
+  const mustWait = (workload: Workload): boolean =>
+    waiting || first?.has(keyOf(workload.scaleTarget ?? workload)) === false;
   const marked = markedWorkloads(snapshot);
   const held = marked.filter((workload) => holdersOf(workload).length > 0);
   for (const workload of held) {
     const frozen = holdersOf(workload).some((id) => isFrozen(snapshot, id));
-    if (frozen || (waiting && !wants.marks.has(workload))) wants.leave(workload);
+    if (frozen || (!wants.marks.has(workload) && mustWait(workload))) wants.leave(workload);
     const target = targetOf(snapshot, workload);
     if (target && !wants.marks.has(target)) wantUnpausedFirst(wants, workload, target, alarm.now);
   }

@@ -3,24 +3,22 @@
 import { Groups } from '../../model/groups.js';
 import { memo } from '../../model/memo.js';
 import { keyOf } from '../../model/meta.js';
-import { isOwnTaint } from '../../model/names.js';
 import { byName, compareText } from '../../model/order.js';
 import type { Pod } from '../../model/pod.js';
+import { standIn } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeRef } from '../../model/wire.js';
-import { shortResource } from '../../scheduling/node-fit.js';
 import { volumesOf } from '../../scheduling/pod-volumes.js';
-import { admits } from '../../scheduling/static-fit.js';
 import { unknownInSpec } from '../../scheduling/unknown.js';
-import { reaches } from '../../scheduling/volume-fit.js';
-import type { Board, Site } from '../board.js';
+import type { Board } from '../board.js';
 import type { Fleet } from '../pools/fleet.js';
-import { isRemovalInDoubt } from '../pools/pool.js';
 import type { Reason } from '../reason.js';
+import { hostPathClaimsOf } from '../storage/local-volumes.js';
 import { NodeFinder } from '../storage/node-finder.js';
 import type { Ruling } from '../turndown/judge.js';
 import { isAsleep, isReturning } from '../turndown/sleepers.js';
 import type { Unit } from '../turndown/units.js';
+import { NodeChoice } from './node-choice.js';
 import { Regrowth } from './regrowth.js';
 import { podsOnWaking } from './stand-ins.js';
 
@@ -42,11 +40,7 @@ export function keepNodesForWaking(
   for (const { name, record } of snapshot.nodes.values())
     for (const key of record?.sleepers ?? []) noted.add(key, name);
   const notedFor = ({ workload }: Unit): string[] => [...noted.get(keyOf(workload))];
-  const absent = rulings.filter(
-    (ruling) =>
-      ruling.unit.workload.kind !== 'CronJob.batch' &&
-      (isSleeper(ruling) || isStarting(ruling.unit, notedFor(ruling.unit))),
-  );
+  const absent = rulings.filter((ruling) => isSleeper(ruling) || isStarting(ruling.unit, notedFor(ruling.unit)));
   if (absent.length === 0) return new Map();
   const keeper = new NodeKeeper(fleet, board, snapshot);
   for (const ruling of absent.sort(byWorkload)) {
@@ -64,8 +58,7 @@ class NodeKeeper {
   readonly kept = new Map<string, KeptForWaking>();
   readonly #regrowth: Regrowth;
   readonly #needingRoom: { readonly pod: Pod; readonly unit: Unit; readonly obstacle: string }[] = [];
-  /** Those that cost least to keep come first. */
-  readonly #sites: readonly Site[];
+  readonly #choice: NodeChoice;
 
   constructor(
     fleet: Fleet,
@@ -73,36 +66,27 @@ class NodeKeeper {
     private readonly snapshot: Snapshot,
   ) {
     this.#regrowth = new Regrowth(fleet.pools, snapshot);
-    const rank = ({ node, member }: Site): number => {
-      if (!member) return 0;
-      if (node.real?.record?.sleepers) return 1;
-      return node.real?.record?.removal ? 3 : 2;
-    };
-    this.#sites = [...board.sites.values()]
-      .filter(
-        ({ state, node, pool, member }) =>
-          state === 'Ready' && !node.real?.cordoned && !(pool && member && isRemovalInDoubt(pool, member)),
-      )
-      .sort((a, b) => rank(a) - rank(b) || byName(a.node, b.node));
+    this.#choice = new NodeChoice(board, snapshot);
   }
 
   /** `noted` are the nodes that earlier passes kept for the workload. */
   keepForTemplates(ruling: Ruling, noted: readonly string[]): void {
     const { unit } = ruling;
+    const homes = [...new Set([...unit.pods.flatMap(({ nodeName }) => nodeName ?? []), ...noted])];
     // Without claims of their own all replicas are alike, and one shows whether any needs a node kept.
     const isAlike = !unit.podMakers.some(({ claimSeries }) => claimSeries);
-    if (isAlike && !podsOnWaking(unit, this.snapshot, 1).some((pod) => this.#regrowth.obstacleTo(pod))) return;
+    const sample = this.#podsOf(unit, isAlike ? 1 : undefined);
+    for (const pod of sample) this.#keepHomes(pod, unit, homes);
+    if (!sample.some((pod) => this.#regrowth.obstacleTo(pod))) return;
 
     // Grow finds room for pods that are on their way back, so their nodes only need to stay.
     const needsRoom = isSleeper(ruling) && !isReturning(ruling);
     const running = new Set(isSleeper(ruling) ? [] : unit.pods.flatMap(({ name, nodeName }) => (nodeName ? name : [])));
-    for (const pod of podsOnWaking(unit, this.snapshot)) {
+    for (const pod of isAlike ? this.#podsOf(unit) : sample) {
       const obstacle = !running.has(pod.name) && this.#regrowth.obstacleTo(pod);
-      if (!obstacle) continue;
-      // Where such a pod fits cannot be judged, so the only nodes known to suit it are those that it ran on.
-      if (unknownInSpec(pod.shape) && this.#keepWhereItRan(unit, noted, obstacle)) return;
+      if (!obstacle || (unknownInSpec(pod.shape) && homes.length > 0)) continue;
       if (needsRoom) this.#needingRoom.push({ pod, unit, obstacle });
-      const site = needsRoom ? undefined : this.#anyNodeFor(pod, noted);
+      const site = needsRoom ? undefined : this.#choice.anyFor(pod, noted);
       if (site) this.#keep(site.node.name, unit, obstacle);
     }
     if (!needsRoom) for (const name of noted) this.#keep(name, unit, NO_NEW_NODE);
@@ -111,8 +95,10 @@ class NodeKeeper {
   /** An operator that makes its own pods has no template, so only those pods can tell what it needs. */
   keepForOwnPods(unit: Unit, noted: readonly string[]): void {
     for (const pod of unit.pods) {
+      if (pod.nodeName === undefined) continue;
       const obstacle = this.#regrowth.obstacleTo(pod);
-      if (obstacle && pod.nodeName) this.#keep(pod.nodeName, unit, obstacle);
+      if (obstacle) this.#keep(pod.nodeName, unit, obstacle);
+      else this.#keepHomes(pod, unit, [pod.nodeName]);
     }
     for (const name of noted) this.#keep(name, unit, NO_NEW_NODE);
   }
@@ -127,49 +113,32 @@ class NodeKeeper {
       );
     const keyed = this.#needingRoom.map((each) => ({ ...each, isTied: namesNode(each.pod) }));
     for (const { pod, unit, obstacle } of keyed.sort((a, b) => Number(b.isTied) - Number(a.isTied))) {
-      const site = this.#siteWithRoomFor(pod);
+      const site = this.#choice.reserveRoomFor(pod);
       if (site) this.#keep(site.node.name, unit, obstacle);
     }
   }
 
-  /** Says whether any such node is known. */
-  #keepWhereItRan(unit: Unit, noted: readonly string[], obstacle: string): boolean {
-    const names = [...unit.pods.flatMap(({ nodeName }) => nodeName ?? []), ...noted];
-    for (const name of names) this.#keep(name, unit, obstacle);
-    return names.length > 0;
+  /** A CronJob has no replicas, but its next run needs a node as well. */
+  #podsOf(unit: Unit, most?: number): Pod[] {
+    const { workload } = unit;
+    if (workload.kind !== 'CronJob.batch') return podsOnWaking(unit, this.snapshot, most);
+    return workload.template ? [standIn(workload, workload.template, 0)] : [];
   }
 
-  /** Binds the pod to the first node with room for it. When none has, one that could take it is still better than none. */
-  #siteWithRoomFor(pod: Pod): Site | undefined {
-    const { board } = this;
-    const isSuitable = this.#testFor(pod);
-    for (const site of this.#sites) {
-      if (shortResource(pod.shape.requests, site.node) || !isSuitable(site)) continue;
-      const checkpoint = board.checkpoint();
-      board.reopen(site.node);
-      if (!board.trial.refusal(pod, site.node)) {
-        board.trial.bind(pod, site.node);
-        return site;
-      }
-      board.rollback(checkpoint);
+  /** Keeps the nodes that the workload ran on, where nothing else tells which nodes would suit its pod. */
+  #keepHomes(pod: Pod, unit: Unit, homes: readonly string[]): void {
+    const { board, snapshot } = this;
+    const [hostPath] = hostPathClaimsOf(pod, snapshot);
+    const unjudged = unknownInSpec(pod.shape) && this.#regrowth.obstacleTo(pod);
+    const anywhere =
+      hostPath === undefined ? unjudged : `keeps the data of claim ${hostPath} in a directory of its node`;
+    for (const name of homes) {
+      const node = board.trial.nodes.get(name);
+      if (!node) continue;
+      const obstacle =
+        anywhere || (!this.#regrowth.obstacleTo(pod) && this.#regrowth.obstacleOnPlatformOf(node.labels, pod));
+      if (obstacle && (anywhere || this.#choice.testFor(pod)(board.siteOf(node)))) this.#keep(name, unit, obstacle);
     }
-    return this.#sites.find(isSuitable);
-  }
-
-  #anyNodeFor(pod: Pod, noted: readonly string[]): Site | undefined {
-    const suitable = this.#sites.filter(this.#testFor(pod));
-    return suitable.find(({ node }) => noted.includes(node.name)) ?? suitable[0];
-  }
-
-  #testFor(pod: Pod): (site: Site) => boolean {
-    const volumes = volumesOf(pod, this.snapshot);
-    return ({ node }) =>
-      volumes.every((volume) => reaches(node, volume)) &&
-      admits(pod.shape, {
-        name: node.name,
-        labels: node.labels,
-        taints: node.taints.filter((taint) => !isOwnTaint(taint)),
-      });
   }
 
   #keep(name: string, { workload }: Unit, obstacle: string): void {
@@ -185,6 +154,7 @@ function isSleeper({ state, unit }: Ruling): boolean {
 
 /** A StatefulSet makes each pod only once the one before is Ready, so the later ones need their nodes for a while. */
 function isStarting(unit: Unit, noted: readonly string[]): boolean {
+  if (unit.workload.kind === 'CronJob.batch') return false;
   if (noted.length === 0 && !unit.podMakers.some(({ claimSeries }) => claimSeries)) return false;
   const wanted = unit.workload.replicas ?? Math.max(1, noted.length);
   return unit.pods.filter(({ nodeName }) => nodeName !== undefined).length < wanted;

@@ -7,8 +7,9 @@ import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
 import { qualifiedName } from '../../model/wire.js';
 import { shortResource } from '../../scheduling/node-fit.js';
+import { PLATFORM_LABELS } from '../../scheduling/platform.js';
 import { type PodVolume, volumesOf } from '../../scheduling/pod-volumes.js';
-import { admits, selects } from '../../scheduling/static-fit.js';
+import { admits } from '../../scheduling/static-fit.js';
 import { unknownInSpec } from '../../scheduling/unknown.js';
 import { reaches } from '../../scheduling/volume-fit.js';
 import type { Pool } from '../pools/pool.js';
@@ -21,6 +22,8 @@ const ZONE_KEY = /[/.]zone(-id)?$/;
 /** A node that a pool is sure to get when a pod needs it. */
 interface NewNode {
   readonly pool: Pool;
+  /** False when the pool spans zones. Its zone labels then have no value. */
+  readonly isZoneKnown: boolean;
   readonly labels: Labels;
   readonly taints: readonly Taint[];
   readonly allocatable: Resources;
@@ -38,7 +41,9 @@ export class Regrowth {
     pools: readonly Pool[],
     private readonly snapshot: Snapshot,
   ) {
-    this.#growing = pools.filter(({ launcher, spec }) => launcher !== undefined || spec.autoscaler === 'Karpenter');
+    this.#growing = pools.filter(
+      ({ launcher, spec, max }) => max > 0 && (launcher !== undefined || spec.autoscaler === 'Karpenter'),
+    );
     this.#disposable = new Set(
       localVolumesOf(snapshot).flatMap(({ claim, disposable }) => (claim && disposable ? qualifiedName(claim) : [])),
     );
@@ -53,7 +58,18 @@ export class Regrowth {
     return obstacle ?? undefined;
   }
 
-  #obstacleTo(pod: Pod): string | null {
+  /** Why it could get no new node of the operating system and architecture that it is known to run on. */
+  obstacleOnPlatformOf(home: Labels, pod: Pod): string | undefined {
+    const isForeign = (labels: Labels): boolean =>
+      PLATFORM_LABELS.some((key) => home[key] && labels[key] && labels[key] !== home[key]);
+    if (!this.#nodes.some(({ labels }) => isForeign(labels))) return undefined;
+    const native = this.#obstacleTo(pod, (labels) => !isForeign(labels));
+    return native
+      ? `runs on ${PLATFORM_LABELS.flatMap((key) => home[key] ?? []).join('/')}, and could get no new node of that platform`
+      : undefined;
+  }
+
+  #obstacleTo(pod: Pod, isUsable: (labels: Labels) => boolean = () => true): string | null {
     const { shape } = pod;
     const volumes = volumesOf(pod, this.snapshot).filter(
       ({ claim }) => !this.#disposable.has(`${pod.namespace}/${claim}`),
@@ -64,13 +80,20 @@ export class Regrowth {
       if (autoscaler === 'None' || !unknownInSpec(shape)) return true;
       return autoscaler !== 'Ebbtide' && !shape.usesResourceClaims;
     };
-    const suitable = this.#nodes.filter((node) => launchesFor(node.pool) && suits(node, shape));
-    if (suitable.some((node) => volumes.every((volume) => reaches(node, volume)))) return null;
+    const suitable = this.#nodes.filter(
+      (node) => launchesFor(node.pool) && isUsable(node.labels) && suits(node, shape),
+    );
+    const needsZones = spansZones(shape);
+    const serves = (node: NewNode): boolean =>
+      (node.isZoneKnown || !needsZones) && volumes.every((volume) => reaches(node, volume));
+    if (suitable.some(serves)) return null;
     const choosing = this.#growing.filter((pool) => launchesFor(pool) && choosesForPods(pool));
-    if (choosing.some((pool) => canChoose(pool, shape, volumes))) return null;
+    if (choosing.some((pool) => canChoose(pool, shape, volumes, isUsable))) return null;
 
     const unknown = unknownInSpec(shape);
     if (unknown && !this.#growing.some(launchesFor)) return `${unknown}, so no node would be launched for it`;
+    if (needsZones && suitable.length > 0)
+      return 'must be in a zone of its own, and ebbtide cannot ask for a node in one';
     const distant = suitable.length > 0 && volumes.find((volume) => !suitable.some((node) => reaches(node, volume)));
     return distant
       ? `needs claim ${distant.claim}, and ebbtide cannot ask for a node in its zone`
@@ -88,6 +111,7 @@ function newNodeOf(pool: Pool): NewNode | [] {
   const unzoned = Object.entries(labels).map(([key, value]) => [key, ZONE_KEY.test(key) ? '' : value]);
   return {
     pool,
+    isZoneKnown,
     labels: isZoneKnown ? labels : Object.fromEntries(unzoned),
     taints,
     allocatable: parseResources(allocatable),
@@ -106,8 +130,24 @@ function choosesForPods({ spec }: Pool): boolean {
 }
 
 /** Such an autoscaler can launch again any kind of node that the pool has now. */
-function canChoose({ members }: Pool, shape: PodShape, volumes: readonly PodVolume[]): boolean {
+function canChoose(
+  { members, template }: Pool,
+  shape: PodShape,
+  volumes: readonly PodVolume[],
+  isUsable: (labels: Labels) => boolean,
+): boolean {
+  const taints = template?.taints ?? [];
   return members.some(
-    ({ node: { labels } }) => selects(shape, { labels }) && volumes.every((volume) => reaches({ labels }, volume)),
+    ({ node: { labels } }) =>
+      isUsable(labels) && admits(shape, { labels, taints }) && volumes.every((volume) => reaches({ labels }, volume)),
   );
+}
+
+/** Whether its replicas cannot all run in one zone. */
+function spansZones({ affinity, spread }: PodShape): boolean {
+  const repelling = affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
+  const spreading = spread.filter(
+    ({ whenUnsatisfiable, minDomains = 1 }) => whenUnsatisfiable !== 'ScheduleAnyway' && minDomains > 1,
+  );
+  return [...repelling, ...spreading].some(({ topologyKey }) => ZONE_KEY.test(topologyKey));
 }
