@@ -138,7 +138,15 @@ const notes = z.object({
     .optional(),
 
   /** On the target of a ScaledObject that has just woken: the count that KEDA may still overwrite, and until when. */
-  woken: z.object({ path: z.string(), count, until: instant }).optional(),
+  woken: z
+    .object({
+      path: z.string(),
+      count,
+      until: instant,
+      /** KEDA had not seen the unpause by `until`, so the count is checked once more when it has. */
+      late: z.boolean().optional(),
+    })
+    .optional(),
 
   // On objects that ebbtide created: a digest of what it asked for.
   created: z.string().optional(),

@@ -74,6 +74,8 @@ export interface Workload extends Meta {
   readonly timing: CronTiming | undefined;
   /** What a ScaledObject scales. */
   readonly scaleTarget: Required<ObjectRef> | undefined;
+  /** A ScaledObject that KEDA reports as paused. That lasts until KEDA has seen an unpause. */
+  readonly reportedPaused: boolean;
   /** A Job that has ended. */
   readonly finished: boolean;
 }
@@ -106,6 +108,7 @@ export function reduceWorkload(object: KubeObject, interner: Interner): Workload
     templateSource: meta.kind === 'Rollout.argoproj.io' ? targetOf(meta.namespace, spec?.workloadRef) : undefined,
     timing: meta.kind === 'CronJob.batch' ? timingOf(spec ?? {}) : undefined,
     scaleTarget: meta.kind === 'ScaledObject.keda.sh' ? targetOf(meta.namespace, spec?.scaleTargetRef) : undefined,
+    reportedPaused: meta.kind === 'ScaledObject.keda.sh' && conditionOf(status, 'Paused')?.status === 'True',
     finished:
       meta.kind === 'Job.batch' && ['Complete', 'Failed'].some((type) => conditionOf(status, type)?.status === 'True'),
   });

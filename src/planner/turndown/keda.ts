@@ -1,4 +1,4 @@
-import { SECOND } from '../../api/duration.js';
+import { MINUTE, SECOND } from '../../api/duration.js';
 import { hasUnreadableRecord, keyOf } from '../../model/meta.js';
 import type { Notes } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -14,6 +14,9 @@ import { takeoverOf } from './takeover.js';
 const OVERWRITE_WINDOW = 10 * SECOND;
 /** Until KEDA has seen the unpause, it still writes zero. After that, zero is its verdict that the workload is idle. */
 const UNPAUSE_LAG = 3 * SECOND;
+
+/** How long the count is remembered for a KEDA that is not running when its targets wake. */
+const KEDA_PATIENCE = 10 * MINUTE;
 
 export function targetOf(snapshot: Snapshot, { scaleTarget }: Workload): Workload | undefined {
   return scaleTarget && snapshot.workloads.get(keyOf(scaleTarget));
@@ -81,14 +84,23 @@ export function wokenNote(target: Workload, now: number): Notes['woken'] {
 }
 
 /** Puts the count back if KEDA overwrites it. */
-export function wantCountKept(wants: Wants, target: Workload, alarm: Alarm): void {
+export function wantCountKept(wants: Wants, target: Workload, isKedaAway: boolean, alarm: Alarm): void {
   const woken = target.record?.woken;
-  if (!woken?.path.startsWith('/spec/') || alarm.reached(woken.until)) return;
-  wants.leave(target);
+  if (!woken?.path.startsWith('/spec/')) return;
   const { path, count, until } = woken;
+  const isOver = alarm.reached(until);
+  if (isOver && alarm.reached(until + KEDA_PATIENCE)) return;
+  if (isOver && isKedaAway) {
+    // Until KEDA is back, the HPA that it left at the pause would undo each repair.
+    for (const id of target.record?.by ?? []) wants.mark(target, id, { notes: { woken: { ...woken, late: true } } });
+    return;
+  }
+  if (isOver && !woken.late) return;
   const present = positionOf(target, path);
-  if (typeof present !== 'number' || present >= count || target.writers?.deployers?.[path]) return;
-  if (present === 0 && alarm.now >= until - OVERWRITE_WINDOW + UNPAUSE_LAG) return;
+  const isIdle = present === 0 && alarm.now >= until - OVERWRITE_WINDOW + UNPAUSE_LAG;
+  const isOverwritten = typeof present === 'number' && present < count && !isIdle && !target.writers?.deployers?.[path];
+  if (!isOver || isOverwritten) wants.leave(target);
+  if (!isOverwritten) return;
   const patch = toMergePatch(new Map([[path, count]]));
   const message = `Set ${fieldName(path)} back to ${count}, which KEDA had overwritten with ${present} as it woke`;
   wants.act({ type: 'Patch', target, patch, notices: [{ about: target, reason: 'Wake', message, routine: true }] });

@@ -45,11 +45,13 @@ export function wantTurndown(
     const target = targetOf(snapshot, workload);
     if (target && !wants.marks.has(target)) wantUnpausedFirst(wants, workload, target, alarm.now);
   }
-  const scaledByKeda = new Set(plan.rulings.filter(({ unit }) => unit.scaler).map(({ unit }) => unit.workload));
+  const scalers = new Map(plan.rulings.flatMap(({ unit }) => (unit.scaler ? [[unit.workload, unit.scaler]] : [])));
   for (const workload of marked) {
     if (wants.marks.has(workload) || wants.untouched.has(workload)) continue;
-    if (workload.record?.woken) wantCountKept(wants, workload, alarm);
-    else wantAwake(wants, workload, scaledByKeda.has(workload), alarm.now);
+    // `restore` must come to an end, and cannot wait for KEDA.
+    const isKedaAway = scalers.get(workload)?.reportedPaused === true && !snapshot.settings.restoring;
+    if (workload.record?.woken) wantCountKept(wants, workload, isKedaAway, alarm);
+    else wantAwake(wants, workload, scalers.has(workload), alarm.now);
   }
   wantRecordsRecovered(wants, snapshot);
   wantStatuses(wants, snapshot, plan, held);
