@@ -45,6 +45,7 @@ describe('defaults', () => {
       nodeSelector: { a: 'b' },
       autoscaler: 'None',
       launchTimeout: 10 * MINUTE,
+      startupTaints: [],
       billing: {
         instancePrices: {},
         period: SECOND,
@@ -59,6 +60,7 @@ describe('defaults', () => {
         minNodeAge: 0,
         evict: [],
         drainTimeout: 10 * MINUTE,
+        loadBalancerDelay: 30 * SECOND,
       },
       clusterAutoscaler: { unneededTime: 10 * MINUTE },
       suspend: false,

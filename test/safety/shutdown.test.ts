@@ -152,6 +152,23 @@ test.each(['30s', '10m', '40m'])(
   },
 );
 
+test('a drain pauses, and is not given up, when its new destination gets a start-up taint back for a moment', async () => {
+  const { sim, pool } = simulated(['a'], { podStartup: 10 * SECOND });
+  sim.apply(deployment('web', { replicas: 2 }));
+  await sim.runFor(MINUTE);
+  pool.addNode({ name: 'b' });
+  sim.apply(pod('anchor', { node: 'b' }));
+  sim.manage(pool, { disruption: { ...consolidating.disruption, consolidateAfter: '0s' } });
+  await secondsUntil(sim, () => sim.journal.evictions.length > 0);
+  const setTaints = (taints) => sim.cluster.update({ kind: 'Node', name: 'b' }, { spec: { taints } });
+  setTaints([{ key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' }]);
+  await sim.runFor(MINUTE);
+  expect(sim.journal.evictions).toHaveLength(1);
+  setTaints(null);
+  await sim.runFor(MINUTE);
+  expect(removed(sim)).toEqual(['a']);
+});
+
 describe('a long grace period', () => {
   test.each([
     ['a StatefulSet', statefulSet, {}],

@@ -83,6 +83,11 @@ function keepCommitments(selection: Selection, candidates: readonly Candidate[],
     selection.moves.size > 0 || begun.some(({ evictions }) => evictions > 0)
       ? chooseWave(selection, start, context)
       : [];
+  // A new node can turn Ready and then get a start-up taint back. A drain that needs it pauses, outside the wave.
+  if (fleet.pools.some(({ members }) => members.some(({ state }) => state === 'Starting'))) {
+    const stalled = begun.filter(({ site }) => !selection.chosen.has(site.node));
+    search(selection, unclaimed(selection, stalled), { isDestination: ({ node }) => node.real !== undefined });
+  }
 
   const waiting = unclaimed(
     selection,
