@@ -1,5 +1,43 @@
 import { API_GROUP, POLICY_KINDS } from '../api/kinds.js';
-import type { GroupKind } from './wire.js';
+import { bareKind, type GroupKind } from './wire.js';
+
+/** Kubernetes' own API groups that have a dot. Other projects use `k8s.io` too, as in `sparkoperator.k8s.io`. */
+const BUILT_IN_GROUPS: ReadonlySet<string> = new Set(
+  [
+    'admissionregistration',
+    'apiextensions',
+    'apiregistration',
+    'authentication',
+    'authorization',
+    'certificates',
+    'coordination',
+    'discovery',
+    'events',
+    'flowcontrol.apiserver',
+    'internal.apiserver',
+    'metrics',
+    'custom.metrics',
+    'external.metrics',
+    'networking',
+    'node',
+    'rbac.authorization',
+    'resource',
+    'scheduling',
+    'storage',
+    'storagemigration',
+  ].map((name) => `${name}.k8s.io`),
+);
+
+/** `Deployment.apps` becomes `apps`, and `Pod` the empty string. */
+export function groupOf(kind: GroupKind): string {
+  return kind.slice(bareKind(kind).length + 1);
+}
+
+/** Whether it is the kind of a custom resource, whose group always has a dot. */
+export function isCustomKind(kind: GroupKind): boolean {
+  const group = groupOf(kind);
+  return group.includes('.') && !BUILT_IN_GROUPS.has(group);
+}
 
 export const POLICY_GROUP_KINDS: readonly GroupKind[] = POLICY_KINDS.map((kind) => `${kind}.${API_GROUP}`);
 

@@ -4,7 +4,7 @@ import type { Clock } from './clock.js';
 import type { FreshRead, ObjectSink } from './cluster.js';
 import { Groups } from './groups.js';
 import { Interner } from './interner.js';
-import { BACKEND_KINDS, BUILT_IN_WORKLOAD_KINDS, providerKinds } from './kinds.js';
+import { BACKEND_KINDS, BUILT_IN_WORKLOAD_KINDS, isCustomKind, providerKinds } from './kinds.js';
 import { keyOf, type Meta, reduceMeta } from './meta.js';
 import { isOwnTaint } from './names.js';
 import { type Node, reduceNode, type WireNode } from './node.js';
@@ -176,8 +176,7 @@ export class Store implements Snapshot, ObjectSink {
   #tableFor(kind: GroupKind): AnyTable | undefined {
     const table = this.#tables.get(kind);
     if (table) return table;
-    const isCustom = /\..+\./.test(kind) && !kind.endsWith('.k8s.io') && !providerKinds.includes(kind);
-    return isCustom ? this.#workloads : undefined;
+    return isCustomKind(kind) && !providerKinds.includes(kind) ? this.#workloads : undefined;
   }
 
   #table<T extends Meta>(

@@ -1,7 +1,7 @@
 import { type ClaimTemplate, claimDeletionOf, claimTemplatesOf, type WireClaimSpec } from './claim-templates.js';
 import { type ConfiguredPodSpec, HOSTS_ANNOTATION, hostsNamedIn } from './hosts.js';
 import type { Interner } from './interner.js';
-import { BUILT_IN_WORKLOAD_KINDS } from './kinds.js';
+import { BUILT_IN_WORKLOAD_KINDS, isCustomKind } from './kinds.js';
 import { type Meta, reduceMeta } from './meta.js';
 import { type MonitorSpec, monitorTemplate } from './monitor.js';
 import type { PodTemplate } from './pod.js';
@@ -54,6 +54,8 @@ export interface CronTiming {
 
 /** Anything that makes pods, directly or through other workloads. */
 export interface Workload extends Meta {
+  /** The custom resources among its owners, whether or not they are its controller. */
+  readonly customOwners: readonly Required<ObjectRef>[];
   /** How many pods it wants, for kinds that say. */
   readonly replicas: number | undefined;
   readonly template: PodTemplate | undefined;
@@ -90,6 +92,9 @@ export function reduceWorkload(object: KubeObject, interner: Interner): Workload
   // Old revisions far outnumber everything else, and their owner speaks for them.
   const described = meta.kind === 'ReplicaSet.apps' && meta.owner ? undefined : podSpec;
   return Object.assign(meta, {
+    customOwners: (object.metadata.ownerReferences ?? [])
+      .map((owner) => ({ kind: groupKindOf(owner), namespace: meta.namespace, name: owner.name }))
+      .filter(({ kind }) => isCustomKind(kind)),
     replicas: typeof spec?.replicas === 'number' ? spec.replicas : REPLICATED_KINDS.includes(meta.kind) ? 1 : undefined,
     template: podSpec && {
       labels: interner.intern(template?.metadata?.labels ?? {}),

@@ -110,9 +110,9 @@ describe('an operator', () => {
       'stays awake with a workload that an unread kind owns',
       {},
       [statefulSet('a/cache', { owner: object('cache.example.com/v1', 'Redis', 'a/cache') })],
-      ['redis-operator'],
+      ['strimzi-cluster-operator', 'redis-operator'],
     ],
-    ['stays awake with pods that only it recreates', {}, [broker()], ['strimzi-cluster-operator']],
+    ['stays awake with pods that only it recreates', {}, [broker()], ['strimzi-cluster-operator', 'redis-operator']],
     ['but not with those that have ended', {}, [broker({ phase: 'Succeeded' })], []],
     [
       'is found by the managed-by label',
@@ -142,11 +142,20 @@ describe('an operator', () => {
 
   it.each<[string, KubeObject[], RegExp?]>([
     ['awake', [deployment('ops/strimzi-operator'), deployment('shop/web')]],
+    [
+      'only guessed from a word',
+      [deployment('ops/strimzi-backup-controller'), deployment('ops/brain')],
+      /may be among the sleepers/,
+    ],
     ['not yet woken', [deployment('ops/strimzi-operator', asleep(1))], /ops\/strimzi-operator is asleep/],
     ['unknown while others sleep', [deployment('ops/brain')], /may be among the sleepers/],
     ['unknown while nothing sleeps', []],
   ])('that is %s decides whether its pod may be evicted', (_, objects, why = undefined) => {
-    const { plan, store } = planAt(NIGHT, [turndown(), broker(), ...objects]);
+    const { plan, store } = planAt(NIGHT, [
+      turndown(),
+      broker({ labels: { 'app.kubernetes.io/managed-by': 'strimzi-operator' } }),
+      ...objects,
+    ]);
     expect([...store.pods.values()].map(plan.whyNoSuccessor)).toEqual([why && expect.stringMatching(why)]);
   });
 });

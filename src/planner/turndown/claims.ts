@@ -1,24 +1,37 @@
 import type { ClaimTemplate } from '../../model/claim-templates.js';
 import { isDisposable, isDisposableClaim } from '../../model/disposable.js';
 import { Groups } from '../../model/groups.js';
+import { isCustomKind } from '../../model/kinds.js';
+import { memo } from '../../model/memo.js';
 import { keyOf } from '../../model/meta.js';
 import { DISPOSABLE } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
 import { ownersOf, podsUnder, type Snapshot } from '../../model/snapshot.js';
 import type { Claim } from '../../model/storage.js';
-import { describeRef, qualifiedName } from '../../model/wire.js';
+import { describeRef, type ObjectRef, qualifiedName } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
 import type { Reason } from '../reason.js';
+import { Descendants } from './descendants.js';
 import { isPulled, type Lever } from './lever.js';
 import { needsOperator } from './sleepers.js';
 import type { Unit } from './units.js';
 
 const OPT_OUT = `annotate the workload, claim or StorageClass ${DISPOSABLE}: "true" if that data may be lost`;
 
+/** What a sleep does to the workloads below the one that is put to sleep. */
+interface Effect {
+  /** It is asleep already. */
+  readonly isDown: boolean;
+  /** An operator passes a count on to its workloads. Given a switch, or no shards by KEDA, it may delete them instead. */
+  readonly mayDelete: boolean;
+}
+
 /** Finds the PersistentVolumeClaims that would be deleted if a workload were put to sleep. */
 export class ClaimGuard {
   readonly #byOwner = new Groups<Claim>();
   readonly #namespacesWithOwned = new Set<string>();
+  readonly #possibleLosses = new Map<string, { readonly loss: string | undefined }>();
+  #descendants: Descendants | undefined;
   #bySeries: Groups<Claim> | undefined;
 
   constructor(private readonly snapshot: Snapshot) {
@@ -33,30 +46,81 @@ export class ClaimGuard {
     const { workload } = unit;
     // Suspending a CronJob ends none of its pods.
     if (workload.kind === 'CronJob.batch' || isDisposable(workload)) return undefined;
-    const loss = this.#byPolicy(unit, lever) ?? this.#collected(unit, lever) ?? this.#belowUnreadTarget(unit);
+    const effect = {
+      isDown: isPulled(workload, lever),
+      mayDelete:
+        workload.scaleTarget !== undefined ||
+        (needsOperator(unit) && (typeof lever.value !== 'number' || unit.scaler !== undefined)),
+    };
+    const loss =
+      this.#byPolicy(unit, effect) ??
+      this.#collected(unit, effect) ??
+      this.#belowUnreadTarget(unit) ??
+      this.#belowResource(workload.scaleTarget ?? workload, effect);
     if (loss === undefined) return undefined;
     return { code: 'ClaimsDeleted', message: `its claims would be deleted at zero: ${loss}; ${OPT_OUT}` };
   }
 
   /** The claims that a retention policy deletes, on the workload itself or on a StatefulSet below it. */
-  #byPolicy(unit: Unit, lever: Lever): string | undefined {
+  #byPolicy(unit: Unit, effect: Effect): string | undefined {
     const { workload } = unit;
     const sets = [...unit.members, ...this.#childrenOfTarget(workload)].filter(({ claimSeries }) => claimSeries);
-    const isDown = isPulled(workload, lever);
     for (const maker of sets.length > 0 ? sets : [workload]) {
       // An operator may not have copied its resource's policy to the StatefulSet yet.
       const cause = maker.claimDeletion ?? workload.claimDeletion;
-      if (cause === undefined || isDisposable(maker)) continue;
-      const { claims, complete } = maker.claimSeries ? this.#seriesOf(maker) : this.#mountedBy(maker, unit.pods);
-      const lost = claims.find((claim) => !isDisposableClaim(claim, this.snapshot));
-      if (lost) return `${cause}, which applies to claim ${qualifiedName(lost)}`;
-      // Claims that do not exist yet are judged by their templates. A sleeper's are gone, and must not wake it.
-      if (complete || isDown) continue;
-      if (!maker.claimTemplates.every((each) => this.#isDisposable(each))) return cause;
-      // A custom resource may describe its storage in any way, so with no pod to look at its policy is believed.
-      if (maker.claimTemplates.length === 0 && !maker.template && unit.pods.length === 0) return cause;
+      const loss = cause && this.#lostTo(cause, maker, unit.pods, effect);
+      if (loss) return loss;
     }
     return undefined;
+  }
+
+  #lostTo(cause: string, maker: Workload, pods: readonly Pod[], { isDown }: Effect): string | undefined {
+    if (isDisposable(maker)) return undefined;
+    const { claims, complete } = maker.claimSeries ? this.#seriesOf(maker) : this.#mountedBy(maker, pods);
+    const lost = claims.find((claim) => !isDisposableClaim(claim, this.snapshot));
+    if (lost) return `${cause}, which applies to claim ${qualifiedName(lost)}`;
+    // Claims that do not exist yet are judged by their templates. A sleeper's are gone, and must not wake it.
+    if (complete || isDown) return undefined;
+    if (!maker.claimTemplates.every((each) => this.#isDisposable(each))) return cause;
+    // A custom resource may describe its storage in any way, so with no pod to look at its policy is believed.
+    return maker.claimTemplates.length === 0 && !maker.template && pods.length === 0 ? cause : undefined;
+  }
+
+  /** A unit holds only what a chain of controllers ties to its resource, and an operator can reach further. */
+  #belowResource(resource: ObjectRef, effect: Effect): string | undefined {
+    if (!isCustomKind(resource.kind)) return undefined;
+    this.#descendants ??= new Descendants(this.snapshot);
+    const below = this.#descendants.of(resource);
+    let loss = this.#among(below, [], effect);
+    for (const each of [resource, ...below]) {
+      if (isCustomKind(each.kind)) loss ??= this.#possiblyBelow(each, this.#descendants, effect);
+    }
+    return loss;
+  }
+
+  /** The answer is the same for every resource of a kind in a namespace, so it is worked out once. */
+  #possiblyBelow(resource: ObjectRef, descendants: Descendants, effect: Effect): string | undefined {
+    const { kind, namespace = '' } = resource;
+    const { loss } = memo(this.#possibleLosses, `${kind} ${namespace} ${effect.isDown} ${effect.mayDelete}`, () => {
+      const pods = this.#namespacesWithOwned.has(namespace) ? descendants.podsPossiblyOf(resource) : [];
+      return { loss: this.#among(descendants.possiblyOf(resource), pods, effect) };
+    });
+    return (
+      loss && `${loss} (below an owner that ebbtide does not read, and that may belong to ${describeRef(resource)})`
+    );
+  }
+
+  #among(workloads: readonly Workload[], otherPods: readonly Pod[], effect: Effect): string | undefined {
+    for (const maker of workloads) {
+      const cause = maker.claimDeletion;
+      // The StatefulSet below a resource knows its claims better than the resource does.
+      if (!cause || [...this.snapshot.workloadsOwnedBy(maker)].some(({ claimDeletion }) => claimDeletion)) continue;
+      const loss = this.#lostTo(cause, maker, podsUnder(this.snapshot, maker), effect);
+      if (loss) return `in ${describeRef(maker)}, ${loss}`;
+    }
+    if (this.#namespacesWithOwned.size === 0) return undefined;
+    const pods = workloads.flatMap((workload) => [...this.snapshot.podsOwnedBy(workload)]);
+    return this.#ownedBy([...otherPods, ...pods, ...(effect.mayDelete ? workloads : [])]);
   }
 
   /** Claims that were left by an earlier scale-down have no pod to go with, and are not counted. */
@@ -94,15 +158,17 @@ export class ClaimGuard {
     return isDisposable(template) || (classes.length > 0 && classes.every(isDisposable));
   }
 
-  /** The claims that the garbage collector deletes, because every one of their owners goes. */
-  #collected(unit: Unit, lever: Lever): string | undefined {
+  #collected(unit: Unit, { mayDelete }: Effect): string | undefined {
     if (!this.#namespacesWithOwned.has(unit.workload.namespace)) return undefined;
-    const { workload, members, scaler } = unit;
+    const { workload, members } = unit;
     const pods = workload.scaleTarget ? podsUnder(this.snapshot, workload.scaleTarget) : unit.pods;
-    // An operator passes a count on to its workloads. Given a switch, or no shards by KEDA, it may delete them instead.
-    const mayDelete = needsOperator(unit) && (typeof lever.value !== 'number' || scaler !== undefined);
-    const children = mayDelete ? members.filter(({ owner }) => owner) : this.#childrenOfTarget(workload);
-    const going = new Map([...pods, ...children].map((object) => [keyOf(object), object]));
+    const children = mayDelete ? [...members.filter(({ owner }) => owner), ...this.#childrenOfTarget(workload)] : [];
+    return this.#ownedBy([...pods, ...children]);
+  }
+
+  /** The claims that the garbage collector deletes, because every one of their owners goes. */
+  #ownedBy(owners: readonly (Pod | Workload)[]): string | undefined {
+    const going = new Map(owners.map((object) => [keyOf(object), object]));
     for (const [key, owner] of going) {
       for (const claim of this.#byOwner.get(key)) {
         if (!claim.owners.every((each) => going.has(keyOf(each))) || mayGoWith(owner, claim, this.snapshot)) continue;

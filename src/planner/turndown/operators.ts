@@ -1,74 +1,39 @@
+import { isCustomKind } from '../../model/kinds.js';
 import { memo } from '../../model/memo.js';
 import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { bareKind, describeRef, type GroupKind, type Labels, type ObjectRef } from '../../model/wire.js';
-import type { Workload } from '../../model/workload.js';
+import { describeRef, type GroupKind, type Labels, type ObjectRef } from '../../model/wire.js';
 import type { Alarm } from '../alarm.js';
 import type { Reason } from '../reason.js';
 import type { Ruling } from './judge.js';
+import { type Match, OperatorNames } from './operator-names.js';
 import { asItStands, withRefusal } from './refusals.js';
 import { endingPods, isAsleep, needsOperator } from './sleepers.js';
-import { mayBeOperator, namesOf, runsAlways } from './system.js';
+import { runsAlways } from './system.js';
 import type { Unit } from './units.js';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
 
-/** Operators whose name cannot be told from their API group. The key is a kind, or a whole group. */
-const WELL_KNOWN = new Map([
-  ['monitoring.coreos.com', /prometheus-operator$/],
-  ['Rollout.argoproj.io', /argo-rollouts$|rollouts-controller$/],
-  ['Workflow.argoproj.io', /workflows?-controller$/],
-]);
-/** Words that say nothing of which project an API group belongs to. */
-const COMMON_WORD =
-  /^(io|com|org|net|dev|sh|co|ai|x|k8s|kubernetes|api|apps?|core|cluster|operators?|controller|manager)$/;
-
-interface Identity {
-  readonly units: readonly Unit[];
-  /** False when nothing pointed to one operator, so that `units` holds every workload that looks like any. */
-  readonly certain: boolean;
-}
-
-/**
- * Which workloads run the operator of a custom kind. Nothing in a cluster says so, and this goes by names: the
- * `managed-by` label of what the operator made, or a word of the kind's API group in the name of a controller.
- */
+/** Which workloads run the operator of a custom kind. Nothing in a cluster says so, and this goes by names. */
 export class Operators {
-  readonly #identities = new Map<string, Identity>();
-  #candidates: readonly Unit[] | undefined;
+  #names: OperatorNames | undefined;
 
   constructor(private readonly units: readonly Unit[]) {}
 
   /** `labels` are those of something that the operator made. */
-  of(kind: GroupKind, labels: Labels): Identity {
+  of(kind: GroupKind, labels: Labels): Match[] {
+    this.#names ??= new OperatorNames(this.units);
     const manager = labels[MANAGED_BY];
-    return memo(this.#identities, `${kind} ${manager}`, () => this.#identify(kind, manager));
-  }
-
-  #identify(kind: GroupKind, manager: string | undefined): Identity {
-    this.#candidates ??= this.units.filter(({ workload }) => mayBeOperator(workload));
-    const group = kind.slice(bareKind(kind).length + 1);
-    const known = WELL_KNOWN.get(kind) ?? WELL_KNOWN.get(group);
-    const words = [bareKind(kind).toLowerCase(), ...group.split(/[.-]/)].filter((word) => !COMMON_WORD.test(word));
-    const fits = (name: string): boolean => known?.test(name) ?? name.split('-').some((word) => words.includes(word));
-    const isManager = ({ workload }: Unit): boolean =>
-      manager !== undefined && runsAlways(workload) && namesOf(workload).includes(manager);
-    const units = [
-      ...this.#candidates.filter(({ workload }) => namesOf(workload).some(fits)),
-      ...(manager === undefined ? [] : this.units.filter(isManager)),
-    ];
-    if (units.length > 0) return { units, certain: true };
-    return { units: this.#candidates.filter(({ workload }) => !isWellKnown(workload)), certain: false };
+    const named = manager === undefined ? undefined : this.#names.ofManager(kind, manager);
+    const byKind = this.#names.ofKind(kind);
+    if (!named || named.units.length === 0) return [byKind];
+    return [named, byKind.certain ? byKind : this.#names.namesakesOf(kind)];
   }
 }
 
-function isWellKnown(workload: Workload): boolean {
-  return namesOf(workload).some((name) => [...WELL_KNOWN.values()].some((pattern) => pattern.test(name)));
-}
-
-/** Kubernetes' own groups have no dot, or end in k8s.io. KEDA's kinds are left out, since `keepSystem` decides for it. */
+/** KEDA's kinds are left out, since `keepSystem` decides for it. */
 function hasOperator(kind: GroupKind): boolean {
-  return /\..+\./.test(kind) && !kind.endsWith('.k8s.io') && !kind.endsWith('.keda.sh');
+  return isCustomKind(kind) && !kind.endsWith('.keda.sh');
 }
 
 interface Night {
@@ -91,14 +56,15 @@ export function keepingOperators(rulings: readonly Ruling[], operators: Operator
 function neededOperators(rulings: readonly Ruling[], operators: Operators, night: Night): Map<Unit, Reason> {
   const { snapshot, alarm, isDismissed } = night;
   const needed = new Map<Unit, Reason>();
-  const seen = new Set<Identity>();
+  const seen = new Set<Match>();
   const need = (resource: ObjectRef, labels: Labels, how: string): void => {
-    const identity = operators.of(resource.kind, labels);
-    if (seen.has(identity)) return;
-    seen.add(identity);
-    const subject = `the operator of ${describeRef(resource)}, ${how}`;
-    const message = identity.certain ? `it is ${subject}` : `it may be ${subject}; no workload's name says which is`;
-    for (const unit of identity.units) if (!needed.has(unit)) needed.set(unit, { code: 'Operator', message });
+    for (const match of operators.of(resource.kind, labels)) {
+      if (seen.has(match)) continue;
+      seen.add(match);
+      const subject = `the operator of ${describeRef(resource)}, ${how}`;
+      const message = match.certain ? `it is ${subject}` : `it may be ${subject}; no ${MANAGED_BY} label says which is`;
+      for (const unit of match.units) if (!needed.has(unit)) needed.set(unit, { code: 'Operator', message });
+    }
   };
 
   for (const { unit, state } of rulings) {
@@ -123,14 +89,17 @@ function neededOperators(rulings: readonly Ruling[], operators: Operators, night
 export function successorCheck(operators: Operators, rulings: readonly Ruling[]): (pod: Pod) => string | undefined {
   const sleepers = new Set(rulings.flatMap(({ unit, state }) => (state === 'Sleep' || isAsleep(unit) ? unit : [])));
   const anySleeper = [...sleepers].find(({ workload }) => runsAlways(workload));
+  const asleep = new Map<Match, Unit[]>();
+  const sleepersIn = (match: Match): Unit[] =>
+    memo(asleep, match, () => match.units.filter((unit) => sleepers.has(unit)));
   return ({ owner, labels }) => {
     if (!anySleeper || !owner || !hasOperator(owner.kind)) return undefined;
-    const { units, certain } = operators.of(owner.kind, labels);
+    const matches = operators.of(owner.kind, labels);
     const need = `can only be recreated by the operator of ${describeRef(owner)}`;
-    if (!certain) {
+    if (!matches.every(({ certain }) => certain)) {
       return `${need}, which may be among the sleepers; label the pod ${MANAGED_BY} with the name of the operator's workload`;
     }
-    const sleeper = units.find((unit) => sleepers.has(unit));
+    const sleeper = matches.map((match) => sleepersIn(match)[0]).find(Boolean);
     return sleeper && `${need}, and ${describeRef(sleeper.workload)} is asleep`;
   };
 }
