@@ -2,10 +2,12 @@ import { HOSTS_ANNOTATION } from '../model/hosts.js';
 import { Interner } from '../model/interner.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { type GroupKind, groupKindOf, type KubeObject } from '../model/wire.js';
-import { reduceWorkload } from '../model/workload.js';
+import { MONITOR_KINDS, reduceWorkload } from '../model/workload.js';
+import { LAST_APPLIED, REVISION_ANNOTATION } from '../model/writers.js';
 import { isMapping } from './files/document.js';
 import { fieldsByKind, identityFields, workloadFields } from './redact/fields.js';
 import { type Allowed, type Fields, pick, withPath } from './redact/pick.js';
+import { type SleepField, trimmedLastApplied, trimmedManagedFields } from './redact/writers.js';
 
 /** Annotations hold whole manifests, templates and passwords, so only those that ebbtide reads are kept. */
 const READ_ANNOTATIONS = [
@@ -20,7 +22,7 @@ const READ_ANNOTATIONS = [
 /** Cuts objects down to what planning reads, by allow-lists, so that a field we have never heard of cannot leak. */
 export class Redactor {
   readonly #selectedAnnotations: ReadonlySet<string>;
-  readonly #customKinds: readonly { readonly group: string; readonly kind: string; readonly path: string }[];
+  readonly #customKinds: readonly (SleepField & { readonly group: string; readonly kind: string })[];
   readonly #annotations: Allowed = (annotations) => this.#filter(annotations);
   readonly #identity = identityFields(this.#annotations);
   readonly #byKind: ReadonlyMap<GroupKind, Fields> = fieldsByKind(this.#annotations);
@@ -34,31 +36,40 @@ export class Redactor {
       ...turndowns.flatMap(({ workloads, exclude, keepAlive }) => [...(workloads ?? []), ...exclude, ...keepAlive]),
       ...[...Protection.values()].flatMap(({ spec }) => spec?.workloads ?? []),
     ];
-    this.#selectedAnnotations = new Set(terms.flatMap(({ annotations }) => Object.keys(annotations ?? {})));
+    const selected = terms.flatMap(({ annotations }) => Object.keys(annotations ?? {}));
+    this.#selectedAnnotations = new Set(selected.filter((key) => key !== LAST_APPLIED));
     this.#customKinds = turndowns.flatMap(({ customKinds }) => customKinds);
   }
 
   redact(object: KubeObject): KubeObject {
-    const fields = this.#byKind.get(groupKindOf(object));
-    if (fields) return pick(object, this.#withCustomPaths(object, fields, [])) as KubeObject;
+    const kind = groupKindOf(object);
+    const named = this.#customKinds.filter((custom) => `${custom.kind}.${custom.group}` === kind);
+    const fields = this.#byKind.get(kind);
+    const workload = fields && !MONITOR_KINDS.includes(kind) ? undefined : reduceWorkload(object, this.#interner);
+    const recorded = Object.entries(workload?.record?.fields ?? {}).map(([path, { set }]) => ({
+      path,
+      sleepValue: set,
+    }));
+    const sleepFields = [...named, ...recorded];
+    const kept = pick(object, this.#withPaths(fields ?? this.#workload, sleepFields)) as KubeObject;
 
-    const { hosts, record } = reduceWorkload(object, this.#interner);
-    const kept = pick(
-      object,
-      this.#withCustomPaths(object, this.#workload, Object.keys(record?.fields ?? {})),
-    ) as KubeObject;
-    if (hosts.length === 0) return kept;
-    const annotations = { ...kept.metadata.annotations, [HOSTS_ANNOTATION]: hosts.join(',') };
-    return { ...kept, metadata: { ...kept.metadata, annotations } };
+    const added = Object.entries({
+      [HOSTS_ANNOTATION]: fields ? undefined : workload?.hosts.join(','),
+      [REVISION_ANNOTATION]: workload?.writers?.revision,
+      [LAST_APPLIED]: workload && trimmedLastApplied(workload, sleepFields),
+    }).flatMap(([key, value]) => (value ? [[key, value] as const] : []));
+    const annotations = added.length > 0 && { ...kept.metadata.annotations, ...Object.fromEntries(added) };
+    const managedFields = trimmedManagedFields(object, workload, sleepFields);
+    const metadata = { ...kept.metadata, ...(annotations && { annotations }), ...(managedFields && { managedFields }) };
+    return { ...kept, metadata };
   }
 
   /** Adds the fields that a turndown sets on this kind, or has set on this object. */
-  #withCustomPaths(object: KubeObject, fields: Fields, recorded: readonly string[]): Allowed {
-    const named = this.#customKinds.filter(({ group, kind }) => `${kind}.${group}` === groupKindOf(object));
-    return [...named.map(({ path }) => path), ...recorded].reduce<Allowed>(
-      (allowed, pointer) => withPath(allowed, pointer.split('/').slice(1)),
-      { ...this.#identity, ...fields },
-    );
+  #withPaths(fields: Fields, sleepFields: readonly SleepField[]): Allowed {
+    return sleepFields.reduce<Allowed>((allowed, { path }) => withPath(allowed, path.split('/').slice(1)), {
+      ...this.#identity,
+      ...fields,
+    });
   }
 
   #filter(annotations: unknown): unknown {

@@ -3,7 +3,7 @@ import { FIELD_MANAGER, recordManager } from './field-managers.js';
 import { BUILT_IN_WORKLOAD_KINDS, OPERATOR_KINDS } from './kinds.js';
 import type { OwnershipRecord } from './record.js';
 import { shortName } from './short-name.js';
-import { bareKind, type GroupKind, type KubeObject, type ObjectRef } from './wire.js';
+import { bareKind, type GroupKind, groupKindOf, type KubeObject, type ObjectRef } from './wire.js';
 
 const SLEEPING_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'CronJob.batch'];
 const CREATED_KINDS = ['Deployment.apps', 'Pod', 'PodDisruptionBudget.policy', 'PriorityClass.scheduling.k8s.io'];
@@ -20,7 +20,10 @@ export function maySleep(kind: GroupKind): boolean {
  */
 export function isOutOfPlace(object: KubeObject, kind: GroupKind, record: OwnershipRecord | undefined): boolean {
   const { name, ownerReferences = [] } = object.metadata;
-  const isOwned = ownerReferences.some(({ controller }) => controller);
+  // The Prometheus operator copies annotations. Any other owner that is not a controller proves nothing by itself.
+  const isOwned = ownerReferences.some(
+    (owner) => owner.controller || groupKindOf(owner).endsWith('.monitoring.coreos.com'),
+  );
   if (record?.created !== undefined) return isOwned || !CREATED_KINDS.includes(kind);
   if (isPolicy(kind)) return namesAnotherPolicy(record, bareKind(kind), name);
   if (!maySleep(kind)) return !MARKED_KINDS.includes(kind) || isForOtherKind(record, kind);
@@ -29,6 +32,36 @@ export function isOutOfPlace(object: KubeObject, kind: GroupKind, record: Owners
   if (manager) return manager !== FIELD_MANAGER;
   // Of the kinds that ebbtide knows, only a ScaledObject is changed even though something owns it.
   return kind !== 'ScaledObject.keda.sh' && (BUILT_IN_WORKLOAD_KINDS.includes(kind) || OPERATOR_KINDS.includes(kind));
+}
+
+/** What may show, beside other objects, that a sleeper's record from the first release was copied to it. */
+export interface Provenance {
+  /** Who wrote the record. Undefined when the object has no `managedFields` that say. */
+  readonly manager: string | undefined;
+  readonly owners: readonly ObjectRef[];
+}
+
+/** Undefined when there is no doubt that the record is the object's own. */
+export function provenanceOf(
+  object: KubeObject,
+  ref: ObjectRef,
+  record: OwnershipRecord | undefined,
+): Provenance | undefined {
+  if (!record?.fields || record.of !== undefined || !maySleep(ref.kind)) return undefined;
+  const manager = recordManager(object);
+  if (manager === FIELD_MANAGER) return undefined;
+  const { ownerReferences = [] } = object.metadata;
+  const owners = ownerReferences.map((owner) => ({
+    kind: groupKindOf(owner),
+    namespace: ref.namespace,
+    name: owner.name,
+  }));
+  return { manager, owners };
+}
+
+/** Whether a person sent the record in a manifest. Plain `kubectl` is left out, since `rollout undo` has that name too. */
+export function isFromManifest({ manager = '' }: Provenance): boolean {
+  return /^kubectl-(create|client-side-apply)$/.test(manager);
 }
 
 function isPolicy(kind: GroupKind): boolean {

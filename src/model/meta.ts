@@ -1,4 +1,4 @@
-import { hasCreatedName, isOutOfPlace, maySleep } from './copies.js';
+import { hasCreatedName, isOutOfPlace, maySleep, type Provenance, provenanceOf } from './copies.js';
 import { FIELD_MANAGER, recordManager } from './field-managers.js';
 import { type OwnershipRecord, parseRecord, RECORD_ANNOTATION } from './record.js';
 import { type GroupKind, groupKindOf, type KubeObject, type Labels, type ObjectRef } from './wire.js';
@@ -26,6 +26,8 @@ export interface Meta extends ObjectRef {
   readonly record: OwnershipRecord | undefined;
   /** A record that was copied here from another object. It says nothing about this one, and is never undone. */
   readonly copy?: OwnershipRecord;
+  /** Only where `record` is from the first release, and ebbtide may not have written it here. */
+  readonly provenance?: Provenance;
   /** Only on workloads that may sleep. */
   readonly writers?: Writers;
 }
@@ -37,7 +39,8 @@ export function reduceMeta(object: KubeObject, defaultNamespace = '', previous?:
   const controller = metadata.ownerReferences?.find((reference) => reference.controller);
   const kind = groupKindOf(object);
   const owner = controller && { kind: groupKindOf(controller), namespace, name: controller.name };
-  const { record, copy } = recordOf(object, { kind, namespace, name: metadata.name }, previous);
+  const ref = { kind, namespace, name: metadata.name };
+  const { record, copy } = recordOf(object, ref, previous);
   const isRevision = kind === 'ReplicaSet.apps' && owner !== undefined;
   return {
     kind,
@@ -52,6 +55,7 @@ export function reduceMeta(object: KubeObject, defaultNamespace = '', previous?:
     owner,
     record,
     copy,
+    provenance: provenanceOf(object, ref, record),
     writers: !isRevision && maySleep(kind) ? reduceWriters(object, record) : undefined,
   };
 }

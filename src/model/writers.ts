@@ -13,12 +13,15 @@ import { type OwnershipRecord, RECORD_ANNOTATION } from './record.js';
 import type { Json, KubeObject, ManagedFieldsEntry } from './wire.js';
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+/** In a snapshot, the `revision` of a spec that has been cut down since. */
+export const REVISION_ANNOTATION = 'ebbtide.dev/spec-digest';
 
 /** They scale a workload and never deploy it, even if one of them should write to the object itself. */
 const SCALERS = /^(ebbtide|keda|kube-controller-manager)$/;
 const ARGO_CD = /^argocd/;
 /** Helm and kubectl write once each time that somebody runs them. `kubectl edit` and `patch` have other names. */
 const DEPLOY_TOOLS = /^(helm|kubectl|kubectl-(client-side-apply|create|replace))$/;
+const BACKUP_TOOLS = /velero|backup|restore|kasten|k10|trilio/i;
 
 /** Somebody who has set a field on the workload itself, and not through its scale subresource. */
 export interface Deployer {
@@ -37,6 +40,8 @@ export interface Writers {
   readonly recordPutBack: boolean;
   /** By JSON pointer, for the fields that the record names, or else for `spec.replicas` and `spec.suspend`. */
   readonly deployers: Readonly<Record<string, Deployer>> | undefined;
+  /** Those of the same fields whose present value came through the scale subresource, or from an autoscaler. */
+  readonly scaled: readonly string[];
   /** The plain fields of the spec that `kubectl apply` last sent. */
   readonly applied: Json | undefined;
   /** A digest of the spec, while a deploy has changed what ebbtide had set. */
@@ -47,12 +52,26 @@ export function isDeployTool(manager: string): boolean {
   return DEPLOY_TOOLS.test(manager);
 }
 
+/** Such a tool creates the object, and so manages every field without having chosen any value. */
+export function isBackupTool(manager: string): boolean {
+  return BACKUP_TOOLS.test(manager);
+}
+
+/** Whether an entry of `managedFields` tells planning something, whichever fields it holds. */
+export function isTelling({ manager = '', operation, subresource }: ManagedFieldsEntry): boolean {
+  const isKnown = manager === FIELD_MANAGER || ARGO_CD.test(manager) || isDeployTool(manager);
+  return isKnown || operation === 'Apply' || subresource === 'scale';
+}
+
 export function reduceWriters(object: KubeObject, record: OwnershipRecord | undefined): Writers | undefined {
   const entries = mainEntries(object);
   const applied = appliedSpec(object.metadata.annotations?.[LAST_APPLIED]);
   const stake = stakeIn(entries);
-  const isIdle = resolvePointer(object, '/spec/replicas') === 0;
-  const isOfInterest = entries.length > 0 && (record !== undefined || stake !== undefined || isIdle);
+  const replicas = resolvePointer(object, '/spec/replicas');
+  // KEDA may hold a paused target at one replica on its way to zero.
+  const isIdle = replicas === 0 || replicas === 1;
+  const overruled = isOverruled(object);
+  const isOfInterest = (entries.length > 0 || overruled) && (record !== undefined || stake !== undefined || isIdle);
   if (!isOfInterest && !applied) return undefined;
 
   const pointers = record?.fields
@@ -62,17 +81,32 @@ export function reduceWriters(object: KubeObject, record: OwnershipRecord | unde
   const isRedeployed = Object.entries(record?.fields ?? {}).some(
     ([pointer, { set }]) => deployers?.[pointer] && resolvePointer(object, pointer) !== set,
   );
-  return {
+  const writers = {
     stake,
-    overruled: isOverruled(object),
+    overruled,
     tool: toolOf(object, entries),
     recordPutBack: record !== undefined && (recordManager(object) ?? FIELD_MANAGER) !== FIELD_MANAGER,
     deployers,
+    scaled: record ? pointers.filter((pointer) => isScaled(object, pointer)) : [],
     applied,
-    revision: isRedeployed
-      ? createHash('sha256').update(JSON.stringify(object.spec)).digest('hex').slice(0, 8)
-      : undefined,
+    revision: isRedeployed ? revisionOf(object) : undefined,
   };
+  const { scaled, ...rest } = writers;
+  return scaled.length > 0 || Object.values(rest).some(Boolean) ? writers : undefined;
+}
+
+function revisionOf({ metadata, spec }: KubeObject): string {
+  const noted = metadata.annotations?.[REVISION_ANNOTATION];
+  return noted ?? createHash('sha256').update(JSON.stringify(spec)).digest('hex').slice(0, 8);
+}
+
+function isScaled({ metadata: { managedFields } }: KubeObject, pointer: string): boolean {
+  const isScaler = ({ manager = '', subresource }: ManagedFieldsEntry): boolean =>
+    subresource === 'scale' || (manager !== FIELD_MANAGER && SCALERS.test(manager));
+  const keys = keysOf(pointer);
+  return (
+    Array.isArray(managedFields) && managedFields.some((entry) => entry && isScaler(entry) && manages(entry, keys))
+  );
 }
 
 function deployersOf(entries: readonly ManagedFieldsEntry[], pointers: readonly string[]): Writers['deployers'] {
@@ -94,7 +128,7 @@ function toolOf({ metadata }: KubeObject, entries: readonly ManagedFieldsEntry[]
   return applies ? 'Applier' : undefined;
 }
 
-function appliedSpec(text: string | undefined): Json | undefined {
+export function appliedSpec(text: string | undefined): Json | undefined {
   // A manifest that holds a record was taken from a sleeping workload, and says nothing of the count that is meant.
   if (typeof text !== 'string' || text.includes(`"${RECORD_ANNOTATION}"`)) return undefined;
   try {

@@ -2,6 +2,7 @@ import type { Meta } from '../../model/meta.js';
 import { resolvePointer } from '../../model/pointer.js';
 import type { OwnershipRecord } from '../../model/record.js';
 import type { Json } from '../../model/wire.js';
+import { isBackupTool } from '../../model/writers.js';
 
 /** When told to ignore a field, these may apply the live value back, which says nothing of what is in Git. */
 const GITOPS = /^(argocd|kustomize-controller$|helm-controller$)/;
@@ -16,14 +17,22 @@ export function savedFields(object: Deployable): SavedFields {
     return record?.fields ?? {};
   const entries = Object.entries(record.fields).map(([pointer, { prior, set }]) => {
     const present = liveValue(object, pointer);
-    // A record that came back with a rollback is older than a value that differs from it.
+    // A record that came back with a rollback is older than a value that differs from it, but scaling is no deploy.
+    const isOutdated = writers.recordPutBack && !writers.scaled.includes(pointer);
     const isDeployed =
       present === set
         ? !writers.recordPutBack && isDeployedAsleep(object, record, pointer)
-        : writers.recordPutBack || writers.deployers?.[pointer] !== undefined;
+        : isOutdated || writers.deployers?.[pointer] !== undefined;
     return [pointer, { prior: isDeployed ? present : prior, set }] as const;
   });
   return Object.fromEntries(entries);
+}
+
+/** Whether a deploy set the field's present value. Any later write that changed it would have taken the field over. */
+export function isSetByDeploy({ writers }: Deployable, pointer: string): boolean {
+  const deployer = writers?.deployers?.[pointer];
+  if (!deployer || isBackupTool(deployer.manager)) return false;
+  return !(deployer.serverSide && GITOPS.test(deployer.manager));
 }
 
 /** Whether a deploy has asked for the sleeping value itself since the record was written. */

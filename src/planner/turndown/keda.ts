@@ -1,10 +1,11 @@
 import { MINUTE, SECOND } from '../../api/duration.js';
+import { isFromManifest } from '../../model/copies.js';
 import { hasUnreadableRecord, keyOf } from '../../model/meta.js';
 import type { Notes } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Workload } from '../../model/workload.js';
 import type { Alarm } from '../alarm.js';
-import { savedFields } from '../next/deploys.js';
+import { isSetByDeploy, savedFields } from '../next/deploys.js';
 import { toMergePatch } from '../next/marks.js';
 import type { Marks, Wants } from '../next/wants.js';
 import { FREEZE, fieldName, holdersOf, isFrozenByUser, type Lever, PAUSE, positionOf, ZERO_REPLICAS } from './lever.js';
@@ -45,7 +46,15 @@ function isTarget({ scaleTarget }: Workload, workload: Workload): boolean {
 export function countToNote(scaler: Workload, workload: Workload, lever: Lever): number | undefined {
   if (lever !== ZERO_REPLICAS || !isTarget(scaler, workload)) return undefined;
   const saved = savedFields(workload)[lever.pointer]?.prior;
-  return typeof saved === 'number' ? saved : (scaler.record?.sleep?.targetReplicas ?? workload.replicas);
+  return typeof saved === 'number' ? saved : (notedCount(scaler, workload) ?? workload.replicas);
+}
+
+/** The count on the ScaledObject, unless a deploy has set another since, or it may have been noted for another target. */
+function notedCount({ record, provenance }: Workload, target: Workload): number | undefined {
+  if (isSetByDeploy(target, ZERO_REPLICAS.pointer)) return undefined;
+  // Doubting the count costs no wake: the ScaledObject is still unpaused, and KEDA then chooses one.
+  const mayBeCopy = provenance?.manager !== undefined && (isFromManifest(provenance) || target.replicas !== 0);
+  return mayBeCopy ? undefined : record?.sleep?.targetReplicas;
 }
 
 /**
@@ -53,7 +62,7 @@ export function countToNote(scaler: Workload, workload: Workload, lever: Lever):
  * KEDA may first hold the target at one replica with an HPA.
  */
 export function countToAdopt(scaler: Workload, target: Workload): Marks['adopted'] {
-  const count = scaler.record?.sleep?.targetReplicas ?? 0;
+  const count = notedCount(scaler, target) ?? 0;
   const isLowered = target.replicas !== undefined && target.replicas <= 1 && target.replicas < count;
   const isUnsaved = holdersOf(target).length === 0 && !hasUnreadableRecord(target);
   return isLowered && isUnsaved && isTarget(scaler, target) ? { [ZERO_REPLICAS.pointer]: count } : undefined;

@@ -1,22 +1,60 @@
 import type { Notice } from '../../model/action.js';
 import { hasUnreadableRecord, keyOf } from '../../model/meta.js';
-import { RECORD_ANNOTATION } from '../../model/record.js';
+import { type OwnershipRecord, RECORD_ANNOTATION } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeRef } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
 import { capped } from '../capped.js';
-import { declares, isDeployedAsleep } from '../next/deploys.js';
+import { declares, isDeployedAsleep, isSetByDeploy } from '../next/deploys.js';
 import type { Wants } from '../next/wants.js';
+import type { Cycle } from './cycle.js';
+import type { Ruling } from './judge.js';
+import { countToAdopt, targetOf } from './keda.js';
 import { builtInLever, customLever, fieldName, isPulled, type Lever, ZERO_REPLICAS } from './lever.js';
-import type { TurndownPlan } from './plan.js';
+import { takeoverOf } from './takeover.js';
 
 const REVISION = 'deployment.kubernetes.io/revision';
+
+/** The sleepers whose record is gone. */
+export interface LostRecords {
+  /** Those whose record can be put back, with its text. */
+  readonly recovered: ReadonlyMap<Workload, Recovery>;
+  readonly lost: ReadonlyMap<Workload, Notice>;
+}
+
+interface Recovery {
+  readonly text: string;
+  readonly notice: Notice;
+  readonly warning: string;
+}
+
+export function findLostRecords(snapshot: Snapshot, cycles: readonly Cycle[], rulings: readonly Ruling[]): LostRecords {
+  const recovered = findRecoveries(snapshot);
+  const lost = findLosses(snapshot, cycles);
+  if (lost.size === 0) return { recovered, lost };
+  for (const workload of [...recovered.keys(), ...savedElsewhere(snapshot, rulings)]) lost.delete(workload);
+  return { recovered, lost };
+}
+
+export function describeLostRecords({ recovered, lost }: LostRecords): string[] {
+  return [
+    ...[...lost.values()].map(({ message }) => message),
+    ...[...recovered.values()].map(({ warning }) => warning),
+  ];
+}
+
+/** Call it after the statuses, to which it adds. */
+export function wantLostRecords(wants: Wants, snapshot: Snapshot, { recovered, lost }: LostRecords): void {
+  for (const [deployment, recovery] of recovered) wants.recovered.set(deployment, recovery);
+  for (const workload of lost.keys()) wants.lost.add(workload);
+  if (lost.size > 0) addToStatuses(wants, snapshot, [...lost.values()]);
+}
 
 /**
  * `kubectl rollout undo` replaces all of a Deployment's annotations, and leaves its replicas as they are. The record
  * is then put back from the copy on a ReplicaSet, and the next pass treats the Deployment like any other sleeper.
  */
-export function wantRecordsRecovered(wants: Wants, snapshot: Snapshot): void {
+function findRecoveries(snapshot: Snapshot): Map<Workload, Recovery> {
   const sources = new Map<Workload, Workload>();
   for (const object of snapshot.marked) {
     if (!object.copy || object.kind !== 'ReplicaSet.apps' || object.owner?.kind !== 'Deployment.apps') continue;
@@ -28,16 +66,29 @@ export function wantRecordsRecovered(wants: Wants, snapshot: Snapshot): void {
     const other = sources.get(deployment);
     if (revision && (!other || isLater(revision, other))) sources.set(deployment, revision);
   }
+  const recovered = new Map<Workload, Recovery>();
   for (const [deployment, source] of sources) {
     const { copy } = source;
     const saved = copy?.fields?.[ZERO_REPLICAS.pointer];
     if (!copy || saved?.set !== 0 || saved.prior === 0) continue;
-    // Its owner chose zero, by a deploy, or after it woke and before the copy was removed.
-    if (deployment.writers?.overruled || isDeployedAsleep(deployment, copy, ZERO_REPLICAS.pointer)) continue;
+    if (isZeroByChoice(deployment, copy)) continue;
     const message = `Its saved count of ${saved.prior ?? 1} was lost, and has been recovered from ${describeRef(source)}`;
     const notice = { about: deployment, reason: 'RecordRecovered', message };
-    wants.recovered.set(deployment, { text: source.annotations[RECORD_ANNOTATION] ?? '', notice });
+    const warning =
+      `${describeRef(deployment)} has lost its ${RECORD_ANNOTATION} annotation, ` +
+      `and wakes to the count of ${saved.prior ?? 1} recovered from ${describeRef(source)}`;
+    recovered.set(deployment, { text: source.annotations[RECORD_ANNOTATION] ?? '', notice, warning });
   }
+  return recovered;
+}
+
+/** Whether its owner chose zero, by a deploy at night, or after it woke and before the copy was removed. */
+function isZeroByChoice(deployment: Workload, copy: OwnershipRecord): boolean {
+  const { pointer } = ZERO_REPLICAS;
+  const { overruled, stake, deployers } = deployment.writers ?? {};
+  if (overruled || isDeployedAsleep(deployment, copy, pointer)) return true;
+  // A server-side apply also becomes a manager by repeating ebbtide's zero, but then ebbtide is still one too.
+  return deployers?.[pointer]?.serverSide ? stake === undefined : isSetByDeploy(deployment, pointer);
 }
 
 function isLater(a: Workload, b: Workload): boolean {
@@ -45,22 +96,31 @@ function isLater(a: Workload, b: Workload): boolean {
   return (since(a) - since(b) || Number(a.annotations[REVISION]) - Number(b.annotations[REVISION])) > 0;
 }
 
-/** Warns of each workload that is still as ebbtide left it, with nothing to say what it was. Call it after the statuses. */
-export function wantLossesReported(wants: Wants, snapshot: Snapshot, plan: TurndownPlan): void {
-  const losses: Notice[] = [];
+/** Each workload that is still as ebbtide left it, with no record to say what it was. */
+function findLosses(snapshot: Snapshot, cycles: readonly Cycle[]): Map<Workload, Notice> {
+  const losses = new Map<Workload, Notice>();
   for (const workload of snapshot.workloads.values()) {
     if (!workload.writers?.stake || workload.record || hasUnreadableRecord(workload)) continue;
-    if (wants.marks.has(workload) || wants.recovered.has(workload)) continue;
-    const custom = [...plan.cycles.keys()].map(({ spec }) => customLever(workload, spec)).find(Boolean);
+    const custom = cycles.map(({ spec }) => customLever(workload, spec)).find(Boolean);
     const lever = custom ?? builtInLever(workload);
     if (!lever || !isPulled(workload, lever) || isOwnersChoice(workload, lever)) continue;
-    wants.lost.add(workload);
     const message =
       `${describeRef(workload)} was put to sleep and has lost its ${RECORD_ANNOTATION} annotation, so it will not wake; ` +
       `deploy it again, or set ${fieldName(lever.pointer)} by hand`;
-    losses.push({ about: workload, reason: 'RecordLost', message, warning: true });
+    losses.set(workload, { about: workload, reason: 'RecordLost', message, warning: true });
   }
-  if (losses.length > 0) addToStatuses(wants, snapshot, losses);
+  return losses;
+}
+
+/** The workloads that are about to get a record, with a count that their ScaledObject or another tool has saved. */
+function* savedElsewhere(snapshot: Snapshot, rulings: readonly Ruling[]): Generator<Workload> {
+  for (const ruling of rulings) {
+    if ('by' in ruling && takeoverOf(ruling.unit.workload, ruling.lever)) yield ruling.unit.workload;
+  }
+  for (const scaler of snapshot.workloads.values()) {
+    const target = targetOf(snapshot, scaler);
+    if (target && countToAdopt(scaler, target)) yield target;
+  }
 }
 
 function isOwnersChoice(workload: Workload, { pointer, value }: Lever): boolean {

@@ -6,13 +6,16 @@ import { ownersOf, type Snapshot } from '../../model/snapshot.js';
 import type { Workload } from '../../model/workload.js';
 import { selectsWorkload } from '../../model/workload-selector.js';
 import type { Alarm } from '../alarm.js';
+import { capped } from '../capped.js';
 import type { ProtectionFacts, TurndownFacts } from '../concerns.js';
 import type { Reason } from '../reason.js';
 import { podsOnWaking } from '../waking/stand-ins.js';
 import { ClaimGuard } from './claims.js';
+import { describeCopy, findCopies } from './copied-records.js';
 import { type Cycle, cycleOf } from './cycle.js';
 import { Judge, type Ruling } from './judge.js';
 import { Keeper, type Subject } from './keep.js';
+import { describeLostRecords, findLostRecords, type LostRecords } from './lost-records.js';
 import { keepingOperators, Operators, successorCheck } from './operators.js';
 import { pinnedNodesOf } from './pins.js';
 import { heldPools, shrinksPool } from './pools.js';
@@ -37,16 +40,20 @@ export interface TurndownPlan extends TurndownFacts {
   readonly rulings: readonly Ruling[];
   /** The turndowns that may act, each with its warnings. */
   readonly cycles: ReadonlyMap<Cycle, readonly string[]>;
+  readonly lostRecords: LostRecords;
+  /** Workloads with a record from the first release that is another's, and that other workload. */
+  readonly copies: ReadonlyMap<Workload, Workload>;
 }
 
-const NO_TURNDOWN: TurndownPlan = {
+type RecordFindings = Pick<TurndownPlan, 'lostRecords' | 'copies' | 'warnings'>;
+
+const NO_TURNDOWN: Omit<TurndownPlan, keyof RecordFindings> = {
   pools: new Map(),
   sleepingPods: new Set(),
   wakingPods: [],
   pinnedNodes: new Map(),
   willShrink: () => false,
   mayEvictRunning: () => false,
-  warnings: [],
   workloads: [],
   keepsAlive: () => false,
   whyNoSuccessor: () => undefined,
@@ -56,7 +63,7 @@ const NO_TURNDOWN: TurndownPlan = {
 
 /** Which workloads sleep now, and what that means for pods, nodes and pools. */
 export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: ProtectionFacts): TurndownPlan {
-  if (snapshot.policies.Turndown.size === 0) return NO_TURNDOWN;
+  if (snapshot.policies.Turndown.size === 0) return { ...NO_TURNDOWN, ...checkRecords(snapshot, [], []) };
   const { now } = alarm;
   const policies = [...snapshot.policies.Turndown.values()].sort(byName);
   const valid = policies.flatMap((policy) => cycleOf(policy, alarm) ?? []);
@@ -74,6 +81,7 @@ export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: Prote
   const rulings = wanted.map(asItStands);
   const sleepers = rulings.filter(({ state, unit }) => state === 'Sleep' || isAsleep(unit)).map(({ unit }) => unit);
   const warnings = warningsOf(cycles, { snapshot, now, rulings, services, keeper });
+  const records = checkRecords(snapshot, cycles, wanted);
 
   const sleepingPods = new Set<Pod>();
   for (const ruling of rulings) for (const pod of endingPods(ruling, alarm)) sleepingPods.add(pod);
@@ -90,7 +98,11 @@ export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: Prote
         cycles.filter((cycle) => shrinksPool(cycle, pool)),
         keeper,
       ),
-    warnings: [...warnings].flatMap(([{ policy }, found]) => found.map((text) => `Turndown ${policy.name}: ${text}`)),
+    ...records,
+    warnings: [
+      ...records.warnings,
+      ...[...warnings].flatMap(([{ policy }, found]) => found.map((text) => `Turndown ${policy.name}: ${text}`)),
+    ],
     workloads: verdictsOf(rulings),
     keepsAlive: (object) =>
       valid.some(({ whole, spec }) => whole.active && selectsWorkload(spec.keepAlive, object, snapshot)),
@@ -98,6 +110,14 @@ export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: Prote
     rulings: wanted,
     cycles: warnings,
   };
+}
+
+/** Records outlive their turndown, so they are checked even when there is none. */
+function checkRecords(snapshot: Snapshot, cycles: readonly Cycle[], rulings: readonly Ruling[]): RecordFindings {
+  const lostRecords = findLostRecords(snapshot, cycles, rulings);
+  const copies = findCopies(snapshot);
+  const aboutCopies = [...copies].map(([copy, original]) => describeCopy(copy, original));
+  return { lostRecords, copies, warnings: capped([...describeLostRecords(lostRecords), ...aboutCopies]) };
 }
 
 function verdictsOf(rulings: readonly Ruling[]): WorkloadVerdict[] {

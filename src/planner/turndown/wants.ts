@@ -4,10 +4,11 @@ import type { Workload } from '../../model/workload.js';
 import type { Alarm } from '../alarm.js';
 import { diffMarks } from '../next/marks.js';
 import type { Wants } from '../next/wants.js';
+import { wantCopiesNamed } from './copied-records.js';
 import type { Ruling } from './judge.js';
 import { targetOf, wantCountKept, wantUnpausedFirst, wokenNote } from './keda.js';
 import { fieldName, holdersOf, isPulled } from './lever.js';
-import { wantLossesReported, wantRecordsRecovered } from './lost-records.js';
+import { wantLostRecords } from './lost-records.js';
 import type { TurndownPlan } from './plan.js';
 import { wantAsleep } from './sleep-marks.js';
 import { needsOperator } from './sleepers.js';
@@ -53,9 +54,9 @@ export function wantTurndown(
     if (workload.record?.woken) wantCountKept(wants, workload, isKedaAway, alarm);
     else wantAwake(wants, workload, scalers.has(workload), alarm.now);
   }
-  wantRecordsRecovered(wants, snapshot);
+  wantCopiesNamed(wants, plan.copies);
   wantStatuses(wants, snapshot, plan, held);
-  wantLossesReported(wants, snapshot, plan);
+  wantLostRecords(wants, snapshot, plan.lostRecords);
 }
 
 function markedWorkloads(snapshot: Snapshot): Workload[] {
