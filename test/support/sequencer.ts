@@ -1,6 +1,6 @@
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-const SLOWEST = /\/test\/(faults|autoscalers)\/.*\.lab\.test\.ts$/;
+const SLOWEST = /\/test\/(faults\/|autoscalers\/|shipping\/install|turndown\/night).*\.lab\.test\.ts$/;
 
 /**
  * Vitest starts the largest files first, but the slowest lab tests are in small files.
