@@ -96,8 +96,9 @@ export class SimulatedController {
     onPass?.({ at: this.world.clock.now(), outcome, actions });
   }
 
-  #connect({ clusterAPI }: ProviderSpec): Provider {
-    const pool = clusterAPI && this.world.pools.get(clusterAPI.machineDeployment);
+  #connect({ clusterAPI, karpenter }: ProviderSpec): Provider {
+    const { pools, nodePools } = this.world;
+    const pool = karpenter ? nodePools.get(karpenter.nodePool) : clusterAPI && pools.get(clusterAPI.machineDeployment);
     if (!pool) throw new ProviderError('NotFound', 'the simulation has no such pool');
     return this.ports.provider(pool);
   }

@@ -5,6 +5,7 @@ import { runsWorkloads } from '../model/snapshot.js';
 import { TrialCluster } from '../scheduling/trial-cluster.js';
 import type { Actor, Change, Stage } from './world/actor.js';
 import type { CloudPool } from './world/cloud-pool.js';
+import { DELETION_CANDIDATE } from './world/cluster-autoscaler.js';
 
 export interface IdleTimerOptions {
   readonly after: number;
@@ -12,7 +13,6 @@ export interface IdleTimerOptions {
   readonly softTaint?: boolean;
 }
 
-const CANDIDATE_TAINT = { key: 'DeletionCandidateOfClusterAutoscaler', effect: 'PreferNoSchedule' };
 /** How soon it looks again at an idle node that could not go. */
 const RETRY = MINUTE;
 
@@ -59,8 +59,8 @@ export class IdleTimer implements Actor {
   }
 
   #taint(node: Node, isIdle: boolean): void {
-    const others = node.taints.filter(({ key }) => key !== CANDIDATE_TAINT.key);
-    this.stage.cluster.update(node, { spec: { taints: isIdle ? [...others, CANDIDATE_TAINT] : others } });
+    const others = node.taints.filter(({ key }) => key !== DELETION_CANDIDATE.key);
+    this.stage.cluster.update(node, { spec: { taints: isIdle ? [...others, DELETION_CANDIDATE] : others } });
   }
 
   #expire(name: string): void {

@@ -79,6 +79,11 @@ export class MemoryCluster implements Cluster {
   }
 
   async evict(ref: ObjectRef, uid: string): Promise<EvictionReply> {
+    return this.evictNow(ref, uid);
+  }
+
+  /** `evict` for the simulated autoscalers, which cannot await a reply. */
+  evictNow(ref: ObjectRef, uid: string): EvictionReply {
     const pod = this.find<WirePod>(ref);
     if (pod?.metadata.uid !== uid) return { result: 'Gone' };
     const { reply, spends } = admitEviction(pod, this.all<ApiBudget>(BUDGET_KIND));

@@ -1,5 +1,6 @@
 import type { Snapshot } from '../model/snapshot.js';
 import { type Bill, billOf } from './bill.js';
+import { providerSpecOf } from './controller.js';
 import { IdleTimer, type IdleTimerOptions } from './idle-timer.js';
 import type { Scenario, ScenarioPool } from './scenario.js';
 import { Simulation, type SimulationOptions } from './simulation.js';
@@ -81,7 +82,8 @@ function install(simulation: Simulation, { name, shape, written }: ScenarioPool,
   for (let count = 0; count < shape.bounds.min; count++) pool.addNode({ launched: simulation.now });
   // With nothing to remove and no committed nodes to fill first, ebbtide neither holds nor steers.
   const baseline = { disruption: {}, billing: { ...written.billing, committed: false } };
-  simulation.manage(pool, { ...written, autoscaler: 'Ebbtide', suspend: false, ...(onlyGrows && baseline) });
+  const simulated = { autoscaler: 'Ebbtide', provider: providerSpecOf(name), suspend: false } as const;
+  simulation.manage(pool, { ...written, ...simulated, ...(onlyGrows && baseline) });
 }
 
 function addNamespaces(simulation: Simulation, { trace, objects }: Scenario): void {

@@ -11,7 +11,9 @@ import type { MemoryCluster } from './memory-cluster.js';
 import { patchBetween } from './merge-patch.js';
 import { DEFAULT_START } from './virtual-clock.js';
 import type { CloudPool, PoolShape } from './world/cloud-pool.js';
+import { ClusterAutoscaler, type ClusterAutoscalerOptions } from './world/cluster-autoscaler.js';
 import type { Journal } from './world/journal.js';
+import { Karpenter } from './world/karpenter.js';
 import type { PodTiming } from './world/kubelets.js';
 import { World } from './world/world.js';
 
@@ -71,13 +73,29 @@ export class Simulation {
     return this.world.addPool(name, { ...defaults, ...shape, allocatable });
   }
 
-  /** Applies a PoolPolicy of the pool's name, which selects its nodes, calls it, and grows it. */
+  addClusterAutoscaler(pools: readonly CloudPool[], options?: ClusterAutoscalerOptions): void {
+    this.world.join(new ClusterAutoscaler(this.world, pools, options));
+  }
+
+  /** It has no NodePools yet. */
+  addKarpenter(): Karpenter {
+    const karpenter = new Karpenter(this.world);
+    this.world.join(karpenter);
+    return karpenter;
+  }
+
+  /**
+   * Applies a PoolPolicy of the pool's name, which selects its nodes, calls it, and grows it.
+   * With `provider: undefined` it calls nobody.
+   */
   manage(pool: CloudPool, spec: Partial<SpecInput<'PoolPolicy'>> = {}): void {
+    const isNodePool = this.world.nodePools.has(pool.name);
+    const provider = isNodePool ? { karpenter: { nodePool: pool.name } } : providerSpecOf(pool.name);
     this.apply({
       apiVersion: API_VERSION,
       kind: 'PoolPolicy',
       metadata: { name: pool.name },
-      spec: { nodeSelector: pool.shape.labels, autoscaler: 'Ebbtide', ...spec, provider: providerSpecOf(pool.name) },
+      spec: { nodeSelector: pool.shape.labels, autoscaler: 'Ebbtide', provider, ...spec },
     });
   }
 

@@ -3,9 +3,12 @@ import type { Node } from '../../src/model/node.js';
 import type { Pod } from '../../src/model/pod.js';
 import { describeRef } from '../../src/model/wire.js';
 import type { Simulation } from '../../src/simulator/simulation.js';
+import { NodePool } from '../../src/simulator/world/node-pool.js';
 import { PROTECTED, type RandomPool } from './random-cluster.js';
 
 /** What must hold in a random cluster, worked out without the planner and without the status of any PDB. */
+
+const AUTOSCALER_TAINTS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted'];
 
 const appOf = ({ namespace, labels }: Pod) => `${namespace}/${labels.app}`;
 const isServing = ({ ready, deleting }: Pod) => ready && !deleting;
@@ -27,6 +30,7 @@ function spareUnderBudget({ snapshot }: Simulation, pod: Pod) {
 export function watchSafety(sim: Simulation) {
   const faults = new Set<string>();
   let removals = 0;
+  let evictions = 0;
   const observe = () => {
     const { snapshot, journal } = sim;
     for (const { name, allocatable } of snapshot.nodes.values()) {
@@ -38,6 +42,10 @@ export function watchSafety(sim: Simulation) {
       if (busy) faults.add(`${name} was removed while busy`);
     }
     removals = journal.removals.length;
+    for (const { namespace, name, by } of journal.evictions.slice(evictions)) {
+      if (by && namespace === PROTECTED) faults.add(`${by} evicted protected pod ${name}`);
+    }
+    evictions = journal.evictions.length;
     for (const workload of snapshot.workloads.values()) {
       if (workload.namespace === PROTECTED && workload.replicas === 0) faults.add(`${workload.name} was put to sleep`);
     }
@@ -58,6 +66,24 @@ export function watchSafety(sim: Simulation) {
   return faults;
 }
 
+/** Watches for an autoscaler that takes a paid node which ebbtide has not let go. Gives the set that it fills. */
+export function watchPaidNodes(sim: Simulation, pools: readonly RandomPool[]) {
+  const faults = new Set<string>();
+  const paid = pools.filter(({ hourly, reasons }) => hourly && reasons.includes('Empty')).map(({ pool }) => pool.name);
+  const seen = new Set<string>();
+  const observe = () => {
+    for (const { name, labels, taints, record } of sim.snapshot.nodes.values()) {
+      if (seen.has(name) || !taints.some(({ key }) => AUTOSCALER_TAINTS.includes(key))) continue;
+      seen.add(name);
+      const nodePool = sim.world.nodePools.get(labels.pool ?? '');
+      const isDrifted = nodePool instanceof NodePool && nodePool.drifted.has(name);
+      if (paid.includes(labels.pool ?? '') && !record?.removal && !isDrifted) faults.add(`paid node ${name} was taken`);
+    }
+  };
+  sim.world.join({ observe });
+  return faults;
+}
+
 /** Whether these pods could all join the node's own. CPU and anti-affinity are the only limits in a random cluster. */
 function hasRoom({ snapshot }: Simulation, node: Node, pods: readonly Pod[]) {
   const present = [...snapshot.podsOn(node.name)];
@@ -67,15 +93,17 @@ function hasRoom({ snapshot }: Simulation, node: Node, pods: readonly Pod[]) {
 }
 
 /** What is still undone in a cluster that has settled. */
-export function unfinishedIn(sim: Simulation) {
-  const { pendingPods, workloads, nodes } = sim.snapshot;
-  const canGrow = [...sim.world.pools.values()].some(({ size, shape }) => size < (shape.bounds.max ?? Infinity));
+export function unfinishedIn(sim: Simulation, grows = true) {
+  const { pendingPods, pods, workloads, nodes } = sim.snapshot;
+  const canGrow =
+    grows && [...sim.world.pools.values()].some(({ size, shape }) => size < (shape.bounds.max ?? Infinity));
   const couldRun = (pod: Pod) => canGrow || [...nodes.values()].some((node) => hasRoom(sim, node, [pod]));
   const asleep = [...workloads.values()].filter(({ namespace, replicas }) => namespace === 'default' && replicas === 0);
   const closed = [...nodes.values()].filter(({ taints }) => taints.some(({ key }) => key === LEAVING_TAINT.key));
   return [
     ...[...pendingPods].filter(couldRun).map((pod) => `${describeRef(pod)} is pending`),
     ...asleep.map((workload) => `${describeRef(workload)} is asleep`),
+    ...[...pods.values()].filter(({ role }) => role === 'Launch').map(({ name }) => `pause pod ${name} is left`),
     ...closed.map(({ name }) => `${name} is still being drained`),
   ];
 }

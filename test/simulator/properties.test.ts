@@ -1,20 +1,20 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { MINUTE, SECOND } from '../../src/api/duration.js';
 import type { Action } from '../../src/model/action.js';
 import { describeRef, refOf } from '../../src/model/wire.js';
-import { seededRandom } from '../../src/simulator/random.js';
-import { unfinishedIn, wasteIn, watchSafety } from './promises.js';
-import { EVENTFUL, randomCluster } from './random-cluster.js';
+import { unfinishedIn, wasteIn, watchPaidNodes, watchSafety } from './promises.js';
+import { EVENTFUL, failWrites, randomCluster } from './random-cluster.js';
 
 const seeds = (count: number) =>
   Array.from({ length: Number(process.env.EBBTIDE_SEEDS ?? count) }, (_, index) => index);
 
 /** It is safe throughout. Once it is quiet, every pod runs, nothing is half done, and no node is plainly wasted. */
-async function expectSafeAndSettled({ sim, start, pools }: ReturnType<typeof randomCluster>) {
+async function expectSafeAndSettled({ sim, start, pools, grows }: ReturnType<typeof randomCluster>) {
   const faults = watchSafety(sim);
+  const taken = watchPaidNodes(sim, pools);
   await sim.runUntil(start + EVENTFUL);
   await sim.settle();
-  expect([...faults, ...unfinishedIn(sim), ...wasteIn(sim, pools)]).toEqual([]);
+  expect([...faults, ...taken, ...unfinishedIn(sim, grows), ...wasteIn(sim, pools)]).toEqual([]);
 }
 
 test.for(seeds(40))('random cluster %i stays safe, saves, and settles', async (seed) => {
@@ -23,12 +23,22 @@ test.for(seeds(40))('random cluster %i stays safe, saves, and settles', async (s
 
 test.for(seeds(40))('random cluster %i does the same when every few writes go wrong', async (seed) => {
   const cluster = randomCluster(seed);
-  const random = seededRandom(seed + 1_000_000);
-  const faults = ['Crash', 'Crash', 'ReplyLost', 'Refused'] as const;
-  for (let nth = 1; nth < 300; nth += 1 + Math.floor(random() * 12)) {
-    cluster.sim.failWrite(nth, faults[Math.floor(random() * faults.length)] ?? 'Crash');
-  }
+  failWrites(cluster.sim, seed);
   await expectSafeAndSettled(cluster);
+});
+
+describe.for([
+  { autoscaler: 'ClusterAutoscaler', provider: true },
+  { autoscaler: 'ClusterAutoscaler', provider: false },
+  { autoscaler: 'Karpenter', provider: true },
+  { autoscaler: 'Karpenter', provider: false },
+  { autoscaler: 'None', provider: true },
+] as const)('with autoscaler $autoscaler and provider $provider', (options) => {
+  test.for(seeds(16))('random cluster %i stays safe, saves, and settles', async (seed) => {
+    const cluster = randomCluster(seed, options);
+    if (seed % 2 === 1) failWrites(cluster.sim, seed);
+    await expectSafeAndSettled(cluster);
+  });
 });
 
 test('a random cluster survives a restart after any one write', async () => {

@@ -1,4 +1,5 @@
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/api/duration.js';
+import type { PoolPolicySpec } from '../../src/api/pool-policy.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { seededRandom } from '../../src/simulator/random.js';
 import { Simulation, type SimulationOptions } from '../../src/simulator/simulation.js';
@@ -13,10 +14,48 @@ export interface RandomPool {
   readonly pool: CloudPool;
   /** Its `consolidationPolicy`. */
   readonly reasons: readonly string[];
+  readonly hourly: boolean;
+}
+
+export interface RandomOptions extends SimulationOptions {
+  /** Default: `Ebbtide`. */
+  readonly autoscaler?: PoolPolicySpec['autoscaler'];
+  /** Whether the policies name a provider. Default: they do. */
+  readonly provider?: boolean;
+}
+
+/** Starts the autoscaler. Gives a function that hands it a pool, and says what the pool's policy needs for that. */
+function startAutoscaler(sim: Simulation, seed: number, { autoscaler = 'Ebbtide', provider = true }: RandomOptions) {
+  // Numbers of its own, so that a seed gives the same pools and workloads beside every autoscaler.
+  const random = seededRandom(seed + 2_000_000);
+  const pick = <T>(...choices: T[]) => choices[Math.floor(random() * choices.length)] as T;
+  const groups: CloudPool[] = [];
+  const minutes = pick(1, 10);
+  if (autoscaler === 'ClusterAutoscaler') {
+    sim.addClusterAutoscaler(groups, { unneededTime: minutes * MINUTE, delayAfterAdd: pick(0, 10 * MINUTE) });
+  }
+  const karpenter = autoscaler === 'Karpenter' ? sim.addKarpenter() : undefined;
+  return (pool: CloudPool, weight: number) => {
+    const { min, max = 0 } = pool.bounds;
+    groups.push(pool);
+    const nodePool = karpenter?.addNodePool(pool, {
+      weight,
+      static: provider && random() < 0.2,
+      limits: { nodes: max },
+      consolidateAfter: pick(0, 5 * MINUTE),
+      budgets: [{ nodes: pick('10%', '2', '100%') }],
+    });
+    if (nodePool && random() < 0.4) sim.at(sim.now + pick(10, 50, 130) * MINUTE, () => nodePool.drift());
+    return {
+      autoscaler,
+      ...(autoscaler === 'ClusterAutoscaler' && { clusterAutoscaler: { unneededTime: `${minutes}m` } }),
+      ...(!provider && { provider: undefined, minNodes: min, maxNodes: max }),
+    };
+  };
 }
 
 /** Pools, policies, workloads and a few hours of events, all chosen by the seed. */
-export function randomCluster(seed: number, options: SimulationOptions = {}) {
+export function randomCluster(seed: number, options: RandomOptions = {}) {
   const random = seededRandom(seed);
   const pick = <T>(...choices: T[]) => choices[Math.floor(random() * choices.length)] as T;
   const upTo = (most: number) => Math.floor(random() * (most + 1));
@@ -30,15 +69,25 @@ export function randomCluster(seed: number, options: SimulationOptions = {}) {
 
   sim.apply(...['default', 'ebbtide', PROTECTED].map((name) => namespace(name)));
   const pools: RandomPool[] = [];
+  const handOver = startAutoscaler(sim, seed, options);
   for (const name of ['a', 'b'].slice(0, pick(1, 2))) {
     const bounds = { min: pick(0, 0, 1), max: pick(5, 20, 20) };
+    // A NodePool has no minimum.
+    if (options.autoscaler === 'Karpenter') bounds.min = 0;
     const pool = sim.addPool(name, { allocatable: { cpu: pick('4', '8') }, bounds });
     for (let left = 1 + upTo(4); left > 0; left--) pool.addNode({ launched: start - DAY - upTo(59) * MINUTE });
     const reasons = (['Empty', 'Underutilized', 'Underweight'] as const).filter(() => random() < 0.8);
-    pools.push({ pool, reasons });
+    const weight = pick(0, 10);
+    const billing = {
+      hourlyPrice: pick(0.2, 0.5),
+      period: pick('1s', '1h'),
+      anchor: pick<'Launch' | 'Clock'>('Launch', 'Clock'),
+    };
+    pools.push({ pool, reasons, hourly: billing.period === '1h' });
     sim.manage(pool, {
-      weight: pick(0, 10),
-      billing: { hourlyPrice: pick(0.2, 0.5), period: pick('1s', '1h'), anchor: pick('Launch', 'Clock') },
+      ...handOver(pool, weight),
+      weight,
+      billing,
       disruption: {
         consolidationPolicy: reasons,
         consolidateAfter: pick('0s', '5m'),
@@ -84,5 +133,14 @@ export function randomCluster(seed: number, options: SimulationOptions = {}) {
     policy('Protection', 'stay', { workloads: [{ namespaces: [PROTECTED] }] }),
     ...extras.filter(() => random() < 0.4),
   );
-  return { sim, start, pools };
+  return { sim, start, pools, grows: options.autoscaler !== 'None' };
+}
+
+/** Makes every few of the controller's first 300 writes go wrong. */
+export function failWrites(sim: Simulation, seed: number) {
+  const random = seededRandom(seed + 1_000_000);
+  const faults = ['Crash', 'Crash', 'ReplyLost', 'Refused'] as const;
+  for (let nth = 1; nth < 300; nth += 1 + Math.floor(random() * 12)) {
+    sim.failWrite(nth, faults[Math.floor(random() * faults.length)] ?? 'Crash');
+  }
 }

@@ -4,7 +4,7 @@ import { HOSTNAME_LABEL } from '../../model/names.js';
 import { type Bounds, type Instance, type PoolReport, type Provider, ProviderError } from '../../model/provider.js';
 import type { Labels } from '../../model/wire.js';
 import type { Stage } from './actor.js';
-import type { Journal, MachineLife } from './journal.js';
+import type { AutoscalerName, Journal, MachineLife } from './journal.js';
 
 export interface PoolShape {
   readonly allocatable: Readonly<Record<string, string>>;
@@ -49,6 +49,19 @@ export class CloudPool implements Provider {
 
   get size(): number {
     return this.#size;
+  }
+
+  get bounds(): Bounds {
+    return this.#bounds;
+  }
+
+  get stockOut(): StockOut | undefined {
+    return this.#stockOut;
+  }
+
+  /** The part of the size that has no machine behind it. */
+  get shortfall(): number {
+    return this.#size - this.#staying();
   }
 
   /** Those that exist, whether starting, running or leaving. */
@@ -101,6 +114,12 @@ export class CloudPool implements Provider {
     this.#fill();
   }
 
+  /** Sets the size, whatever the bounds. It never removes a machine. */
+  resize(size: number): void {
+    this.#size = Math.max(this.#staying(), size);
+    this.#fill();
+  }
+
   /** Adds a node that was there before the run, and gives its name. */
   addNode({ name = this.#nextName(), launched, labels }: ExistingNode = {}): string {
     const now = this.world.clock.now();
@@ -117,11 +136,12 @@ export class CloudPool implements Provider {
   }
 
   /** Removes a machine and lowers the size, whatever the bounds. */
-  shutDown(name: string): void {
+  shutDown(name: string, by?: AutoscalerName): void {
     const { clock, cluster, journal } = this.world;
     const machine = this.#machines.get(name);
     if (!machine || machine.removed !== undefined) return;
     machine.removed = clock.now();
+    if (by) machine.removedBy = by;
     journal.removals.push(machine);
     this.#size--;
     if (machine.ready !== undefined) cluster.update({ kind: 'Node', name }, { spec: { unschedulable: true } });

@@ -10,6 +10,8 @@ interface Span {
   until?: number;
 }
 
+export type AutoscalerName = 'ClusterAutoscaler' | 'Karpenter';
+
 export interface MachineLife {
   readonly name: string;
   readonly pool: string;
@@ -17,6 +19,8 @@ export interface MachineLife {
   ready?: number;
   /** When its provider was asked to remove it. */
   removed?: number;
+  /** Set when an autoscaler chose to remove it. */
+  removedBy?: AutoscalerName;
   ended?: number;
   /** The times for which ebbtide closed it to new pods. */
   readonly drains: Span[];
@@ -35,6 +39,8 @@ interface EvictionEntry {
   readonly namespace: string;
   readonly name: string;
   readonly node: string | undefined;
+  /** Absent when ebbtide asked for it. */
+  readonly by?: AutoscalerName;
 }
 
 /** What happened, as the world saw it. Bills and tests read this, and never the controller's own account. */

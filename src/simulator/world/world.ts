@@ -1,3 +1,4 @@
+import type { Provider } from '../../model/provider.js';
 import type { Settings } from '../../model/settings.js';
 import { Store } from '../../model/store.js';
 import { groupKindOf, type KubeObject } from '../../model/wire.js';
@@ -18,6 +19,8 @@ export class World implements Stage {
   readonly cluster: MemoryCluster;
   readonly journal = new Journal(this);
   readonly pools = new Map<string, CloudPool>();
+  /** The pools that Karpenter runs, as ebbtide's Karpenter provider shows them. */
+  readonly nodePools = new Map<string, Provider>();
   /** The controller reads it too: one cache instead of two halves the cost of a write. */
   store: Store;
   /** Counts the changes to objects, and to machines. */

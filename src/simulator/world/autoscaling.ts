@@ -1,0 +1,66 @@
+/** What the simulated Cluster Autoscaler and Karpenter do alike. */
+import type { Taint } from '../../api/pod-spec.js';
+import { matchesSelector } from '../../model/label-selector.js';
+import { hasTaint } from '../../model/names.js';
+import type { Pod } from '../../model/pod.js';
+import { parseResources } from '../../model/resources.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { TrialCluster, TrialNode } from '../../scheduling/trial-cluster.js';
+import type { CloudPool, PoolShape } from './cloud-pool.js';
+import type { AutoscalerName } from './journal.js';
+import type { World } from './world.js';
+
+/** The pods that the scheduler has given up on, largest first. One that has preempted others already has a node. */
+export function unschedulablePods(store: Snapshot): Pod[] {
+  return [...store.pendingPods]
+    .filter((pod) => pod.unschedulable && !pod.nominatedNode && !pod.deleting)
+    .sort((a, b) => b.shape.requests.cpu - a.shape.requests.cpu);
+}
+
+/** The pods that would need another node if this one went. */
+export function podsToMove(store: Snapshot, nodeName: string): Pod[] {
+  return [...store.podsOn(nodeName)].filter(({ role, deleting }) => role !== 'Resident' && !deleting);
+}
+
+export function isBlockedByBudget(store: Snapshot, pod: Pod): boolean {
+  return [...store.budgetsIn(pod.namespace)].some(
+    ({ selector, allowed }) => selector && matchesSelector(selector, pod.labels) && !allowed,
+  );
+}
+
+/** The names of the pool's machines that have not been asked to go, and have no Node yet. */
+export function bootingIn(pool: CloudPool): string[] {
+  return pool.machines.filter(({ name, ready }) => ready === undefined && pool.keeps(name)).map(({ name }) => name);
+}
+
+export function addTrialNode(trial: TrialCluster, { labels, taints, allocatable }: PoolShape): TrialNode {
+  return trial.addNode(`new ${trial.nodes.size}`, { labels, taints, allocatable: parseResources(allocatable) });
+}
+
+/** Adds a node for the pod, unless the pod would not fit there. */
+export function placeOnNewNode(trial: TrialCluster, pod: Pod, shape: PoolShape): TrialNode | undefined {
+  const checkpoint = trial.checkpoint();
+  const node = trial.place(pod, [addTrialNode(trial, shape)]);
+  if (!node) trial.rollback(checkpoint);
+  return node;
+}
+
+export function setTaint({ store, cluster }: World, nodeName: string, taint: Taint, isWanted: boolean): void {
+  const node = store.nodes.get(nodeName);
+  if (!node || hasTaint(node, taint) === isWanted) return;
+  const others = node.taints.filter(({ key }) => key !== taint.key);
+  cluster.update(node, { spec: { taints: isWanted ? [...others, taint] : others } });
+}
+
+/** Asks the Eviction API for each pod, so a PDB may keep some. */
+export function evict({ cluster, clock, journal }: World, pods: readonly Pod[], by: AutoscalerName): void {
+  for (const pod of pods) {
+    if (cluster.evictNow(pod, pod.uid).result !== 'Evicted') continue;
+    journal.evictions.push({ at: clock.now(), namespace: pod.namespace, name: pod.name, node: pod.nodeName, by });
+  }
+}
+
+/** A terminating pod still counts. */
+export function isDrained(store: Snapshot, nodeName: string): boolean {
+  return [...store.podsOn(nodeName)].every(({ role }) => role === 'Resident');
+}
