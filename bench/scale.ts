@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Store } from '../dist/model/store.js';
 import { decide } from '../dist/planner/decide.js';
-import { next } from '../dist/planner/next/next.js';
+import { next } from '../dist/planner/next.js';
 import { toTable } from '../src/cli/output.js';
 import type { KubeObject } from '../src/model/wire.js';
 import { cliPath } from '../test/support/cli.js';

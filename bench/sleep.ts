@@ -1,11 +1,11 @@
 import { eventually } from '../lab/eventually.js';
 import { startLab } from '../lab/lab.js';
 import { toTable } from '../src/cli/output.js';
-import { Alarm } from '../src/planner/alarm.js';
-import { Wants } from '../src/planner/next/wants.js';
-import { planProtection } from '../src/planner/protection/plan.js';
-import { planTurndown } from '../src/planner/turndown/plan.js';
-import { wantTurndown } from '../src/planner/turndown/wants.js';
+import { Alarm } from '../src/planner/core/requeue-clock.js';
+import { Wants } from '../src/planner/desired/desired-state.js';
+import { planProtection } from '../src/planner/policies/protection/plan.js';
+import { wantTurndown } from '../src/planner/policies/turndown/desired.js';
+import { planTurndown } from '../src/planner/policies/turndown/plan.js';
 import { startController } from '../test/support/cli.js';
 import { deployment, pod, policy, replicaSet } from '../test/support/objects.js';
 import { storeOf } from '../test/support/store.js';

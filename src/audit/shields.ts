@@ -1,10 +1,10 @@
-import { type Budget, scaledTo } from '../model/budget.js';
+import { type Budget, scaledTo } from '../model/pdb.js';
 import type { Pod } from '../model/pod.js';
 import type { Policy } from '../model/policy.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { Alarm } from '../planner/alarm.js';
-import { type ProtectionPlan, planProtection } from '../planner/protection/plan.js';
-import { Availability } from '../planner/shrink/availability.js';
+import { Alarm } from '../planner/core/requeue-clock.js';
+import { Availability } from '../planner/disruption/availability.js';
+import { type ProtectionPlan, planProtection } from '../planner/policies/protection/plan.js';
 
 /** What stands between a pod and an eviction, counting what a Protection will add once both are applied. */
 export class Shields {

@@ -6,9 +6,9 @@ import { hasTaint, LEAVING_TAINT } from '../model/names.js';
 import { type Pod, stuckAt } from '../model/pod.js';
 import type { Store } from '../model/store.js';
 import { qualifiedName } from '../model/wire.js';
-import { allPolicies } from '../planner/next/policies.js';
-import { isStartupTaint } from '../planner/pools/taints.js';
-import { disruptableAt } from '../planner/shrink/pod-vetoes.js';
+import { isStartupTaint } from '../planner/autoscalers/taints.js';
+import { allPolicies } from '../planner/desired/policy-status.js';
+import { disruptableAt } from '../planner/disruption/blockers/annotations.js';
 import { nodesHoldingData } from '../planner/storage/local-volumes.js';
 
 /** What the process knows about its own right to act. */

@@ -8,7 +8,7 @@ import type { Log } from '../model/log.js';
 import { type Provider, ProviderError, type ProviderFactory } from '../model/provider.js';
 import type { ProviderAnswer, ProviderFailure, ProviderRequest } from '../model/snapshot.js';
 import type { Store } from '../model/store.js';
-import type { Outcome } from '../planner/outcome.js';
+import type { Outcome } from '../planner/plan/plan.js';
 import { withoutNodes } from '../planner/pools/nodeless.js';
 
 const QUIET_REFRESH = MINUTE;

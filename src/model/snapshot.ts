@@ -1,7 +1,7 @@
 import type { PolicyKind } from '../api/kinds.js';
-import type { Budget } from './budget.js';
 import { keyOf, type Meta } from './meta.js';
 import type { Node } from './node.js';
+import type { Budget } from './pdb.js';
 import type { Pod } from './pod.js';
 import type { Policy } from './policy.js';
 import type { PriorityClass } from './priority-class.js';

@@ -1,5 +1,4 @@
 import { API_GROUP, type PolicyKind } from '../api/kinds.js';
-import { type Budget, reduceBudget } from './budget.js';
 import type { Clock } from './clock.js';
 import type { FreshRead, ObjectSink } from './cluster.js';
 import { Groups } from './groups.js';
@@ -8,6 +7,7 @@ import { BACKEND_KINDS, BUILT_IN_WORKLOAD_KINDS, isCustomKind, providerKinds } f
 import { keyOf, type Meta, reduceMeta } from './meta.js';
 import { isOwnTaint } from './names.js';
 import { type Node, reduceNode, type WireNode } from './node.js';
+import { type Budget, reduceBudget } from './pdb.js';
 import { type Pod, reducePod } from './pod.js';
 import { PodIndex } from './pod-index.js';
 import type { WirePod } from './pod-shape.js';

@@ -2,7 +2,7 @@ import { MINUTE } from '../api/duration.js';
 import type { Node } from '../model/node.js';
 import type { WirePod } from '../model/pod-shape.js';
 import { runsWorkloads } from '../model/snapshot.js';
-import { TrialCluster } from '../scheduling/trial-cluster.js';
+import { TrialCluster } from '../scheduling/simulated-scheduler.js';
 import type { Actor, Change, Stage } from './world/actor.js';
 import type { CloudPool } from './world/cloud-pool.js';
 import { DELETION_CANDIDATE } from './world/cluster-autoscaler.js';

@@ -3,8 +3,8 @@ import type { Notice } from '../model/action.js';
 import { memo } from '../model/memo.js';
 import { hasTaint, LEAVING_TAINT } from '../model/names.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { NodeVerdict, Outcome } from '../planner/outcome.js';
-import { lastDeparture } from '../planner/shrink/timing.js';
+import type { NodeVerdict, Outcome } from '../planner/plan/plan.js';
+import { lastDeparture } from '../planner/pools/timing.js';
 import type { Activity, Bar, Turn } from './timeline.js';
 
 /** How far back the timeline looks. */

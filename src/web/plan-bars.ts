@@ -1,5 +1,5 @@
 import { MINUTE } from '../api/duration.js';
-import type { NodeVerdict, Outcome } from '../planner/outcome.js';
+import type { NodeVerdict, Outcome } from '../planner/plan/plan.js';
 import { type History, type Sighting, sightingKey } from './history.js';
 import { type Bar, type Phase, phasesOf, type Turn } from './timeline.js';
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../src/api/duration.js';
 import { parsePolicy } from '../../src/api/kinds.js';
-import { paidUntil } from '../../src/planner/billing.js';
+import { paidUntil } from '../../src/planner/pools/billing.js';
 import { Simulation } from '../../src/simulator/simulation.js';
 import { daemonSet, pod } from '../support/objects.js';
 import { planOf, poolPolicy, replicas, worker } from './scene.js';

@@ -3,8 +3,8 @@ import { systemClock } from '../../src/model/clock.js';
 import { STEER_TAINT } from '../../src/model/names.js';
 import { Store } from '../../src/model/store.js';
 import { type Json, type KubeObject, refOf } from '../../src/model/wire.js';
-import { diffMarks, toMergePatch } from '../../src/planner/next/marks.js';
-import { annotationPointer, type Marks } from '../../src/planner/next/wants.js';
+import { annotationPointer, type Marks } from '../../src/planner/desired/desired-state.js';
+import { diffMarks, toMergePatch } from '../../src/planner/desired/marks.js';
 import { MemoryCluster } from '../../src/simulator/memory-cluster.js';
 import { deployment, node } from '../support/objects.js';
 

@@ -2,12 +2,12 @@ import { describe, expect, it } from 'vitest';
 import { LEAVING_TAINT } from '../../src/model/names.js';
 import type { Settings } from '../../src/model/settings.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { Alarm } from '../../src/planner/alarm.js';
+import { Alarm } from '../../src/planner/core/requeue-clock.js';
 import { decide } from '../../src/planner/decide.js';
-import { diffStatus } from '../../src/planner/next/policies.js';
-import { Wants } from '../../src/planner/next/wants.js';
-import { planPlaceholders } from '../../src/planner/placeholders/plan.js';
-import { wantPlaceholders } from '../../src/planner/placeholders/wants.js';
+import { Wants } from '../../src/planner/desired/desired-state.js';
+import { diffStatus } from '../../src/planner/desired/policy-status.js';
+import { wantPlaceholders } from '../../src/planner/policies/placeholders/desired.js';
+import { planPlaceholders } from '../../src/planner/policies/placeholders/plan.js';
 import {
   daemonSet,
   deployment,

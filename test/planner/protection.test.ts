@@ -2,11 +2,11 @@ import { describe, expect, it } from 'vitest';
 import { standIn } from '../../src/model/pod.js';
 import type { PoolReport } from '../../src/model/provider.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { Alarm } from '../../src/planner/alarm.js';
+import { Alarm } from '../../src/planner/core/requeue-clock.js';
 import { decide } from '../../src/planner/decide.js';
-import { Wants } from '../../src/planner/next/wants.js';
-import { planProtection } from '../../src/planner/protection/plan.js';
-import { wantProtection } from '../../src/planner/protection/wants.js';
+import { Wants } from '../../src/planner/desired/desired-state.js';
+import { wantProtection } from '../../src/planner/policies/protection/desired.js';
+import { planProtection } from '../../src/planner/policies/protection/plan.js';
 import {
   cronJob,
   daemonSet,

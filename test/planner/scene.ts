@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../src/model/wire.js';
 import { decide } from '../../src/planner/decide.js';
-import { realMoves } from '../../src/planner/outcome.js';
+import { realMoves } from '../../src/planner/plan/plan.js';
 import { type NodeOptions, node, type PodOptions, pod, policy, replicaSet } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
 

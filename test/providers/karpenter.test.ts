@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { decide } from '../../src/planner/decide.js';
-import { nextBounds } from '../../src/planner/next/bounds.js';
+import { nextBounds } from '../../src/planner/lifecycle/bounds.js';
 import { karpenterProvider } from '../../src/providers/karpenter/provider.js';
 import { CREATED, object, policy, recorded } from '../support/objects.js';
 import { storeOf } from '../support/store.js';

@@ -11,7 +11,7 @@ import { reducePod } from '../../src/model/pod.js';
 import type { WirePod } from '../../src/model/pod-shape.js';
 import { conditionOf, type KubeObject } from '../../src/model/wire.js';
 import { describeRefusal } from '../../src/scheduling/refusal.js';
-import { TrialCluster, type TrialNode } from '../../src/scheduling/trial-cluster.js';
+import { TrialCluster, type TrialNode } from '../../src/scheduling/simulated-scheduler.js';
 import { Dice } from '../support/dice.js';
 import { node, pod, replicaSet } from '../support/objects.js';
 import { storeOf } from '../support/store.js';

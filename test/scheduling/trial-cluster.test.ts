@@ -3,7 +3,7 @@ import { reduceNode, type WireNode } from '../../src/model/node.js';
 import type { Pod } from '../../src/model/pod.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { describeRefusal } from '../../src/scheduling/refusal.js';
-import { TrialCluster, type TrialNode } from '../../src/scheduling/trial-cluster.js';
+import { TrialCluster, type TrialNode } from '../../src/scheduling/simulated-scheduler.js';
 import { Dice } from '../support/dice.js';
 import { daemonSet, node, object, pod, replicaSet } from '../support/objects.js';
 import { storeOf } from '../support/store.js';

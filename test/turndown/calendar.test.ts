@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { calendar } from '../../src/cli/commands/calendar.js';
-import { calendarOf } from '../../src/planner/calendar.js';
+import { calendarOf } from '../../src/planner/policies/calendar.js';
 import { invoke } from '../support/invoke.js';
 import { policy } from '../support/objects.js';
 import { storeOf } from '../support/store.js';

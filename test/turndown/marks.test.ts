@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../src/api/duration.js';
 import { type KubeObject, refOf } from '../../src/model/wire.js';
-import { customKindsOf } from '../../src/planner/turndown/custom-kinds.js';
+import { customKindsOf } from '../../src/planner/policies/turndown/custom-kinds.js';
 import { cronJob, deployment, object, pod, policy, statefulSet } from '../support/objects.js';
 import { MORNING, Night, nights, web } from './night.js';
 import { at, DATABASES, database, NIGHT, scaledObject, turndown } from './stage.js';

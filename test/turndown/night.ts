@@ -5,12 +5,12 @@ import { OVERRIDE_ANNOTATION, serializeOverrides } from '../../src/model/overrid
 import type { Policy } from '../../src/model/policy.js';
 import { Store } from '../../src/model/store.js';
 import { type Json, type KubeObject, refOf } from '../../src/model/wire.js';
-import { Alarm } from '../../src/planner/alarm.js';
-import { diff } from '../../src/planner/next/diff.js';
-import { Wants } from '../../src/planner/next/wants.js';
-import { planProtection } from '../../src/planner/protection/plan.js';
-import { planTurndown } from '../../src/planner/turndown/plan.js';
-import { wantTurndown } from '../../src/planner/turndown/wants.js';
+import { Alarm } from '../../src/planner/core/requeue-clock.js';
+import { Wants } from '../../src/planner/desired/desired-state.js';
+import { diff } from '../../src/planner/desired/diff.js';
+import { planProtection } from '../../src/planner/policies/protection/plan.js';
+import { wantTurndown } from '../../src/planner/policies/turndown/desired.js';
+import { planTurndown } from '../../src/planner/policies/turndown/plan.js';
 import { MemoryCluster } from '../../src/simulator/memory-cluster.js';
 import { deployment } from '../support/objects.js';
 import { at, turndown } from './stage.js';

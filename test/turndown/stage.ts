@@ -1,9 +1,9 @@
 import { OVERRIDE_ANNOTATION, type Override, serializeOverrides } from '../../src/model/override.js';
 import type { Settings } from '../../src/model/settings.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { Alarm } from '../../src/planner/alarm.js';
-import { planProtection } from '../../src/planner/protection/plan.js';
-import { planTurndown } from '../../src/planner/turndown/plan.js';
+import { Alarm } from '../../src/planner/core/requeue-clock.js';
+import { planProtection } from '../../src/planner/policies/protection/plan.js';
+import { planTurndown } from '../../src/planner/policies/turndown/plan.js';
 import { type MetaOptions, object, policy, recorded } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
 

@@ -1,9 +1,9 @@
 import { formatInstant } from '../../model/clock.js';
 import { keyOf } from '../../model/meta.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { Alarm } from '../../planner/alarm.js';
-import { planProtection } from '../../planner/protection/plan.js';
-import { planTurndown } from '../../planner/turndown/plan.js';
+import { Alarm } from '../../planner/core/requeue-clock.js';
+import { planProtection } from '../../planner/policies/protection/plan.js';
+import { planTurndown } from '../../planner/policies/turndown/plan.js';
 import type { Finding } from '../finding.js';
 import type { Subject } from '../subject.js';
 

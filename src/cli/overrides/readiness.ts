@@ -6,8 +6,8 @@ import { podsUnder } from '../../model/snapshot.js';
 import { Store } from '../../model/store.js';
 import { describeRef, type GroupKind, type KubeObject, refOf } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
-import { customKindsOf } from '../../planner/turndown/custom-kinds.js';
-import { holdersOf, positionOf } from '../../planner/turndown/lever.js';
+import { customKindsOf } from '../../planner/policies/turndown/custom-kinds.js';
+import { holdersOf, positionOf } from '../../planner/policies/turndown/sleep-field.js';
 
 type Scalable = KubeObject<{ replicas?: number }, { observedGeneration?: number; readyReplicas?: number }>;
 

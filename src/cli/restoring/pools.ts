@@ -1,4 +1,4 @@
-import type { Outcome } from '../../planner/outcome.js';
+import type { Outcome } from '../../planner/plan/plan.js';
 import { emptySize, needsSizeBack, type Pool } from '../../planner/pools/pool.js';
 
 /** Of the pools that were turned down, those whose provider has accepted the old size and not yet delivered it. */

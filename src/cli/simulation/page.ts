@@ -1,5 +1,5 @@
-import { calendarOf } from '../../planner/calendar.js';
-import type { Outcome } from '../../planner/outcome.js';
+import type { Outcome } from '../../planner/plan/plan.js';
+import { calendarOf } from '../../planner/policies/calendar.js';
 import type { Comparison } from '../../simulator/compare.js';
 import type { Scenario } from '../../simulator/scenario.js';
 import { renderSimulationPage } from '../../web/simulation-page.js';

@@ -3,8 +3,8 @@ import { KARPENTER_DO_NOT_DISRUPT } from '../../model/names.js';
 import type { Instance } from '../../model/provider.js';
 import type { LaunchIntent } from '../../model/record.js';
 import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
+import { addedSize, countOf } from '../state/launch.js';
 import { nodesHoldingData } from '../storage/local-volumes.js';
-import { addedSize, countOf } from './added.js';
 import type { PoolBasics } from './pool.js';
 
 /** Between our clock and the cloud's. */

@@ -8,11 +8,11 @@ import type { StoredTemplate } from '../../model/record.js';
 import { formatResources, parseResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
-import type { Alarm } from '../alarm.js';
+import { isTemporaryTaint } from '../autoscalers/taints.js';
+import type { Alarm } from '../core/requeue-clock.js';
 import { NODE_KEY } from '../storage/node-finder.js';
 import { devicesAmong, lacksLabelledGpu, missingDevices } from './devices.js';
 import type { PoolBasics } from './pool.js';
-import { isTemporaryTaint } from './taints.js';
 
 /** These may differ between a pool's nodes, but a new node is sure to have them. */
 const SAMPLED_LABELS = [ZONE_LABEL, INSTANCE_TYPE_LABEL];

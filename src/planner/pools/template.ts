@@ -3,9 +3,9 @@ import type { StoredTemplate } from '../../model/record.js';
 import { formatResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { PLATFORM_LABELS } from '../../scheduling/platform.js';
+import { isTemporaryTaint } from '../autoscalers/taints.js';
 import { largest } from './learn-template.js';
 import type { PoolBasics } from './pool.js';
-import { isTemporaryTaint } from './taints.js';
 
 const DEFAULT_MAX_PODS = '110';
 

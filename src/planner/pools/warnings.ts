@@ -1,11 +1,11 @@
 import { formatDuration } from '../../api/duration.js';
 import { LAUNCHED_AT } from '../../model/names.js';
 import { flawAsClause } from '../../model/pool-flaws.js';
-import { hasBoundaries, hasPrices, priceOf } from '../billing.js';
-import { handoverTime } from '../shrink/timing.js';
-import type { Fleet } from './fleet.js';
+import { hasBoundaries, hasPrices, priceOf } from './billing.js';
+import type { Fleet } from './build.js';
 import { hasOwnAutoscaler, type Pool } from './pool.js';
 import { providerTrouble } from './provider-trouble.js';
+import { handoverTime } from './timing.js';
 
 /** What works against a pool's policy, each with its fix. */
 export function warningsOf(pool: Pool, fleet: Fleet, now: number): string[] {

@@ -5,12 +5,12 @@
 
 import type { Removal } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Alarm } from '../alarm.js';
-import { hasBoundaries } from '../billing.js';
-import type { Context } from '../context.js';
-import type { Departing, Outcome } from '../outcome.js';
+import type { Context } from '../cluster-state/context.js';
+import type { Alarm } from '../core/requeue-clock.js';
+import type { Departing, Outcome } from '../plan/plan.js';
+import { hasBoundaries } from '../pools/billing.js';
 import type { Member, Pool } from '../pools/pool.js';
-import { quickestExit, type ShutdownTime } from '../shrink/timing.js';
+import { quickestExit, type ShutdownTime } from '../pools/timing.js';
 import { DAEMON_STOP_LIMIT, daemonStopTime, daemonsLeft, daemonsToStop } from './daemons.js';
 import { DETACH_ALLOWANCE, DETACH_LIMIT, hasVolumesToDetach } from './volumes.js';
 

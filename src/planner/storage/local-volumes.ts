@@ -5,7 +5,7 @@ import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Claim } from '../../model/storage.js';
 import { qualifiedName } from '../../model/wire.js';
-import type { Reason } from '../reason.js';
+import type { Reason } from '../core/reason.js';
 import { ClaimUsers } from './claim-users.js';
 import { NodeFinder } from './node-finder.js';
 

@@ -2,8 +2,8 @@ import { SECOND } from '../../api/duration.js';
 import { BUILT_IN_WORKLOAD_KINDS } from '../../model/kinds.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
 import type { Workload } from '../../model/workload.js';
-import type { Alarm } from '../alarm.js';
-import type { Outcome } from '../outcome.js';
+import type { Alarm } from '../core/requeue-clock.js';
+import type { Outcome } from '../plan/plan.js';
 
 /** Long enough for a controller to make a pod and the scheduler to bind it. */
 const HEAD_START = 10 * SECOND;

@@ -10,17 +10,17 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { describeRef } from '../../model/wire.js';
 import { volumesOf } from '../../scheduling/pod-volumes.js';
 import { unknownInSpec } from '../../scheduling/unknown.js';
-import type { Board } from '../board.js';
-import type { Fleet } from '../pools/fleet.js';
-import type { Reason } from '../reason.js';
+import type { Board } from '../cluster-state/cluster-state.js';
+import type { Reason } from '../core/reason.js';
+import type { Ruling } from '../policies/turndown/decision.js';
+import { isAsleep, isReturning } from '../policies/turndown/sleepers.js';
+import { podsOnWaking } from '../policies/turndown/waking-pods.js';
+import type { Unit } from '../policies/turndown/workload-groups.js';
+import type { Fleet } from '../pools/build.js';
 import { hostPathClaimsOf } from '../storage/local-volumes.js';
 import { NodeFinder } from '../storage/node-finder.js';
-import type { Ruling } from '../turndown/judge.js';
-import { isAsleep, isReturning } from '../turndown/sleepers.js';
-import type { Unit } from '../turndown/units.js';
+import { Regrowth } from './new-node-check.js';
 import { NodeChoice } from './node-choice.js';
-import { Regrowth } from './regrowth.js';
-import { podsOnWaking } from './stand-ins.js';
 
 export interface KeptForWaking {
   readonly reason: Reason;

@@ -7,10 +7,10 @@ import { shortResource } from '../../scheduling/node-fit.js';
 import { volumesOf } from '../../scheduling/pod-volumes.js';
 import { admits } from '../../scheduling/static-fit.js';
 import { reaches } from '../../scheduling/volume-fit.js';
-import type { Board, Site } from '../board.js';
-import { isBeingRemovedByOthers } from '../pools/members.js';
+import { isTemporaryTaint } from '../autoscalers/taints.js';
+import type { Board, Site } from '../cluster-state/cluster-state.js';
+import { isBeingRemovedByOthers } from '../pools/managed-nodes.js';
 import { isRemovalInDoubt } from '../pools/pool.js';
-import { isTemporaryTaint } from '../pools/taints.js';
 
 /** Chooses the existing node on which a sleeping pod is to wake. It lasts for one pass. */
 export class NodeChoice {

@@ -1,6 +1,6 @@
-import type { Budget } from '../../model/budget.js';
 import { matchesSelector } from '../../model/label-selector.js';
 import { keyOf } from '../../model/meta.js';
+import type { Budget } from '../../model/pdb.js';
 import type { Pod } from '../../model/pod.js';
 import { ownersOf } from '../../model/snapshot.js';
 import type { Actor, Change, Stage } from './actor.js';

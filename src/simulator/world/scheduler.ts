@@ -1,5 +1,5 @@
 import type { Pod } from '../../model/pod.js';
-import { TrialCluster, type TrialNode } from '../../scheduling/trial-cluster.js';
+import { TrialCluster, type TrialNode } from '../../scheduling/simulated-scheduler.js';
 import type { Actor, Change, Stage } from './actor.js';
 import type { Kubelets } from './kubelets.js';
 

@@ -3,7 +3,7 @@ import { FakeOvh } from '../../../lab/clouds/ovh.js';
 import { MINUTE, SECOND } from '../../../src/api/duration.js';
 import type { PoolReport } from '../../../src/model/provider.js';
 import { decide } from '../../../src/planner/decide.js';
-import { allWarnings } from '../../../src/planner/warnings.js';
+import { allWarnings } from '../../../src/planner/plan/warnings.js';
 import { policy } from '../../support/objects.js';
 import { storeOf } from '../../support/store.js';
 import { failure, START, startCloud, victimsOf } from './harness.js';

@@ -1,0 +1,35 @@
+import type { Groups } from '../../model/groups.js';
+import type { Pod } from '../../model/pod.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Alarm } from '../core/requeue-clock.js';
+import type { Availability } from '../disruption/availability.js';
+import type { UnreadyNodes } from '../disruption/blockers/unready.js';
+import type { PlaceholderFacts, ProtectionFacts, TurndownFacts } from '../policies/facts.js';
+import type { Fleet } from '../pools/build.js';
+import type { LoadBalancers } from '../shutdown/load-balancers.js';
+import type { LocalVolume } from '../storage/local-volumes.js';
+import type { KeptForWaking } from '../waking/kept-nodes.js';
+import type { Board } from './cluster-state.js';
+import type { Drains } from './ongoing-removals.js';
+
+/** What grow and shrink work from. */
+export interface Context {
+  readonly snapshot: Snapshot;
+  readonly alarm: Alarm;
+  readonly protection: ProtectionFacts;
+  readonly turndown: TurndownFacts;
+  readonly placeholders: PlaceholderFacts;
+  readonly fleet: Fleet;
+  readonly drains: Drains;
+  /** The nodes that sleeping workloads could not get again, by name. */
+  readonly keptForWaking: ReadonlyMap<string, KeptForWaking>;
+  readonly loadBalancers: LoadBalancers;
+  readonly availability: Availability;
+  readonly unready: UnreadyNodes;
+  /** By the name of their node. */
+  readonly localVolumes: Groups<LocalVolume>;
+  readonly board: Board;
+  readonly assumeProviders: boolean;
+  /** Bound pods that will end without our evicting them. Their room counts as free. */
+  readonly vanishing: ReadonlySet<Pod>;
+}

@@ -1,0 +1,137 @@
+import { keyOf } from '../../model/meta.js';
+import { type Pod, runsOnce, standIn } from '../../model/pod.js';
+import type { Eviction, Removal } from '../../model/record.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { ObjectRef } from '../../model/wire.js';
+import type { Fleet } from '../pools/build.js';
+import type { Member, Pool } from '../pools/pool.js';
+
+/** A removal that has begun, as its node's record tells it. */
+export interface Drain {
+  readonly pool: Pool;
+  readonly member: Member;
+  readonly removal: Removal;
+  /** Recorded evictions whose pod is still running, or whose successor is not Ready yet. */
+  readonly open: readonly Eviction[];
+  /** Evictions that have run their course since the record was written. */
+  readonly done: readonly Eviction[];
+}
+
+export interface OpenEviction {
+  readonly eviction: Eviction;
+  /** The pod, while it has yet to be evicted. */
+  readonly unsent: Pod | undefined;
+}
+
+/** The removals in flight, and what their evictions are waiting for. */
+export class Drains {
+  readonly inFlight: Drain[] = [];
+  /** Stand-ins for successors that their owners have not created yet, so that their room is not given away. */
+  readonly unbornSuccessors: Pod[] = [];
+  /** When any drain last moved on. A drain that is only waiting its turn is not stuck. */
+  readonly lastProgress: number = 0;
+  readonly #byMember = new Map<Member, Drain>();
+  readonly #byWorkload = new Map<string, OpenEviction[]>();
+  readonly #recorded = new Set<string>();
+  readonly #stopping = new Map<Eviction, Pod>();
+  readonly #unborn = new Map<string, number>();
+
+  constructor(
+    private readonly snapshot: Snapshot,
+    fleet: Fleet,
+  ) {
+    for (const pool of fleet.pools) {
+      for (const member of pool.members) {
+        const removal = member.node.record?.removal;
+        if (!removal) continue;
+        const evictions = removal.evictions ?? [];
+        const open = evictions.filter((eviction) => this.#track(eviction, member));
+        const drain = { pool, member, removal, open, done: evictions.filter((each) => !open.includes(each)) };
+        this.inFlight.push(drain);
+        this.#byMember.set(member, drain);
+        if (removal.phase === 'Draining') this.lastProgress = Math.max(this.lastProgress, removal.since);
+      }
+    }
+  }
+
+  of(member: Member): Drain | undefined {
+    return this.#byMember.get(member);
+  }
+
+  isRecorded(pod: Pod): boolean {
+    return this.#recorded.has(pod.uid);
+  }
+
+  /** The open evictions of pods that serve the same workload as this one. */
+  openFor(pod: Pod): readonly OpenEviction[] {
+    if (!pod.owner || this.#byWorkload.size === 0) return [];
+    return this.#byWorkload.get(keyOf(workloadAbove(pod.owner, this.snapshot))) ?? [];
+  }
+
+  /**
+   * When the wait for the eviction's successor began. A StatefulSet makes one only after the old pod has ended, so the
+   * time that the pod takes to stop, up to its grace period, does not count.
+   */
+  waitingSince(eviction: Eviction): number {
+    const { at, owner } = eviction;
+    const stopping = this.#stopping.get(eviction);
+    if (stopping) return Math.max(at, stopping.endsAt ?? at);
+    if (!owner) return at;
+    const pods = [...this.snapshot.podsOwnedBy(owner)];
+    const grace = (this.snapshot.workloads.get(keyOf(owner))?.template ?? pods[0])?.shape.terminationGrace ?? 0;
+    const isUnborn = this.#unborn.has(keyOf(owner));
+    const bornAt = isUnborn ? Number.POSITIVE_INFINITY : pods.reduce((last, pod) => Math.max(last, pod.createdAt), at);
+    return Math.min(at + grace, bornAt);
+  }
+
+  /** What to write down before evicting the pod. */
+  evictionOf(pod: Pod, at: number): Eviction {
+    const owner = runsOnce(pod) ? undefined : pod.owner;
+    const counts = owner ? this.#count(owner) : { live: 0, ready: 0 };
+    // Evictions that are still open have already lowered the counts.
+    for (const { eviction } of this.openFor(pod)) {
+      if (!owner || eviction.owner?.name !== owner.name) continue;
+      counts.live = Math.max(counts.live, eviction.live);
+      counts.ready = Math.max(counts.ready, eviction.ready);
+    }
+    return { pod: pod.uid, at, owner, ...counts };
+  }
+
+  /** Indexes the eviction if it is still open, and says whether it is. */
+  #track(eviction: Eviction, member: Member): boolean {
+    const pod = [...this.snapshot.podsOn(member.node.name)].find(({ uid }) => uid === eviction.pod);
+    const unsent = pod?.deleting ? undefined : pod;
+    const { owner } = eviction;
+    if (unsent) this.#recorded.add(unsent.uid);
+    else if (pod) this.#stopping.set(eviction, pod);
+    if (!owner) return unsent !== undefined;
+
+    const workload = this.snapshot.workloads.get(keyOf(owner));
+    // An owner that was scaled down or deleted meanwhile owes no successor.
+    const ownerIsGone = !workload && owner.kind.endsWith('.apps');
+    const wanted = ownerIsGone ? 0 : (workload?.replicas ?? Number.POSITIVE_INFINITY);
+    const { live, ready } = this.#count(owner);
+    const missing = Math.min(eviction.live, wanted) - live;
+    if (!unsent && missing <= 0 && ready >= Math.min(eviction.ready, wanted)) return false;
+
+    const key = keyOf(workloadAbove(owner, this.snapshot));
+    this.#byWorkload.set(key, [...(this.#byWorkload.get(key) ?? []), { eviction, unsent }]);
+    const template = pod ?? workload?.template;
+    const planned = this.#unborn.get(keyOf(owner)) ?? 0;
+    if (!unsent && template && planned < missing) {
+      this.#unborn.set(keyOf(owner), planned + 1);
+      this.unbornSuccessors.push(standIn(owner, template, planned));
+    }
+    return true;
+  }
+
+  #count(owner: ObjectRef): { live: number; ready: number } {
+    const live = [...this.snapshot.podsOwnedBy(owner)].filter((pod) => !pod.deleting);
+    return { live: live.length, ready: live.filter((pod) => pod.ready).length };
+  }
+}
+
+/** In a rollout one workload's pods belong to several ReplicaSets. */
+export function workloadAbove(owner: ObjectRef, snapshot: Snapshot): ObjectRef {
+  return (owner.kind === 'ReplicaSet.apps' && snapshot.workloads.get(keyOf(owner))?.owner) || owner;
+}

@@ -1,0 +1,29 @@
+import { createHash } from 'node:crypto';
+import { HOUR, MINUTE } from '../../api/duration.js';
+import type { Backoff } from '../../model/record.js';
+import type { Alarm } from './requeue-clock.js';
+
+const FIRST = 5 * MINUTE;
+const LONGEST = HOUR;
+/** A provider that says at once that it has no stock keeps no pod waiting, so it is worth asking often. */
+export const LONGEST_WHEN_OUT_OF_STOCK = 15 * MINUTE;
+const JITTER = 0.2;
+
+/** Doubles with each failure. The jitter follows from the name, so that planning stays a pure function. */
+export function backOff(
+  previous: Backoff | undefined,
+  name: string,
+  why: string,
+  now: number,
+  longest = LONGEST,
+): Backoff {
+  const failures = (previous?.failures ?? 0) + 1;
+  const random = createHash('sha256').update(`${name}/${now}`).digest().readUInt16BE() / 0xffff;
+  const wait = Math.min(longest, FIRST * 2 ** (failures - 1)) * (1 - JITTER * random);
+  return { until: now + Math.round(wait), failures, why };
+}
+
+/** A back-off is kept for a while after it ends, so that a failure which returns waits longer. */
+export function stillRemembered(backoff: Backoff | undefined, alarm: Alarm): Backoff | undefined {
+  return backoff && !alarm.reached(backoff.until + LONGEST) ? backoff : undefined;
+}

@@ -1,0 +1,38 @@
+import { createHash } from 'node:crypto';
+import type { Action } from '../../model/action.js';
+import { keyOf, type Meta } from '../../model/meta.js';
+import { RECORD_ANNOTATION, serializeRecord } from '../../model/record.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { type Json, type KubeObject, refOf } from '../../model/wire.js';
+import type { Wants } from './desired-state.js';
+
+/** Creates, updates and deletes the objects that are ebbtide's own. `existing` are those that it has created. */
+export function diffOwned(existing: readonly Meta[], wants: Wants, snapshot: Snapshot): Action[] {
+  const present = new Map(existing.map((object) => [keyOf(object), object]));
+  const actions: Action[] = [];
+  for (const [key, { object, by }] of wants.objects) {
+    const created = createHash('sha256').update(JSON.stringify(object)).digest('hex').slice(0, 16);
+    const target = present.get(key);
+    if (!target) {
+      actions.push({ type: 'Create', object: stamped(object, by, created), by });
+    } else if (target.record?.created !== created || target.record.by?.[0] !== by || wasScaled(key, object, snapshot)) {
+      actions.push({ type: 'Patch', target, patch: stamped(object, by, created) as unknown as Record<string, Json> });
+    }
+  }
+  for (const [key, target] of present) {
+    if (!wants.objects.has(key) && !wants.untouched.has(target) && !target.deleting)
+      actions.push({ type: 'Delete', target });
+  }
+  return actions;
+}
+
+function stamped(object: KubeObject, by: string, created: string): KubeObject {
+  const record = serializeRecord({ v: 1, of: keyOf(refOf(object)), by: [by], created });
+  const annotations = { ...object.metadata.annotations, [RECORD_ANNOTATION]: record };
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+function wasScaled(key: string, object: KubeObject, snapshot: Snapshot): boolean {
+  const { spec } = object as KubeObject<{ readonly replicas?: number }>;
+  return spec?.replicas !== undefined && spec.replicas !== snapshot.workloads.get(key)?.replicas;
+}

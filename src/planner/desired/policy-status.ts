@@ -1,0 +1,79 @@
+import type { Action } from '../../model/action.js';
+import { formatInstant } from '../../model/clock.js';
+import { sameJson } from '../../model/json.js';
+import type { Meta } from '../../model/meta.js';
+import { FINALIZER } from '../../model/names.js';
+import type { Policy } from '../../model/policy.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { type Condition, conditionOf, type Json } from '../../model/wire.js';
+import { capped } from '../core/capped.js';
+import type { WantedStatus, Wants } from './desired-state.js';
+import { withOtherInstalls } from './other-installs.js';
+import { refusalsByPolicy, withRefusals } from './refused-writes.js';
+
+/** Reasons for not being ready that deserve no warning event. */
+const EXPECTED = ['Suspended', 'Starting'];
+
+export function allPolicies({ policies }: Pick<Snapshot, 'policies'>): Policy[] {
+  const all: Policy[] = [];
+  for (const ofKind of Object.values(policies)) for (const policy of ofKind.values()) all.push(policy);
+  return all;
+}
+
+/** The finalizers that the policy should have, if they differ from those it has. */
+export function diffFinalizers(policy: Policy, wants: Wants, snapshot: Snapshot): readonly string[] | undefined {
+  const has = policy.finalizers.includes(FINALIZER);
+  if (!policy.deleting) return has || policy.frozen ? undefined : [...policy.finalizers, FINALIZER];
+  if (!has || policy.record) return undefined;
+  for (const object of snapshot.marked) {
+    if (object.record?.by?.includes(policy.id) && !isGoing(object, wants)) return undefined;
+  }
+  return policy.finalizers.filter((finalizer) => finalizer !== FINALIZER);
+}
+
+/** Marks on an object that is about to vanish need no undoing. */
+function isGoing(object: Meta, wants: Wants): boolean {
+  return object.deleting || (object.record?.removal?.drainedAt !== undefined && wants.untouched.has(object));
+}
+
+/** The status writes that are due. A policy that is being deleted gets one only to say what holds it up. */
+export function diffStatuses(snapshot: Snapshot, wants: Wants, now: number): Action[] {
+  const refusals = refusalsByPolicy(snapshot);
+  return allPolicies(snapshot).flatMap((policy) => {
+    const refused = refusals.get(policy.id) ?? [];
+    if (policy.deleting && (refused.length === 0 || snapshot.settings.restoring)) return [];
+    const wanted = withRefusals(wants.statuses.get(policy) ?? {}, refused);
+    return diffStatus(policy, withOtherInstalls(wanted, policy, snapshot), now) ?? [];
+  });
+}
+
+export function diffStatus(policy: Policy, wanted: WantedStatus, now: number): Action | undefined {
+  const before = conditionOf(policy.status, 'Ready');
+  const ready = readiness(policy, wanted);
+  const lastTransitionTime =
+    before?.status === ready.status ? before.lastTransitionTime : formatInstant(now - (now % 1000));
+  const status = {
+    observedGeneration: policy.generation,
+    conditions: [{ observedGeneration: policy.generation, lastTransitionTime, ...ready }],
+    warnings: wanted.warnings?.length ? capped(wanted.warnings) : undefined,
+    ...wanted.fields,
+  };
+  if (sameJson(status, policy.status)) return undefined;
+
+  const patch: Record<string, Json> = {};
+  for (const key of Object.keys(policy.status)) patch[key] = null;
+  for (const [key, value] of Object.entries(status)) if (value !== undefined) patch[key] = value as Json;
+  const turnedBad = ready.status === 'False' && !EXPECTED.includes(ready.reason) && before?.reason !== ready.reason;
+  const notice = turnedBad ? [{ about: policy, reason: ready.reason, message: ready.message, warning: true }] : [];
+  return { type: 'SetStatus', target: policy, status: patch, notices: [...notice, ...(wanted.notices ?? [])] };
+}
+
+function readiness(policy: Policy, { problem }: WantedStatus): Condition & { reason: string; message: string } {
+  const type = 'Ready';
+  if (policy.problems.length > 0)
+    return { type, status: 'False', reason: 'Invalid', message: policy.problems.join('; ') };
+  if (policy.frozen)
+    return { type, status: 'False', reason: 'Suspended', message: 'It starts nothing until spec.suspend is unset.' };
+  if (problem) return { type, status: 'False', ...problem };
+  return { type, status: 'True', reason: 'InForce', message: 'The policy is valid and in force.' };
+}

@@ -1,0 +1,58 @@
+/** The ways in which a pod's owner says that it must stay where it is. */
+import { parseDuration } from '../../../api/duration.js';
+import { AUTOSCALER_SAFE_TO_EVICT, KARPENTER_DO_NOT_DISRUPT } from '../../../model/names.js';
+import type { Pod } from '../../../model/pod.js';
+import { qualifiedName } from '../../../model/wire.js';
+import type { Context } from '../../cluster-state/context.js';
+import type { Reason, ReasonCode } from '../../core/reason.js';
+import { annotationPointer } from '../../desired/desired-state.js';
+
+export function aboutPod(pod: Pod, code: ReasonCode, text: string): Reason {
+  return { code, message: `pod ${qualifiedName(pod)} ${text}` };
+}
+
+/** The annotation as it will be once the marks of a Protection that has ended are off. */
+export function annotationOf(pod: Pod, key: string, { protection }: Context): string | undefined {
+  const marked = protection.isReleasing(pod) ? pod.record?.fields?.[annotationPointer(key)] : undefined;
+  if (!marked) return pod.annotations[key];
+  return typeof marked.prior === 'string' ? marked.prior : undefined;
+}
+
+export function ownersVeto(pod: Pod, context: Context): Reason | undefined {
+  const { alarm, snapshot } = context;
+  const veto = doNotDisrupt(pod, context);
+  if (veto) return veto;
+  const safeToEvict = annotationOf(pod, AUTOSCALER_SAFE_TO_EVICT, context);
+  if (safeToEvict === 'false' || safeToEvict === 'on-completion') {
+    return aboutPod(pod, 'DoNotDisrupt', `is annotated ${AUTOSCALER_SAFE_TO_EVICT}: ${safeToEvict}`);
+  }
+  const refusal = snapshot.refusedEvictions.size > 0 && snapshot.refusedEvictions.get(pod.uid);
+  if (!refusal || alarm.reached(refusal.until)) return undefined;
+  return aboutPod(pod, 'EvictionRefused', `could not be evicted: ${refusal.message}`);
+}
+
+/**
+ * Why a pod that would not be moved keeps its node all the same. DaemonSet and static pods end with their node, and a
+ * terminating pod on an unreachable node may still be running. Cluster Autoscaler ignores `safe-to-evict` on such pods,
+ * and many charts rely on that, so it is ignored here too.
+ */
+export function whyEndsWithNode(pod: Pod, context: Context): Reason | undefined {
+  return context.protection.protects(pod) ?? doNotDisrupt(pod, context);
+}
+
+/** Karpenter's annotation is "true", or a time from the pod's start. It ignores any other value, and so do we. */
+export function disruptableAt(pod: Pod, value = pod.annotations[KARPENTER_DO_NOT_DISRUPT]): number {
+  if (value === undefined) return 0;
+  if (value === 'true') return Number.POSITIVE_INFINITY;
+  try {
+    return parseDuration(value) + (pod.startedAt ?? Number.POSITIVE_INFINITY);
+  } catch {
+    return 0;
+  }
+}
+
+function doNotDisrupt(pod: Pod, context: Context): Reason | undefined {
+  const value = annotationOf(pod, KARPENTER_DO_NOT_DISRUPT, context);
+  if (value === undefined || context.alarm.reached(disruptableAt(pod, value))) return undefined;
+  return aboutPod(pod, 'DoNotDisrupt', `is annotated ${KARPENTER_DO_NOT_DISRUPT}`);
+}

@@ -1,0 +1,63 @@
+/** What an eviction destroys: the progress of a pod that runs once, and volumes that end with their pod. */
+
+import { isDisposable } from '../../../model/disposable.js';
+import { AUTOSCALER_SAFE_TO_EVICT } from '../../../model/names.js';
+import { type Pod, runsOnce } from '../../../model/pod.js';
+import { ownersOf, type Snapshot } from '../../../model/snapshot.js';
+import type { Context } from '../../cluster-state/context.js';
+import type { Reason } from '../../core/reason.js';
+import type { Pool } from '../../pools/pool.js';
+import { hostPathClaimsOf } from '../../storage/local-volumes.js';
+import { aboutPod, annotationOf } from './annotations.js';
+
+const SAFE_LOCAL_VOLUMES = 'cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes';
+
+/** Whether a turndown ends this pod, which then needs no room elsewhere. */
+export function isDismissed(pod: Pod, pool: Pool, { turndown }: Context): boolean {
+  return pool.phase === 'Down' && runsOnce(pod) && turndown.mayEvictRunning(pod, pool.name);
+}
+
+/** Why the pod may not be evicted, if that would lose work or data that nobody has said may be lost. */
+export function lossOfWork(pod: Pod, pool: Pool, context: Context): Reason | undefined {
+  const { snapshot } = context;
+  const volumes = volumesOnDisk(pod, snapshot);
+  if (!runsOnce(pod) && volumes.length === 0) return undefined;
+  if (annotationOf(pod, AUTOSCALER_SAFE_TO_EVICT, context) === 'true' || isDismissed(pod, pool, context))
+    return undefined;
+  // In a turndown, `runningPods` has the only say over work that is under way.
+  const allowed = pool.spec.disruption.evict.filter((kind) => pool.phase !== 'Down' || kind === 'LocalStorage');
+  const fix = (kind: string): string =>
+    pool.phase === 'Down' ? 'the turndown waits for it' : `add ${kind} to disruption.evict to allow that`;
+  if (!pod.owner && !allowed.includes('BarePods')) {
+    return aboutPod(pod, 'BarePod', `has no controller to recreate it; ${fix('BarePods')}`);
+  }
+  if (pod.owner && runsOnce(pod) && !allowed.includes('Jobs')) {
+    return aboutPod(pod, 'Job', `runs once, and would lose its progress; ${fix('Jobs')}`);
+  }
+  if (allowed.includes('LocalStorage') || [pod, ...ownersOf(snapshot, pod)].some(isDisposable)) return undefined;
+  const safe = (pod.annotations[SAFE_LOCAL_VOLUMES] ?? '').split(',').map((name) => name.trim());
+  const atRisk = volumes.filter((name) => !safe.includes(name));
+  if (atRisk.length === 0) return undefined;
+  return aboutPod(
+    pod,
+    'LocalStorage',
+    `would lose ${atRisk.length > 1 ? 'volumes' : 'volume'} ${atRisk.join(', ')}; to allow that, annotate the pod ` +
+      `${SAFE_LOCAL_VOLUMES}=${volumes.join(',')}, or for every pod add LocalStorage to disruption.evict`,
+  );
+}
+
+/** The names of all the volumes that the pod's successor would find empty. */
+export function volumesLostBy(pod: Pod, snapshot: Snapshot): readonly string[] {
+  const { memoryVolumes } = pod.shape;
+  const onDisk = volumesOnDisk(pod, snapshot);
+  return memoryVolumes.length > 0 ? [...onDisk, ...memoryVolumes] : onDisk;
+}
+
+function volumesOnDisk(pod: Pod, snapshot: Snapshot): readonly string[] {
+  const { localStorage, ephemeralVolumes, claims } = pod.shape;
+  if (ephemeralVolumes.length + claims.length === 0) return localStorage;
+  const kept = ephemeralVolumes.filter(
+    ({ storageClassName = '' }) => !isDisposable(snapshot.storageClasses.get(storageClassName)),
+  );
+  return [...localStorage, ...kept.map(({ name }) => name), ...hostPathClaimsOf(pod, snapshot)];
+}

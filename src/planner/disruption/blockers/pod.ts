@@ -1,0 +1,85 @@
+import { LEAVING_TAINT, STEER_TAINT } from '../../../model/names.js';
+import type { Budget } from '../../../model/pdb.js';
+import type { Pod } from '../../../model/pod.js';
+import { qualifiedName } from '../../../model/wire.js';
+import { tolerates } from '../../../scheduling/static-fit.js';
+import { unknownConstraint } from '../../../scheduling/unknown.js';
+import type { Context } from '../../cluster-state/context.js';
+import type { Reason } from '../../core/reason.js';
+import { claimLostWith } from '../../policies/turndown/claims.js';
+import type { Pool } from '../../pools/pool.js';
+import { aboutPod, ownersVeto } from './annotations.js';
+import { isDismissed, lossOfWork } from './lost-work.js';
+
+/**
+ * Why the pod may not be evicted, wherever it might go. `chosen` says that its node is already on its way out, and
+ * so should not be given up over a budget whose status is a moment behind.
+ */
+export function blockerOf(pod: Pod, pool: Pool, chosen: boolean, context: Context): Reason | undefined {
+  return (
+    context.protection.protects(pod) ??
+    context.protection.halt ??
+    ownersVeto(pod, context) ??
+    lossOfClaim(pod, context) ??
+    lossOfWork(pod, pool, context) ??
+    sleepingOperator(pod, pool, context) ??
+    uncertainReturn(pod, context) ??
+    lossOfService(pod, chosen, context)
+  );
+}
+
+function lossOfClaim(pod: Pod, { snapshot }: Context): Reason | undefined {
+  const loss = claimLostWith(pod, snapshot);
+  return loss === undefined ? undefined : aboutPod(pod, 'ClaimsDeleted', loss);
+}
+
+/** A pod that the turndown ends for good needs no successor. */
+function sleepingOperator(pod: Pod, pool: Pool, context: Context): Reason | undefined {
+  const why = context.turndown.whyNoSuccessor(pod);
+  return why === undefined || isDismissed(pod, pool, context) ? undefined : aboutPod(pod, 'OperatorAsleep', why);
+}
+
+function uncertainReturn(pod: Pod, { snapshot, availability }: Context): Reason | undefined {
+  const unknown = unknownConstraint(pod, snapshot);
+  if (unknown !== undefined) return aboutPod(pod, 'UnknownConstraint', `cannot be planned for: ${unknown}`);
+  if (!pod.owner) return undefined;
+  if (availability.isPinned(pod)) return aboutPod(pod, 'WouldReturn', 'is pinned to its node by nodeName');
+  const { tolerations } = pod.shape;
+  if (!tolerates(tolerations, LEAVING_TAINT) || !tolerates(tolerations, STEER_TAINT)) return undefined;
+  return aboutPod(pod, 'WouldReturn', 'tolerates every taint, so the scheduler could put it straight back');
+}
+
+function lossOfService(pod: Pod, chosen: boolean, context: Context): Reason | undefined {
+  const { availability, drains } = context;
+  const [budget, second] = availability.budgetsOver(pod).filter((each) => !context.protection.isReleasing(each));
+  if (budget && second) {
+    const names = `${budget.name} and ${second.name}`;
+    return aboutPod(pod, 'DisruptionBudget', `is under PodDisruptionBudgets ${names}, and Kubernetes allows only one`);
+  }
+  if (budget) {
+    if (!isClosed(budget, pod, chosen, context) || awaitsSiblings(pod, context)) return undefined;
+    return aboutPod(
+      pod,
+      'DisruptionBudget',
+      `is under PodDisruptionBudget ${qualifiedName(budget)}, which allows none`,
+    );
+  }
+  const unready = pod.ready ? availability.healthAround(pod)?.unready : undefined;
+  if (!unready || drains.openFor(pod).length > 0 || awaitsSiblings(pod, context)) return undefined;
+  return aboutPod(pod, 'WorkloadNotReady', `is needed while ${unready.name} is not Ready`);
+}
+
+/** Any scale-up leaves pods unready for a moment. A drain that has begun waits that out, within its deadline. */
+function awaitsSiblings(pod: Pod, { snapshot, availability }: Context): boolean {
+  if (!snapshot.nodes.get(pod.nodeName ?? '')?.record?.removal) return false;
+  const health = availability.healthAround(pod);
+  return health !== undefined && (health.unready !== undefined || health.short);
+}
+
+/** A budget that our own evictions have spent will open again. */
+function isClosed(budget: Budget, pod: Pod, chosen: boolean, { availability, drains }: Context): boolean {
+  if (availability.allowedBy(budget) > 0 || (!pod.ready && budget.letsUnreadyPodsGo)) return false;
+  if (chosen && availability.isBehind(budget)) return false;
+  const isAwaited = (covered: Pod): boolean => drains.openFor(covered).some(({ unsent }) => !unsent);
+  return drains.inFlight.length === 0 || !availability.podsUnder(budget).some(isAwaited);
+}

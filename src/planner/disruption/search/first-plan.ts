@@ -1,0 +1,109 @@
+import type { Pod } from '../../../model/pod.js';
+import type { Pool } from '../../pools/pool.js';
+import type { Candidate } from '../candidates.js';
+import type { Selection } from '../selection.js';
+import type { Rehearsal, Rehearsals } from './drain-simulator.js';
+import { isOverdrawn, NO_ROOM, plus, type Room, roomLostWith } from './room.js';
+
+/** The rest of the allowance is for improving on the plan. */
+const SHARE_OF_WORK = 0.3;
+
+/** Where rehearsals are costly the first should work, so this share of what the nodes hold is left for gaps. */
+const GAPS = 0.02;
+
+/** The room that goes with each candidate, best to lose first. */
+type Losses = ReadonlyMap<Candidate, Room>;
+
+/**
+ * A plan that works, in few rehearsals: as many candidates as there is room for in total, less those that must stay
+ * for every pod to find a place. Candidates that cannot go even alone are added to `stuck`.
+ */
+export function firstPlan(
+  ranked: readonly Candidate[],
+  room: Room,
+  stuck: Map<Candidate, Pod>,
+  rehearsals: Rehearsals,
+): Rehearsal {
+  const { selection } = rehearsals;
+  // Taken now, because rehearsals leave their moves on the board.
+  const losses = new Map(ranked.map((candidate) => [candidate, roomLostWith(candidate)]));
+  const held = ranked.reduce((sum, { site }) => plus(sum, site.node.usage), NO_ROOM);
+  // What earlier passes chose stands as long as it works.
+  const incumbents = withinRoom(
+    ranked.filter(({ incumbent }) => incumbent),
+    room,
+    losses,
+    selection,
+  );
+  let plan = incumbents.some(({ pods }) => pods.length > 0)
+    ? narrow(rehearsals.runInAnyOrder({ leaving: incumbents, launches: [] }), new Set(), losses, stuck, rehearsals)
+    : undefined;
+
+  const offered = new Set(plan && incumbents);
+  while (!plan || rehearsals.spent < SHARE_OF_WORK || plan.moves.length === 0) {
+    const settled = new Set(plan?.leaving);
+    const others = ranked.filter((candidate) => !offered.has(candidate) && !stuck.has(candidate));
+    let leaving = withinRoom([...settled, ...others], room, losses, selection);
+    if (rehearsals.isCostly(leaving)) {
+      leaving = [...new Set([...settled, ...withinRoom(leaving, plus(room, held, -GAPS), losses, selection)])];
+    }
+    if (plan && leaving.length <= settled.size) break;
+    for (const candidate of leaving) offered.add(candidate);
+    plan = narrow(rehearsals.run({ leaving, launches: [] }), settled, losses, stuck, rehearsals);
+  }
+  return plan;
+}
+
+function withinRoom(ranked: readonly Candidate[], room: Room, losses: Losses, selection: Selection): Candidate[] {
+  const taken = new Map<Pool, number>();
+  let left = room;
+  return ranked.filter((candidate) => {
+    const { pool } = candidate.site;
+    const count = taken.get(pool) ?? 0;
+    const after = plus(left, losses.get(candidate) ?? NO_ROOM, -1);
+    if (count >= selection.removableIn(pool) || isOverdrawn(after)) return false;
+    left = after;
+    taken.set(pool, count + 1);
+    return true;
+  });
+}
+
+/** Gives candidates back until the rest can go, more of them in each round. `settled` are known to work together. */
+function narrow(
+  first: Rehearsal,
+  settled: ReadonlySet<Candidate>,
+  losses: Losses,
+  stuck: Map<Candidate, Pod>,
+  rehearsals: Rehearsals,
+): Rehearsal {
+  let rehearsal = first;
+  for (let round = 0; rehearsal.shortfall > 0; round++) {
+    const failed = new Map(rehearsal.stranded.toReversed().map(({ from, pod }) => [from, pod]));
+    const leaving = new Set(rehearsal.leaving);
+    for (const [candidate, pod] of failed) {
+      if (rehearsals.strandedAlone(candidate, [pod])) stuck.set(candidate, pod);
+    }
+    const open = [...losses.keys()].filter((candidate) => leaving.has(candidate) && !settled.has(candidate)).reverse();
+    const kept = open.filter((candidate) => stuck.has(candidate));
+    let missing = rehearsal.stranded.reduce(
+      (sum, { pod, from }) => (stuck.has(from) ? sum : plus(sum, pod.shape.requests, -1)),
+      NO_ROOM,
+    );
+    const atLeast = rehearsals.isCostly(open)
+      ? Math.ceil(open.length * GAPS * 2 ** round)
+      : rehearsals.spent < 1
+        ? 1
+        : 2 ** round;
+    for (const candidate of [...open.filter((each) => failed.has(each)), ...open.filter((each) => !failed.has(each))]) {
+      if (kept.length >= atLeast && !isOverdrawn(missing)) break;
+      if (stuck.has(candidate)) continue;
+      kept.push(candidate);
+      missing = plus(missing, losses.get(candidate) ?? NO_ROOM);
+    }
+    for (const candidate of kept) leaving.delete(candidate);
+    const rest = { leaving: [...leaving], launches: [] };
+    rehearsal = open.length === kept.length ? rehearsals.runInAnyOrder(rest) : rehearsals.run(rest);
+    if (open.length === 0) return narrow(rehearsal, new Set(), losses, stuck, rehearsals);
+  }
+  return rehearsal;
+}

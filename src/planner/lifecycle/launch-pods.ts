@@ -1,0 +1,90 @@
+import {
+  HOSTNAME_LABEL,
+  INSTANCE_TYPE_LABEL,
+  KARPENTER_POOL_LABEL,
+  LAUNCH_LABEL,
+  ZONE_LABEL,
+} from '../../model/names.js';
+import type { PodShape } from '../../model/pod-shape.js';
+import { addUsage, formatResources, NO_USAGE } from '../../model/resources.js';
+import type { Settings } from '../../model/settings.js';
+import { shortName } from '../../model/short-name.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { KubeObject, Labels } from '../../model/wire.js';
+import type { Wants } from '../desired/desired-state.js';
+import type { Launch } from '../plan/plan.js';
+import { pausePodSpec } from '../policies/placeholders/pause-pod.js';
+import { wantPriorityClass } from '../policies/placeholders/priority-class.js';
+import { launchPodsOf } from '../pools/in-flight.js';
+import type { Pool } from '../pools/pool.js';
+
+/**
+ * Asks another autoscaler for nodes in the only way that it listens: with pending pods. Each is as large as all that
+ * is planned onto its node, and pinned to the pool.
+ */
+export function wantLaunchPods(wants: Wants, snapshot: Snapshot, pool: Pool, fresh: readonly Launch[]): void {
+  const { settings } = snapshot;
+  wantPriorityClass(wants, snapshot, pool.policy.id);
+  for (const pod of launchPodsOf(pool, snapshot)) wants.leave(pod);
+  // The launch is on record before its first pod exists.
+  if (!pool.notes.launch) return;
+
+  let index = 0;
+  const nextName = (): string => {
+    const name = shortName(`launch-${pool.name}-${index++}`);
+    return snapshot.pods.has(`${settings.namespace}/${name}`) ? nextName() : name;
+  };
+  for (const launch of fresh) wants.own(launchPod(nextName(), launch, settings), pool.policy.id);
+}
+
+function launchPod(name: string, launch: Launch, settings: Settings): KubeObject {
+  const labels = { [LAUNCH_LABEL]: 'true' };
+  const { pods: _, ...requests } = formatResources(
+    launch.pods.reduce((sum, pod) => addUsage(sum, pod.shape.requests), NO_USAGE),
+  );
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name, namespace: settings.namespace, labels },
+    spec: pausePodSpec(settings, {
+      requests,
+      nodeSelector: pinOf(launch),
+      tolerations: launch.site.node.taints.map(({ key, effect }) => ({ key, effect, operator: 'Exists' })),
+      affinity: {
+        podAntiAffinity: {
+          requiredDuringSchedulingIgnoredDuringExecution: [
+            { topologyKey: HOSTNAME_LABEL, labelSelector: { matchLabels: labels } },
+          ],
+        },
+      },
+    }),
+  };
+}
+
+/** Leaves the autoscaler its choice of node, except where the plan rests on one. */
+function pinOf({ pool, pods, reason, site }: Launch): Labels {
+  const keys = new Set(['kubernetes.io/arch', ...pods.flatMap(({ shape }) => labelsBehindFit(shape))]);
+  if (reason === 'Underutilized' || reason === 'Turndown') keys.add(INSTANCE_TYPE_LABEL);
+  keys.delete(HOSTNAME_LABEL);
+  const nodePool = pool.spec.provider?.karpenter?.nodePool;
+  return Object.assign(
+    Object.fromEntries(Object.entries(site.node.labels).filter(([key]) => keys.has(key))),
+    ...pods.map(({ shape }) => shape.nodeSelector),
+    pool.spec.nodeSelector,
+    nodePool ? { [KARPENTER_POOL_LABEL]: nodePool } : {},
+  );
+}
+
+/** The node labels, besides those of its selector, that decide whether a pod fits. */
+function labelsBehindFit({ affinity, spread, claims }: PodShape): string[] {
+  const nodeTerms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  const podTerms = [affinity?.podAffinity, affinity?.podAntiAffinity].flatMap(
+    (rules) => rules?.requiredDuringSchedulingIgnoredDuringExecution ?? [],
+  );
+  const hardSpread = spread.filter(({ whenUnsatisfiable }) => whenUnsatisfiable !== 'ScheduleAnyway');
+  return [
+    ...nodeTerms.flatMap(({ matchExpressions = [] }) => matchExpressions.map(({ key }) => key)),
+    ...[...podTerms, ...hardSpread].map(({ topologyKey }) => topologyKey),
+    ...(claims.length > 0 ? [ZONE_LABEL] : []),
+  ];
+}

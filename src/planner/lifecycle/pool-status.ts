@@ -1,0 +1,89 @@
+import type { PoolPolicyStatus } from '../../api/pool-policy.js';
+import type { Notice } from '../../model/action.js';
+import { formatInstant } from '../../model/clock.js';
+import { byName, compareText } from '../../model/order.js';
+import { qualifiedName } from '../../model/wire.js';
+import { isBlocked } from '../core/reason.js';
+import type { WantedStatus } from '../desired/desired-state.js';
+import { costOfPool } from '../plan/cost.js';
+import type { NodeVerdict, Outcome } from '../plan/plan.js';
+import { hasOwnAutoscaler, isUnanswered, type Pool } from '../pools/pool.js';
+import { providerTrouble } from '../pools/provider-trouble.js';
+import { warningsOf } from '../pools/warnings.js';
+
+const MAX_BLOCKED = 50;
+const MAX_PENDING = 5;
+
+export function poolStatus(pool: Pool, outcome: Outcome): WantedStatus {
+  const { spec, members, notes, arrivals } = pool;
+  const before = pool.policy.status as PoolPolicyStatus;
+  if (isUnanswered(pool) && before.conditions) {
+    const { conditions: _, warnings, ...fields } = before;
+    return { fields, warnings, problem: problemOf(pool, outcome) };
+  }
+  const verdicts = outcome.nodes.filter((verdict) => verdict.pool === pool);
+  const blocked = verdicts
+    .filter(({ reason }) => isBlocked(reason) && !(reason.code === 'MinNodes' && isLoweringMinimum(pool)))
+    .sort((a, b) => byName(a.node, b.node))
+    .slice(0, MAX_BLOCKED);
+  const pending = spec.autoscaler === 'Ebbtide' ? pendingNotices(outcome) : [];
+  const fields = {
+    nodes: members.length,
+    held: verdicts.filter(({ verdict }) => verdict === 'Hold').length,
+    removing: verdicts.filter(({ node }) => node.record?.removal).length,
+    launching: arrivals.booting + members.filter(({ state }) => state === 'Starting').length,
+    hourlyCost: costOfPool(pool),
+    blocked:
+      blocked.length > 0
+        ? blocked.map(({ node, reason }) => ({ node: node.name, reason: reason.code, message: reason.message }))
+        : undefined,
+    backoffUntil: notes.backoff && notes.backoff.until > outcome.at ? formatInstant(notes.backoff.until) : undefined,
+  } satisfies PoolPolicyStatus;
+
+  const wasBlocked = ({ node, reason }: NodeVerdict): boolean | undefined =>
+    before.blocked?.some((entry) => entry.node === node.name && entry.reason === reason.code);
+  return {
+    fields,
+    warnings: [...pending.map(({ message }) => message), ...warningsOf(pool, outcome.fleet, outcome.at)],
+    problem: problemOf(pool, outcome),
+    notices: [
+      ...blocked
+        .filter((verdict) => !wasBlocked(verdict))
+        .map(({ node, reason }) => ({ about: node, reason: 'RemovalBlocked', message: reason.message })),
+      ...[...pending, ...providerTrouble(pool)].filter(({ message }) => !before.warnings?.includes(message)),
+    ],
+  };
+}
+
+/** At the start of each turndown the provider's minimum keeps nodes for a moment, which is not worth an event. */
+function isLoweringMinimum({ phase, report, answer: { last } }: Pool): boolean {
+  return (
+    phase === 'Down' &&
+    !report?.fixedMinimum &&
+    !(last?.request.type === 'SetBounds' && (last.failure || last.request.bounds.min === 0))
+  );
+}
+
+function pendingNotices({ unserved }: Outcome): Notice[] {
+  return [...unserved]
+    .filter(([pod]) => pod.uid !== '' && (pod.unschedulable || pod.gated))
+    .sort(([a], [b]) => compareText(qualifiedName(a), qualifiedName(b)))
+    .slice(0, MAX_PENDING)
+    .map(([pod, { message }]) => ({
+      about: pod,
+      reason: 'NoNodeLaunched',
+      message: `pod ${qualifiedName(pod)} gets no node: ${message}`,
+    }));
+}
+
+function problemOf(pool: Pool, { fleet }: Outcome): WantedStatus['problem'] {
+  const { spec, answer, policy } = pool;
+  const overlap = fleet.outsiders.find(
+    ({ reason, policies }) => reason.code === 'PolicyOverlap' && policies.includes(policy),
+  );
+  if (overlap)
+    return { reason: 'PolicyOverlap', message: `Node ${overlap.node.name} is left alone: ${overlap.reason.message}.` };
+  if (answer.outage) return { reason: 'ProviderFailing', message: answer.outage.message };
+  if (spec.provider || hasOwnAutoscaler(pool)) return undefined;
+  return { reason: 'NoProvider', message: 'Nothing can add or remove its nodes. Set spec.provider.' };
+}

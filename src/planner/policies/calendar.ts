@@ -1,0 +1,110 @@
+import { DAY } from '../../api/duration.js';
+import type { Interval } from '../../api/schedule/window.js';
+import type { Schedule } from '../../api/schedule.js';
+import { counted } from '../../model/counted.js';
+import { byName } from '../../model/order.js';
+import type { Policy } from '../../model/policy.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { Alarm } from '../core/requeue-clock.js';
+import { Cycle, describeOverride } from './turndown/state.js';
+
+/** For each schedule. A cron pair can flip every minute. */
+const MAX_TRANSITIONS = 1000;
+
+export interface CalendarEntry {
+  readonly policy: Policy;
+  /** Where in the policy the schedule stands, such as `spec.scheduled[0].schedule`. */
+  readonly field: string;
+  readonly timeZone: string;
+  /** What holds while it is active: `down`, `3 replicas`. */
+  readonly meaning: string;
+  /** The state at the calendar's start. */
+  readonly active: boolean;
+  readonly transitions: readonly { readonly at: number; readonly active: boolean }[];
+  /** The same as spans of active time, cut to the calendar. Ends are exclusive. */
+  readonly periods: readonly { readonly from: number; readonly until: number }[];
+  /** How far it was followed: the calendar's end, unless it flips too often. */
+  readonly to: number;
+  readonly notes: readonly string[];
+}
+
+export interface Calendar {
+  readonly from: number;
+  readonly to: number;
+  readonly entries: readonly CalendarEntry[];
+  /** Policies whose schedules cannot be read. */
+  readonly invalid: readonly Policy[];
+}
+
+interface Source extends Pick<CalendarEntry, 'policy' | 'field' | 'timeZone' | 'meaning' | 'notes'> {
+  at(instant: number): Interval;
+}
+
+/** What every schedule of every policy does over the coming days. */
+export function calendarOf(snapshot: Pick<Snapshot, 'policies'>, from: number, days: number): Calendar {
+  const to = from + days * DAY;
+  const { Turndown, Reservation, Headroom, Protection, PoolPolicy } = snapshot.policies;
+  const sources = [
+    ...livePolicies(Turndown).flatMap((policy) => turndownSource(policy, from) ?? []),
+    ...[...livePolicies(Reservation), ...livePolicies(Headroom)].flatMap((policy) =>
+      (policy.spec?.scheduled ?? []).flatMap(({ replicas, schedule }, index) =>
+        sourceOf(policy, `spec.scheduled[${index}].schedule`, schedule, counted(replicas, 'replica')),
+      ),
+    ),
+    ...livePolicies(Protection).flatMap((policy) =>
+      sourceOf(policy, 'spec.schedule', policy.spec?.schedule, 'protected'),
+    ),
+    ...livePolicies(PoolPolicy).flatMap((policy) =>
+      (policy.spec?.disruption.budgets ?? []).flatMap(({ nodes, schedule }, index) =>
+        sourceOf(policy, `spec.disruption.budgets[${index}].schedule`, schedule, `a budget of ${nodes} nodes`),
+      ),
+    ),
+  ];
+  return {
+    from,
+    to,
+    entries: sources.map((source) => follow(source, from, to)),
+    invalid: Object.values(snapshot.policies).flatMap((kind) => livePolicies<Policy>(kind).filter(({ spec }) => !spec)),
+  };
+}
+
+function livePolicies<P extends Policy>(policies: ReadonlyMap<string, P>): P[] {
+  return [...policies.values()].filter(({ deleting }) => !deleting).sort(byName);
+}
+
+function sourceOf(policy: Policy, field: string, schedule: Schedule | undefined, meaning: string): Source[] {
+  if (!schedule) return [];
+  const notes = policy.frozen ? ['It is suspended.'] : [];
+  return [{ policy, field, meaning, notes, timeZone: schedule.timeZone, at: (instant) => schedule.at(instant) }];
+}
+
+function turndownSource(policy: Policy<'Turndown'>, from: number): Source | undefined {
+  const { spec } = policy;
+  const [source] = sourceOf(policy, 'spec.schedule', spec?.schedule, 'down');
+  if (!spec || !source) return undefined;
+  // Nobody can tell when a manual wake will come, so the picture shows the windows and a note tells the rest.
+  const cycle = new Cycle(policy, { ...spec, wake: 'Scheduled' }, new Alarm(from));
+  const notes = [
+    ...source.notes,
+    ...(spec.wake === 'Manual' ? ['After each window it stays down until `ebbtide wake`.'] : []),
+    ...cycle.overrides.map((override) => `Override: ${describeOverride(override)}.`),
+  ];
+  return { ...source, notes, at: (instant) => cycle.at(instant) };
+}
+
+function follow({ at, ...source }: Source, from: number, end: number): CalendarEntry {
+  const transitions: { at: number; active: boolean }[] = [];
+  let current = at(from);
+  const { active } = current;
+  while (current.until < end && transitions.length < MAX_TRANSITIONS) {
+    const next = at(current.until);
+    if (next.active !== current.active) transitions.push({ at: current.until, active: next.active });
+    current = next;
+  }
+  const to = Math.min(end, current.until);
+  const periods = [{ at: from, active }, ...transitions].flatMap((edge, index) =>
+    edge.active ? { from: edge.at, until: transitions[index]?.at ?? to } : [],
+  );
+  const notes = to < end ? [...source.notes, `Only the first ${MAX_TRANSITIONS} changes are shown.`] : source.notes;
+  return { ...source, notes, active, transitions, periods, to };
+}

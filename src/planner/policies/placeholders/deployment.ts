@@ -1,0 +1,115 @@
+import type { HeadroomSpec, ReservationSpec } from '../../../api/placeholder.js';
+import type { Affinity } from '../../../api/pod-spec.js';
+import {
+  AUTOSCALER_SAFE_TO_EVICT,
+  HOSTNAME_LABEL,
+  KARPENTER_DO_NOT_DISRUPT,
+  PLACEHOLDER_KIND_LABEL,
+  PLACEHOLDER_LABEL,
+} from '../../../model/names.js';
+import type { PodTemplate } from '../../../model/pod.js';
+import type { Settings } from '../../../model/settings.js';
+import { shortName } from '../../../model/short-name.js';
+import type { KubeObject, Labels } from '../../../model/wire.js';
+import { type PausePodSpec, pausePodSpec } from './pause-pod.js';
+
+export type PlaceholderKind = 'Reservation' | 'Headroom';
+export type PlaceholderSpec = ReservationSpec | HeadroomSpec;
+
+export interface PlaceholderId {
+  readonly kind: PlaceholderKind;
+  readonly name: string;
+}
+
+export interface PlaceholderTemplate {
+  readonly metadata: { readonly labels: Labels; readonly annotations: Labels };
+  readonly spec: PausePodSpec;
+}
+
+/**
+ * A pod that asks for nothing fits on a full node, and preempting it frees nothing. With even 1m, the real pod that
+ * fills the node would push it out, and it would then bring up a second node. The zeros are written out, so that a
+ * LimitRange does not fill them in.
+ */
+const NO_REQUESTS = { cpu: '0', memory: '0' };
+
+const ONE_RESERVATION_A_NODE: Affinity = {
+  podAntiAffinity: {
+    requiredDuringSchedulingIgnoredDuringExecution: [
+      { labelSelector: { matchLabels: { [PLACEHOLDER_KIND_LABEL]: 'Reservation' } }, topologyKey: HOSTNAME_LABEL },
+    ],
+  },
+};
+
+const KEEP_THE_NODE: Labels = { [KARPENTER_DO_NOT_DISRUPT]: 'true', [AUTOSCALER_SAFE_TO_EVICT]: 'false' };
+
+export function deploymentName({ kind, name }: PlaceholderId): string {
+  return shortName(`${kind.toLowerCase()}-${name}`);
+}
+
+export function selectorLabels({ kind, name }: PlaceholderId): Labels {
+  return { [PLACEHOLDER_LABEL]: shortName(name), [PLACEHOLDER_KIND_LABEL]: kind };
+}
+
+export function placeholderTemplate(id: PlaceholderId, spec: PlaceholderSpec, settings: Settings): PlaceholderTemplate {
+  const matchLabels = selectorLabels(id);
+  // ebbtide's own labels decide how it treats a pod.
+  const extra = Object.entries(spec.podLabels).filter(([key]) => !key.startsWith('ebbtide.dev/'));
+  const isHeadroom = 'resources' in spec;
+  return {
+    metadata: {
+      labels: { ...Object.fromEntries(extra), ...matchLabels },
+      annotations: isHeadroom ? {} : KEEP_THE_NODE,
+    },
+    spec: pausePodSpec(
+      settings,
+      Object.assign({}, spec, {
+        requests: isHeadroom ? spec.resources : NO_REQUESTS,
+        affinity: isHeadroom ? spec.affinity : ONE_RESERVATION_A_NODE,
+        topologySpreadConstraints: spec.topologySpreadConstraints.map((spread) => ({
+          ...spread,
+          labelSelector: spread.labelSelector ?? { matchLabels },
+        })),
+      }),
+    ),
+  };
+}
+
+/** `present` is the template in the cluster. What it has too much of is set to null, which a merge patch removes. */
+export function placeholderDeployment(
+  id: PlaceholderId & { readonly replicas: number },
+  namespace: string,
+  template: PlaceholderTemplate,
+  present: PodTemplate | undefined,
+): KubeObject {
+  const matchLabels = selectorLabels(id);
+  const maps = present && {
+    metadata: { labels: present.labels },
+    spec: { nodeSelector: present.shape.nodeSelector, affinity: present.shape.affinity },
+  };
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { namespace, name: deploymentName(id), labels: matchLabels },
+    spec: {
+      replicas: id.replicas,
+      selector: { matchLabels },
+      // A surge would bring up nodes only to throw them away.
+      strategy: { type: 'Recreate' },
+      revisionHistoryLimit: 0,
+      template: withRemovals(template, maps),
+    },
+  };
+}
+
+function withRemovals(wanted: unknown, present: unknown): unknown {
+  if (!isMap(wanted) || !isMap(present)) return wanted;
+  const merged = Object.entries(present)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => [key, wanted[key] === undefined ? null : withRemovals(wanted[key], value)]);
+  return { ...wanted, ...Object.fromEntries(merged) };
+}
+
+function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,68 @@
+import { formatInstant } from '../../../model/clock.js';
+import type { Snapshot } from '../../../model/snapshot.js';
+import { admits } from '../../../scheduling/static-fit.js';
+import type { WantedStatus, Wants } from '../../desired/desired-state.js';
+import { deploymentName, placeholderDeployment } from './deployment.js';
+import type { PlaceholderPlan, PlannedPlaceholder, WantedPods } from './plan.js';
+import { priorityClassName, wantPriorityClass } from './priority-class.js';
+
+export function wantPlaceholders(wants: Wants, snapshot: Snapshot, plan: PlaceholderPlan): void {
+  for (const placeholder of plan.placeholders) {
+    const { policy, wanted, deployment } = placeholder;
+    wants.status(policy, statusOf(placeholder, snapshot));
+    if (!wanted) {
+      keepAsItIs(wants, snapshot, placeholder);
+      continue;
+    }
+    const { namespace } = snapshot.settings;
+    wants.own(placeholderDeployment(placeholder, namespace, wanted.template, deployment?.template), policy.id);
+    if (policy.spec?.priorityClassName === undefined) wantPriorityClass(wants, snapshot, policy.id);
+  }
+}
+
+function keepAsItIs(wants: Wants, snapshot: Snapshot, { policy, deployment }: PlannedPlaceholder): void {
+  if (!deployment) return;
+  wants.leave(deployment);
+  // The class is shared, so it is claimed rather than left: its record may name a policy that is on its way out.
+  const inUse = snapshot.priorityClasses.get(deployment.template?.shape.priorityClassName ?? '');
+  if (inUse?.record?.created && inUse.name === priorityClassName(inUse.value)) {
+    wantPriorityClass(wants, snapshot, policy.id, inUse.value);
+  }
+}
+
+function statusOf(placeholder: PlannedPlaceholder, snapshot: Snapshot): WantedStatus {
+  const { replicas, pods, wanted } = placeholder;
+  const ready = pods.filter((pod) => pod.ready).length;
+  const nextTransition = wanted && Number.isFinite(wanted.nextEdge) ? formatInstant(wanted.nextEdge) : undefined;
+  return {
+    fields: { wanted: replicas, ready, nextTransition },
+    warnings: wanted?.warnings,
+    problem: wanted && ready < replicas ? whyShort(placeholder, wanted, snapshot) : undefined,
+  };
+}
+
+function whyShort(placeholder: PlannedPlaceholder, wanted: WantedPods, snapshot: Snapshot): WantedStatus['problem'] {
+  const { policy, pods, replicas } = placeholder;
+  const named = policy.spec?.priorityClassName;
+  if (named !== undefined && !snapshot.priorityClasses.has(named)) {
+    return { reason: 'PriorityClassNotFound', message: `PriorityClass ${named} does not exist; create it` };
+  }
+  const unplaced = pods.filter((pod) => pod.nodeName === undefined && pod.unschedulable).length;
+  if (unplaced > 0) {
+    const message = `${unplaced} of ${replicas} placeholders wait for a node: ${whyNoNode(placeholder, wanted, snapshot)}`;
+    return { reason: 'Unschedulable', message };
+  }
+  const { namespace } = snapshot.settings;
+  const cause =
+    pods.length < replicas
+      ? `look for a quota or admission policy in the events of namespace ${namespace}`
+      : `check that nodes can pull the image of Deployment ${namespace}/${deploymentName(placeholder)}`;
+  return { reason: 'Starting', message: `placeholders are starting; if this lasts, ${cause}` };
+}
+
+function whyNoNode({ kind }: PlannedPlaceholder, { shape }: WantedPods, snapshot: Snapshot): string {
+  const anyMatches = [...snapshot.nodes.values()].some((node) => admits(shape, node));
+  if (!anyMatches) return 'none matches their node selector, affinity and tolerations';
+  const full = kind === 'Reservation' ? 'is reserved already' : 'is too full';
+  return `each matching one ${full}${shape.spread.length > 0 ? ', or would break their spread' : ''}`;
+}

@@ -1,0 +1,141 @@
+import { Interner } from '../../../model/interner.js';
+import { hasLabels } from '../../../model/label-selector.js';
+import { keyOf } from '../../../model/meta.js';
+import { byName } from '../../../model/order.js';
+import { type Pod, type PodTemplate, standIn } from '../../../model/pod.js';
+import { type PodShape, reducePodShape } from '../../../model/pod-shape.js';
+import type { Policy } from '../../../model/policy.js';
+import type { Snapshot } from '../../../model/snapshot.js';
+import { describeRef } from '../../../model/wire.js';
+import type { Workload } from '../../../model/workload.js';
+import type { Alarm } from '../../core/requeue-clock.js';
+import type { PlaceholderFacts } from '../facts.js';
+import { nextEdge, wantedCount } from './count.js';
+import {
+  deploymentName,
+  type PlaceholderId,
+  type PlaceholderKind,
+  type PlaceholderSpec,
+  type PlaceholderTemplate,
+  placeholderTemplate,
+  selectorLabels,
+} from './deployment.js';
+
+/** Cluster Autoscaler's default `--expendable-pods-priority-cutoff`. */
+const AUTOSCALER_CUTOFF = -10;
+
+export interface PlannedPlaceholder extends PlaceholderId {
+  readonly policy: Policy<PlaceholderKind>;
+  readonly replicas: number;
+  /** Its Deployment and live pods, as they are in the cluster. */
+  readonly deployment: Workload | undefined;
+  readonly pods: readonly Pod[];
+  /** Undefined while the policy is frozen or being deleted. */
+  readonly wanted?: WantedPods;
+}
+
+export interface WantedPods {
+  readonly template: PlaceholderTemplate;
+  readonly shape: PodShape;
+  readonly nextEdge: number;
+  readonly warnings: readonly string[];
+}
+
+export interface PlaceholderPlan extends PlaceholderFacts {
+  readonly placeholders: readonly PlannedPlaceholder[];
+}
+
+type IsTurnedDown = (policy: Policy, shape: PodShape) => boolean;
+
+export function planPlaceholders(snapshot: Snapshot, alarm: Alarm, isTurnedDown: IsTurnedDown): PlaceholderPlan {
+  const planned = (['Headroom', 'Reservation'] as const).flatMap((kind) =>
+    [...snapshot.policies[kind].values()]
+      .sort(byName)
+      .map((policy) => planOne(observe(kind, policy, snapshot), snapshot, alarm, isTurnedDown)),
+  );
+  return {
+    placeholders: planned.filter(({ policy }) => !policy.deleting),
+    missingPods: planned.flatMap((placeholder) => missingPods(placeholder, snapshot)),
+    surplusPods: new Set(planned.flatMap(({ pods, replicas }) => pods.toSorted(longestKeptFirst).slice(replicas))),
+    warnings: planned.flatMap(({ policy, wanted }) =>
+      (wanted?.warnings ?? []).map((text) => `${describeRef(policy)}: ${text}`),
+    ),
+  };
+}
+
+type Observed = Omit<PlannedPlaceholder, 'replicas' | 'wanted'>;
+
+function planOne(seen: Observed, snapshot: Snapshot, alarm: Alarm, isTurnedDown: IsTurnedDown): PlannedPlaceholder {
+  const { policy, deployment } = seen;
+  const { spec } = policy;
+  if (policy.deleting) return { ...seen, replicas: 0 };
+  if (policy.frozen || !spec) return { ...seen, replicas: deployment?.replicas ?? seen.pods.length };
+  const template = placeholderTemplate(seen, spec, snapshot.settings);
+  const shape = shapeOf(template, priorityOf(spec, snapshot));
+  const count = wantedCount(spec, shape, snapshot, alarm);
+  const wanted = { template, shape, nextEdge: nextEdge(spec, alarm.now), warnings: warningsFor(seen, shape) };
+  return { replicas: isTurnedDown(policy, shape) ? 0 : count, wanted, ...seen };
+}
+
+function observe(kind: PlaceholderKind, policy: Policy<PlaceholderKind>, snapshot: Snapshot): Observed {
+  const id = { kind, name: policy.name };
+  const deployment = deploymentOf(id, snapshot);
+  const labels = selectorLabels(id);
+  const pods = [...snapshot.podsIn(deployment?.namespace ?? snapshot.settings.namespace)].filter(
+    (pod) => !pod.deleting && hasLabels(labels, pod.labels),
+  );
+  return { policy, deployment, pods, ...id };
+}
+
+/** `plan` does not know the controller's namespace, so a Deployment of ours in another one counts too. */
+function deploymentOf(id: PlaceholderId, snapshot: Snapshot): Workload | undefined {
+  const name = deploymentName(id);
+  const atHome = snapshot.workloads.get(
+    keyOf({ kind: 'Deployment.apps', namespace: snapshot.settings.namespace, name }),
+  );
+  if (atHome) return atHome;
+  for (const object of snapshot.marked) {
+    if (object.name === name && object.record?.created) return snapshot.workloads.get(keyOf(object));
+  }
+  return undefined;
+}
+
+function priorityOf({ priorityClassName }: PlaceholderSpec, snapshot: Snapshot): number {
+  const named = priorityClassName === undefined ? undefined : snapshot.priorityClasses.get(priorityClassName);
+  return named?.value ?? snapshot.settings.placeholderPriority;
+}
+
+function shapeOf({ spec }: PlaceholderTemplate, priority: number): PodShape {
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: '' }, spec: { ...spec, priority } };
+  return reducePodShape(pod, new Interner());
+}
+
+function warningsFor({ kind }: PlaceholderId, { priority, requests }: PodShape): string[] {
+  const warnings: string[] = [];
+  if (priority < AUTOSCALER_CUTOFF) {
+    warnings.push(
+      `its priority, ${priority}, is below ${AUTOSCALER_CUTOFF}, so Cluster Autoscaler adds no node for it`,
+    );
+  }
+  if (kind !== 'Headroom') return warnings;
+  if (priority >= 0) warnings.push(`its priority, ${priority}, is not below 0, so ordinary pods cannot preempt it`);
+  if (requests.cpu + requests.memory === 0 && Object.keys(requests.others).length === 0) {
+    warnings.push('it requests nothing, so it keeps no room; set spec.resources');
+  }
+  return warnings;
+}
+
+function missingPods(placeholder: PlannedPlaceholder, snapshot: Snapshot): Pod[] {
+  const { wanted, replicas, pods, deployment } = placeholder;
+  if (!wanted) return [];
+  const namespace = deployment?.namespace ?? snapshot.settings.namespace;
+  const owner = { kind: 'Deployment.apps', namespace, name: deploymentName(placeholder) };
+  const template: PodTemplate = { ...wanted.template.metadata, shape: wanted.shape };
+  return Array.from({ length: Math.max(0, replicas - pods.length) }, (_, index) => standIn(owner, template, index));
+}
+
+/** Close to the order of the ReplicaSet controller, which picks the pods that go. */
+function longestKeptFirst(a: Pod, b: Pod): number {
+  const standing = (pod: Pod): number => Number(pod.nodeName !== undefined) + Number(pod.ready);
+  return standing(b) - standing(a) || a.createdAt - b.createdAt || byName(a, b);
+}

@@ -1,0 +1,25 @@
+import type { Snapshot } from '../../../model/snapshot.js';
+import type { Wants } from '../../desired/desired-state.js';
+
+/** A PriorityClass's value cannot be changed, so each value has a class of its own. */
+export function priorityClassName(value: number): string {
+  return `ebbtide-placeholder-${value < 0 ? 'minus-' : ''}${Math.abs(value)}`;
+}
+
+/** The class of pause pods that name no other. */
+export function wantPriorityClass(
+  wants: Wants,
+  snapshot: Snapshot,
+  by: string,
+  value = snapshot.settings.placeholderPriority,
+): void {
+  const priorityClass = {
+    apiVersion: 'scheduling.k8s.io/v1',
+    kind: 'PriorityClass',
+    metadata: { name: priorityClassName(value) },
+    value,
+    preemptionPolicy: 'Never',
+    description: "ebbtide's placeholders, which give way to real pods.",
+  };
+  wants.own(priorityClass, by);
+}

@@ -1,0 +1,213 @@
+import type { ClaimTemplate } from '../../../model/claim-templates.js';
+import { isDisposable, isDisposableClaim } from '../../../model/disposable.js';
+import { Groups } from '../../../model/groups.js';
+import { isCustomKind } from '../../../model/kinds.js';
+import { memo } from '../../../model/memo.js';
+import { keyOf } from '../../../model/meta.js';
+import { DISPOSABLE } from '../../../model/names.js';
+import type { Pod } from '../../../model/pod.js';
+import { ownersOf, podsUnder, type Snapshot } from '../../../model/snapshot.js';
+import type { Claim } from '../../../model/storage.js';
+import { describeRef, type ObjectRef, qualifiedName } from '../../../model/wire.js';
+import type { Workload } from '../../../model/workload.js';
+import type { Reason } from '../../core/reason.js';
+import { Descendants } from './descendants.js';
+import { isPulled, type Lever } from './sleep-field.js';
+import { needsOperator } from './sleepers.js';
+import type { Unit } from './workload-groups.js';
+
+const OPT_OUT = `annotate the workload, claim or StorageClass ${DISPOSABLE}: "true" if that data may be lost`;
+
+/** What a sleep does to the workloads below the one that is put to sleep. */
+interface Effect {
+  /** It is asleep already. */
+  readonly isDown: boolean;
+  /** An operator passes a count on to its workloads. Given a switch, or no shards by KEDA, it may delete them instead. */
+  readonly mayDelete: boolean;
+}
+
+/** Finds the PersistentVolumeClaims that would be deleted if a workload were put to sleep. */
+export class ClaimGuard {
+  readonly #byOwner = new Groups<Claim>();
+  readonly #namespacesWithOwned = new Set<string>();
+  readonly #possibleLosses = new Map<string, { readonly loss: string | undefined }>();
+  #descendants: Descendants | undefined;
+  #bySeries: Groups<Claim> | undefined;
+
+  constructor(private readonly snapshot: Snapshot) {
+    for (const claim of snapshot.claims.values()) {
+      for (const owner of claim.owners) this.#byOwner.add(keyOf(owner), claim);
+      if (claim.owners.length > 0) this.#namespacesWithOwned.add(claim.namespace);
+    }
+  }
+
+  /** Why it must stay awake, if it must. */
+  objection(unit: Unit, lever: Lever): Reason | undefined {
+    const { workload } = unit;
+    // Suspending a CronJob ends none of its pods.
+    if (workload.kind === 'CronJob.batch' || isDisposable(workload)) return undefined;
+    const effect = {
+      isDown: isPulled(workload, lever),
+      mayDelete:
+        workload.scaleTarget !== undefined ||
+        (needsOperator(unit) && (typeof lever.value !== 'number' || unit.scaler !== undefined)),
+    };
+    const loss =
+      this.#byPolicy(unit, effect) ??
+      this.#collected(unit, effect) ??
+      this.#belowUnreadTarget(unit) ??
+      this.#belowResource(workload.scaleTarget ?? workload, effect);
+    if (loss === undefined) return undefined;
+    return { code: 'ClaimsDeleted', message: `its claims would be deleted at zero: ${loss}; ${OPT_OUT}` };
+  }
+
+  /** The claims that a retention policy deletes, on the workload itself or on a StatefulSet below it. */
+  #byPolicy(unit: Unit, effect: Effect): string | undefined {
+    const { workload } = unit;
+    const sets = [...unit.members, ...this.#childrenOfTarget(workload)].filter(({ claimSeries }) => claimSeries);
+    for (const maker of sets.length > 0 ? sets : [workload]) {
+      // An operator may not have copied its resource's policy to the StatefulSet yet.
+      const cause = maker.claimDeletion ?? workload.claimDeletion;
+      const loss = cause && this.#lostTo(cause, maker, unit.pods, effect);
+      if (loss) return loss;
+    }
+    return undefined;
+  }
+
+  #lostTo(cause: string, maker: Workload, pods: readonly Pod[], { isDown }: Effect): string | undefined {
+    if (isDisposable(maker)) return undefined;
+    const { claims, complete } = maker.claimSeries ? this.#seriesOf(maker) : this.#mountedBy(maker, pods);
+    const lost = claims.find((claim) => !isDisposableClaim(claim, this.snapshot));
+    if (lost) return `${cause}, which applies to claim ${qualifiedName(lost)}`;
+    // Claims that do not exist yet are judged by their templates. A sleeper's are gone, and must not wake it.
+    if (complete || isDown) return undefined;
+    if (!maker.claimTemplates.every((each) => this.#isDisposable(each))) return cause;
+    // A custom resource may describe its storage in any way, so with no pod to look at its policy is believed.
+    return maker.claimTemplates.length === 0 && !maker.template && pods.length === 0 ? cause : undefined;
+  }
+
+  /** A unit holds only what a chain of controllers ties to its resource, and an operator can reach further. */
+  #belowResource(resource: ObjectRef, effect: Effect): string | undefined {
+    if (!isCustomKind(resource.kind)) return undefined;
+    this.#descendants ??= new Descendants(this.snapshot);
+    const below = this.#descendants.of(resource);
+    let loss = this.#among(below, [], effect);
+    for (const each of [resource, ...below]) {
+      if (isCustomKind(each.kind)) loss ??= this.#possiblyBelow(each, this.#descendants, effect);
+    }
+    return loss;
+  }
+
+  /** The answer is the same for every resource of a kind in a namespace, so it is worked out once. */
+  #possiblyBelow(resource: ObjectRef, descendants: Descendants, effect: Effect): string | undefined {
+    const { kind, namespace = '' } = resource;
+    const { loss } = memo(this.#possibleLosses, `${kind} ${namespace} ${effect.isDown} ${effect.mayDelete}`, () => {
+      const pods = this.#namespacesWithOwned.has(namespace) ? descendants.podsPossiblyOf(resource) : [];
+      return { loss: this.#among(descendants.possiblyOf(resource), pods, effect) };
+    });
+    return (
+      loss && `${loss} (below an owner that ebbtide does not read, and that may belong to ${describeRef(resource)})`
+    );
+  }
+
+  #among(workloads: readonly Workload[], otherPods: readonly Pod[], effect: Effect): string | undefined {
+    for (const maker of workloads) {
+      const cause = maker.claimDeletion;
+      // The StatefulSet below a resource knows its claims better than the resource does.
+      if (!cause || [...this.snapshot.workloadsOwnedBy(maker)].some(({ claimDeletion }) => claimDeletion)) continue;
+      const loss = this.#lostTo(cause, maker, podsUnder(this.snapshot, maker), effect);
+      if (loss) return `in ${describeRef(maker)}, ${loss}`;
+    }
+    if (this.#namespacesWithOwned.size === 0) return undefined;
+    const pods = workloads.flatMap((workload) => [...this.snapshot.podsOwnedBy(workload)]);
+    return this.#ownedBy([...otherPods, ...pods, ...(effect.mayDelete ? workloads : [])]);
+  }
+
+  /** Claims that were left by an earlier scale-down have no pod to go with, and are not counted. */
+  #seriesOf({ namespace, claimSeries, replicas = 1 }: Workload): { claims: Claim[]; complete: boolean } {
+    const { prefixes = [], start = 0 } = claimSeries ?? {};
+    const claims = prefixes.flatMap((prefix) =>
+      [...this.#inSeries(`${namespace}/${prefix}`)].filter(({ name }) => {
+        const ordinal = Number(name.slice(prefix.length));
+        return ordinal >= start && ordinal < start + replicas;
+      }),
+    );
+    return { claims, complete: claims.length >= prefixes.length * replicas };
+  }
+
+  /** The claims whose qualified name is this prefix and an ordinal. */
+  #inSeries(prefix: string): ReadonlySet<Claim> {
+    if (!this.#bySeries) {
+      this.#bySeries = new Groups();
+      for (const [key, claim] of this.snapshot.claims) this.#bySeries.add(key.replace(/\d+$/, ''), claim);
+    }
+    return this.#bySeries.get(prefix);
+  }
+
+  /** A claim that the pod template names is shared by all its pods, and outlives them. */
+  #mountedBy({ template }: Workload, pods: readonly Pod[]): { claims: Claim[]; complete: boolean } {
+    const mounted = pods.flatMap((pod) => claimsOf(pod, this.snapshot));
+    const claims = mounted.filter(({ name }) => !template?.shape.claims.includes(name));
+    return { claims, complete: claims.length > 0 };
+  }
+
+  #isDisposable(template: ClaimTemplate): boolean {
+    const classes = [...this.snapshot.storageClasses.values()].filter(({ name, isDefault }) =>
+      template.storageClassName === undefined ? isDefault : name === template.storageClassName,
+    );
+    return isDisposable(template) || (classes.length > 0 && classes.every(isDisposable));
+  }
+
+  #collected(unit: Unit, { mayDelete }: Effect): string | undefined {
+    if (!this.#namespacesWithOwned.has(unit.workload.namespace)) return undefined;
+    const { workload, members } = unit;
+    const pods = workload.scaleTarget ? podsUnder(this.snapshot, workload.scaleTarget) : unit.pods;
+    const children = mayDelete ? [...members.filter(({ owner }) => owner), ...this.#childrenOfTarget(workload)] : [];
+    return this.#ownedBy([...pods, ...children]);
+  }
+
+  /** The claims that the garbage collector deletes, because every one of their owners goes. */
+  #ownedBy(owners: readonly (Pod | Workload)[]): string | undefined {
+    const going = new Map(owners.map((object) => [keyOf(object), object]));
+    for (const [key, owner] of going) {
+      for (const claim of this.#byOwner.get(key)) {
+        if (!claim.owners.every((each) => going.has(keyOf(each))) || mayGoWith(owner, claim, this.snapshot)) continue;
+        return `claim ${qualifiedName(claim)} is owned by ${describeRef(owner)}, and goes with it`;
+      }
+    }
+    return undefined;
+  }
+
+  /** KEDA can scale a kind that ebbtide does not read, whose retention policy is then unknown. */
+  #belowUnreadTarget({ workload: { scaleTarget } }: Unit): string | undefined {
+    if (!scaleTarget) return undefined;
+    const mounted = [...this.snapshot.podsOwnedBy(scaleTarget)].flatMap((pod) => claimsOf(pod, this.snapshot));
+    const claim = mounted.find((each) => !isDisposableClaim(each, this.snapshot));
+    if (!claim) return undefined;
+    return `${describeRef(scaleTarget)} may delete claim ${qualifiedName(claim)}, and its policy can only be read once customKinds names that kind`;
+  }
+
+  /** A ScaledObject leads a unit only when its target is unread. What that target owns can still be seen. */
+  #childrenOfTarget({ scaleTarget }: Workload): Workload[] {
+    return scaleTarget ? [...this.snapshot.workloadsOwnedBy(scaleTarget)] : [];
+  }
+}
+
+/** Why evicting the pod would delete a claim that it mounts, if it would. It completes "pod NAME ...". */
+export function claimLostWith(pod: Pod, snapshot: Snapshot): string | undefined {
+  if (pod.shape.claims.length === 0) return undefined;
+  const isOwn = ({ owners }: Claim): boolean => owners.length > 0 && owners.every((each) => keyOf(each) === keyOf(pod));
+  const claim = claimsOf(pod, snapshot).find((each) => isOwn(each) && !mayGoWith(pod, each, snapshot));
+  return claim && `owns claim ${qualifiedName(claim)}, which would be deleted with it; ${OPT_OUT}`;
+}
+
+function claimsOf({ namespace, shape }: Pod, snapshot: Snapshot): Claim[] {
+  return shape.claims.flatMap((name) => snapshot.claims.get(`${namespace}/${name}`) ?? []);
+}
+
+function mayGoWith(owner: Pod | Workload, claim: Claim, snapshot: Snapshot): boolean {
+  // A generic ephemeral volume is made to die with its pod.
+  const isEphemeral =
+    'shape' in owner && owner.shape.ephemeralVolumes.some(({ name }) => claim.name === `${owner.name}-${name}`);
+  return isEphemeral || isDisposableClaim(claim, snapshot) || [owner, ...ownersOf(snapshot, owner)].some(isDisposable);
+}

@@ -1,0 +1,39 @@
+import type { CustomKind } from '../../../api/turndown.js';
+import { OPERATOR_KINDS } from '../../../model/kinds.js';
+import type { Policy } from '../../../model/policy.js';
+import type { Snapshot } from '../../../model/snapshot.js';
+import type { GroupKind } from '../../../model/wire.js';
+
+export function groupKindOfCustom({ group, kind }: CustomKind): GroupKind {
+  return `${kind}.${group}`;
+}
+
+/** The kinds to read besides `plannedKinds`: those that turndowns name, and those that they still hold asleep. */
+export function customKindsOf(snapshot: Pick<Snapshot, 'policies'>): GroupKind[] {
+  return extraKinds([...snapshot.policies.Turndown.values()].flatMap((policy) => [...named(policy), ...noted(policy)]));
+}
+
+/** What to note on a turndown, so that no edit or deletion loses track of its sleepers. */
+export function kindsToNote(
+  policy: Policy<'Turndown'>,
+  asleep: ReadonlySet<GroupKind>,
+  { unreadKinds }: Pick<Snapshot, 'unreadKinds'>,
+): GroupKind[] {
+  const readable = named(policy).filter((kind) => !unreadKinds.has(kind));
+  return extraKinds([
+    ...readable.filter((kind) => !policy.deleting || asleep.has(kind)),
+    ...noted(policy).filter((kind) => asleep.has(kind) || unreadKinds.has(kind)),
+  ]);
+}
+
+function named({ spec }: Policy<'Turndown'>): GroupKind[] {
+  return spec?.customKinds.map(groupKindOfCustom) ?? [];
+}
+
+function noted({ record }: Policy<'Turndown'>): GroupKind[] {
+  return record?.customKinds ?? [];
+}
+
+function extraKinds(kinds: readonly GroupKind[]): GroupKind[] {
+  return [...new Set(kinds)].filter((kind) => !OPERATOR_KINDS.includes(kind)).sort();
+}

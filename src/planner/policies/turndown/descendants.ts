@@ -1,0 +1,62 @@
+import { Groups } from '../../../model/groups.js';
+import { groupOf } from '../../../model/kinds.js';
+import { keyOf } from '../../../model/meta.js';
+import type { Pod } from '../../../model/pod.js';
+import type { Snapshot } from '../../../model/snapshot.js';
+import type { ObjectRef } from '../../../model/wire.js';
+import type { Workload } from '../../../model/workload.js';
+
+/** Finds what an operator may scale along with a custom resource. It follows every owner reference, controller or not. */
+export class Descendants {
+  readonly #byOwner = new Groups<Workload>();
+  readonly #byUnreadGroup = new Groups<Workload>();
+
+  constructor(private readonly snapshot: Snapshot) {
+    for (const workload of snapshot.workloads.values()) {
+      for (const owner of workload.customOwners) {
+        const key = keyOf(owner);
+        this.#byOwner.add(key, workload);
+        if (!snapshot.workloads.has(key)) this.#byUnreadGroup.add(groupKey(owner), workload);
+      }
+    }
+  }
+
+  /** The workloads that a chain of owner references ties to it. */
+  of(resource: ObjectRef): Workload[] {
+    return this.#withDescendants(this.#childrenOf(resource));
+  }
+
+  /** The workloads whose chain ends at an unread owner that may in turn belong to a resource of this kind. */
+  possiblyOf(resource: ObjectRef): Workload[] {
+    const unread = [...this.#byUnreadGroup.get(groupKey(resource))];
+    return this.#withDescendants(
+      unread.filter(({ customOwners }) => customOwners.some((owner) => this.#mayBeBelow(owner, resource))),
+    );
+  }
+
+  /** The pods that such an owner runs with no workload in between. */
+  podsPossiblyOf(resource: ObjectRef): Pod[] {
+    const pods = [...this.snapshot.podsIn(resource.namespace ?? '')];
+    return pods.filter(({ owner }) => owner && this.#mayBeBelow(owner, resource));
+  }
+
+  /** Another resource of the same kind stands beside this one, and not below it. */
+  #mayBeBelow(owner: ObjectRef, resource: ObjectRef): boolean {
+    const isRelated = owner.kind !== resource.kind && groupOf(owner.kind) === groupOf(resource.kind);
+    return isRelated && !this.snapshot.workloads.has(keyOf(owner));
+  }
+
+  #childrenOf(owner: ObjectRef): Workload[] {
+    return [...this.#byOwner.get(keyOf(owner)), ...this.snapshot.workloadsOwnedBy(owner)];
+  }
+
+  #withDescendants(workloads: readonly Workload[]): Workload[] {
+    const family = new Set(workloads);
+    for (const member of family) for (const child of this.#childrenOf(member)) family.add(child);
+    return [...family];
+  }
+}
+
+function groupKey({ namespace, kind }: ObjectRef): string {
+  return `${namespace}/${groupOf(kind)}`;
+}

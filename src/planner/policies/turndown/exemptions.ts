@@ -1,0 +1,96 @@
+import { CRD_KIND } from '../../../model/kinds.js';
+import type { Meta } from '../../../model/meta.js';
+import { KEEP_ALIVE } from '../../../model/names.js';
+import type { Pod } from '../../../model/pod.js';
+import type { Backend } from '../../../model/service.js';
+import type { Snapshot } from '../../../model/snapshot.js';
+import { describeRef } from '../../../model/wire.js';
+import type { Workload } from '../../../model/workload.js';
+import { type Selectable, selectsWorkload } from '../../../model/workload-selector.js';
+import type { Reason } from '../../core/reason.js';
+import type { ProtectionFacts } from '../facts.js';
+import type { Cycle } from './state.js';
+import { mayServeWebhook, systemRoleOf } from './system.js';
+import { Unit } from './workload-groups.js';
+
+/** A unit, or one running pod with its owners. */
+export interface Subject {
+  readonly workload: Meta & Partial<Pick<Workload, 'template' | 'programs'>>;
+  readonly described: Subject['workload'];
+  readonly members: readonly Subject['workload'][];
+  readonly selectables: readonly Selectable[];
+  readonly pods: readonly Pod[];
+}
+
+/** Every reason for which a turndown that is down lets something be. */
+export class Keeper {
+  constructor(
+    private readonly snapshot: Snapshot,
+    private readonly cycles: readonly Cycle[],
+    private readonly protection: ProtectionFacts,
+    private readonly backends: ReadonlyMap<Subject, Backend>,
+  ) {}
+
+  /** Why it is none of this turndown's business. */
+  outOfScope({ described, selectables }: Subject, { policy, spec }: Cycle): Reason | undefined {
+    if (spec.workloads && !selectsWorkload(spec.workloads, described, this.snapshot)) {
+      return { code: 'NotSelected', message: `Turndown ${policy.name} does not select it` };
+    }
+    if (!selectables.some((member) => selectsWorkload(spec.exclude, member, this.snapshot))) return undefined;
+    return { code: 'Excluded', message: `Turndown ${policy.name} excludes it` };
+  }
+
+  /** Why no turndown may touch it. */
+  keptByAll(subject: Subject): Reason | undefined {
+    return this.#itself(subject) ?? this.#protected(subject) ?? this.#annotated(subject) ?? this.#named(subject);
+  }
+
+  /** Why `keepSystem` keeps it. */
+  neededToWake(subject: Subject): Reason | undefined {
+    const backend = this.backends.get(subject);
+    if (backend) return { code: 'Backend', message: `the API server calls it for ${describeRef(backend)}` };
+    const role = systemRoleOf(subject.described);
+    if (role !== undefined) return { code: 'System', message: `waking may need it: it is ${role}` };
+    if (!this.snapshot.unreadKinds.has(CRD_KIND) || !mayServeWebhook(subject.described)) return undefined;
+    return {
+      code: 'Backend',
+      message: 'it may serve a conversion webhook, and ebbtide cannot list CustomResourceDefinitions to tell',
+    };
+  }
+
+  #itself({ workload, pods }: Subject): Reason | undefined {
+    const { namespace, podName } = this.snapshot.settings;
+    const itself =
+      [workload, workload.template].some((part) => part?.labels['app.kubernetes.io/name'] === 'ebbtide') ||
+      (workload.namespace === namespace && pods.some(({ name }) => name === podName));
+    return itself ? { code: 'Ebbtide', message: 'it is ebbtide, which wakes the rest' } : undefined;
+  }
+
+  #protected(subject: Subject): Reason | undefined {
+    const reasons =
+      subject instanceof Unit
+        ? subject.members.map((member) => this.protection.protectsWorkload(member))
+        : subject.pods.map((pod) => this.protection.protects(pod));
+    return reasons.find(Boolean);
+  }
+
+  #annotated({ workload, members }: Subject): Reason | undefined {
+    const asks = (object?: Pick<Meta, 'annotations'>): boolean =>
+      `${object?.annotations[KEEP_ALIVE]}`.toLowerCase() === 'true';
+    if (members.some((member) => asks(member) || asks(member.template))) {
+      return { code: 'KeepAlive', message: `it is annotated ${KEEP_ALIVE}` };
+    }
+    if (!asks(this.snapshot.namespaces.get(workload.namespace))) return undefined;
+    return { code: 'KeepAlive', message: `its namespace is annotated ${KEEP_ALIVE}` };
+  }
+
+  // A suspended turndown counts: suspending one must not be what puts a workload to sleep.
+  #named({ workload, selectables }: Subject): Reason | undefined {
+    const keeper = this.cycles.find(
+      (cycle) =>
+        (cycle.whole.active || cycle.in(workload.namespace).active) &&
+        selectables.some((member) => selectsWorkload(cycle.spec.keepAlive, member, this.snapshot)),
+    );
+    return keeper && { code: 'KeepAlive', message: `Turndown ${keeper.policy.name} keeps it alive` };
+  }
+}

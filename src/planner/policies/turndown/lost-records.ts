@@ -1,0 +1,141 @@
+import type { Notice } from '../../../model/action.js';
+import { hasUnreadableRecord, keyOf } from '../../../model/meta.js';
+import { type OwnershipRecord, RECORD_ANNOTATION } from '../../../model/record.js';
+import type { Snapshot } from '../../../model/snapshot.js';
+import { describeRef } from '../../../model/wire.js';
+import type { Workload } from '../../../model/workload.js';
+import { capped } from '../../core/capped.js';
+import { declares, isDeployedAsleep, isSetByDeploy } from '../../desired/deploys.js';
+import type { Wants } from '../../desired/desired-state.js';
+import type { Ruling } from './decision.js';
+import { countToAdopt, targetOf } from './keda.js';
+import { builtInLever, customLever, fieldName, isPulled, type Lever, ZERO_REPLICAS } from './sleep-field.js';
+import type { Cycle } from './state.js';
+import { takeoverOf } from './takeover.js';
+
+const REVISION = 'deployment.kubernetes.io/revision';
+
+/** The sleepers whose record is gone. */
+export interface LostRecords {
+  /** Those whose record can be put back, with its text. */
+  readonly recovered: ReadonlyMap<Workload, Recovery>;
+  readonly lost: ReadonlyMap<Workload, Notice>;
+}
+
+interface Recovery {
+  readonly text: string;
+  readonly notice: Notice;
+  readonly warning: string;
+}
+
+export function findLostRecords(snapshot: Snapshot, cycles: readonly Cycle[], rulings: readonly Ruling[]): LostRecords {
+  const recovered = findRecoveries(snapshot);
+  const lost = findLosses(snapshot, cycles);
+  if (lost.size === 0) return { recovered, lost };
+  for (const workload of [...recovered.keys(), ...savedElsewhere(snapshot, rulings)]) lost.delete(workload);
+  return { recovered, lost };
+}
+
+export function describeLostRecords({ recovered, lost }: LostRecords): string[] {
+  return [
+    ...[...lost.values()].map(({ message }) => message),
+    ...[...recovered.values()].map(({ warning }) => warning),
+  ];
+}
+
+/** Call it after the statuses, to which it adds. */
+export function wantLostRecords(wants: Wants, snapshot: Snapshot, { recovered, lost }: LostRecords): void {
+  for (const [deployment, recovery] of recovered) wants.recovered.set(deployment, recovery);
+  for (const workload of lost.keys()) wants.lost.add(workload);
+  if (lost.size > 0) addToStatuses(wants, snapshot, [...lost.values()]);
+}
+
+/**
+ * `kubectl rollout undo` replaces all of a Deployment's annotations, and leaves its replicas as they are. The record
+ * is then put back from the copy on a ReplicaSet, and the next pass treats the Deployment like any other sleeper.
+ */
+function findRecoveries(snapshot: Snapshot): Map<Workload, Recovery> {
+  const sources = new Map<Workload, Workload>();
+  for (const object of snapshot.marked) {
+    if (!object.copy || object.kind !== 'ReplicaSet.apps' || object.owner?.kind !== 'Deployment.apps') continue;
+    const key = keyOf(object.owner);
+    const deployment = snapshot.workloads.get(key);
+    if (deployment?.replicas !== 0 || RECORD_ANNOTATION in deployment.annotations || (object.copy.of ?? key) !== key)
+      continue;
+    const revision = snapshot.workloads.get(keyOf(object));
+    const other = sources.get(deployment);
+    if (revision && (!other || isLater(revision, other))) sources.set(deployment, revision);
+  }
+  const recovered = new Map<Workload, Recovery>();
+  for (const [deployment, source] of sources) {
+    const { copy } = source;
+    const saved = copy?.fields?.[ZERO_REPLICAS.pointer];
+    if (!copy || saved?.set !== 0 || saved.prior === 0) continue;
+    if (isZeroByChoice(deployment, copy)) continue;
+    const message = `Its saved count of ${saved.prior ?? 1} was lost, and has been recovered from ${describeRef(source)}`;
+    const notice = { about: deployment, reason: 'RecordRecovered', message };
+    const warning =
+      `${describeRef(deployment)} has lost its ${RECORD_ANNOTATION} annotation, ` +
+      `and wakes to the count of ${saved.prior ?? 1} recovered from ${describeRef(source)}`;
+    recovered.set(deployment, { text: source.annotations[RECORD_ANNOTATION] ?? '', notice, warning });
+  }
+  return recovered;
+}
+
+/** Whether its owner chose zero, by a deploy at night, or after it woke and before the copy was removed. */
+function isZeroByChoice(deployment: Workload, copy: OwnershipRecord): boolean {
+  const { pointer } = ZERO_REPLICAS;
+  const { overruled, stake, deployers } = deployment.writers ?? {};
+  if (overruled || isDeployedAsleep(deployment, copy, pointer)) return true;
+  // A server-side apply also becomes a manager by repeating ebbtide's zero, but then ebbtide is still one too.
+  return deployers?.[pointer]?.serverSide ? stake === undefined : isSetByDeploy(deployment, pointer);
+}
+
+function isLater(a: Workload, b: Workload): boolean {
+  const since = ({ copy }: Workload): number => copy?.sleep?.since ?? 0;
+  return (since(a) - since(b) || Number(a.annotations[REVISION]) - Number(b.annotations[REVISION])) > 0;
+}
+
+/** Each workload that is still as ebbtide left it, with no record to say what it was. */
+function findLosses(snapshot: Snapshot, cycles: readonly Cycle[]): Map<Workload, Notice> {
+  const losses = new Map<Workload, Notice>();
+  for (const workload of snapshot.workloads.values()) {
+    if (!workload.writers?.stake || workload.record || hasUnreadableRecord(workload)) continue;
+    const custom = cycles.map(({ spec }) => customLever(workload, spec)).find(Boolean);
+    const lever = custom ?? builtInLever(workload);
+    if (!lever || !isPulled(workload, lever) || isOwnersChoice(workload, lever)) continue;
+    const message =
+      `${describeRef(workload)} was put to sleep and has lost its ${RECORD_ANNOTATION} annotation, so it will not wake; ` +
+      `deploy it again, or set ${fieldName(lever.pointer)} by hand`;
+    losses.set(workload, { about: workload, reason: 'RecordLost', message, warning: true });
+  }
+  return losses;
+}
+
+/** The workloads that are about to get a record, with a count that their ScaledObject or another tool has saved. */
+function* savedElsewhere(snapshot: Snapshot, rulings: readonly Ruling[]): Generator<Workload> {
+  for (const ruling of rulings) {
+    if ('by' in ruling && takeoverOf(ruling.unit.workload, ruling.lever)) yield ruling.unit.workload;
+  }
+  for (const scaler of snapshot.workloads.values()) {
+    const target = targetOf(snapshot, scaler);
+    if (target && countToAdopt(scaler, target)) yield target;
+  }
+}
+
+function isOwnersChoice(workload: Workload, { pointer, value }: Lever): boolean {
+  const { overruled, deployers } = workload.writers ?? {};
+  return Boolean(overruled || deployers?.[pointer]) || declares(workload, pointer, value);
+}
+
+/** Nothing says any more which turndown it was, so each of them warns. The event is sent with the first warning. */
+function addToStatuses(wants: Wants, snapshot: Snapshot, losses: readonly Notice[]): void {
+  const policies = [...snapshot.policies.Turndown.values()].filter(({ deleting }) => !deleting);
+  const told = new Set(policies.flatMap(({ status }) => status.warnings));
+  for (const [index, policy] of policies.entries()) {
+    const { warnings = [], notices = [], ...rest } = wants.statuses.get(policy) ?? {};
+    const shown = new Set(capped([...losses.map(({ message }) => message), ...warnings]));
+    const news = index === 0 ? losses.filter(({ message }) => shown.has(message) && !told.has(message)) : [];
+    wants.status(policy, { ...rest, warnings: [...shown], notices: [...notices, ...news] });
+  }
+}

@@ -1,0 +1,49 @@
+import { DAY, SECOND } from '../../../api/duration.js';
+import { InputError } from '../../../api/errors.js';
+import { CronTimes } from '../../../api/schedule/cron.js';
+import { Zone } from '../../../api/schedule/zone.js';
+import type { Schedule } from '../../../api/schedule.js';
+import { memo } from '../../../model/memo.js';
+import type { CronTiming } from '../../../model/workload.js';
+
+/** A CronJob that misses this many down windows in a row, or every one within the horizon, is taken to miss all. */
+const WINDOWS = 32;
+const HORIZON = 400 * DAY;
+
+/** The planner asks on every pass, and the answer for one timing is worked out once a day. */
+const answers = new WeakMap<Schedule, { readonly day: number; readonly byTiming: Map<string, boolean> }>();
+
+/** Whether every run falls while the turndown is down, and is past its starting deadline when the turndown wakes. */
+export function missesEveryRun(timing: CronTiming, down: Schedule, now: number): boolean {
+  const day = now - (now % DAY);
+  const known = answers.get(down);
+  const today = known?.day === day ? known : { day, byTiming: new Map<string, boolean>() };
+  answers.set(down, today);
+  return memo(today.byTiming, JSON.stringify(timing), () => {
+    try {
+      return missesRunsFrom(day, timing, down);
+    } catch (error) {
+      // Kubernetes takes a few forms that are not five fields, such as `@every 1h`. Those get no warning.
+      if (error instanceof InputError) return false;
+      throw error;
+    }
+  });
+}
+
+function missesRunsFrom(start: number, { schedule, timeZone, deadlineSeconds }: CronTiming, down: Schedule): boolean {
+  const [, prefixZone, expression = schedule] = /^(?:CRON_)?TZ=(\S+)\s+(.*)$/.exec(schedule) ?? [];
+  const times = new CronTimes(expression);
+  // With no zone of its own it follows the controller manager's, which is UTC on managed clusters.
+  const zone = new Zone(prefixZone ?? timeZone ?? 'UTC');
+  let from = start;
+  for (let window = 0; window < WINDOWS && from < start + HORIZON; window++) {
+    const { active, until } = down.at(zone.instantOf(times.next(zone.wallAt(from))));
+    if (!active) return false;
+    if (until === Infinity) return true;
+    // When it is resumed, Kubernetes starts the latest run that it missed, if that is within the deadline.
+    const latest = zone.instantOf(times.latest(zone.wallAt(until)));
+    if (latest === until || until - latest < deadlineSeconds * SECOND) return false;
+    from = until;
+  }
+  return true;
+}

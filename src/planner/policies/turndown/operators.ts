@@ -1,0 +1,105 @@
+import { isCustomKind } from '../../../model/kinds.js';
+import { memo } from '../../../model/memo.js';
+import type { Pod } from '../../../model/pod.js';
+import type { Snapshot } from '../../../model/snapshot.js';
+import { describeRef, type GroupKind, type Labels, type ObjectRef } from '../../../model/wire.js';
+import type { Reason } from '../../core/reason.js';
+import type { Alarm } from '../../core/requeue-clock.js';
+import type { Ruling } from './decision.js';
+import { type Match, OperatorNames } from './operator-names.js';
+import { asItStands, withRefusal } from './refusals.js';
+import { endingPods, isAsleep, needsOperator } from './sleepers.js';
+import { runsAlways } from './system.js';
+import type { Unit } from './workload-groups.js';
+
+const MANAGED_BY = 'app.kubernetes.io/managed-by';
+
+/** Which workloads run the operator of a custom kind. Nothing in a cluster says so, and this goes by names. */
+export class Operators {
+  #names: OperatorNames | undefined;
+
+  constructor(private readonly units: readonly Unit[]) {}
+
+  /** `labels` are those of something that the operator made. */
+  of(kind: GroupKind, labels: Labels): Match[] {
+    this.#names ??= new OperatorNames(this.units);
+    const manager = labels[MANAGED_BY];
+    const named = manager === undefined ? undefined : this.#names.ofManager(kind, manager);
+    const byKind = this.#names.ofKind(kind);
+    if (!named || named.units.length === 0) return [byKind];
+    return [named, byKind.certain ? byKind : this.#names.namesakesOf(kind)];
+  }
+}
+
+/** KEDA's kinds are left out, since `keepSystem` decides for it. */
+function hasOperator(kind: GroupKind): boolean {
+  return isCustomKind(kind) && !kind.endsWith('.keda.sh');
+}
+
+interface Night {
+  readonly snapshot: Snapshot;
+  readonly alarm: Alarm;
+  /** Whether `runningPods` ends the pod. An operator that was kept awake for it would only start it again. */
+  isDismissed(pod: Pod): boolean;
+}
+
+/** Overrules the sleep of every operator whose custom resources, or whose pods, stay up. */
+export function keepingOperators(rulings: readonly Ruling[], operators: Operators, night: Night): readonly Ruling[] {
+  if (!rulings.some((ruling) => 'by' in ruling)) return rulings;
+  const needed = neededOperators(rulings.map(asItStands), operators, night);
+  return rulings.map((ruling) => {
+    const reason = 'by' in ruling && needed.get(ruling.unit);
+    return reason ? withRefusal({ unit: ruling.unit, state: 'Awake', reason }, night.snapshot) : ruling;
+  });
+}
+
+function neededOperators(rulings: readonly Ruling[], operators: Operators, night: Night): Map<Unit, Reason> {
+  const { snapshot, alarm, isDismissed } = night;
+  const needed = new Map<Unit, Reason>();
+  const seen = new Set<Match>();
+  const need = (resource: ObjectRef, labels: Labels, how: string): void => {
+    for (const match of operators.of(resource.kind, labels)) {
+      if (seen.has(match)) continue;
+      seen.add(match);
+      const subject = `the operator of ${describeRef(resource)}, ${how}`;
+      const message = match.certain ? `it is ${subject}` : `it may be ${subject}; no ${MANAGED_BY} label says which is`;
+      for (const unit of match.units) if (!needed.has(unit)) needed.set(unit, { code: 'Operator', message });
+    }
+  };
+
+  for (const { unit, state } of rulings) {
+    const { workload } = unit;
+    if (state === 'Sleep' || state === 'Frozen' || workload.replicas === 0) continue;
+    const resource = hasOperator(workload.kind) ? workload : workload.owner;
+    const made = unit.members.find(({ owner }) => owner);
+    if (resource && hasOperator(resource.kind)) need(resource, made?.labels ?? {}, 'which stays awake');
+  }
+  const ending = new Set(rulings.flatMap((ruling) => (needsOperator(ruling.unit) ? endingPods(ruling, alarm) : [])));
+  const isCustom = new Map<GroupKind, boolean>();
+  for (const pod of snapshot.pods.values()) {
+    const { owner } = pod;
+    if (!owner || !memo(isCustom, owner.kind, () => hasOperator(owner.kind))) continue;
+    if (pod.finished || pod.deleting || ending.has(pod) || isDismissed(pod)) continue;
+    need(owner, pod.labels, 'whose pods stay up');
+  }
+  return needed;
+}
+
+/** Says why an evicted pod might not be recreated. The answer completes "pod NAME ...". */
+export function successorCheck(operators: Operators, rulings: readonly Ruling[]): (pod: Pod) => string | undefined {
+  const sleepers = new Set(rulings.flatMap(({ unit, state }) => (state === 'Sleep' || isAsleep(unit) ? unit : [])));
+  const anySleeper = [...sleepers].find(({ workload }) => runsAlways(workload));
+  const asleep = new Map<Match, Unit[]>();
+  const sleepersIn = (match: Match): Unit[] =>
+    memo(asleep, match, () => match.units.filter((unit) => sleepers.has(unit)));
+  return ({ owner, labels }) => {
+    if (!anySleeper || !owner || !hasOperator(owner.kind)) return undefined;
+    const matches = operators.of(owner.kind, labels);
+    const need = `can only be recreated by the operator of ${describeRef(owner)}`;
+    if (!matches.every(({ certain }) => certain)) {
+      return `${need}, which may be among the sleepers; label the pod ${MANAGED_BY} with the name of the operator's workload`;
+    }
+    const sleeper = matches.map((match) => sleepersIn(match)[0]).find(Boolean);
+    return sleeper && `${need}, and ${describeRef(sleeper.workload)} is asleep`;
+  };
+}

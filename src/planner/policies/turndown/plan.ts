@@ -1,0 +1,148 @@
+import type { Meta } from '../../../model/meta.js';
+import { byName } from '../../../model/order.js';
+import { type Pod, runsOnce } from '../../../model/pod.js';
+import type { Policy } from '../../../model/policy.js';
+import { ownersOf, type Snapshot } from '../../../model/snapshot.js';
+import type { Workload } from '../../../model/workload.js';
+import { selectsWorkload } from '../../../model/workload-selector.js';
+import { capped } from '../../core/capped.js';
+import type { Reason } from '../../core/reason.js';
+import type { Alarm } from '../../core/requeue-clock.js';
+import type { ProtectionFacts, TurndownFacts } from '../facts.js';
+import { ClaimGuard } from './claims.js';
+import { describeCopy, findCopies } from './copied-records.js';
+import { Judge, type Ruling } from './decision.js';
+import { Keeper, type Subject } from './exemptions.js';
+import { describeLostRecords, findLostRecords, type LostRecords } from './lost-records.js';
+import { keepingOperators, Operators, successorCheck } from './operators.js';
+import { pinnedNodesOf } from './pins.js';
+import { heldPools, shrinksPool } from './pools.js';
+import { asItStands, withRefusal } from './refusals.js';
+import { Services } from './services.js';
+import { endingPods, isAsleep, isReturning } from './sleepers.js';
+import { type Cycle, cycleOf } from './state.js';
+import { podsOnWaking } from './waking-pods.js';
+import { warningsOf } from './warnings.js';
+import { unitsOf } from './workload-groups.js';
+
+interface WorkloadVerdict {
+  readonly workload: Workload;
+  readonly verdict: 'Sleep' | 'Awake';
+  readonly reason: Reason;
+}
+
+export interface TurndownPlan extends TurndownFacts {
+  /** Every top-level workload, whenever a Turndown exists. */
+  readonly workloads: readonly WorkloadVerdict[];
+  /** Whether the `keepAlive` of a turndown that is down names this Reservation or Headroom. */
+  keepsAlive(object: Meta): boolean;
+  /** What should happen to each workload, even where the API server refuses it. */
+  readonly rulings: readonly Ruling[];
+  /** The turndowns that may act, each with its warnings. */
+  readonly cycles: ReadonlyMap<Cycle, readonly string[]>;
+  readonly lostRecords: LostRecords;
+  /** Workloads with a record from the first release that is another's, and that other workload. */
+  readonly copies: ReadonlyMap<Workload, Workload>;
+}
+
+type RecordFindings = Pick<TurndownPlan, 'lostRecords' | 'copies' | 'warnings'>;
+
+const NO_TURNDOWN: Omit<TurndownPlan, keyof RecordFindings> = {
+  pools: new Map(),
+  sleepingPods: new Set(),
+  wakingPods: [],
+  pinnedNodes: new Map(),
+  willShrink: () => false,
+  mayEvictRunning: () => false,
+  workloads: [],
+  keepsAlive: () => false,
+  whyNoSuccessor: () => undefined,
+  rulings: [],
+  cycles: new Map(),
+};
+
+/** Which workloads sleep now, and what that means for pods, nodes and pools. */
+export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: ProtectionFacts): TurndownPlan {
+  if (snapshot.policies.Turndown.size === 0) return { ...NO_TURNDOWN, ...checkRecords(snapshot, [], []) };
+  const { now } = alarm;
+  const policies = [...snapshot.policies.Turndown.values()].sort(byName);
+  const valid = policies.flatMap((policy) => cycleOf(policy, alarm) ?? []);
+  const cycles = valid.filter(({ policy }) => !policy.frozen);
+  const frozen = new Map<string, Policy>(policies.filter((p) => p.frozen && !p.deleting).map((p) => [p.id, p]));
+
+  const units = unitsOf(snapshot);
+  const services = new Services(snapshot, units);
+  const keeper = new Keeper(snapshot, valid, protection, services.backends());
+  const judge = new Judge({ now, cycles, frozen, keeper, claims: new ClaimGuard(snapshot), halt: protection.halt });
+  const operators = new Operators(units);
+  const isDismissed = (pod: Pod): boolean => runsOnce(pod) && mayEvictRunning(subjectOf(snapshot, pod), cycles, keeper);
+  const judged = units.map((unit) => withRefusal(judge.rule(unit), snapshot));
+  const wanted = keepingOperators(judged, operators, { snapshot, alarm, isDismissed });
+  const rulings = wanted.map(asItStands);
+  const sleepers = rulings.filter(({ state, unit }) => state === 'Sleep' || isAsleep(unit)).map(({ unit }) => unit);
+  const warnings = warningsOf(cycles, { snapshot, now, rulings, services, keeper });
+  const records = checkRecords(snapshot, cycles, wanted);
+
+  const sleepingPods = new Set<Pod>();
+  for (const ruling of rulings) for (const pod of endingPods(ruling, alarm)) sleepingPods.add(pod);
+
+  return {
+    pools: heldPools(snapshot, cycles, frozen),
+    sleepingPods,
+    wakingPods: rulings.filter(isReturning).flatMap(({ unit }) => podsOnWaking(unit, snapshot)),
+    pinnedNodes: pinnedNodesOf(snapshot, sleepers),
+    willShrink: (pool, instant) => cycles.some((cycle) => shrinksPool(cycle, pool, cycle.at(instant))),
+    mayEvictRunning: (pod, pool) =>
+      mayEvictRunning(
+        subjectOf(snapshot, pod),
+        cycles.filter((cycle) => shrinksPool(cycle, pool)),
+        keeper,
+      ),
+    ...records,
+    warnings: [
+      ...records.warnings,
+      ...[...warnings].flatMap(([{ policy }, found]) => found.map((text) => `Turndown ${policy.name}: ${text}`)),
+    ],
+    workloads: verdictsOf(rulings),
+    keepsAlive: (object) =>
+      valid.some(({ whole, spec }) => whole.active && selectsWorkload(spec.keepAlive, object, snapshot)),
+    whyNoSuccessor: successorCheck(operators, rulings),
+    rulings: wanted,
+    cycles: warnings,
+  };
+}
+
+/** Records outlive their turndown, so they are checked even when there is none. */
+function checkRecords(snapshot: Snapshot, cycles: readonly Cycle[], rulings: readonly Ruling[]): RecordFindings {
+  const lostRecords = findLostRecords(snapshot, cycles, rulings);
+  const copies = findCopies(snapshot);
+  const aboutCopies = [...copies].map(([copy, original]) => describeCopy(copy, original));
+  return { lostRecords, copies, warnings: capped([...describeLostRecords(lostRecords), ...aboutCopies]) };
+}
+
+function verdictsOf(rulings: readonly Ruling[]): WorkloadVerdict[] {
+  const verdicts: WorkloadVerdict[] = [];
+  for (const { unit, state, reason } of rulings) {
+    const verdict = state === 'Sleep' || state === 'Frozen' ? 'Sleep' : 'Awake';
+    verdicts.push({ workload: unit.workload, verdict, reason });
+    if (unit.scaler) verdicts.push({ workload: unit.scaler, verdict, reason });
+  }
+  return verdicts;
+}
+
+function subjectOf(snapshot: Snapshot, pod: Pod): Subject {
+  const owners = ownersOf(snapshot, pod);
+  const members = owners.length > 0 ? owners : [pod];
+  const workload = members.at(-1) ?? pod;
+  return { workload, described: workload, members, selectables: members, pods: [pod] };
+}
+
+/** Evicting such a pod ends it for good, so every turndown with a say must agree. */
+function mayEvictRunning(subject: Subject, cycles: readonly Cycle[], keeper: Keeper): boolean {
+  const covering = cycles.filter((cycle) => !keeper.outOfScope(subject, cycle));
+  const agrees = (cycle: Cycle): boolean =>
+    cycle.in(subject.workload.namespace).active &&
+    cycle.runningPodsMayGo &&
+    !(cycle.spec.keepSystem && keeper.neededToWake(subject));
+  return covering.length > 0 && covering.every(agrees) && !keeper.keptByAll(subject);
+}

@@ -1,0 +1,55 @@
+import { Groups } from '../../../model/groups.js';
+import { hasLabels } from '../../../model/label-selector.js';
+import { memo } from '../../../model/memo.js';
+import type { Backend, Service } from '../../../model/service.js';
+import type { Snapshot } from '../../../model/snapshot.js';
+import { qualifiedName } from '../../../model/wire.js';
+import type { Unit } from './workload-groups.js';
+
+/** Which workloads stand behind which Services. */
+export class Services {
+  readonly #unitsByNamespace = new Groups<Unit>();
+  readonly #units = new Map<Service, readonly Unit[]>();
+
+  constructor(
+    private readonly snapshot: Snapshot,
+    units: readonly Unit[],
+  ) {
+    for (const unit of units) this.#unitsByNamespace.add(unit.workload.namespace, unit);
+  }
+
+  behind(service: Service): readonly Unit[] {
+    return memo(this.#units, service, () => {
+      const { selector = {}, namespace } = service;
+      if (Object.keys(selector).length === 0) return [];
+      // Pods count too: controllers add labels, and a rollout may have changed the template's.
+      return [...this.#unitsByNamespace.get(namespace)].filter(
+        ({ members, pods }) =>
+          members.some(({ template }) => template && hasLabels(selector, template.labels)) ||
+          pods.some(({ labels }) => hasLabels(selector, labels)),
+      );
+    });
+  }
+
+  /** The Service that a pod in this namespace reaches as `name`, `name.namespace` or `pod.name`. */
+  resolve(host: string, namespace: string): Service | undefined {
+    const [first, second] = host.split('.');
+    const { services } = this.snapshot;
+    if (second === undefined) return services.get(`${namespace}/${first}`);
+    return services.get(`${second}/${first}`) ?? services.get(`${namespace}/${second}`);
+  }
+
+  /** The workloads that the API server calls, each with a webhook configuration, APIService or CRD that makes it. */
+  backends(): Map<Unit, Backend> {
+    const backends = new Map<Unit, Backend>();
+    const calling = [...this.snapshot.backends.values()].filter(({ services }) => services.length > 0);
+    const byName = calling.sort((a, b) => (a.name + a.kind < b.name + b.kind ? 1 : -1));
+    for (const backend of byName) {
+      for (const ref of backend.services) {
+        const service = this.snapshot.services.get(qualifiedName(ref));
+        for (const unit of service ? this.behind(service) : []) backends.set(unit, backend);
+      }
+    }
+    return backends;
+  }
+}

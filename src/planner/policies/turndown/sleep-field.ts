@@ -1,0 +1,76 @@
+import type { TurndownSpec } from '../../../api/turndown.js';
+import type { Meta } from '../../../model/meta.js';
+import { keysOf } from '../../../model/pointer.js';
+import type { Json } from '../../../model/wire.js';
+import { REPLICATED_KINDS, type Workload } from '../../../model/workload.js';
+import { savedFields } from '../../desired/deploys.js';
+import { annotationPointer } from '../../desired/desired-state.js';
+import { groupKindOfCustom } from './custom-kinds.js';
+
+/** The field that puts a workload to sleep, and its value then. */
+export interface Lever {
+  readonly pointer: string;
+  readonly value: string | number | boolean;
+}
+
+const KEDA_PAUSE = 'autoscaling.keda.sh/paused-replicas';
+const KEDA_FREEZE = 'autoscaling.keda.sh/paused';
+
+export const ZERO_REPLICAS: Lever = { pointer: '/spec/replicas', value: 0 };
+export const SUSPEND: Lever = { pointer: '/spec/suspend', value: true };
+/** KEDA stops scaling the target, and takes it to zero. */
+export const PAUSE: Lever = { pointer: annotationPointer(KEDA_PAUSE), value: '0' };
+/** KEDA stops scaling the target, and leaves it as it is. */
+export const FREEZE: Lever = { pointer: annotationPointer(KEDA_FREEZE), value: 'true' };
+
+export function builtInLever(workload: Workload): Lever | undefined {
+  const { kind } = workload;
+  if (REPLICATED_KINDS.includes(kind)) return ZERO_REPLICAS;
+  if (kind === 'CronJob.batch') return SUSPEND;
+  return kind === 'ScaledObject.keda.sh' && !isFrozenByUser(workload) ? PAUSE : undefined;
+}
+
+/** KEDA takes any value of the annotation as true, except those that Go reads as false. */
+export function isFrozenByUser({ annotations, record }: Workload): boolean {
+  return !record?.fields && !/^(0|f|F|false|False|FALSE)$/.test(annotations[KEDA_FREEZE] ?? 'false');
+}
+
+/** `spec.replicas`, or the key of an annotation, for messages. */
+export function fieldName(pointer: string): string {
+  return keysOf(pointer.replace('/metadata/annotations', '')).join('.');
+}
+
+export function customLever({ kind }: Workload, { customKinds }: TurndownSpec): Lever | undefined {
+  const custom = customKinds.find((entry) => groupKindOfCustom(entry) === kind);
+  return custom && { pointer: custom.path, value: custom.sleepValue };
+}
+
+/** `null` when absent. When a list or a scalar stands in the way, that is what would be overwritten, and is returned. */
+export function positionOf(workload: Workload, pointer: string): Json {
+  if (pointer === PAUSE.pointer) return workload.annotations[KEDA_PAUSE] ?? null;
+  if (pointer === FREEZE.pointer) return workload.annotations[KEDA_FREEZE] ?? null;
+  let value = workload.spec;
+  for (const key of pointer.split('/').slice(2)) {
+    if (value === null) return null;
+    if (typeof value !== 'object' || Array.isArray(value)) return [value];
+    value = Object.hasOwn(value, key) ? ((value as Record<string, Json | undefined>)[key] ?? null) : null;
+  }
+  return value;
+}
+
+export function isPulled(workload: Workload, { pointer, value }: Lever): boolean {
+  return positionOf(workload, pointer) === value;
+}
+
+/** The ids of the turndowns that have changed this object and not yet put it back. */
+export function holdersOf({ record }: Meta): readonly string[] {
+  if (!record?.by || record.created !== undefined || record.woken) return [];
+  return record.by.filter((id) => id.startsWith('Turndown/'));
+}
+
+/** How many pods it had before it slept, as far as its record or spec says. */
+export function wakingReplicas(workload: Workload): number {
+  const counts = Object.values(savedFields(workload)).filter(({ set }) => typeof set === 'number');
+  const saved = counts[0] && (counts[0].prior ?? 1);
+  return typeof saved === 'number' ? saved : (workload.replicas ?? 0);
+}

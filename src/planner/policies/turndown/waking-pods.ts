@@ -1,0 +1,50 @@
+import type { Toleration } from '../../../api/pod-spec.js';
+import { memo } from '../../../model/memo.js';
+import { type Pod, standIn } from '../../../model/pod.js';
+import type { PodShape } from '../../../model/pod-shape.js';
+import type { Snapshot } from '../../../model/snapshot.js';
+import type { Workload } from '../../../model/workload.js';
+import { devicesAmong } from '../../pools/devices.js';
+import { wakingReplicas } from './sleep-field.js';
+import type { Unit } from './workload-groups.js';
+
+/** More than any cluster could run of one workload. It bounds the work for a count that was mistyped. */
+const MOST_REPLICAS = 10_000;
+
+const admittedShapes = new WeakMap<PodShape, PodShape>();
+
+/** The pods that a workload has when it is awake, as near as its templates and claims tell. */
+export function podsOnWaking(unit: Unit, snapshot: Snapshot, most = MOST_REPLICAS): Pod[] {
+  const replicas = Math.min(most, wakingReplicas(unit.workload));
+  return unit.podMakers.flatMap((maker) => {
+    const { template, kind, claimSeries } = maker;
+    if (!template || kind === 'CronJob.batch' || kind === 'DaemonSet.apps') return [];
+    const shape = withDeviceTolerations(template.shape);
+    return Array.from({ length: replicas }, (_, index) => {
+      const ordinal = index + (claimSeries?.start ?? 0);
+      return standIn(maker, { ...template, shape: withClaims(shape, maker, ordinal, snapshot) }, ordinal);
+    });
+  });
+}
+
+/** The StatefulSet controller adds each pod's claims. One that does not exist yet can be made anywhere. */
+function withClaims(
+  shape: PodShape,
+  { namespace, claimSeries }: Workload,
+  ordinal: number,
+  { claims }: Snapshot,
+): PodShape {
+  const bound = (claimSeries?.prefixes ?? [])
+    .map((prefix) => prefix + ordinal)
+    .filter((name) => claims.get(`${namespace}/${name}`)?.volumeName !== undefined);
+  return bound.length > 0 ? { ...shape, claims: [...shape.claims, ...bound] } : shape;
+}
+
+/** The ExtendedResourceToleration admission plugin lets a pod onto nodes that are tainted for a device it requests. */
+function withDeviceTolerations(shape: PodShape): PodShape {
+  const added = Object.keys(devicesAmong(shape.requests)).map(
+    (key): Toleration => ({ key, operator: 'Exists', effect: 'NoSchedule' }),
+  );
+  if (added.length === 0) return shape;
+  return memo(admittedShapes, shape, () => ({ ...shape, tolerations: [...shape.tolerations, ...added] }));
+}

@@ -1,0 +1,74 @@
+import { BUILT_IN_WORKLOAD_KINDS, OPERATOR_KINDS } from '../../../model/kinds.js';
+import { memo } from '../../../model/memo.js';
+import { keyOf } from '../../../model/meta.js';
+import { PLACEHOLDER_KIND_LABEL } from '../../../model/names.js';
+import type { Pod } from '../../../model/pod.js';
+import { ownersOf, podsUnder, type Snapshot } from '../../../model/snapshot.js';
+import { bareKind } from '../../../model/wire.js';
+import { MONITOR_KINDS, type Workload } from '../../../model/workload.js';
+import type { Selectable } from '../../../model/workload-selector.js';
+import { customKindsOf } from './custom-kinds.js';
+
+/** What sleeps or stays awake as one: a top-level workload, what it owns, and the ScaledObject that scales it. */
+export class Unit {
+  scaler: Workload | undefined;
+  /** The top-level workload first. ReplicaSets and Jobs below it only repeat it, and are left out. */
+  readonly members: Workload[];
+  /** The top-level workload as selectors see it: a Rollout with a `workloadRef` has that workload's pod template. */
+  readonly described: Workload;
+  #pods: readonly Pod[] | undefined;
+
+  constructor(
+    readonly workload: Workload,
+    private readonly snapshot: Snapshot,
+  ) {
+    const source = workload.templateSource && snapshot.workloads.get(keyOf(workload.templateSource));
+    this.members = source ? [workload, source] : [workload];
+    this.described = source ? { ...workload, template: source.template, programs: source.programs } : workload;
+  }
+
+  /** What `keepAlive` and `exclude` can name. Manifests lack the StatefulSet of a Prometheus, but its name is known. */
+  get selectables(): readonly Selectable[] {
+    const { workload, members } = this;
+    if (!MONITOR_KINDS.includes(workload.kind) || members.some(({ kind }) => kind === 'StatefulSet.apps'))
+      return members;
+    const name = `${bareKind(workload.kind).toLowerCase()}-${workload.name}`;
+    return [...members, { ...workload, kind: 'StatefulSet.apps', name }];
+  }
+
+  get pods(): readonly Pod[] {
+    this.#pods ??= podsUnder(this.snapshot, this.workload);
+    return this.#pods;
+  }
+
+  /** The members whose templates become pods. An operator's children know better than their owner's spec. */
+  get podMakers(): readonly Workload[] {
+    const makers = this.members.filter(({ template }) => template);
+    return makers.length > 1 ? makers.filter((maker) => maker !== this.workload) : makers;
+  }
+}
+
+export function unitsOf(snapshot: Snapshot): Unit[] {
+  const kinds = new Set([...BUILT_IN_WORKLOAD_KINDS, ...OPERATOR_KINDS, ...customKindsOf(snapshot)]);
+  const units = new Map<Workload, Unit>();
+  const unitOf = (workload: Workload): Unit => memo(units, workload, () => new Unit(workload, snapshot));
+  // A dump may hold custom resources of kinds that no turndown names, which the controller would never see.
+  const topOf = (workload: Workload): Workload =>
+    (workload.owner && ownersOf(snapshot, workload).findLast(({ kind }) => kinds.has(kind))) ?? workload;
+
+  for (const workload of snapshot.workloads.values()) {
+    if (!kinds.has(workload.kind) || isIgnored(workload)) continue;
+    const target = workload.scaleTarget && snapshot.workloads.get(keyOf(workload.scaleTarget));
+    const scaled = target && kinds.has(target.kind) && !isIgnored(target) ? target : undefined;
+    const unit = unitOf(topOf(scaled ?? workload));
+    if (scaled) unit.scaler = workload;
+    const repeats = workload.kind === 'ReplicaSet.apps' || workload.kind === 'Job.batch';
+    if (workload !== unit.workload && !repeats) unit.members.push(workload);
+  }
+  return [...units.values()].filter(({ workload }) => !isIgnored(workload));
+}
+
+function isIgnored({ kind, owner, record, template, deleting, finished }: Workload): boolean {
+  if (kind === 'ReplicaSet.apps' && owner?.kind === 'Deployment.apps') return true;
+  return deleting || finished || record?.created !== undefined || PLACEHOLDER_KIND_LABEL in (template?.labels ?? {});
+}

@@ -1,0 +1,143 @@
+import type { PoolPolicySpec } from '../../api/pool-policy.js';
+import { hasLabels } from '../../model/label-selector.js';
+import { isControlPlane, type Node } from '../../model/node.js';
+import { byName } from '../../model/order.js';
+import type { Policy } from '../../model/policy.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Labels } from '../../model/wire.js';
+import type { Reason } from '../core/reason.js';
+import type { Alarm } from '../core/requeue-clock.js';
+import type { TurndownPlan } from '../policies/turndown/plan.js';
+import { arrivalsOf } from './in-flight.js';
+import { learnTemplate } from './learn-template.js';
+import { membersOf } from './managed-nodes.js';
+import { hasOwnAutoscaler, needsSizeBack, type Pool, type PoolBasics, type PoolPhase } from './pool.js';
+import { templateOf } from './template.js';
+import { phaseOf } from './turndown-state.js';
+
+/** Every node, sorted into the pools that ebbtide manages and the rest. */
+export interface Fleet {
+  /** Highest weight first. */
+  readonly pools: readonly Pool[];
+  readonly outsiders: readonly Outsider[];
+}
+
+interface Outsider {
+  readonly node: Node;
+  readonly reason: Reason;
+  /** The policies that select it in vain. */
+  readonly policies: readonly Policy<'PoolPolicy'>[];
+}
+
+export interface FleetContext {
+  readonly snapshot: Snapshot;
+  readonly alarm: Alarm;
+  readonly turndown: TurndownPlan;
+  readonly assumeProviders: boolean;
+}
+
+const UNMANAGED: Reason = { code: 'Unmanaged', message: 'no PoolPolicy selects it' };
+const CONTROL_PLANE: Reason = { code: 'ControlPlane', message: 'it is a control-plane node' };
+
+export function surveyFleet(context: FleetContext): Fleet {
+  const policies = [...context.snapshot.policies.PoolPolicy.values()];
+  const nodesOf = new Map(policies.map((policy) => [policy, [] as Node[]]));
+  const outsiders: Outsider[] = [];
+  for (const node of context.snapshot.nodes.values()) {
+    const selecting = policies.filter((policy) => selects(policy, node));
+    const reason = whyOutside(node, selecting);
+    if (reason) outsiders.push({ node, reason, policies: selecting });
+    else if (selecting[0]) nodesOf.get(selecting[0])?.push(node);
+  }
+  const pools = [...nodesOf].flatMap(([policy, nodes]) =>
+    policy.spec ? poolOf(basicsOf(policy, policy.spec, nodes, context), context) : [],
+  );
+  return { pools: pools.sort((a, b) => b.weight - a.weight || byName(a, b)), outsiders };
+}
+
+// An invalid policy keeps its claim on its nodes, so that breaking it cannot hand them to another.
+function selects(policy: Policy<'PoolPolicy'>, node: Node): boolean {
+  const selector = policy.spec?.nodeSelector ?? policy.writtenSpec.nodeSelector;
+  return typeof selector === 'object' && selector !== null && hasLabels(selector as Labels, node.labels);
+}
+
+function whyOutside(node: Node, selecting: readonly Policy<'PoolPolicy'>[]): Reason | undefined {
+  const [policy] = selecting;
+  if (isControlPlane(node)) return CONTROL_PLANE;
+  if (!policy) return UNMANAGED;
+  if (selecting.length > 1) {
+    const names = selecting.map(({ name }) => name).sort();
+    return { code: 'PolicyOverlap', message: `PoolPolicies ${names.join(' and ')} select it; narrow a nodeSelector` };
+  }
+  return policy.spec ? undefined : { code: 'PolicyFrozen', message: `PoolPolicy ${policy.name} is invalid` };
+}
+
+function basicsOf(
+  policy: Policy<'PoolPolicy'>,
+  spec: PoolPolicySpec,
+  nodes: readonly Node[],
+  { snapshot, alarm, assumeProviders }: FleetContext,
+): PoolBasics {
+  const answer = (spec.provider && snapshot.providers.get(policy.name)) || {};
+  const { report } = answer;
+  const notes = policy.record ?? {};
+  const handsOver = !spec.provider && hasOwnAutoscaler({ spec });
+  // While a turndown caps the provider's maximum, the saved one is the real limit.
+  const providerMax = (policy.record?.beforeTurndown?.bounds ?? report?.bounds)?.max;
+  return {
+    name: policy.name,
+    policy,
+    spec,
+    notes,
+    answer,
+    report,
+    active: !policy.frozen && !policy.deleting,
+    weight: spec.weight ?? report?.karpenter?.weight ?? 0,
+    max: Math.min(spec.maxNodes ?? Number.POSITIVE_INFINITY, providerMax ?? Number.POSITIVE_INFINITY),
+    remover: handsOver ? 'Autoscaler' : report || assumeProviders ? 'Provider' : undefined,
+    members: membersOf(nodes, spec, report, alarm, policy.record?.template),
+  };
+}
+
+function poolOf(basics: PoolBasics, { snapshot, alarm, turndown }: FleetContext): Pool {
+  const phase = phaseOf(basics, turndown, snapshot, alarm);
+  const launcher = launcherOf(basics, phase);
+  const learnt = learnTemplate(basics, snapshot, alarm);
+  return Object.assign(basics, {
+    phase,
+    turndown: turndown.pools.get(basics.name)?.by,
+    min: minOf(basics, phase),
+    launcher,
+    learnt,
+    template: templateOf(basics, learnt, snapshot),
+    arrivals: arrivalsOf(basics, launcher, snapshot, alarm),
+  });
+}
+
+function launcherOf(pool: PoolBasics, phase: PoolPhase): Pool['launcher'] {
+  const restoring = pool.policy.deleting && phase === 'Waking';
+  if (!pool.remover || !(pool.active || restoring)) return undefined;
+  if (hasOwnAutoscaler(pool) && !pool.report?.karpenter?.static) return 'PausePods';
+  if (pool.spec.autoscaler !== 'None') return 'Provider';
+  // A busy pool's size is not saved, so a fixed pool that grew now would never be trimmed back.
+  if (pool.report?.busy && !pool.notes.beforeTurndown) return undefined;
+  return phase === 'Down' || phase === 'Waking' ? 'Provider' : undefined;
+}
+
+function minOf(pool: PoolBasics, phase: PoolPhase): number {
+  const { spec, notes, report, max } = pool;
+  if (phase === 'Paused') return 0;
+  if (phase === 'Down') return minWhileDown(pool);
+  const before = notes.beforeTurndown;
+  if (before && needsSizeBack(pool) && phase !== 'Up') return Math.min(before.size, max);
+  return Math.max(spec.minNodes ?? 0, before?.bounds?.min ?? 0, report?.bounds.min ?? 0);
+}
+
+/**
+ * The provider would refuse to go below the minimum that was last read, so no node is drained for that. No drain starts
+ * before the pool's size is saved, and until then the plan expects the minimum to be lowered.
+ */
+function minWhileDown({ notes, report }: PoolBasics): number {
+  if (!report || !(notes.beforeTurndown || report.fixedMinimum)) return 0;
+  return Math.min(report.bounds.min, report.size);
+}

@@ -1,0 +1,80 @@
+import { MINUTE, SECOND } from '../../api/duration.js';
+import type { Node } from '../../model/node.js';
+import type { Pod } from '../../model/pod.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { hasBoundaries } from './billing.js';
+import type { Pool } from './pool.js';
+
+const SUCCESSOR_ALLOWANCE = 30 * SECOND;
+const LAUNCH_ALLOWANCE = 5 * MINUTE;
+const SHUTDOWN_ALLOWANCE = MINUTE;
+const WRITE_ALLOWANCE = 25;
+/** Two of Cluster Autoscaler's scans. */
+const SCAN_ALLOWANCE = 20 * SECOND;
+const KARPENTER_ALLOWANCE = MINUTE;
+
+export interface Work {
+  readonly pods: readonly Pod[];
+  readonly needsLaunch: boolean;
+  /** How many of the pool's nodes are due at about the same boundary, and how many may go at once. */
+  readonly queue: number;
+  readonly atOnce: number;
+  readonly shutdown: ShutdownTime;
+}
+
+/** What a node needs besides the eviction of its pods. */
+export interface ShutdownTime {
+  readonly besideDrain: number;
+  readonly afterDrain: number;
+}
+
+/** How long before a charge a removal must begin. */
+export function leadTime(pool: Pool, { pods, needsLaunch, queue, atOnce, shutdown }: Work): number {
+  const { billing } = pool.spec;
+  const fixed = Math.max(billing.margin, bindGrace(pool) + SECOND) + handoverTime(pool);
+  if (!hasBoundaries(billing)) return fixed;
+  const each =
+    Math.max(drainTime(pods), shutdown.besideDrain) + shutdown.afterDrain + (needsLaunch ? LAUNCH_ALLOWANCE : 0);
+  const rounds = Math.ceil(queue / Math.max(1, atOnce));
+  const work = rounds * each + (rounds - 1) * SHUTDOWN_ALLOWANCE + (queue - 1) * WRITE_ALLOWANCE;
+  // However long the queue, half of the paid time stays in use. What misses this boundary takes the next.
+  return fixed + Math.min(work, Math.max(shutdown.besideDrain, (billing.period - billing.margin) / 2));
+}
+
+/** A removal that begins with less time left than this is not expected to stop the meter before the charge. */
+export function quickestExit(pool: Pool): number {
+  return bindGrace(pool) + Math.min(SHUTDOWN_ALLOWANCE, pool.spec.billing.margin / 2);
+}
+
+/** How long after a node is closed a pod that the scheduler had already chosen it for may still arrive. */
+export function bindGrace({ spec }: Pool): number {
+  return Math.min(5 * SECOND, Math.max(SECOND, spec.billing.margin / 5));
+}
+
+/** How long another autoscaler takes to remove a node that it has been handed. */
+export function handoverTime({ remover, spec }: Pool): number {
+  if (remover !== 'Autoscaler') return 0;
+  return spec.autoscaler === 'Karpenter' ? KARPENTER_ALLOWANCE : spec.clusterAutoscaler.unneededTime + SCAN_ALLOWANCE;
+}
+
+/** When a real pod last arrived on the node or left it, as far as anyone knows. */
+export function lastPodChange(node: Node, snapshot: Snapshot): number {
+  let latest = 0;
+  for (const pod of snapshot.podsOn(node.name)) if (pod.role === 'Workload') latest = Math.max(latest, pod.createdAt);
+  return Math.max(latest || node.createdAt, lastDeparture(node, snapshot) ?? 0);
+}
+
+/** When a real pod last left the node, if this controller saw it or an earlier one wrote it down. */
+export function lastDeparture(node: Node, snapshot: Snapshot): number | undefined {
+  return Math.max(node.record?.lastPodChange ?? 0, snapshot.lastDeparture(node.name) ?? 0) || undefined;
+}
+
+/** Workloads drain side by side, but the pods of each go in turn. */
+function drainTime(pods: readonly Pod[]): number {
+  const perWorkload = new Map<object, number>();
+  for (const pod of pods) {
+    const key = pod.owner ?? pod;
+    perWorkload.set(key, (perWorkload.get(key) ?? 0) + pod.shape.terminationGrace + SUCCESSOR_ALLOWANCE);
+  }
+  return Math.max(0, ...perWorkload.values());
+}

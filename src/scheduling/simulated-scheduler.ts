@@ -1,0 +1,165 @@
+import type { Taint } from '../api/pod-spec.js';
+import { HOSTNAME_LABEL } from '../model/names.js';
+import type { Pod } from '../model/pod.js';
+import type { Resources } from '../model/resources.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { Census } from './census.js';
+import { modelFor, residentsOf } from './daemon-pods.js';
+import { Judge } from './judge.js';
+import { Layout, type NodeTemplate, type TrialNode } from './layout.js';
+import { shortResource } from './node-fit.js';
+import { platformRefusal } from './platform.js';
+import { Shortlister } from './ranking.js';
+import type { Refusal } from './refusal.js';
+import { preferred } from './score.js';
+
+export type { NodeTemplate, TrialNode } from './layout.js';
+
+/** Up to this many nodes the scheduler scores them all. Past it, it samples, and no prediction can be exact. */
+const SCORED_IN_FULL = 100;
+/** How many of the most promising nodes are weighed by the wishes that their ranking leaves out. */
+const SHORTLIST = 4;
+
+/**
+ * A cluster in which to try moves and take them back. It reads the snapshot lazily, so it must not outlive a change
+ * to it. Whether a node is ready is left to the caller.
+ */
+export class TrialCluster {
+  readonly nodes: ReadonlyMap<string, TrialNode>;
+  readonly #layout: Layout;
+  readonly #census: Census;
+  readonly #judge: Judge;
+  readonly #shortlister = new Shortlister();
+  readonly #undo: (() => void)[] = [];
+
+  constructor(snapshot: Snapshot) {
+    this.#layout = new Layout(snapshot);
+    this.#census = new Census(this.#layout);
+    this.#judge = new Judge(this.#layout, this.#census);
+    this.nodes = this.#layout.nodes;
+  }
+
+  /** The node comes with its own hostname label, and with the DaemonSet pods that would run on it. */
+  addNode(name: string, template: NodeTemplate): TrialNode {
+    if (this.nodes.has(name)) throw new Error(`The trial cluster already has a node named ${name}`);
+    const { snapshot } = this.#layout;
+    const model = modelFor(template, snapshot);
+    const labels = { ...template.labels, [HOSTNAME_LABEL]: name };
+    const node = this.#layout.add(name, { ...template, labels }, model);
+    this.#census.countNode(node, 1);
+    this.#undo.push(() => {
+      this.#census.countNode(node, -1);
+      this.#layout.nodes.delete(name);
+    });
+    for (const resident of residentsOf(node, model, snapshot)) this.bind(resident, node);
+    return node;
+  }
+
+  setTaints(node: TrialNode, taints: readonly Taint[]): void {
+    const before = node.taints;
+    this.#retaint(node, taints);
+    this.#undo.push(() => this.#retaint(node, before));
+  }
+
+  /** Counts on extended resources that the node has yet to register. Call it before any pod is placed. */
+  expectDevices(node: TrialNode, devices: Resources['others']): void {
+    const { allocatable } = node;
+    this.#layout.setAllocatable(node, { ...allocatable, others: { ...allocatable.others, ...devices } });
+  }
+
+  /** Takes the pod from wherever it is, and does not check that it fits. */
+  bind(pod: Pod, node: TrialNode): void {
+    this.#relocate(pod, node);
+  }
+
+  unbind(pod: Pod): void {
+    this.#relocate(pod, undefined);
+  }
+
+  nodeOf(pod: Pod): TrialNode | undefined {
+    return this.#layout.nodeOf(pod);
+  }
+
+  podsOn(node: TrialNode): Pod[] {
+    return this.#layout.podsOn(node);
+  }
+
+  checkpoint(): number {
+    return this.#undo.length;
+  }
+
+  rollback(checkpoint: number): void {
+    while (this.#undo.length > checkpoint) this.#undo.pop()?.();
+  }
+
+  /** Why the scheduler would not put the pod there if it were pending, or why it might not run there. */
+  refusal(pod: Pod, node: TrialNode): Refusal | undefined {
+    return (
+      this.#asPending(pod, () => this.#judge.blanketRefusal(pod) ?? this.#judge.filterFor(pod)(node)) ??
+      platformRefusal(pod, node, this.#layout.snapshot)
+    );
+  }
+
+  /**
+   * The node that the scheduler would pick for the pod, if it were pending. Long lists are indexed by their identity,
+   * so pass the same array again and never change it.
+   */
+  choose(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
+    return this.#asPending(pod, () => this.#pick(pod, among));
+  }
+
+  /** Moves the pod to the node that `choose` gives. When there is none, or it might not run there, the pod stays. */
+  place(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
+    const from = this.nodeOf(pod);
+    if (from) this.#move(pod, from, undefined);
+    const choice = this.#pick(pod, among);
+    const node = choice && !platformRefusal(pod, choice, this.#layout.snapshot) ? choice : undefined;
+    const to = node ?? from;
+    if (to) this.#move(pod, undefined, to);
+    if (to !== from) this.#undo.push(() => this.#move(pod, to, from));
+    return node;
+  }
+
+  #pick(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
+    if (this.#judge.blanketRefusal(pod)) return undefined;
+    const { shape } = pod;
+    const filter = this.#judge.filterFor(pod);
+    const fits = (node: TrialNode): boolean => !shortResource(shape.requests, node) && !filter(node);
+    if (among.length <= SCORED_IN_FULL) {
+      const feasible = among.filter(fits);
+      return feasible.length > 1 ? preferred(shape, this.#judge.wishesOf(pod, true), feasible) : feasible[0];
+    }
+    // Counting every workload's replicas is a quarter of the work, and buys nothing against a random sample.
+    const wishes = this.#judge.wishesOf(pod, false);
+    const count = wishes.neighbours.length + wishes.spread.length > 0 ? SHORTLIST : 1;
+    return preferred(shape, wishes, this.#shortlister.shortlist(shape, among, count, fits));
+  }
+
+  #asPending<T>(pod: Pod, ask: () => T): T {
+    const node = this.nodeOf(pod);
+    if (!node) return ask();
+    this.#move(pod, node, undefined);
+    const answer = ask();
+    this.#move(pod, undefined, node);
+    return answer;
+  }
+
+  #relocate(pod: Pod, to: TrialNode | undefined): void {
+    const from = this.nodeOf(pod);
+    if (from === to) return;
+    this.#move(pod, from, to);
+    this.#undo.push(() => this.#move(pod, to, from));
+  }
+
+  #move(pod: Pod, from: TrialNode | undefined, to: TrialNode | undefined): void {
+    this.#census.podWillMove(pod, from, to);
+    this.#layout.move(pod, from, to);
+    if (from) this.#shortlister.nodeChanged(from);
+    if (to) this.#shortlister.nodeChanged(to);
+  }
+
+  #retaint(node: TrialNode, taints: readonly Taint[]): void {
+    this.#census.whileRetainting(node, () => this.#layout.setTaints(node, taints));
+    this.#shortlister.nodeChanged(node);
+  }
+}
