@@ -31,17 +31,17 @@ function passes(objects: readonly KubeObject[]) {
   const store = new Store({ now: () => NOW });
   for (const object of objects) store.put(object);
   const pass = () => {
-    const outcome = decide(store, NOW, { assumeProviders: true });
-    next(store, outcome);
-    return outcome;
+    const plan = decide(store, NOW, { assumeProviders: true });
+    next(store, plan);
+    return plan;
   };
-  const outcome = pass();
-  return { store, outcome, time: `${medianOf(Array.from({ length: PASSES }, () => timed(pass).time)).toFixed(0)} ms` };
+  const plan = pass();
+  return { store, plan, time: `${medianOf(Array.from({ length: PASSES }, () => timed(pass).time)).toFixed(0)} ms` };
 }
 
 function onePass(machines: readonly Machine[]): string[] {
-  const { outcome, time } = passes(objectsOf(machines, disruption));
-  return [time, nodesLeft(outcome.nodes, machines)];
+  const { plan, time } = passes(objectsOf(machines, disruption));
+  return [time, nodesLeft(plan.nodes, machines)];
 }
 
 function pendingPods(machines: readonly Machine[]): string[] {
@@ -49,8 +49,8 @@ function pendingPods(machines: readonly Machine[]): string[] {
     set,
     ...pods.map((pod) => ({ ...pod, spec: { ...(pod.spec as object), nodeName: undefined }, status: {} })),
   ]);
-  const { store, outcome, time } = passes([...nodesOf(machines), ...unbound, ...poolPolicies(machines, {})]);
-  return [time, `${store.pendingPods.size - outcome.unserved.size} placed`];
+  const { store, plan, time } = passes([...nodesOf(machines), ...unbound, ...poolPolicies(machines, {})]);
+  return [time, `${store.pendingPods.size - plan.unserved.size} placed`];
 }
 
 function wholePlan(machines: readonly Machine[]): string[] {

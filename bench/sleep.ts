@@ -1,10 +1,10 @@
 import { eventually } from '../lab/eventually.js';
 import { startLab } from '../lab/lab.js';
 import { toTable } from '../src/cli/output.js';
-import { Alarm } from '../src/planner/core/requeue-clock.js';
-import { Wants } from '../src/planner/desired/desired-state.js';
+import { RequeueClock } from '../src/planner/core/requeue-clock.js';
+import { DesiredState } from '../src/planner/desired/desired-state.js';
 import { planProtection } from '../src/planner/policies/protection/plan.js';
-import { wantTurndown } from '../src/planner/policies/turndown/desired.js';
+import { declareTurndown } from '../src/planner/policies/turndown/desired.js';
 import { planTurndown } from '../src/planner/policies/turndown/plan.js';
 import { startController } from '../test/support/cli.js';
 import { deployment, pod, policy, replicaSet } from '../test/support/objects.js';
@@ -32,8 +32,8 @@ function planningTime(): number {
     for (const object of [owner, set, ...pods]) store.put(object);
   }
   const pass = () => {
-    const alarm = new Alarm(Date.now());
-    wantTurndown(new Wants(), store, planTurndown(store, alarm, planProtection(store, alarm)), alarm, false);
+    const clock = new RequeueClock(Date.now());
+    declareTurndown(new DesiredState(), store, planTurndown(store, clock, planProtection(store, clock)), clock, false);
   };
   return medianOf(Array.from({ length: PASSES }, () => timed(pass).time));
 }

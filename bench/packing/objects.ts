@@ -63,7 +63,7 @@ export function planned(machines: readonly Machine[], disruption: object, ...mor
   const { nodes, launches, hourlyCost } = decide(store, NOW, { assumeProviders: true });
   return {
     nodes: nodes.filter(({ verdict }) => verdict === 'Keep').length + launches.length,
-    evictions: nodes.reduce((sum, { departure }) => sum + (departure?.moves.length ?? 0), 0),
+    evictions: nodes.reduce((sum, { planned }) => sum + (planned?.moves.length ?? 0), 0),
     cost: hourlyCost.after,
   };
 }

@@ -1,8 +1,8 @@
-import { type Budget, scaledTo } from '../model/pdb.js';
+import { type Pdb, scaledTo } from '../model/pdb.js';
 import type { Pod } from '../model/pod.js';
 import type { Policy } from '../model/policy.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { Alarm } from '../planner/core/requeue-clock.js';
+import { RequeueClock } from '../planner/core/requeue-clock.js';
 import { Availability } from '../planner/disruption/availability.js';
 import { type ProtectionPlan, planProtection } from '../planner/policies/protection/plan.js';
 
@@ -12,7 +12,7 @@ export class Shields {
   readonly #availability: Availability;
 
   constructor(snapshot: Snapshot, now: number) {
-    this.#protection = planProtection(snapshot, new Alarm(now));
+    this.#protection = planProtection(snapshot, new RequeueClock(now));
     this.#availability = new Availability(snapshot);
   }
 
@@ -25,12 +25,12 @@ export class Shields {
   }
 
   hasBudget(pod: Pod): boolean {
-    return this.#availability.budgetsOver(pod).length > 0 || this.#yetToAct(pod).some(({ spec }) => spec?.blockDrains);
+    return this.#availability.pdbsOver(pod).length > 0 || this.#yetToAct(pod).some(({ spec }) => spec?.blockDrains);
   }
 
   /** Whether the Eviction API refuses even when all its replicas are healthy. */
   refusesEviction(pod: Pod, replicas: number): boolean {
-    const [budget, second] = this.#availability.budgetsOver(pod);
+    const [budget, second] = this.#availability.pdbsOver(pod);
     if (!budget) return this.hasBudget(pod);
     return second !== undefined || neverOpens(budget, Math.max(replicas, this.#availability.podsUnder(budget).length));
   }
@@ -43,7 +43,7 @@ export class Shields {
   }
 }
 
-function neverOpens({ minAvailable, maxUnavailable }: Budget, pods: number): boolean {
+function neverOpens({ minAvailable, maxUnavailable }: Pdb, pods: number): boolean {
   return maxUnavailable === undefined
     ? scaledTo(pods, minAvailable ?? 0) >= pods
     : scaledTo(pods, maxUnavailable) === 0;

@@ -2,7 +2,7 @@ import { memo } from '../model/memo.js';
 import { keyOf } from '../model/meta.js';
 import { PLACEHOLDER_KIND_LABEL } from '../model/names.js';
 import type { Node } from '../model/node.js';
-import { type Pod, standIn } from '../model/pod.js';
+import { type Pod, podFromTemplate } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';
 import { ownersOf, type Snapshot } from '../model/snapshot.js';
 import type { ObjectRef } from '../model/wire.js';
@@ -45,7 +45,7 @@ export function subjectsOf(snapshot: Snapshot): Subject[] {
       name,
       pods,
       replicas: snapshot.workloads.get(keyOf({ kind, namespace, name }))?.replicas || pods.length,
-      isDaemonSet: pods[0].role === 'Resident',
+      isDaemonSet: pods[0].role === 'Daemon',
       nodes: hosts.size > 0 ? [...hosts] : nodesFor(pods[0].shape),
       placed: hosts.size > 0,
     };
@@ -67,7 +67,7 @@ function futurePodOf(workload: Workload): Pod | undefined {
   // An owned ReplicaSet or Job with no pods is history, and its owner has the template that counts.
   const isHistory = finished || (owner && (kind === 'ReplicaSet.apps' || kind === 'Job.batch'));
   if (!template || isHistory || deleting || PLACEHOLDER_KIND_LABEL in template.labels) return undefined;
-  return { ...standIn(workload, template, 0), nodeName: template.nodeName };
+  return { ...podFromTemplate(workload, template, 0), nodeName: template.nodeName };
 }
 
 /** An owner that the snapshot lacks is still better than each pod alone. */

@@ -1,7 +1,7 @@
 import type { Action } from '../model/action.js';
 import type { Log } from '../model/log.js';
 import { describeRef } from '../model/wire.js';
-import type { Outcome } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/plan/plan.js';
 
 /** Logs what a controller would do. Nothing is written, so each pass plans the same again, and only news is logged. */
 export class DryRunLog {
@@ -9,7 +9,7 @@ export class DryRunLog {
 
   constructor(private readonly log: Log) {}
 
-  report({ nodes, turndown }: Outcome, actions: readonly Action[]): void {
+  report({ nodes, turndown }: Plan, actions: readonly Action[]): void {
     const verdicts = nodes.flatMap(({ node, verdict, reason }) =>
       verdict === 'Keep'
         ? []
@@ -21,13 +21,13 @@ export class DryRunLog {
         ? { object: describeRef(workload), reason: reason.code, message: `Sleep: ${reason.message}` }
         : [],
     );
-    const notices = actions
-      .flatMap(({ notices = [] }) => notices)
+    const events = actions
+      .flatMap(({ events = [] }) => events)
       .filter(({ reason }) => reason !== 'Sleep')
       .map(({ about, reason, message }) => ({ object: describeRef(about), reason, message }));
 
     const told = new Set<string>();
-    for (const { message, ...fields } of [...verdicts, ...sleepers, ...notices]) {
+    for (const { message, ...fields } of [...verdicts, ...sleepers, ...events]) {
       const key = `${fields.object} ${fields.reason} ${message}`;
       if (!this.#told.has(key)) this.log.info({ ...fields, dryRun: true }, message);
       told.add(key);

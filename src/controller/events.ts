@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { API_GROUP, API_VERSION } from '../api/kinds.js';
-import type { Notice } from '../model/action.js';
+import type { PlannedEvent } from '../model/action.js';
 import { bareKind, type GroupKind, type KubeObject } from '../model/wire.js';
 
 const MAX_NOTE = 250;
@@ -36,7 +36,7 @@ export class EventQueue {
 }
 
 /** The notice as a Kubernetes event, which `kubectl describe` shows beside its object. */
-export function eventOf({ about, reason, message, warning }: Notice, now: number): KubeObject {
+export function eventOf({ about, reason, message, warning }: PlannedEvent, now: number): KubeObject {
   const { namespace, name, uid } = about;
   const event = {
     apiVersion: 'events.k8s.io/v1',

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { MINUTE, SECOND } from '../api/duration.js';
 import { messageOf } from '../api/errors.js';
-import type { Action, Notice } from '../model/action.js';
+import type { Action, PlannedEvent } from '../model/action.js';
 import type { Clock } from '../model/clock.js';
 import { type Cluster, isClusterFault } from '../model/cluster.js';
 import type { Log } from '../model/log.js';
@@ -33,7 +33,7 @@ export interface ExecutorParts {
   readonly providers: ProviderMonitor;
   readonly refusals: Refusals;
   /** Called for what has really happened. */
-  notify(notice: Notice): void;
+  notify(event: PlannedEvent): void;
   onError(action: Action, error: unknown): void;
 }
 
@@ -70,12 +70,12 @@ export class Executor {
       return;
     }
     const finished = this.#perform(action).then(
-      (notices) => {
-        if (notices) {
+      (events) => {
+        if (events) {
           this.#retries.succeeded(key);
           this.parts.refusals.succeeded(action);
         } else this.#retries.failed(key, clock.now());
-        for (const notice of notices ?? []) this.parts.notify(notice);
+        for (const event of events ?? []) this.parts.notify(event);
       },
       (error: unknown) => this.#failed(action, key, error),
     );
@@ -85,38 +85,38 @@ export class Executor {
   }
 
   /** Resolves with what to announce, or with nothing when the write was turned away and should be tried later. */
-  async #perform(action: Action): Promise<readonly Notice[] | undefined> {
+  async #perform(action: Action): Promise<readonly PlannedEvent[] | undefined> {
     const { cluster, store, gates, log } = this.parts;
-    const { notices = [] } = action;
+    const { events = [] } = action;
     log.debug({ action: action.type, object: targetKey(action) }, 'Writing');
     switch (action.type) {
       case 'Patch':
         await sendPatch(action, { cluster, store, mayWrite: () => gates.admits({ ...action, scalesDown: false }) });
-        return notices;
+        return events;
       case 'SetStatus':
         store.put(await cluster.patch(action.target, { status: action.status }, 'status'));
-        return notices;
+        return events;
       case 'Create':
         store.put(await cluster.create(action.object));
-        return notices;
+        return events;
       case 'Delete':
         await cluster.delete(action.target, action.target.uid);
         await this.#reread(action.target);
-        return notices;
+        return events;
       case 'Evict':
-        return this.#evict(action.target, notices);
+        return this.#evict(action.target, events);
       case 'CallProvider':
-        return this.#callProvider(action, notices);
+        return this.#callProvider(action, events);
     }
   }
 
-  async #evict(pod: Pod, notices: readonly Notice[]): Promise<readonly Notice[] | undefined> {
+  async #evict(pod: Pod, events: readonly PlannedEvent[]): Promise<readonly PlannedEvent[] | undefined> {
     const { cluster, store, clock, log } = this.parts;
     const reply = await cluster.evict(pod, pod.uid);
     if (reply.result === 'Evicted' || reply.result === 'Gone') {
       // The eviction stands even if this read fails: the watch will bring the news.
       await this.#reread(pod).catch(() => undefined);
-      return reply.result === 'Evicted' ? notices : [];
+      return reply.result === 'Evicted' ? events : [];
     }
     log.info({ object: describeRef(pod), why: reply.message }, 'An eviction was turned away');
     if (reply.result === 'Refused') store.noteRefusedEviction(pod.uid, reply.message, clock.now() + REFUSAL_MEMORY);
@@ -125,8 +125,8 @@ export class Executor {
 
   async #callProvider(
     action: Action & { type: 'CallProvider' },
-    notices: readonly Notice[],
-  ): Promise<readonly Notice[] | undefined> {
+    events: readonly PlannedEvent[],
+  ): Promise<readonly PlannedEvent[] | undefined> {
     const { providers, gates, log } = this.parts;
     const sent = await providers.call(action.target.name, async () => {
       const request = await this.#lookAgain(action.request);
@@ -134,7 +134,7 @@ export class Executor {
     });
     if (!sent) return undefined;
     log.info({ pool: action.target.name, request: sent }, 'The provider accepted a request');
-    return notices.filter(
+    return events.filter(
       ({ about }) => sent.type !== 'Remove' || sent.instances.some(({ node }) => node === about.name),
     );
   }

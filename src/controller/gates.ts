@@ -91,7 +91,7 @@ export class Gates {
 
 function keepsItsNode(pod: Pod, now: number): boolean {
   if (pod.role === 'Workload' && now < stuckAt(pod)) return true;
-  return (pod.role === 'Workload' || pod.role === 'Resident') && now < disruptableAt(pod);
+  return (pod.role === 'Workload' || pod.role === 'Daemon') && now < disruptableAt(pod);
 }
 
 function isDestructive(action: Action): boolean {

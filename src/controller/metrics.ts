@@ -1,14 +1,14 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { MINUTE, SECOND } from '../api/duration.js';
 import { REMOVAL_REASONS } from '../api/pool-policy.js';
-import type { Action, Notice } from '../model/action.js';
+import type { Action, PlannedEvent } from '../model/action.js';
 import type { Clock } from '../model/clock.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { LAUNCH_REASONS } from '../planner/cluster-state/cluster-state.js';
 import { isBlocked } from '../planner/core/reason.js';
 import { allPolicies } from '../planner/desired/policy-status.js';
 import { costOfPool } from '../planner/plan/cost.js';
-import type { Outcome } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/plan/plan.js';
 import type { Observer } from './reconciler.js';
 
 /** A hold is renewed, or lifted, well within this of its expiry. */
@@ -25,7 +25,7 @@ export interface MetricSources {
 /** Every replica plans, so every replica has the gauges. Only the leader's counters move. */
 export class Metrics implements Observer {
   readonly registry = new Registry();
-  #outcome: Outcome | undefined;
+  #plan: Plan | undefined;
 
   readonly #counters = new Map([
     ['Removed', this.#counter('node_removals_total', 'Nodes removed through their provider.', ['pool', 'reason'])],
@@ -49,8 +49,8 @@ export class Metrics implements Observer {
   constructor(private readonly sources: MetricSources) {
     const { snapshot, clock } = sources;
     collectDefaultMetrics({ register: this.registry });
-    const nodes = (): Outcome['nodes'] => this.#outcome?.nodes.filter(({ pool }) => pool) ?? [];
-    const pools = (): Outcome['fleet']['pools'] => this.#outcome?.fleet.pools ?? [];
+    const nodes = (): Plan['nodes'] => this.#plan?.nodes.filter(({ pool }) => pool) ?? [];
+    const pools = (): Plan['pools'] => this.#plan?.pools ?? [];
 
     this.#gauge('leader', '1 while this replica holds the lease.', [], (gauge) =>
       gauge.set(Number(sources.isLeader())),
@@ -63,7 +63,7 @@ export class Metrics implements Observer {
       for (const pool of pools()) gauge.set({ pool: pool.name }, costOfPool(pool) ?? 0);
     });
     this.#gauge('planned_hourly_cost', 'What all pools will cost per hour once the plan is carried out.', [], (gauge) =>
-      gauge.set(this.#outcome?.hourlyCost.priced ? this.#outcome.hourlyCost.after : 0),
+      gauge.set(this.#plan?.hourlyCost.priced ? this.#plan.hourlyCost.after : 0),
     );
     this.#gauge('nodes', 'Managed nodes by verdict.', ['pool', 'verdict'], (gauge) => {
       for (const { pool, verdict } of nodes()) gauge.inc({ pool: pool?.name, verdict });
@@ -85,30 +85,30 @@ export class Metrics implements Observer {
       gauge.set(allPolicies(snapshot).filter(({ spec }) => !spec).length),
     );
     this.#gauge('sleeping_workloads', 'Workloads that a turndown puts to sleep.', [], (gauge) =>
-      gauge.set(this.#outcome?.turndown.workloads.filter(({ verdict }) => verdict === 'Sleep').length ?? 0),
+      gauge.set(this.#plan?.turndown.workloads.filter(({ verdict }) => verdict === 'Sleep').length ?? 0),
     );
     this.#gauge('unserved_pods', 'Pending pods that will get no node.', [], (gauge) =>
-      gauge.set(this.#outcome?.unserved.size ?? 0),
+      gauge.set(this.#plan?.unserved.size ?? 0),
     );
   }
 
-  planned(outcome: Outcome, _actions: readonly Action[], planningTime: number): void {
-    const previous = this.#outcome;
-    this.#outcome = outcome;
+  planned(plan: Plan, _actions: readonly Action[], planningTime: number): void {
+    const previous = this.#plan;
+    this.#plan = plan;
     this.#passTime.observe(planningTime / SECOND);
-    for (const { name } of outcome.fleet.pools)
-      if (!previous?.fleet.pools.some((pool) => pool.name === name)) this.#startCounting(name);
+    for (const { name } of plan.pools)
+      if (!previous?.pools.some((pool) => pool.name === name)) this.#startCounting(name);
     if (!previous || !this.sources.isLeader()) return;
-    const elapsed = Math.max(0, outcome.at - previous.at) / SECOND;
+    const elapsed = Math.max(0, plan.at - previous.at) / SECOND;
     for (const { pool, verdict } of previous.nodes)
       if (verdict === 'Hold') this.#paidIdle.inc({ pool: pool?.name }, elapsed);
   }
 
-  noticed({ about, reason, cause }: Notice): void {
+  reported({ about, reason, cause }: PlannedEvent): void {
     const nodeName = 'nodeName' in about ? about.nodeName : about.name;
     const pool = about.kind.startsWith('PoolPolicy.')
       ? about.name
-      : (this.#outcome?.nodes.find(({ node }) => node.name === nodeName)?.pool?.name ?? '');
+      : (this.#plan?.nodes.find(({ node }) => node.name === nodeName)?.pool?.name ?? '');
     const hasReason = cause !== undefined && reason !== 'MissedBoundary';
     this.#counters.get(reason)?.inc(hasReason ? { pool, reason: cause } : { pool });
   }
@@ -119,10 +119,10 @@ export class Metrics implements Observer {
 
   /** A series that first appears above zero hides that first rise from `increase`. */
   #startCounting(pool: string): void {
-    const start = (notice: string, labels = {}): void => this.#counters.get(notice)?.inc({ pool, ...labels }, 0);
-    for (const reason of REMOVAL_REASONS) for (const notice of ['Removed', 'Evicted']) start(notice, { reason });
+    const start = (event: string, labels = {}): void => this.#counters.get(event)?.inc({ pool, ...labels }, 0);
+    for (const reason of REMOVAL_REASONS) for (const event of ['Removed', 'Evicted']) start(event, { reason });
     for (const reason of LAUNCH_REASONS) start('Launching', { reason });
-    for (const notice of ['LaunchFailed', 'MissedBoundary']) start(notice);
+    for (const event of ['LaunchFailed', 'MissedBoundary']) start(event);
     this.#paidIdle.inc({ pool }, 0);
   }
 

@@ -8,7 +8,7 @@ import type { Log } from '../model/log.js';
 import { type Provider, ProviderError, type ProviderFactory } from '../model/provider.js';
 import type { ProviderAnswer, ProviderFailure, ProviderRequest } from '../model/snapshot.js';
 import type { Store } from '../model/store.js';
-import type { Outcome } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/plan/plan.js';
 import { withoutNodes } from '../planner/pools/nodeless.js';
 
 const QUIET_REFRESH = MINUTE;
@@ -77,10 +77,10 @@ export class ProviderMonitor {
    * Holds back evictions while the report of a pool that is being drained is old, and has it read again. A quiet pool is
    * read once a minute, and a pause or a rollout that began since then would make the evictions pointless.
    */
-  withFreshReports(actions: readonly Action[], { drains }: Outcome): readonly Action[] {
+  withFreshReports(actions: readonly Action[], { removals }: Plan): readonly Action[] {
     const nodes = new Set(actions.filter(isMove).map(({ target }) => target.nodeName));
     if (nodes.size === 0) return actions;
-    const pools = new Set(drains.inFlight.flatMap(({ pool, member }) => (nodes.has(member.node.name) ? pool : [])));
+    const pools = new Set(removals.all.flatMap(({ pool, managed }) => (nodes.has(managed.node.name) ? pool : [])));
     let isWaiting = false;
     for (const { name, answer } of pools) {
       const line = this.#lines.get(name);
@@ -190,7 +190,7 @@ export class ProviderMonitor {
 
 /** DaemonSet pods are stopped only once the drain is over, and need no new report. */
 function isMove(action: Action): action is Action & { type: 'Evict' } {
-  return action.type === 'Evict' && action.target.role !== 'Resident';
+  return action.type === 'Evict' && action.target.role !== 'Daemon';
 }
 
 function send(provider: Provider, request: ProviderRequest): Promise<void> {

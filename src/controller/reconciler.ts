@@ -1,5 +1,5 @@
 import { messageOf } from '../api/errors.js';
-import type { Action, Notice } from '../model/action.js';
+import type { Action, PlannedEvent } from '../model/action.js';
 import type { Clock } from '../model/clock.js';
 import type { Cluster } from '../model/cluster.js';
 import type { Log } from '../model/log.js';
@@ -8,7 +8,7 @@ import type { Store } from '../model/store.js';
 import { describeRef } from '../model/wire.js';
 import { decide } from '../planner/decide.js';
 import { next } from '../planner/next.js';
-import type { Outcome } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/plan/plan.js';
 import { EventQueue, eventOf } from './events.js';
 import { Executor } from './executor.js';
 import { Gates, type Guard } from './gates.js';
@@ -17,9 +17,9 @@ import { Refusals } from './refusals.js';
 
 export interface Observer {
   /** Called with each plan, before any of it is carried out. */
-  planned?(outcome: Outcome, actions: readonly Action[], planningTime: number): void;
+  planned?(plan: Plan, actions: readonly Action[], planningTime: number): void;
   /** Called for what has really happened. */
-  noticed?(notice: Notice, at: number): void;
+  reported?(event: PlannedEvent, at: number): void;
   failed?(action: Action, error: unknown): void;
 }
 
@@ -34,7 +34,7 @@ export interface ReconcilerOptions {
 }
 
 export interface Pass {
-  readonly outcome: Outcome;
+  readonly plan: Plan;
   readonly actions: readonly Action[];
   /** When to make the next pass, if nothing changes sooner. */
   readonly wakeAt: number;
@@ -55,24 +55,24 @@ export class Reconciler {
     const { store, cluster, clock, log, providerFactory, guard = UNGUARDED, observer } = options;
     this.providers = new ProviderMonitor(store, providerFactory, clock, log);
     this.#gates = new Gates(store, cluster, clock, guard);
-    this.#refusals = new Refusals(store, clock, (notice) => this.#announce(notice));
+    this.#refusals = new Refusals(store, clock, (event) => this.#announce(event));
     this.#executor = new Executor({
       ...options,
       gates: this.#gates,
       providers: this.providers,
       refusals: this.#refusals,
-      notify: (notice) => this.#announce(notice),
+      notify: (event) => this.#announce(event),
       onError: (action, error) => observer?.failed?.(action, error),
     });
   }
 
   async pass(): Promise<Pass> {
     this.#refusals.startWriting();
-    const { outcome, actions: planned, wakeAt } = this.#plan();
-    const actions = this.providers.withFreshReports(planned, outcome);
+    const { plan, actions: planned, wakeAt } = this.#plan();
+    const actions = this.providers.withFreshReports(planned, plan);
     this.#gates.planned(actions);
     await this.events.yieldTo(this.#executor.execute(actions));
-    return { outcome, actions, wakeAt: Math.min(wakeAt, this.#executor.retryAt) };
+    return { plan, actions, wakeAt: Math.min(wakeAt, this.#executor.retryAt) };
   }
 
   /** A pass that writes nothing. */
@@ -85,38 +85,36 @@ export class Reconciler {
     const { store, clock, observer } = this.options;
     this.providers.refresh();
     const start = clock.now();
-    const outcome = decide(store, start);
-    const { actions, wakeAt } = next(store, outcome);
-    observer?.planned?.(outcome, actions, clock.now() - start);
-    this.#noticeNodeChanges(outcome);
-    const isFailing = outcome.fleet.pools.some(({ answer }) => answer.outage);
-    return { outcome, actions, wakeAt: isFailing ? Math.min(wakeAt, this.providers.dueAt) : wakeAt };
+    const plan = decide(store, start);
+    const { actions, wakeAt } = next(store, plan);
+    observer?.planned?.(plan, actions, clock.now() - start);
+    this.#noticeNodeChanges(plan);
+    const isFailing = plan.pools.some(({ answer }) => answer.outage);
+    return { plan, actions, wakeAt: isFailing ? Math.min(wakeAt, this.providers.dueAt) : wakeAt };
   }
 
   /** A node that comes or goes shows that its provider's last answer is out of date. */
-  #noticeNodeChanges({ fleet }: Outcome): void {
+  #noticeNodeChanges({ pools }: Plan): void {
     const before = this.#memberships;
-    this.#memberships = new Map(
-      fleet.pools.map(({ name, members }) => [name, `${members.length}/${members.at(-1)?.node.uid}`]),
-    );
+    this.#memberships = new Map(pools.map(({ name, nodes }) => [name, `${nodes.length}/${nodes.at(-1)?.node.uid}`]));
     for (const [name, membership] of this.#memberships) {
       if (membership !== (before.get(name) ?? membership)) this.providers.invalidate(name);
     }
   }
 
-  #announce(notice: Notice): void {
+  #announce(event: PlannedEvent): void {
     const { cluster, clock, log, observer, guard = UNGUARDED } = this.options;
-    const { about, reason, message, warning } = notice;
+    const { about, reason, message, warning } = event;
     log[warning ? 'warn' : 'info']({ object: describeRef(about), reason }, message);
-    observer?.noticed?.(notice, clock.now());
+    observer?.reported?.(event, clock.now());
     const at = clock.now();
     const send = async (): Promise<void> => {
       if (!guard.mayWrite()) return;
-      await cluster.create(eventOf(notice, at)).catch((error: unknown) => {
+      await cluster.create(eventOf(event, at)).catch((error: unknown) => {
         log.debug({ error: messageOf(error) }, 'An event was not recorded');
       });
     };
-    if (notice.routine) this.events.add(send);
+    if (event.routine) this.events.add(send);
     else void send();
   }
 }

@@ -1,5 +1,5 @@
 import { SECOND } from '../api/duration.js';
-import type { Action, Notice } from '../model/action.js';
+import type { Action, PlannedEvent } from '../model/action.js';
 import type { Clock } from '../model/clock.js';
 import { ClusterError } from '../model/cluster.js';
 import { plannedKinds } from '../model/kinds.js';
@@ -35,7 +35,7 @@ export class Refusals {
   constructor(
     private readonly store: Store,
     private readonly clock: Clock,
-    private readonly notify: (notice: Notice) => void,
+    private readonly notify: (event: PlannedEvent) => void,
   ) {}
 
   /** A replica that does not write knows only what the leader reports. */

@@ -4,7 +4,7 @@ import type { ProviderRequest } from './snapshot.js';
 import type { Json, KubeObject } from './wire.js';
 
 /** Something that a person should hear of: a Kubernetes event, a log line and a count. */
-export interface Notice {
+export interface PlannedEvent {
   readonly about: Meta;
   readonly reason: string;
   readonly message: string;
@@ -16,7 +16,7 @@ export interface Notice {
 }
 
 /** One write. The actions of a pass are independent: what must follow another is left for a later pass. */
-export type Action = { readonly notices?: readonly Notice[] } & (
+export type Action = { readonly events?: readonly PlannedEvent[] } & (
   | {
       readonly type: 'Patch';
       readonly target: Meta;

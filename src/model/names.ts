@@ -37,10 +37,10 @@ export const INSTANCE_TYPE_LABEL = 'node.kubernetes.io/instance-type';
 /** Service controllers and cloud load balancer controllers take a node with this label out of their targets. */
 export const EXCLUDE_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
-export const KARPENTER_DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
+export const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 export const KARPENTER_POOL_LABEL = 'karpenter.sh/nodepool';
 export const MACHINE_DEPLOYMENT_LABEL = 'cluster.x-k8s.io/deployment-name';
-export const AUTOSCALER_NODE_HOLD = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
-export const AUTOSCALER_SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
+export const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
+export const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 export const DESCHEDULER_NO_EVICTION = 'descheduler.alpha.kubernetes.io/prefer-no-eviction';
 export const DESCHEDULER_EVICT = 'descheduler.alpha.kubernetes.io/evict';

@@ -2,7 +2,7 @@ import type { LabelSelector } from '../api/pod-spec.js';
 import { type Meta, reduceMeta } from './meta.js';
 import type { KubeObject } from './wire.js';
 
-type WireBudget = KubeObject<
+type WirePdb = KubeObject<
   {
     readonly selector?: LabelSelector;
     readonly minAvailable?: number | string;
@@ -13,7 +13,7 @@ type WireBudget = KubeObject<
 >;
 
 /** A PodDisruptionBudget. */
-export interface Budget extends Meta {
+export interface Pdb extends Meta {
   /** An absent selector matches no pod, and an empty one the whole namespace. */
   readonly selector: LabelSelector | undefined;
   readonly minAvailable: number | string | undefined;
@@ -26,8 +26,8 @@ export interface Budget extends Meta {
   readonly letsUnreadyPodsGo: boolean;
 }
 
-export function reduceBudget(object: KubeObject): Budget {
-  const { spec, status } = object as WireBudget;
+export function reducePdb(object: KubeObject): Pdb {
+  const { spec, status } = object as WirePdb;
   const desired = status?.desiredHealthy ?? 0;
   return Object.assign(reduceMeta(object, 'default'), {
     selector: spec?.selector,

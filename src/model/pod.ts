@@ -12,7 +12,7 @@ export type PodRole =
   /** Somebody's real work. */
   | 'Workload'
   /** A DaemonSet or static pod: it lives and dies with its node. */
-  | 'Resident'
+  | 'Daemon'
   | 'Reservation'
   | 'Headroom'
   /** Asks another autoscaler for a node. */
@@ -66,7 +66,7 @@ export function reducePod(pod: WirePod, interner: Interner): Pod {
 function roleOf({ owner, labels, annotations }: Pick<Meta, 'owner' | 'labels' | 'annotations'>): PodRole {
   // Other projects have per-node kinds too, which Cluster Autoscaler knows by the same two signs.
   const isDaemon = owner?.kind.startsWith('DaemonSet.') || annotations[DAEMON_POD] === 'true';
-  if (isDaemon || MIRROR_POD in annotations) return 'Resident';
+  if (isDaemon || MIRROR_POD in annotations) return 'Daemon';
   if (LAUNCH_LABEL in labels) return 'Launch';
   const placeholder = labels[PLACEHOLDER_KIND_LABEL];
   return placeholder === 'Reservation' || placeholder === 'Headroom' ? placeholder : 'Workload';
@@ -88,7 +88,7 @@ export function stuckAt({ endsAt }: Pod): number {
 }
 
 /** A pod that does not exist yet, and needs room all the same. */
-export function standIn(owner: Required<ObjectRef>, template: PodTemplate, index: number): Pod {
+export function podFromTemplate(owner: Required<ObjectRef>, template: PodTemplate, index: number): Pod {
   const { labels, annotations, shape } = template;
   return {
     kind: 'Pod',

@@ -166,12 +166,12 @@ export const recordSchema = z.object({
   ...notes.shape,
 });
 
-export type Notes = z.output<typeof notes>;
+export type RecordFields = z.output<typeof notes>;
 export type OwnershipRecord = z.output<typeof recordSchema>;
 export type Backoff = z.output<typeof backoff>;
-export type Eviction = z.output<typeof eviction>;
-export type Removal = z.output<typeof removal>;
-export type LaunchIntent = z.output<typeof launch>;
+export type EvictionRecord = z.output<typeof eviction>;
+export type RemovalRecord = z.output<typeof removal>;
+export type LaunchRecord = z.output<typeof launch>;
 export type StoredTemplate = z.output<typeof nodeTemplate>;
 
 /** Undefined for a record that is damaged or from a later release. */

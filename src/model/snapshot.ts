@@ -1,7 +1,7 @@
 import type { PolicyKind } from '../api/kinds.js';
 import { keyOf, type Meta } from './meta.js';
 import type { Node } from './node.js';
-import type { Budget } from './pdb.js';
+import type { Pdb } from './pdb.js';
 import type { Pod } from './pod.js';
 import type { Policy } from './policy.js';
 import type { PriorityClass } from './priority-class.js';
@@ -37,7 +37,7 @@ export interface Snapshot {
   readonly namespaces: ReadonlyMap<string, Meta>;
   readonly services: ReadonlyMap<string, Service>;
   readonly backends: ReadonlyMap<string, Backend>;
-  readonly budgets: ReadonlyMap<string, Budget>;
+  readonly budgets: ReadonlyMap<string, Pdb>;
   readonly priorityClasses: ReadonlyMap<string, PriorityClass>;
   readonly claims: ReadonlyMap<string, Claim>;
   readonly volumes: ReadonlyMap<string, Volume>;
@@ -56,11 +56,11 @@ export interface Snapshot {
   podsIn(namespace: string): ReadonlySet<Pod>;
   podsOwnedBy(owner: ObjectRef): ReadonlySet<Pod>;
   workloadsOwnedBy(owner: ObjectRef): ReadonlySet<Workload>;
-  budgetsIn(namespace: string): ReadonlySet<Budget>;
+  pdbsIn(namespace: string): ReadonlySet<Pdb>;
   attachmentsOn(nodeName: string): ReadonlySet<Attachment>;
   usageOf(nodeName: string): Usage;
   /** When a real pod was last seen to leave the node. */
-  lastDeparture(nodeName: string): number | undefined;
+  lastPodLeftAt(nodeName: string): number | undefined;
 }
 
 export interface RefusedWrite {

@@ -7,7 +7,7 @@ import { BACKEND_KINDS, BUILT_IN_WORKLOAD_KINDS, isCustomKind, providerKinds } f
 import { keyOf, type Meta, reduceMeta } from './meta.js';
 import { isOwnTaint } from './names.js';
 import { type Node, reduceNode, type WireNode } from './node.js';
-import { type Budget, reduceBudget } from './pdb.js';
+import { type Pdb, reducePdb } from './pdb.js';
 import { type Pod, reducePod } from './pod.js';
 import { PodIndex } from './pod-index.js';
 import type { WirePod } from './pod-shape.js';
@@ -50,7 +50,7 @@ export class Store implements Snapshot, ObjectSink {
   readonly #interner = new Interner();
   readonly #podIndex = new PodIndex();
   readonly #workloadsByOwner = new Groups<Workload>();
-  readonly #budgetsByNamespace = new Groups<Budget>();
+  readonly #budgetsByNamespace = new Groups<Pdb>();
   readonly #attachmentsByNode = new Groups<Attachment>();
   readonly #departures = new Map<string, number>();
 
@@ -80,7 +80,7 @@ export class Store implements Snapshot, ObjectSink {
     (node, change) => node.taints.some(isOwnTaint) && this.marked[change](node),
     (before, after) => before && !after && this.#departures.delete(before.name),
   ).rows;
-  readonly budgets = this.#table(['PodDisruptionBudget.policy'], reduceBudget, (budget, change) =>
+  readonly budgets = this.#table(['PodDisruptionBudget.policy'], reducePdb, (budget, change) =>
     this.#budgetsByNamespace[change](budget.namespace, budget),
   ).rows;
   readonly namespaces = this.#table(['Namespace'], reduceMeta).rows;
@@ -156,7 +156,7 @@ export class Store implements Snapshot, ObjectSink {
     return this.#workloadsByOwner.get(keyOf(owner));
   }
 
-  budgetsIn(namespace: string): ReadonlySet<Budget> {
+  pdbsIn(namespace: string): ReadonlySet<Pdb> {
     return this.#budgetsByNamespace.get(namespace);
   }
 
@@ -168,7 +168,7 @@ export class Store implements Snapshot, ObjectSink {
     return this.#podIndex.usageOf(nodeName);
   }
 
-  lastDeparture(nodeName: string): number | undefined {
+  lastPodLeftAt(nodeName: string): number | undefined {
     return this.#departures.get(nodeName);
   }
 

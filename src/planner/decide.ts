@@ -3,21 +3,21 @@ import { type Pod, stuckAt } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { admits } from '../scheduling/static-fit.js';
-import { Board } from './cluster-state/cluster-state.js';
+import { ClusterState } from './cluster-state/cluster-state.js';
 import type { Context } from './cluster-state/context.js';
-import { Drains } from './cluster-state/ongoing-removals.js';
-import { Alarm } from './core/requeue-clock.js';
+import { OngoingRemovals } from './cluster-state/ongoing-removals.js';
+import { RequeueClock } from './core/requeue-clock.js';
 import { Availability } from './disruption/availability.js';
 import { UnreadyNodes } from './disruption/blockers/unready.js';
-import { shrink } from './disruption/disrupt.js';
+import { planDisruption } from './disruption/disrupt.js';
 import { costOfPlan } from './plan/cost.js';
 import { launchesOf } from './plan/launches.js';
-import type { Outcome } from './plan/plan.js';
+import type { Plan } from './plan/plan.js';
 import { planPlaceholders } from './policies/placeholders/plan.js';
 import { planProtection } from './policies/protection/plan.js';
 import { planTurndown } from './policies/turndown/plan.js';
-import { type Fleet, surveyFleet } from './pools/build.js';
-import { grow } from './provisioning/provision.js';
+import { buildPools, type Fleet } from './pools/build.js';
+import { provision } from './provisioning/provision.js';
 import { LoadBalancers } from './shutdown/load-balancers.js';
 import { localVolumesByNode } from './storage/local-volumes.js';
 import { keepNodesForWaking } from './waking/kept-nodes.js';
@@ -34,54 +34,64 @@ export interface DecideOptions {
  * The one place that knows the precedence: protection, turndown, real pods that need room, placeholders, billing,
  * consolidation. Each step sees what those before it have claimed.
  */
-export function decide(snapshot: Snapshot, now: number, { assumeProviders = false }: DecideOptions = {}): Outcome {
-  const alarm = new Alarm(now);
-  const protection = planProtection(snapshot, alarm);
-  const turndown = planTurndown(snapshot, alarm, protection);
-  const fleet = surveyFleet({ snapshot, alarm, turndown, assumeProviders });
+export function decide(snapshot: Snapshot, now: number, { assumeProviders = false }: DecideOptions = {}): Plan {
+  const clock = new RequeueClock(now);
+  const protection = planProtection(snapshot, clock);
+  const turndown = planTurndown(snapshot, clock, protection);
+  const fleet = buildPools({ snapshot, clock, turndown, assumeProviders });
   const placeholders = planPlaceholders(
     snapshot,
-    alarm,
+    clock,
     (policy, shape) => runsOnlyOnPoolsThatAreDown(shape, fleet) && !turndown.keepsAlive(policy),
   );
 
-  const vanishing = new Set([...turndown.sleepingPods, ...placeholders.surplusPods, ...passingPods(snapshot, alarm)]);
-  const board = new Board(snapshot, fleet);
-  for (const pod of vanishing) board.trial.unbind(pod);
-  const keptForWaking = keepNodesForWaking(turndown.rulings, fleet, board, snapshot);
+  const endingPods = new Set([...turndown.sleepingPods, ...placeholders.surplusPods, ...passingPods(snapshot, clock)]);
+  const cluster = new ClusterState(snapshot, fleet);
+  for (const pod of endingPods) cluster.scheduler.unbind(pod);
+  const keptForWaking = keepNodesForWaking(turndown.decisions, fleet, cluster, snapshot);
   const localVolumes = localVolumesByNode(snapshot);
   const loadBalancers = new LoadBalancers(snapshot);
-  const drains = new Drains(snapshot, fleet);
-  const concerns = { protection, turndown, placeholders, fleet, drains, keptForWaking, loadBalancers, localVolumes };
+  const removals = new OngoingRemovals(snapshot, fleet);
+  const concerns = { protection, turndown, placeholders, fleet, removals, keptForWaking, loadBalancers, localVolumes };
   const availability = new Availability(snapshot);
-  const unready = new UnreadyNodes(fleet, alarm);
-  const context: Context = { snapshot, alarm, availability, board, vanishing, assumeProviders, unready, ...concerns };
+  const unready = new UnreadyNodes(fleet, clock);
+  const context: Context = {
+    snapshot,
+    clock,
+    availability,
+    cluster,
+    endingPods,
+    assumeProviders,
+    unready,
+    ...concerns,
+  };
 
-  const growth = grow(context);
-  const { nodes, wave, saved } = shrink(context, growth);
+  const provisioning = provision(context);
+  const { nodes, evictionBatch, saved } = planDisruption(context, provisioning);
   return {
     at: now,
-    wakeAt: alarm.next,
+    wakeAt: clock.next,
     nodes,
-    launches: launchesOf(board, growth, nodes),
-    unserved: growth.unserved,
-    wave,
+    launches: launchesOf(cluster, provisioning, nodes),
+    unserved: provisioning.unserved,
+    evictionBatch,
     saved,
-    hourlyCost: costOfPlan(board, fleet, nodes),
+    hourlyCost: costOfPlan(cluster, fleet, nodes),
     ...concerns,
+    ...fleet,
   };
 }
 
-function passingPods(snapshot: Snapshot, alarm: Alarm): Pod[] {
+function passingPods(snapshot: Snapshot, clock: RequeueClock): Pod[] {
   const ending = [...snapshot.terminatingPods].filter(
-    (pod) => alarm.reached((pod.endsAt ?? 0) - BOOT_TIME) && !alarm.reached(stuckAt(pod)),
+    (pod) => clock.reachedOrRequeue((pod.endsAt ?? 0) - BOOT_TIME) && !clock.reachedOrRequeue(stuckAt(pod)),
   );
   return [...ending, ...[...snapshot.podsIn(snapshot.settings.namespace)].filter((pod) => pod.role === 'Launch')];
 }
 
 function runsOnlyOnPoolsThatAreDown(shape: PodShape, { pools }: Fleet): boolean {
   const homes = pools.filter(
-    ({ template, members }) => (template && admits(shape, template)) || members.some(({ node }) => admits(shape, node)),
+    ({ template, nodes }) => (template && admits(shape, template)) || nodes.some(({ node }) => admits(shape, node)),
   );
   return homes.length > 0 && homes.every(({ phase }) => phase === 'Down' || phase === 'Paused');
 }

@@ -1,16 +1,16 @@
 import type { Action } from '../model/action.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { Alarm } from './core/requeue-clock.js';
-import { Wants } from './desired/desired-state.js';
+import { RequeueClock } from './core/requeue-clock.js';
+import { DesiredState } from './desired/desired-state.js';
 import { diff } from './desired/diff.js';
-import { wantEvictions } from './lifecycle/evictions.js';
-import { wantNodes } from './lifecycle/nodes.js';
+import { declareEvictions } from './lifecycle/evictions.js';
+import { declareNodes } from './lifecycle/nodes.js';
 import { poolStatus } from './lifecycle/pool-status.js';
-import { wantPool } from './lifecycle/pools.js';
-import type { Outcome } from './plan/plan.js';
-import { wantPlaceholders } from './policies/placeholders/desired.js';
-import { wantProtection } from './policies/protection/desired.js';
-import { wantTurndown } from './policies/turndown/desired.js';
+import { declarePool } from './lifecycle/pools.js';
+import type { Plan } from './plan/plan.js';
+import { declarePlaceholders } from './policies/placeholders/desired.js';
+import { declareProtection } from './policies/protection/desired.js';
+import { declareTurndown } from './policies/turndown/desired.js';
 import { keepsSleepersWaiting } from './pools/turndown-state.js';
 import { wakingFirst } from './waking/head-start.js';
 
@@ -21,24 +21,24 @@ export interface Steps {
 }
 
 /** Paces an outcome into the writes that are due now, given the budgets and the work in flight. */
-export function next(snapshot: Snapshot, outcome: Outcome): Steps {
-  const alarm = new Alarm(outcome.at);
-  const wants = new Wants();
-  const { pools } = outcome.fleet;
+export function next(snapshot: Snapshot, plan: Plan): Steps {
+  const clock = new RequeueClock(plan.at);
+  const desired = new DesiredState();
+  const { pools } = plan.fleet;
 
-  wantProtection(wants, snapshot, outcome.protection);
-  const boundsPending = pools.some((pool) => keepsSleepersWaiting(pool, alarm));
-  wantTurndown(wants, snapshot, outcome.turndown, alarm, boundsPending, wakingFirst(outcome, snapshot, alarm));
-  wantPlaceholders(wants, snapshot, outcome.placeholders);
-  wantNodes(wants, snapshot, outcome, alarm);
-  wantEvictions(wants, snapshot, outcome);
+  declareProtection(desired, snapshot, plan.protection);
+  const boundsPending = pools.some((pool) => keepsSleepersWaiting(pool, clock));
+  declareTurndown(desired, snapshot, plan.turndown, clock, boundsPending, wakingFirst(plan, snapshot, clock));
+  declarePlaceholders(desired, snapshot, plan.placeholders);
+  declareNodes(desired, snapshot, plan, clock);
+  declareEvictions(desired, snapshot, plan);
   for (const pool of pools) {
-    wantPool(wants, snapshot, pool, outcome, alarm);
-    wants.status(pool.policy, poolStatus(pool, outcome));
+    declarePool(desired, snapshot, pool, plan, clock);
+    desired.status(pool.policy, poolStatus(pool, plan));
   }
   // Without a valid spec there is no provider to undo anything through, so what was saved must not be lost.
   for (const policy of snapshot.policies.PoolPolicy.values()) {
-    if (!policy.spec && (!policy.deleting || policy.record?.beforeTurndown)) wants.leave(policy);
+    if (!policy.spec && (!policy.deleting || policy.record?.beforeTurndown)) desired.leave(policy);
   }
-  return { actions: diff(snapshot, wants, alarm.now), wakeAt: Math.min(alarm.next, outcome.wakeAt) };
+  return { actions: diff(snapshot, desired, clock.now), wakeAt: Math.min(clock.next, plan.wakeAt) };
 }

@@ -2,7 +2,7 @@ import { memo } from '../model/memo.js';
 import type { Pod } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';
 import type { Labels } from '../model/wire.js';
-import type { Layout, TrialNode } from './layout.js';
+import type { Layout, NodeInfo } from './layout.js';
 import { PodFinder } from './pod-finder.js';
 import { affinityQuery, type PodQuery, QueryIndex } from './pod-query.js';
 import { type DomainTally, Tally, Topology } from './tally.js';
@@ -15,7 +15,7 @@ export interface NodeFilter {
   /** Equal for filters that pass the same nodes. */
   readonly key: string;
   readonly readsTaints: boolean;
-  passes(node: TrialNode): boolean;
+  passes(node: NodeInfo): boolean;
 }
 
 const EVERY_NODE: NodeFilter = { key: '', readsTaints: false, passes: () => true };
@@ -90,7 +90,7 @@ export class Census {
   }
 
   /** To be called before the layout changes, since a count that starts now must start from the old state. */
-  podWillMove(pod: Pod, from: TrialNode | undefined, to: TrialNode | undefined): void {
+  podWillMove(pod: Pod, from: NodeInfo | undefined, to: NodeInfo | undefined): void {
     const isGuest = pod.nodeName === undefined && !this.layout.snapshot.pendingPods.has(pod);
     if (isGuest) this.#finder.addGuest(pod);
     for (const { tally } of this.#talliesByPod.matching(pod)) shift(tally, from, to);
@@ -103,11 +103,11 @@ export class Census {
   }
 
   /** For a node with no pods on it. */
-  countNode(node: TrialNode, change: 1 | -1): void {
+  countNode(node: NodeInfo, change: 1 | -1): void {
     for (const topology of this.#topologies.values()) topology.countNode(node, change);
   }
 
-  whileRetainting(node: TrialNode, change: () => void): void {
+  whileRetainting(node: NodeInfo, change: () => void): void {
     for (const topology of this.#topologiesByTaint) topology.countNode(node, -1);
     change();
     for (const topology of this.#topologiesByTaint) {
@@ -145,7 +145,7 @@ export class Census {
   }
 }
 
-function shift(tally: Tally, from: TrialNode | undefined, to: TrialNode | undefined): void {
+function shift(tally: Tally, from: NodeInfo | undefined, to: NodeInfo | undefined): void {
   if (from) tally.add(from, -1);
   if (to) tally.add(to, 1);
 }

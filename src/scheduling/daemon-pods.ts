@@ -2,9 +2,9 @@ import type { Toleration } from '../api/pod-spec.js';
 import { hasLabels } from '../model/label-selector.js';
 import { keyOf } from '../model/meta.js';
 import type { Node } from '../model/node.js';
-import { type Pod, standIn } from '../model/pod.js';
+import { type Pod, podFromTemplate } from '../model/pod.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { NodeTemplate, TrialNode } from './layout.js';
+import type { NodeInfo, NodeTemplate } from './layout.js';
 import { barringTaint, selects } from './static-fit.js';
 
 /** What the DaemonSet controller adds to every pod that it makes. */
@@ -27,17 +27,17 @@ export function modelFor({ labels, allocatable }: NodeTemplate, snapshot: Snapsh
 }
 
 /** The pods that a new node would run before any other. */
-export function residentsOf(node: TrialNode, model: Node | undefined, snapshot: Snapshot): Pod[] {
+export function daemonPodsOf(node: NodeInfo, model: Node | undefined, snapshot: Snapshot): Pod[] {
   const residents: Pod[] = [];
   for (const daemonSet of snapshot.daemonSets) {
     const { template } = daemonSet;
     if (!template || daemonSet.deleting || !selects(template.shape, node)) continue;
     if (barringTaint([...template.shape.tolerations, ...DAEMON_TOLERATIONS], node.taints)) continue;
-    residents.push(standIn(daemonSet, template, 0));
+    residents.push(podFromTemplate(daemonSet, template, 0));
   }
   // Static pods have no template, and a dump may hold a DaemonSet's pods without the DaemonSet.
   for (const pod of model ? snapshot.podsOn(model.name) : []) {
-    if (pod.role !== 'Resident' || pod.deleting) continue;
+    if (pod.role !== 'Daemon' || pod.deleting) continue;
     if (!(pod.owner && snapshot.workloads.has(keyOf(pod.owner))))
       residents.push({ ...pod, uid: '', nodeName: undefined });
   }

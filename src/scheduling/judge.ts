@@ -2,7 +2,7 @@ import { memo } from '../model/memo.js';
 import type { Pod } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';
 import { type Census, PerReplicaSet } from './census.js';
-import type { Layout, TrialNode } from './layout.js';
+import type { Layout, NodeInfo } from './layout.js';
 import { portRefusal, resourceRefusal, staticRefusal } from './node-fit.js';
 import { type AffinityRules, affinityRefusal, affinityRules, repulsionRefusal } from './pod-affinity.js';
 import { mountsClaims, volumesOf } from './pod-volumes.js';
@@ -21,7 +21,7 @@ interface TopologyRules {
 
 const NO_RULES: TopologyRules = { affinity: undefined, hardSpread: [], softSpread: undefined };
 
-export type Filter = (node: TrialNode) => Refusal | undefined;
+export type Filter = (node: NodeInfo) => Refusal | undefined;
 
 /** Gathers the scheduler's filters and preferences for a pod that is on no node. */
 export class Judge {

@@ -11,7 +11,7 @@ export interface NodeTemplate {
   readonly allocatable: Resources;
 }
 
-export interface TrialNode extends NodeTemplate {
+export interface NodeInfo extends NodeTemplate {
   readonly name: string;
   readonly usage: Usage;
   /** Undefined for a node that exists only in the trial. */
@@ -19,7 +19,7 @@ export interface TrialNode extends NodeTemplate {
 }
 
 /** A trial node as the layout alone may see it. */
-interface Slot extends TrialNode {
+interface Slot extends NodeInfo {
   taints: readonly Taint[];
   allocatable: Resources;
   usage: Usage;
@@ -31,9 +31,9 @@ interface Slot extends TrialNode {
 
 /** Which pod is on which node, kept as the difference from a snapshot so that making one costs nothing per pod. */
 export class Layout {
-  readonly nodes = new Map<string, TrialNode>();
+  readonly nodes = new Map<string, NodeInfo>();
   /** Null for a pod that has been taken off its node. */
-  readonly #moved = new Map<Pod, TrialNode | null>();
+  readonly #moved = new Map<Pod, NodeInfo | null>();
 
   constructor(readonly snapshot: Snapshot) {
     for (const node of snapshot.nodes.values()) {
@@ -41,37 +41,37 @@ export class Layout {
     }
   }
 
-  add(name: string, template: NodeTemplate, model: Node | undefined): TrialNode {
+  add(name: string, template: NodeTemplate, model: Node | undefined): NodeInfo {
     const node = slotOf(name, template, NO_USAGE, undefined, model);
     this.nodes.set(name, node);
     return node;
   }
 
-  modelOf(node: TrialNode): Node | undefined {
+  modelOf(node: NodeInfo): Node | undefined {
     return (node as Slot).model;
   }
 
-  setTaints(node: TrialNode, taints: readonly Taint[]): void {
+  setTaints(node: NodeInfo, taints: readonly Taint[]): void {
     (node as Slot).taints = taints;
   }
 
-  setAllocatable(node: TrialNode, allocatable: Resources): void {
+  setAllocatable(node: NodeInfo, allocatable: Resources): void {
     (node as Slot).allocatable = allocatable;
   }
 
-  nodeOf(pod: Pod): TrialNode | undefined {
+  nodeOf(pod: Pod): NodeInfo | undefined {
     const moved = this.#moved.get(pod);
     if (moved !== undefined) return moved ?? undefined;
     return pod.nodeName === undefined || pod.finished ? undefined : this.nodes.get(pod.nodeName);
   }
 
-  podsOn(node: TrialNode): Pod[] {
+  podsOn(node: NodeInfo): Pod[] {
     const pods = [...((node as Slot).arrivals ?? [])];
     for (const pod of this.snapshot.podsOn(node.name)) if (!this.#moved.has(pod)) pods.push(pod);
     return pods;
   }
 
-  move(pod: Pod, from: TrialNode | undefined, to: TrialNode | undefined): void {
+  move(pod: Pod, from: NodeInfo | undefined, to: NodeInfo | undefined): void {
     const [source, target] = [from, to] as (Slot | undefined)[];
     if (source) {
       source.usage = addUsage(source.usage, pod.shape.requests, -1);

@@ -3,13 +3,13 @@ import type { Taint } from '../api/pod-spec.js';
 import type { HostPort, PodShape } from '../model/pod-shape.js';
 import type { Resources } from '../model/resources.js';
 import { qualifiedName } from '../model/wire.js';
-import type { Layout, TrialNode } from './layout.js';
+import type { Layout, NodeInfo } from './layout.js';
 import type { Refusal } from './refusal.js';
 import { barringTaint, selects, tolerates } from './static-fit.js';
 
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
-export function staticRefusal(shape: PodShape, node: TrialNode): Refusal | undefined {
+export function staticRefusal(shape: PodShape, node: NodeInfo): Refusal | undefined {
   if (node.real?.cordoned && !tolerates(shape.tolerations, CORDON)) return { code: 'Cordoned' };
   const taint = barringTaint(shape.tolerations, node.taints);
   if (taint) return { code: 'Taint', taint };
@@ -21,7 +21,7 @@ export function staticRefusal(shape: PodShape, node: TrialNode): Refusal | undef
 /** A resource of which the node has too little. One that the pod does not request may be overdrawn already. */
 export function shortResource(
   requests: Resources,
-  { allocatable, usage }: Pick<TrialNode, 'allocatable' | 'usage'>,
+  { allocatable, usage }: Pick<NodeInfo, 'allocatable' | 'usage'>,
 ): string | undefined {
   if (requests.cpu > 0 && requests.cpu > allocatable.cpu - usage.cpu) return 'cpu';
   if (requests.memory > 0 && requests.memory > allocatable.memory - usage.memory) return 'memory';
@@ -32,7 +32,7 @@ export function shortResource(
   return undefined;
 }
 
-export function resourceRefusal(requests: Resources, node: TrialNode): Refusal | undefined {
+export function resourceRefusal(requests: Resources, node: NodeInfo): Refusal | undefined {
   const resource = shortResource(requests, node);
   if (resource === undefined) return undefined;
   const free = amountOf(node.allocatable, resource) - amountOf(node.usage, resource);
@@ -43,7 +43,7 @@ function amountOf(resources: Resources, name: string): number {
   return name === 'cpu' || name === 'memory' || name === 'pods' ? resources[name] : (resources.others[name] ?? 0);
 }
 
-export function portRefusal({ hostPorts }: PodShape, node: TrialNode, layout: Layout): Refusal | undefined {
+export function portRefusal({ hostPorts }: PodShape, node: NodeInfo, layout: Layout): Refusal | undefined {
   if (hostPorts.length === 0) return undefined;
   for (const pod of layout.podsOn(node)) {
     const taken = pod.shape.hostPorts.find((held) => hostPorts.some((wanted) => collide(held, wanted)));

@@ -5,13 +5,13 @@
 import type { Pod } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { TrialNode } from './layout.js';
+import type { NodeInfo } from './layout.js';
 import type { Refusal } from './refusal.js';
 
 export const PLATFORM_LABELS = ['kubernetes.io/os', 'kubernetes.io/arch'] as const;
 
 /** Undefined for a pod that has not run anywhere yet, since nothing is known of its images. */
-export function platformRefusal(pod: Pod, node: TrialNode, snapshot: Snapshot): Refusal | undefined {
+export function platformRefusal(pod: Pod, node: NodeInfo, snapshot: Snapshot): Refusal | undefined {
   const home = pod.nodeName === undefined ? undefined : snapshot.nodes.get(pod.nodeName);
   if (!home) return undefined;
   for (const key of PLATFORM_LABELS) {

@@ -2,7 +2,7 @@ import type { PodAffinityTerm } from '../api/pod-spec.js';
 import type { Pod } from '../model/pod.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Census, Repulsion } from './census.js';
-import type { TrialNode } from './layout.js';
+import type { NodeInfo } from './layout.js';
 import { affinityQuery, intersection } from './pod-query.js';
 import type { Refusal } from './refusal.js';
 import type { DomainTally } from './tally.js';
@@ -38,7 +38,7 @@ export function affinityRules(pod: Pod, census: Census, snapshot: Snapshot): Aff
   };
 }
 
-export function affinityRefusal({ beside, mayBeFirst, awayFrom }: AffinityRules, node: TrialNode): Refusal | undefined {
+export function affinityRefusal({ beside, mayBeFirst, awayFrom }: AffinityRules, node: NodeInfo): Refusal | undefined {
   for (const pods of beside) {
     const count = pods.around(node);
     if (count === undefined) return { code: 'MissingTopology', topologyKey: pods.topology.key };
@@ -51,7 +51,7 @@ export function affinityRefusal({ beside, mayBeFirst, awayFrom }: AffinityRules,
   return undefined;
 }
 
-export function repulsionRefusal(repulsions: readonly Repulsion[], node: TrialNode): Refusal | undefined {
+export function repulsionRefusal(repulsions: readonly Repulsion[], node: NodeInfo): Refusal | undefined {
   for (const { domains } of repulsions) {
     if (domains.around(node)) return { code: 'Repelled', topologyKey: domains.topology.key };
   }

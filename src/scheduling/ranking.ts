@@ -1,6 +1,6 @@
 import { memo } from '../model/memo.js';
 import type { PodShape } from '../model/pod-shape.js';
-import type { TrialNode } from './layout.js';
+import type { NodeInfo } from './layout.js';
 import { shortResource, staticRefusal } from './node-fit.js';
 import { roughScore } from './score.js';
 
@@ -18,7 +18,7 @@ class Ranking {
 
   constructor(
     private readonly shape: PodShape,
-    private readonly nodes: readonly TrialNode[],
+    private readonly nodes: readonly NodeInfo[],
   ) {
     this.#firstLeaf = 2 ** Math.ceil(Math.log2(nodes.length));
     this.#tree = new Int32Array(2 * this.#firstLeaf).fill(UNFIT);
@@ -31,14 +31,14 @@ class Ranking {
     for (let entry = this.#firstLeaf - 1; entry > 0; entry--) this.#settle(entry);
   }
 
-  rescore(node: TrialNode, position: number): void {
+  rescore(node: NodeInfo, position: number): void {
     const leaf = this.#firstLeaf + position;
     this.#tree[leaf] = this.#score(node);
     for (let entry = leaf >> 1; entry > 0; entry >>= 1) this.#settle(entry);
   }
 
   /** The best `count` nodes that pass, best first. */
-  best(count: number, passes: (node: TrialNode) => boolean): TrialNode[] {
+  best(count: number, passes: (node: NodeInfo) => boolean): NodeInfo[] {
     const leaves: number[] = [];
     const waiting = [1];
     let toBeat = UNFIT;
@@ -57,7 +57,7 @@ class Ranking {
     return leaves.map((leaf) => this.#nodeAt(leaf));
   }
 
-  #score(node: TrialNode): number {
+  #score(node: NodeInfo): number {
     const { shape } = this;
     return shortResource(shape.requests, node) || staticRefusal(shape, node) ? UNFIT : roughScore(shape, node);
   }
@@ -70,33 +70,33 @@ class Ranking {
     return this.#tree[entry] ?? UNFIT;
   }
 
-  #nodeAt(leaf: number): TrialNode {
-    return this.nodes[leaf - this.#firstLeaf] as TrialNode;
+  #nodeAt(leaf: number): NodeInfo {
+    return this.nodes[leaf - this.#firstLeaf] as NodeInfo;
   }
 }
 
 interface NodeList {
-  readonly positions: ReadonlyMap<TrialNode, number>;
+  readonly positions: ReadonlyMap<NodeInfo, number>;
   readonly rankings: Map<string, Ranking>;
 }
 
 /** Finds the few most promising of many nodes. Its rankings catch up with the changes when they are next used. */
 export class Shortlister {
-  readonly #lists = new WeakMap<readonly TrialNode[], NodeList>();
+  readonly #lists = new WeakMap<readonly NodeInfo[], NodeList>();
   readonly #keys = new Map<PodShape, string>();
-  readonly #recentChanges: TrialNode[] = [];
+  readonly #recentChanges: NodeInfo[] = [];
   #changes = 0;
 
-  nodeChanged(node: TrialNode): void {
+  nodeChanged(node: NodeInfo): void {
     this.#recentChanges[this.#changes++ % CHANGES_KEPT] = node;
   }
 
   shortlist(
     shape: PodShape,
-    among: readonly TrialNode[],
+    among: readonly NodeInfo[],
     count: number,
-    passes: (node: TrialNode) => boolean,
-  ): TrialNode[] {
+    passes: (node: NodeInfo) => boolean,
+  ): NodeInfo[] {
     const { positions, rankings } = memo(this.#lists, among, () => ({
       positions: new Map(among.map((node, position) => [node, position])),
       rankings: new Map(),
@@ -108,7 +108,7 @@ export class Shortlister {
       ranking.rescoreAll();
     } else {
       for (let change = ranking.seen; change < this.#changes; change++) {
-        const node = this.#recentChanges[change % CHANGES_KEPT] as TrialNode;
+        const node = this.#recentChanges[change % CHANGES_KEPT] as NodeInfo;
         const position = positions.get(node);
         if (position !== undefined) ranking.rescore(node, position);
       }

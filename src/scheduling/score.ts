@@ -2,7 +2,7 @@
 import { HOSTNAME_LABEL } from '../model/names.js';
 import type { PodShape } from '../model/pod-shape.js';
 import type { Usage } from '../model/resources.js';
-import type { TrialNode } from './layout.js';
+import type { NodeInfo } from './layout.js';
 import type { AffinityRules } from './pod-affinity.js';
 import type { SpreadRule } from './spread.js';
 import { matchesTerm, tolerates } from './static-fit.js';
@@ -20,7 +20,7 @@ export interface Wishes {
 }
 
 /** The best of the feasible nodes. The scheduler breaks ties at random, and we by order. */
-export function preferred(shape: PodShape, wishes: Wishes, nodes: readonly TrialNode[]): TrialNode | undefined {
+export function preferred(shape: PodShape, wishes: Wishes, nodes: readonly NodeInfo[]): NodeInfo | undefined {
   if (nodes.length <= 1) return nodes[0];
   const scores = nodes.map((node) => resourceScore(shape.requests, node));
   addScaled(
@@ -40,13 +40,13 @@ export function preferred(shape: PodShape, wishes: Wishes, nodes: readonly Trial
 }
 
 /** The score as far as one node can tell it, without the scaling against the others. */
-export function roughScore(shape: PodShape, node: TrialNode): number {
+export function roughScore(shape: PodShape, node: NodeInfo): number {
   const taints = WEIGHTS.taints * FULL * Math.max(0, SOFT_TAINTS_TOLD_APART - softTaints(shape, node));
   return resourceScore(shape.requests, node) + taints + WEIGHTS.nodeAffinity * affinityWeight(shape, node);
 }
 
 /** Least allocated, plus the balance between CPU and memory. */
-function resourceScore(requests: Usage, { allocatable, usage }: TrialNode): number {
+function resourceScore(requests: Usage, { allocatable, usage }: NodeInfo): number {
   const cpuLeft = percentLeft(usage.scoredCpu + requests.scoredCpu, allocatable.cpu);
   const memoryLeft = percentLeft(usage.scoredMemory + requests.scoredMemory, allocatable.memory);
   const leastAllocated = Math.floor((cpuLeft + memoryLeft) / 2);
@@ -64,18 +64,18 @@ function share(used: number, capacity: number): number {
   return used >= capacity ? 1 : used / capacity;
 }
 
-function softTaints({ tolerations }: PodShape, { taints }: TrialNode): number {
+function softTaints({ tolerations }: PodShape, { taints }: NodeInfo): number {
   let count = 0;
   for (const taint of taints) if (taint.effect === 'PreferNoSchedule' && !tolerates(tolerations, taint)) count++;
   return count;
 }
 
-function affinityWeight({ affinity }: PodShape, node: TrialNode): number {
+function affinityWeight({ affinity }: PodShape, node: NodeInfo): number {
   const terms = affinity?.nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution;
   return terms?.reduce((sum, { weight, preference }) => sum + (matchesTerm(preference, node) ? weight : 0), 0) ?? 0;
 }
 
-function addNeighbours(scores: number[], wishes: Wishes['neighbours'], nodes: readonly TrialNode[]): void {
+function addNeighbours(scores: number[], wishes: Wishes['neighbours'], nodes: readonly NodeInfo[]): void {
   const sums = nodes.map((node) =>
     wishes.reduce((sum, { weight, pods }) => sum + weight * (pods.around(node) ?? 0), 0),
   );
@@ -87,8 +87,8 @@ function addNeighbours(scores: number[], wishes: Wishes['neighbours'], nodes: re
   );
 }
 
-function addSpread(scores: number[], { spread, needsEveryKey }: Wishes, nodes: readonly TrialNode[]): void {
-  const hasEveryKey = (node: TrialNode): boolean => spread.every(({ pods }) => pods.around(node) !== undefined);
+function addSpread(scores: number[], { spread, needsEveryKey }: Wishes, nodes: readonly NodeInfo[]): void {
+  const hasEveryKey = (node: NodeInfo): boolean => spread.every(({ pods }) => pods.around(node) !== undefined);
   const scored = needsEveryKey ? nodes.filter(hasEveryKey) : nodes;
   const crowding = scored.map(() => 0);
   for (const { pods, maxSkew } of spread) {

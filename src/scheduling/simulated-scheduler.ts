@@ -4,16 +4,16 @@ import type { Pod } from '../model/pod.js';
 import type { Resources } from '../model/resources.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { Census } from './census.js';
-import { modelFor, residentsOf } from './daemon-pods.js';
+import { daemonPodsOf, modelFor } from './daemon-pods.js';
 import { Judge } from './judge.js';
-import { Layout, type NodeTemplate, type TrialNode } from './layout.js';
+import { Layout, type NodeInfo, type NodeTemplate } from './layout.js';
 import { shortResource } from './node-fit.js';
 import { platformRefusal } from './platform.js';
 import { Shortlister } from './ranking.js';
 import type { Refusal } from './refusal.js';
 import { preferred } from './score.js';
 
-export type { NodeTemplate, TrialNode } from './layout.js';
+export type { NodeInfo, NodeTemplate } from './layout.js';
 
 /** Up to this many nodes the scheduler scores them all. Past it, it samples, and no prediction can be exact. */
 const SCORED_IN_FULL = 100;
@@ -24,8 +24,8 @@ const SHORTLIST = 4;
  * A cluster in which to try moves and take them back. It reads the snapshot lazily, so it must not outlive a change
  * to it. Whether a node is ready is left to the caller.
  */
-export class TrialCluster {
-  readonly nodes: ReadonlyMap<string, TrialNode>;
+export class SimulatedScheduler {
+  readonly nodes: ReadonlyMap<string, NodeInfo>;
   readonly #layout: Layout;
   readonly #census: Census;
   readonly #judge: Judge;
@@ -40,7 +40,7 @@ export class TrialCluster {
   }
 
   /** The node comes with its own hostname label, and with the DaemonSet pods that would run on it. */
-  addNode(name: string, template: NodeTemplate): TrialNode {
+  addNode(name: string, template: NodeTemplate): NodeInfo {
     if (this.nodes.has(name)) throw new Error(`The trial cluster already has a node named ${name}`);
     const { snapshot } = this.#layout;
     const model = modelFor(template, snapshot);
@@ -51,24 +51,24 @@ export class TrialCluster {
       this.#census.countNode(node, -1);
       this.#layout.nodes.delete(name);
     });
-    for (const resident of residentsOf(node, model, snapshot)) this.bind(resident, node);
+    for (const resident of daemonPodsOf(node, model, snapshot)) this.bind(resident, node);
     return node;
   }
 
-  setTaints(node: TrialNode, taints: readonly Taint[]): void {
+  setTaints(node: NodeInfo, taints: readonly Taint[]): void {
     const before = node.taints;
     this.#retaint(node, taints);
     this.#undo.push(() => this.#retaint(node, before));
   }
 
   /** Counts on extended resources that the node has yet to register. Call it before any pod is placed. */
-  expectDevices(node: TrialNode, devices: Resources['others']): void {
+  expectDevices(node: NodeInfo, devices: Resources['others']): void {
     const { allocatable } = node;
     this.#layout.setAllocatable(node, { ...allocatable, others: { ...allocatable.others, ...devices } });
   }
 
   /** Takes the pod from wherever it is, and does not check that it fits. */
-  bind(pod: Pod, node: TrialNode): void {
+  bind(pod: Pod, node: NodeInfo): void {
     this.#relocate(pod, node);
   }
 
@@ -76,11 +76,11 @@ export class TrialCluster {
     this.#relocate(pod, undefined);
   }
 
-  nodeOf(pod: Pod): TrialNode | undefined {
+  nodeOf(pod: Pod): NodeInfo | undefined {
     return this.#layout.nodeOf(pod);
   }
 
-  podsOn(node: TrialNode): Pod[] {
+  podsOn(node: NodeInfo): Pod[] {
     return this.#layout.podsOn(node);
   }
 
@@ -93,7 +93,7 @@ export class TrialCluster {
   }
 
   /** Why the scheduler would not put the pod there if it were pending, or why it might not run there. */
-  refusal(pod: Pod, node: TrialNode): Refusal | undefined {
+  refusal(pod: Pod, node: NodeInfo): Refusal | undefined {
     return (
       this.#asPending(pod, () => this.#judge.blanketRefusal(pod) ?? this.#judge.filterFor(pod)(node)) ??
       platformRefusal(pod, node, this.#layout.snapshot)
@@ -104,12 +104,12 @@ export class TrialCluster {
    * The node that the scheduler would pick for the pod, if it were pending. Long lists are indexed by their identity,
    * so pass the same array again and never change it.
    */
-  choose(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
+  choose(pod: Pod, among: readonly NodeInfo[]): NodeInfo | undefined {
     return this.#asPending(pod, () => this.#pick(pod, among));
   }
 
   /** Moves the pod to the node that `choose` gives. When there is none, or it might not run there, the pod stays. */
-  place(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
+  place(pod: Pod, among: readonly NodeInfo[]): NodeInfo | undefined {
     const from = this.nodeOf(pod);
     if (from) this.#move(pod, from, undefined);
     const choice = this.#pick(pod, among);
@@ -120,11 +120,11 @@ export class TrialCluster {
     return node;
   }
 
-  #pick(pod: Pod, among: readonly TrialNode[]): TrialNode | undefined {
+  #pick(pod: Pod, among: readonly NodeInfo[]): NodeInfo | undefined {
     if (this.#judge.blanketRefusal(pod)) return undefined;
     const { shape } = pod;
     const filter = this.#judge.filterFor(pod);
-    const fits = (node: TrialNode): boolean => !shortResource(shape.requests, node) && !filter(node);
+    const fits = (node: NodeInfo): boolean => !shortResource(shape.requests, node) && !filter(node);
     if (among.length <= SCORED_IN_FULL) {
       const feasible = among.filter(fits);
       return feasible.length > 1 ? preferred(shape, this.#judge.wishesOf(pod, true), feasible) : feasible[0];
@@ -144,21 +144,21 @@ export class TrialCluster {
     return answer;
   }
 
-  #relocate(pod: Pod, to: TrialNode | undefined): void {
+  #relocate(pod: Pod, to: NodeInfo | undefined): void {
     const from = this.nodeOf(pod);
     if (from === to) return;
     this.#move(pod, from, to);
     this.#undo.push(() => this.#move(pod, to, from));
   }
 
-  #move(pod: Pod, from: TrialNode | undefined, to: TrialNode | undefined): void {
+  #move(pod: Pod, from: NodeInfo | undefined, to: NodeInfo | undefined): void {
     this.#census.podWillMove(pod, from, to);
     this.#layout.move(pod, from, to);
     if (from) this.#shortlister.nodeChanged(from);
     if (to) this.#shortlister.nodeChanged(to);
   }
 
-  #retaint(node: TrialNode, taints: readonly Taint[]): void {
+  #retaint(node: NodeInfo, taints: readonly Taint[]): void {
     this.#census.whileRetainting(node, () => this.#layout.setTaints(node, taints));
     this.#shortlister.nodeChanged(node);
   }

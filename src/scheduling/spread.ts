@@ -4,7 +4,7 @@ import { HOSTNAME_LABEL, ZONE_LABEL } from '../model/names.js';
 import type { Pod } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';
 import type { Census, NodeFilter } from './census.js';
-import type { TrialNode } from './layout.js';
+import type { NodeInfo } from './layout.js';
 import { spreadQuery } from './pod-query.js';
 import type { Refusal } from './refusal.js';
 import { barringTaint, selects } from './static-fit.js';
@@ -51,7 +51,7 @@ export class DefaultSpread {
   }
 }
 
-export function spreadRefusal(rules: readonly SpreadRule[], node: TrialNode): Refusal | undefined {
+export function spreadRefusal(rules: readonly SpreadRule[], node: NodeInfo): Refusal | undefined {
   for (const { pods, maxSkew, minDomains, self } of rules) {
     const { topology } = pods;
     const count = pods.around(node);

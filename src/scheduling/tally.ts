@@ -1,5 +1,5 @@
 import { labelOf } from '../model/label-selector.js';
-import type { TrialNode } from './layout.js';
+import type { NodeInfo } from './layout.js';
 
 /** How one topology key divides the nodes that count. */
 export class Topology {
@@ -9,11 +9,11 @@ export class Topology {
 
   constructor(
     readonly key: string,
-    private readonly counts: (node: TrialNode) => boolean,
-    private readonly nodes: ReadonlyMap<string, TrialNode>,
+    private readonly counts: (node: NodeInfo) => boolean,
+    private readonly nodes: ReadonlyMap<string, NodeInfo>,
   ) {}
 
-  domainOf(node: TrialNode): string | undefined {
+  domainOf(node: NodeInfo): string | undefined {
     return this.counts(node) ? labelOf(node.labels, this.key) : undefined;
   }
 
@@ -25,17 +25,17 @@ export class Topology {
     return this.#nodesPerDomain.size;
   }
 
-  countNode(node: TrialNode, change: 1 | -1): void {
+  countNode(node: NodeInfo, change: 1 | -1): void {
     if (this.#nodesPerDomain) adjust(this.#nodesPerDomain, this.domainOf(node), change);
   }
 }
 
 /** How many pods of some set are on each node. */
 export class Tally {
-  readonly perNode = new Map<TrialNode, number>();
+  readonly perNode = new Map<NodeInfo, number>();
   readonly #views: DomainTally[] = [];
 
-  add(node: TrialNode, change: 1 | -1): void {
+  add(node: NodeInfo, change: 1 | -1): void {
     adjust(this.perNode, node, change);
     for (const view of this.#views) view.add(node, change);
   }
@@ -58,7 +58,7 @@ export class DomainTally {
 
   constructor(
     readonly topology: Topology,
-    private readonly perNode: ReadonlyMap<TrialNode, number>,
+    private readonly perNode: ReadonlyMap<NodeInfo, number>,
   ) {}
 
   get isEmpty(): boolean {
@@ -74,12 +74,12 @@ export class DomainTally {
   }
 
   /** The count in the node's domain, or undefined when it lacks the topology's label. */
-  around(node: TrialNode): number | undefined {
+  around(node: NodeInfo): number | undefined {
     const domain = labelOf(node.labels, this.topology.key);
     return domain === undefined ? undefined : (this.#current().get(domain) ?? 0);
   }
 
-  add(node: TrialNode, change: number): void {
+  add(node: NodeInfo, change: number): void {
     adjust(this.#perDomain, this.topology.domainOf(node), change);
     this.#lowestOccupied = undefined;
   }

@@ -1,7 +1,7 @@
 import { ZONE_LABEL } from '../model/names.js';
 import type { Pod } from '../model/pod.js';
 import type { Labels } from '../model/wire.js';
-import type { Layout, TrialNode } from './layout.js';
+import type { Layout, NodeInfo } from './layout.js';
 import { mountsClaims, type PodVolume, volumesOf } from './pod-volumes.js';
 import type { Refusal } from './refusal.js';
 import { type Labelled, matchesAnyTerm } from './static-fit.js';
@@ -27,7 +27,7 @@ export function exclusiveClaimRefusal(pod: Pod, volumes: readonly PodVolume[], l
   return undefined;
 }
 
-export function volumeRefusal(volumes: readonly PodVolume[], node: TrialNode, layout: Layout): Refusal | undefined {
+export function volumeRefusal(volumes: readonly PodVolume[], node: NodeInfo, layout: Layout): Refusal | undefined {
   const distant = volumes.find((volume) => !reaches(node, volume));
   return distant ? { code: 'VolumeAffinity', claim: distant.claim } : limitRefusal(volumes, node, layout);
 }
@@ -46,7 +46,7 @@ function inSamePlace(volume: Labels, node: Labels): boolean {
   });
 }
 
-function limitRefusal(volumes: readonly PodVolume[], node: TrialNode, layout: Layout): Refusal | undefined {
+function limitRefusal(volumes: readonly PodVolume[], node: NodeInfo, layout: Layout): Refusal | undefined {
   const { snapshot } = layout;
   const model = layout.modelOf(node);
   for (const [driver, limit] of (model && snapshot.csiNodes.get(model.name)?.limits) ?? []) {

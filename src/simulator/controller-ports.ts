@@ -33,7 +33,7 @@ export class ControllerPorts {
         write(async () => {
           const pod = world.store.pods.get(qualifiedName(ref));
           const reply = await cluster.evict(ref, uid);
-          if (pod && pod.role !== 'Resident' && !pod.deleting && reply.result === 'Evicted') {
+          if (pod && pod.role !== 'Daemon' && !pod.deleting && reply.result === 'Evicted') {
             journal.evictions.push({ at: clock.now(), namespace: pod.namespace, name: pod.name, node: pod.nodeName });
           }
           return reply;

@@ -1,12 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import type { ProviderSpec } from '../api/pool-policy.js';
 import { Reconciler } from '../controller/reconciler.js';
-import type { Action, Notice } from '../model/action.js';
+import type { Action, PlannedEvent } from '../model/action.js';
 import { type Log, silentLog } from '../model/log.js';
 import { type Provider, ProviderError } from '../model/provider.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { bareKind } from '../model/wire.js';
-import type { Outcome } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/plan/plan.js';
 import { ControllerPorts } from './controller-ports.js';
 import type { World } from './world/world.js';
 
@@ -20,15 +20,15 @@ export interface ControllerOptions {
   /** Whether a change to objects calls for a pass. Default: always. */
   readonly heeds?: (snapshot: Snapshot) => boolean;
   /** Called after each pass. */
-  readonly onPass?: (pass: { at: number; outcome: Outcome; actions: readonly Action[] }) => void;
+  readonly onPass?: (pass: { at: number; plan: Plan; actions: readonly Action[] }) => void;
 }
 
 /** Stands in for the controller's process and its loop: it says when the real reconciler is due, and runs it. */
 export class SimulatedController {
   readonly ports: ControllerPorts;
-  readonly notices: (Notice & { readonly at: number })[] = [];
+  readonly events: (PlannedEvent & { readonly at: number })[] = [];
   /** Of the latest pass. */
-  outcome: Outcome | undefined;
+  plan: Plan | undefined;
   /** When to make the next pass, if nothing changes sooner. */
   wakeAt = 0;
 
@@ -69,7 +69,7 @@ export class SimulatedController {
       cluster: ports.cluster,
       clock: world.clock,
       log: this.options.log ?? silentLog,
-      observer: { noticed: (notice, at) => this.notices.push({ at, ...notice }) },
+      observer: { reported: (event, at) => this.events.push({ at, ...event }) },
       providerFactory: async (spec) => this.#connect(spec),
     });
   }
@@ -86,14 +86,14 @@ export class SimulatedController {
     }
     this.#seenMachines = machines;
     this.#hasNews = false;
-    const { outcome, actions, wakeAt } = await reconciler.pass();
+    const { plan, actions, wakeAt } = await reconciler.pass();
     await reconciler.providers.idle();
     // The executor hears how a call ended a few promises after the provider has answered.
     if (actions.some(({ type }) => type === 'CallProvider')) await setImmediate();
     if (hurried && actions.length > 0 && actions.every(isPoolStatus)) this.#hasNews = false;
     this.wakeAt = wakeAt;
-    this.outcome = outcome;
-    onPass?.({ at: this.world.clock.now(), outcome, actions });
+    this.plan = plan;
+    onPass?.({ at: this.world.clock.now(), plan, actions });
   }
 
   #connect({ clusterAPI, karpenter }: ProviderSpec): Provider {

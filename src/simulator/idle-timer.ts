@@ -2,7 +2,7 @@ import { MINUTE } from '../api/duration.js';
 import type { Node } from '../model/node.js';
 import type { WirePod } from '../model/pod-shape.js';
 import { runsWorkloads } from '../model/snapshot.js';
-import { TrialCluster } from '../scheduling/simulated-scheduler.js';
+import { SimulatedScheduler } from '../scheduling/simulated-scheduler.js';
 import type { Actor, Change, Stage } from './world/actor.js';
 import type { CloudPool } from './world/cloud-pool.js';
 import { DELETION_CANDIDATE } from './world/cluster-autoscaler.js';
@@ -78,9 +78,9 @@ export class IdleTimer implements Actor {
    */
   #evictPlaceholders(name: string): boolean {
     const { store, cluster } = this.stage;
-    const placeholders = [...store.podsOn(name)].filter(({ role }) => role !== 'Resident');
+    const placeholders = [...store.podsOn(name)].filter(({ role }) => role !== 'Daemon');
     if (placeholders.length === 0) return true;
-    const trial = new TrialCluster(store);
+    const trial = new SimulatedScheduler(store);
     const others = [...trial.nodes.values()].filter((node) => node.name !== name);
     const fit = placeholders.every((pod) => trial.place(pod, others));
     if (fit) for (const pod of placeholders) cluster.terminate(pod);

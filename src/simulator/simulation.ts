@@ -4,7 +4,7 @@ import { formatInstant } from '../model/clock.js';
 import type { Settings } from '../model/settings.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { type KubeObject, refOf } from '../model/wire.js';
-import type { Outcome } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/plan/plan.js';
 import { type ControllerOptions, providerSpecOf, SimulatedController } from './controller.js';
 import type { WriteFault } from './controller-ports.js';
 import type { MemoryCluster } from './memory-cluster.js';
@@ -53,12 +53,12 @@ export class Simulation {
   }
 
   /** Of the controller's latest pass. */
-  get outcome(): Outcome | undefined {
-    return this.#controller.outcome;
+  get plan(): Plan | undefined {
+    return this.#controller.plan;
   }
 
-  get notices(): SimulatedController['notices'] {
-    return this.#controller.notices;
+  get events(): SimulatedController['events'] {
+    return this.#controller.events;
   }
 
   /** How many writes the controller has made, to the cluster and to providers. */

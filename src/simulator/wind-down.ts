@@ -28,8 +28,8 @@ function holdsIn({ policies }: Snapshot): number[] {
 }
 
 /** Those that a budget or a slow shutdown has delayed. Their wait belongs on the bill. */
-function stillLeaving({ journal, outcome }: Simulation): MachineLife[] {
-  const chosen = new Set(outcome?.nodes.flatMap(({ node, verdict }) => (verdict === 'Keep' ? [] : node.name)));
+function stillLeaving({ journal, plan }: Simulation): MachineLife[] {
+  const chosen = new Set(plan?.nodes.flatMap(({ node, verdict }) => (verdict === 'Keep' ? [] : node.name)));
   return [...journal.machines.values()].filter(
     ({ name, removed, ended }) => ended === undefined && (removed !== undefined || chosen.has(name)),
   );

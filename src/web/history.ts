@@ -1,10 +1,10 @@
 import { HOUR } from '../api/duration.js';
-import type { Notice } from '../model/action.js';
+import type { PlannedEvent } from '../model/action.js';
 import { memo } from '../model/memo.js';
 import { hasTaint, LEAVING_TAINT } from '../model/names.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { NodeVerdict, Outcome } from '../planner/plan/plan.js';
-import { lastDeparture } from '../planner/pools/timing.js';
+import type { NodeVerdict, Plan } from '../planner/plan/plan.js';
+import { lastPodLeftAt } from '../planner/pools/timing.js';
 import type { Activity, Bar, Turn } from './timeline.js';
 
 /** How far back the timeline looks. */
@@ -13,7 +13,7 @@ export const MAX_NOTICES = 100;
 export const MAX_TURNS = 64;
 const MAX_GONE_NODES = 1000;
 
-export type TimedNotice = Notice & { readonly at: number };
+export type TimedNotice = PlannedEvent & { readonly at: number };
 
 /** What was seen of one node. */
 export interface Sighting extends Pick<Bar, 'node' | 'pool' | 'charges'> {
@@ -27,9 +27,9 @@ export class History {
   /** By `sightingKey`. */
   readonly sightings = new Map<string, Sighting>();
   /** Oldest first. */
-  readonly notices: TimedNotice[] = [];
+  readonly events: TimedNotice[] = [];
 
-  record(snapshot: Snapshot, { at, nodes }: Outcome): void {
+  record(snapshot: Snapshot, { at, nodes }: Plan): void {
     const present = new Set<Sighting>();
     for (const verdict of nodes) {
       const sighting = memo(this.sightings, sightingKey(verdict), () => firstSighting(verdict, snapshot, at));
@@ -45,9 +45,9 @@ export class History {
     }
   }
 
-  note(notice: Notice, at: number): void {
-    this.notices.push({ ...notice, at });
-    if (this.notices.length > MAX_NOTICES) this.notices.shift();
+  note(event: PlannedEvent, at: number): void {
+    this.events.push({ ...event, at });
+    if (this.events.length > MAX_NOTICES) this.events.shift();
   }
 }
 
@@ -62,34 +62,34 @@ function addTurn(turns: Turn[], turn: Turn): void {
   if (first && turns.length > MAX_TURNS) turns.splice(0, 2, { at: first.at, activity: 'unrecorded' });
 }
 
-function activityOf({ node, member }: NodeVerdict, snapshot: Snapshot): Activity {
-  if (member?.state === 'Starting') return 'starting';
-  if (member?.state === 'Leaving' || hasTaint(node, LEAVING_TAINT)) return 'draining';
+function activityOf({ node, managed }: NodeVerdict, snapshot: Snapshot): Activity {
+  if (managed?.state === 'Starting') return 'starting';
+  if (managed?.state === 'Leaving' || hasTaint(node, LEAVING_TAINT)) return 'draining';
   for (const pod of snapshot.podsOn(node.name)) if (pod.role === 'Workload') return 'busy';
   return 'idle';
 }
 
-function billingOf({ pool, member }: NodeVerdict): Pick<Bar, 'pool' | 'charges'> {
-  if (!pool || !member) return { pool: '', charges: undefined };
+function billingOf({ pool, managed }: NodeVerdict): Pick<Bar, 'pool' | 'charges'> {
+  if (!pool || !managed) return { pool: '', charges: undefined };
   const { anchor, period } = pool.spec.billing;
-  return { pool: pool.name, charges: { origin: anchor === 'Clock' ? 0 : member.launchedAt, period } };
+  return { pool: pool.name, charges: { origin: anchor === 'Clock' ? 0 : managed.launchedAt, period } };
 }
 
 /** The cluster itself tells some of a node's past: when it came, and since when it has been as it is. */
 function firstSighting(verdict: NodeVerdict, snapshot: Snapshot, now: number): Sighting {
-  const { node, member } = verdict;
+  const { node, managed } = verdict;
   const activity = activityOf(verdict, snapshot);
-  const arrivals = [...snapshot.podsOn(node.name)].flatMap((pod) =>
+  const inFlight = [...snapshot.podsOn(node.name)].flatMap((pod) =>
     pod.role === 'Workload' ? (pod.startedAt ?? pod.createdAt) : [],
   );
   const known: Partial<Record<Activity, number>> = {
     starting: node.createdAt,
-    busy: Math.min(...arrivals),
-    idle: lastDeparture(node, snapshot),
+    busy: Math.min(...inFlight),
+    idle: lastPodLeftAt(node, snapshot),
     draining: node.record?.removal?.since,
   };
   const turns: Turn[] = [
-    { at: member?.launchedAt ?? node.createdAt, activity: 'starting' },
+    { at: managed?.launchedAt ?? node.createdAt, activity: 'starting' },
     { at: node.createdAt, activity: 'unrecorded' },
     { at: Math.min(now, Math.max(node.createdAt, known[activity] ?? now)), activity },
   ];

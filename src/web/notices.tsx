@@ -7,10 +7,10 @@ import { paged } from './pager.js';
 
 const ROWS_PER_PAGE = 10;
 
-export const Notices: FC<{ title: string; notices: readonly TimedNotice[] }> = ({ title, notices }) => (
-  <Section id="actions" title={title} lead={notices.length === 0 && 'Nothing so far.'}>
-    {notices.length > 0 &&
-      paged('notices', notices.toReversed(), ROWS_PER_PAGE, (page) => (
+export const Notices: FC<{ title: string; events: readonly TimedNotice[] }> = ({ title, events }) => (
+  <Section id="actions" title={title} lead={events.length === 0 && 'Nothing so far.'}>
+    {events.length > 0 &&
+      paged('notices', events.toReversed(), ROWS_PER_PAGE, (page) => (
         <Table columns={['Object', 'When', 'What']}>{page.map(rowOf)}</Table>
       ))}
   </Section>

@@ -1,5 +1,5 @@
 import { MINUTE } from '../api/duration.js';
-import type { NodeVerdict, Outcome } from '../planner/plan/plan.js';
+import type { NodeVerdict, Plan } from '../planner/plan/plan.js';
 import { type History, type Sighting, sightingKey } from './history.js';
 import { type Bar, type Phase, phasesOf, type Turn } from './timeline.js';
 
@@ -7,10 +7,10 @@ import { type Bar, type Phase, phasesOf, type Turn } from './timeline.js';
 const LEAVING = 2 * MINUTE;
 
 /** Each node's past as it was seen, and its future as it is planned, up to `end`. Those that will go come first. */
-export function planBars(history: History, outcome: Outcome, end: number): Bar[] {
-  const verdicts = new Map(outcome.nodes.map((verdict) => [sightingKey(verdict), verdict]));
+export function planBars(history: History, plan: Plan, end: number): Bar[] {
+  const verdicts = new Map(plan.nodes.map((verdict) => [sightingKey(verdict), verdict]));
   const rows = [...history.sightings].map(([key, sighting]) => {
-    const leaveAt = leaveTimeOf(verdicts.get(key), outcome.at);
+    const leaveAt = leaveTimeOf(verdicts.get(key), plan.at);
     const { node, pool, charges } = sighting;
     const phases = courseOf(sighting, leaveAt, end);
     const rank = sighting.goneAt === undefined ? (leaveAt ?? end) : end + 1;
@@ -20,10 +20,8 @@ export function planBars(history: History, outcome: Outcome, end: number): Bar[]
 }
 
 function leaveTimeOf(verdict: NodeVerdict | undefined, now: number): number | undefined {
-  if (verdict?.verdict === 'Remove' || verdict?.member?.state === 'Leaving') return now;
-  return verdict?.verdict === 'Hold'
-    ? Math.max(now, verdict.departure?.leaveAt ?? verdict.paidUntil ?? now)
-    : undefined;
+  if (verdict?.verdict === 'Remove' || verdict?.managed?.state === 'Leaving') return now;
+  return verdict?.verdict === 'Hold' ? Math.max(now, verdict.planned?.leaveAt ?? verdict.paidUntil ?? now) : undefined;
 }
 
 function courseOf({ turns, goneAt, paidUntil = 0 }: Sighting, leaveAt: number | undefined, end: number): Phase[] {

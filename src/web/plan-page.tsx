@@ -2,7 +2,7 @@ import type { FC } from 'hono/jsx';
 import { HOUR } from '../api/duration.js';
 import { counted } from '../model/counted.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { Outcome } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/plan/plan.js';
 import { calendarOf } from '../planner/policies/calendar.js';
 import { Chart, Legend } from './chart.js';
 import { amountOf, changeOf, momentOf } from './format.js';
@@ -17,47 +17,47 @@ const LOOK_AHEAD = 1.5 * HOUR;
 
 export interface LiveView {
   readonly snapshot: Snapshot;
-  readonly outcome: Outcome;
+  readonly plan: Plan;
   readonly history: History;
   readonly warnings: readonly string[];
 }
 
 /** One self-contained file. */
-export function renderPlanPage(snapshot: Snapshot, outcome: Outcome, warnings: readonly string[] = []): string {
+export function renderPlanPage(snapshot: Snapshot, plan: Plan, warnings: readonly string[] = []): string {
   const history = new History();
-  history.record(snapshot, outcome);
-  const subtitle = `The plan for ${momentOf(outcome.at)}. Nothing has been changed. Times are UTC.`;
-  return renderDocument('plan', subtitle, <Plan {...{ snapshot, outcome, history, warnings }} past={LOOK_AHEAD} />);
+  history.record(snapshot, plan);
+  const subtitle = `The plan for ${momentOf(plan.at)}. Nothing has been changed. Times are UTC.`;
+  return renderDocument('plan', subtitle, <PlanView {...{ snapshot, plan, history, warnings }} past={LOOK_AHEAD} />);
 }
 
 export function renderLivePage(view: LiveView): string {
-  return renderDocument('dashboard', `As of ${momentOf(view.outcome.at)}. Reload for news. Times are UTC.`, [
-    <Plan {...view} past={LOOK_BACK} />,
-    <Notices title="Recent actions" notices={view.history.notices} />,
+  return renderDocument('dashboard', `As of ${momentOf(view.plan.at)}. Reload for news. Times are UTC.`, [
+    <PlanView {...view} past={LOOK_BACK} />,
+    <Notices title="Recent actions" events={view.history.events} />,
   ]);
 }
 
-const Plan: FC<LiveView & { past: number }> = ({ snapshot, outcome, history, warnings, past }) => {
-  const now = outcome.at;
+const PlanView: FC<LiveView & { past: number }> = ({ snapshot, plan, history, warnings, past }) => {
+  const now = plan.at;
   const window = { from: now - past, until: now + LOOK_AHEAD };
   const lead =
     'Each bar is a node. Time up to the next tick is already paid for, so ebbtide keeps an idle node ready for new ' +
     'pods, and removes it just before that tick. Right of “now” is the plan.';
   return (
     <>
-      <Headline outcome={outcome} />
+      <Headline plan={plan} />
       <Warnings warnings={warnings} />
       <Section id="timeline" title="What each node is doing" lead={lead}>
         <Legend activities={['starting', 'busy', 'idle', 'draining', 'forfeited', 'unrecorded']} />
-        <Chart id="bars" bars={planBars(history, outcome, window.until)} window={window} now={now} />
+        <Chart id="bars" bars={planBars(history, plan, window.until)} window={window} now={now} />
       </Section>
       <Week title="The coming week" calendar={calendarOf(snapshot, now, 7)} />
-      <NodeVerdicts title="Why each node stays or goes" verdicts={outcome.nodes} />
+      <NodeVerdicts title="Why each node stays or goes" verdicts={plan.nodes} />
     </>
   );
 };
 
-const Headline: FC<{ outcome: Outcome }> = ({ outcome: { hourlyCost, nodes, launches } }) => {
+const Headline: FC<{ plan: Plan }> = ({ plan: { hourlyCost, nodes, launches } }) => {
   const { before, after, priced } = hourlyCost;
   const unit = priced ? 'per hour' : 'node-hours per hour, as no pool has a price';
   const decimals = priced ? 2 : 0;

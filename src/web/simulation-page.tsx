@@ -1,7 +1,7 @@
 import type { FC } from 'hono/jsx';
 import { formatDuration, HOUR, SECOND } from '../api/duration.js';
 import { counted } from '../model/counted.js';
-import type { Outcome } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/plan/plan.js';
 import type { Calendar } from '../planner/policies/calendar.js';
 import { ACTIVITY_NAMES, Legend } from './chart.js';
 import { amountOf, changeOf, momentOf } from './format.js';
@@ -32,15 +32,15 @@ interface SimulationView {
   readonly baseline: RunView & { readonly idleTimer: number };
   readonly calendar: Calendar;
   /** One of ebbtide's passes, as an example of its reasoning. */
-  readonly moment: Pick<Outcome, 'at' | 'nodes'>;
-  readonly notices: readonly TimedNotice[];
+  readonly moment: Pick<Plan, 'at' | 'nodes'>;
+  readonly events: readonly TimedNotice[];
   readonly warnings: readonly string[];
 }
 
 const ACTIVITIES: readonly Activity[] = ['starting', 'busy', 'idle', 'draining', 'forfeited'];
 
 export function renderSimulationPage(view: SimulationView): string {
-  const { subject, priced, ebbtide, baseline, calendar, moment, notices, warnings } = view;
+  const { subject, priced, ebbtide, baseline, calendar, moment, events, warnings } = view;
   const timer = `With a ${formatDuration(baseline.idleTimer)} idle timer`;
   const sides = [
     { title: 'With ebbtide', bars: runBars(ebbtide.nodes, ebbtide.stays) },
@@ -74,7 +74,7 @@ export function renderSimulationPage(view: SimulationView): string {
     <NodeVerdicts title={`Why each node stayed or went on ${momentOf(moment.at)}`} verdicts={moment.nodes} />,
     <Notices
       title="What ebbtide had just done"
-      notices={notices.filter(({ at }) => at <= moment.at).slice(-MAX_NOTICES)}
+      events={events.filter(({ at }) => at <= moment.at).slice(-MAX_NOTICES)}
     />,
   ]);
 }

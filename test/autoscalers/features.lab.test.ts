@@ -3,12 +3,7 @@ import { eventually } from '../../lab/eventually.js';
 import { isReady } from '../../lab/kinds.js';
 import { HOUR, MINUTE } from '../../src/api/duration.js';
 import { formatInstant } from '../../src/model/clock.js';
-import {
-  AUTOSCALER_NODE_HOLD,
-  AUTOSCALER_SAFE_TO_EVICT,
-  KARPENTER_DO_NOT_DISRUPT,
-  PLACEHOLDER_LABEL,
-} from '../../src/model/names.js';
+import { DO_NOT_DISRUPT, PLACEHOLDER_LABEL, SAFE_TO_EVICT, SCALE_DOWN_DISABLED } from '../../src/model/names.js';
 import { policy } from '../support/objects.js';
 import { openLab } from '../support/open-lab.js';
 import { nameOf, ownTaints } from '../support/traces.js';
@@ -27,9 +22,9 @@ const nights = (until: number) =>
   });
 
 describe.each([
-  ['Karpenter', twoNodePools, KARPENTER_DO_NOT_DISRUPT],
-  ['Cluster Autoscaler with a provider', autoscalerWithProvider, AUTOSCALER_NODE_HOLD],
-  ['Cluster Autoscaler without a provider', autoscalerAlone, AUTOSCALER_NODE_HOLD],
+  ['Karpenter', twoNodePools, DO_NOT_DISRUPT],
+  ['Cluster Autoscaler with a provider', autoscalerWithProvider, SCALE_DOWN_DISABLED],
+  ['Cluster Autoscaler without a provider', autoscalerAlone, SCALE_DOWN_DISABLED],
 ])('beside %s', (_, start, hold) => {
   test("a paid node outlasts the autoscaler and goes before its charge, and a user's hold outlasts both", async () => {
     const { fallback, spot } = await start(lab);
@@ -90,7 +85,7 @@ describe.each([
     await stage.startController();
     await eventually(async () => {
       const marks = (await lab.pods('app in (left,right)')).map(({ metadata }) => metadata.annotations);
-      const marked = { [KARPENTER_DO_NOT_DISRUPT]: 'true', [AUTOSCALER_SAFE_TO_EVICT]: 'false' };
+      const marked = { [DO_NOT_DISRUPT]: 'true', [SAFE_TO_EVICT]: 'false' };
       expect(marks).toMatchObject([marked, marked]);
     });
     await unseed();

@@ -5,7 +5,7 @@ import type { Lab } from '../../lab/lab.js';
 import { HOUR } from '../../src/api/duration.js';
 import type { PoolPolicyStatus } from '../../src/api/pool-policy.js';
 import { formatInstant } from '../../src/model/clock.js';
-import { AUTOSCALER_NODE_HOLD, KARPENTER_DO_NOT_DISRUPT, LAUNCH_LABEL, LAUNCHED_AT } from '../../src/model/names.js';
+import { DO_NOT_DISRUPT, LAUNCH_LABEL, LAUNCHED_AT, SCALE_DOWN_DISABLED } from '../../src/model/names.js';
 import type { ControllerOptions } from '../support/cli.js';
 import { deployment, policy, type WorkloadOptions } from '../support/objects.js';
 import { startLoggedController } from '../support/open-lab.js';
@@ -18,7 +18,7 @@ const PER_SECOND = { margin: '1s' };
 export const HOURLY = { period: '1h', margin: '1m' };
 
 export const isHeld = ({ metadata }: Node) =>
-  [AUTOSCALER_NODE_HOLD, KARPENTER_DO_NOT_DISRUPT].some((key) => metadata.annotations?.[key] === 'true');
+  [SCALE_DOWN_DISABLED, DO_NOT_DISRUPT].some((key) => metadata.annotations?.[key] === 'true');
 
 export function poolPolicy(name: string, pool: PoolSpec, consolidationPolicy: string[], more: object = {}) {
   const disruption = { consolidationPolicy, consolidateAfter: '0s' };

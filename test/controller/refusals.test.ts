@@ -35,7 +35,7 @@ function denying(
     cluster.find<KubeObject<unknown, { warnings?: string[]; conditions: [] }>>(refOf(of))?.status;
   const readyOf = (of: KubeObject) => conditionOf(statusOf(of), 'Ready');
   const announced = () =>
-    simulation.notices.filter(({ reason }) => reason === 'WriteRefused').map(({ about }) => about.name);
+    simulation.events.filter(({ reason }) => reason === 'WriteRefused').map(({ about }) => about.name);
   return { simulation, pool, denial, statusOf, readyOf, announced };
 }
 

@@ -11,8 +11,8 @@ test.each([
   const web = deployment('web', { replicas: 2, cpu: 1 });
   const sim = new Simulation({
     podStartup: 10_000,
-    onPass: ({ outcome }) => {
-      const hasBegun = outcome.nodes.some(({ verdict }) => verdict === 'Remove');
+    onPass: ({ plan }) => {
+      const hasBegun = plan.nodes.some(({ verdict }) => verdict === 'Remove');
       if (hasBegun && sim.snapshot.pods.size === 2 && sim.journal.evictions.length === 0)
         sim.cluster.update(refOf(web), { spec: { replicas: 3 } });
     },
@@ -23,7 +23,7 @@ test.each([
   sim.manage(pool, { disruption: { consolidationPolicy: ['Underutilized'] } });
   await sim.runFor(HOUR);
 
-  const reasons = sim.notices.map(({ reason }) => reason);
+  const reasons = sim.events.map(({ reason }) => reason);
   expect(reasons.filter((reason) => reason !== 'RemovalBlocked')).toEqual(['RemovalStarted', 'Evicted', 'Removed']);
   expect(sim.snapshot.pods.size).toBe(3);
 });

@@ -138,13 +138,13 @@ describe('writes', () => {
     ['a 404 from a proxy is not a pod that has gone', unknownPath, 'NotServed'],
     ['expired credentials may be renewed', refuse(401, 'Unauthorized'), 'Forbidden'],
     ['a server error may pass', refuse(500, 'etcd is down'), 'Unavailable'],
-  ])('eviction: %s', async (_, step, outcome) => {
+  ])('eviction: %s', async (_, step, plan) => {
     const { cluster, seen } = await stage([step]);
     const reply = cluster.evict(web, 'uid').then(
       ({ result }) => result,
       ({ fault }) => fault,
     );
-    expect(await reply).toBe(outcome);
+    expect(await reply).toBe(plan);
     expect(seen).toMatchObject([{ body: { deleteOptions: { preconditions: { uid: 'uid' } } } }]);
   });
 });

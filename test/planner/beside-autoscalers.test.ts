@@ -2,10 +2,10 @@ import { expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/api/duration.js';
 import { ClusterError } from '../../src/model/cluster.js';
 import {
-  AUTOSCALER_NODE_HOLD,
   HOSTNAME_LABEL,
   INSTANCE_TYPE_LABEL,
   isOwnTaint,
+  SCALE_DOWN_DISABLED,
   ZONE_LABEL,
 } from '../../src/model/names.js';
 import { Simulation } from '../../src/simulator/simulation.js';
@@ -23,7 +23,7 @@ const handingOver = (name: string, consolidationPolicy: string[], spec: object =
 function marksOn(sim: Simulation, name: string) {
   const node = sim.snapshot.nodes.get(name);
   const taints = node?.taints.filter(isOwnTaint).map(({ effect }) => effect) ?? [];
-  return node?.annotations[AUTOSCALER_NODE_HOLD] ? ['held', ...taints] : taints;
+  return node?.annotations[SCALE_DOWN_DISABLED] ? ['held', ...taints] : taints;
 }
 
 const pausePods = (sim: Simulation) => [...sim.snapshot.pods.values()].filter(({ role }) => role === 'Launch');
@@ -105,7 +105,7 @@ test('a crash or a lost reply at any write of a move costs no second pause pod, 
 test('a launch is announced once', async () => {
   const { sim } = await onePodOnFallback();
   await sim.runFor(MINUTE);
-  expect(sim.notices.filter(({ reason }) => reason === 'Launching')).toHaveLength(1);
+  expect(sim.events.filter(({ reason }) => reason === 'Launching')).toHaveLength(1);
 });
 
 test('a launch whose pause pod is refused fails in its time, and says so', async () => {
@@ -115,7 +115,7 @@ test('a launch whose pause pod is refused fails in its time, and says so', async
   sim.cluster.create = (object) =>
     object.kind === 'Pod' ? Promise.reject(new ClusterError('Forbidden', 'exceeded quota')) : create(object);
   await sim.runFor(11 * MINUTE);
-  expect(sim.notices.filter(({ reason }) => reason.startsWith('Launch'))).toMatchObject([
+  expect(sim.events.filter(({ reason }) => reason.startsWith('Launch'))).toMatchObject([
     { reason: 'Launching' },
     { reason: 'LaunchFailed', at: start + 10 * MINUTE, message: expect.stringContaining('no pause pod') },
   ]);
@@ -147,7 +147,7 @@ test('a paid node is let go early enough for the autoscaler, and stays so when t
 
   await sim.runUntil(launched + HOUR + 10 * MINUTE);
   expect(marksOn(sim, node)).toEqual(['PreferNoSchedule']);
-  expect(sim.notices.filter(({ reason }) => reason === 'MissedBoundary')).toMatchObject([{ at: launched + HOUR }]);
+  expect(sim.events.filter(({ reason }) => reason === 'MissedBoundary')).toMatchObject([{ at: launched + HOUR }]);
 
   sim.apply(deployment('web'));
   await sim.runFor(MINUTE);

@@ -75,12 +75,12 @@ describe('an empty node', () => {
   });
 
   test('wakes the planner when its margin begins, and is left out of the cost after', () => {
-    const { outcome } = planOf(
+    const { plan } = planOf(
       [hourly(), worker('n', launched), worker('busy'), replicas('web', ['busy'])],
       at('10:20:00'),
     );
-    expect(outcome.wakeAt).toBe(at('10:58:00'));
-    expect(outcome.hourlyCost).toEqual({ before: 1.02, after: 0.51, priced: true });
+    expect(plan.wakeAt).toBe(at('10:58:00'));
+    expect(plan.hourlyCost).toEqual({ before: 1.02, after: 0.51, priced: true });
   });
 
   test('with no record of its launch is taken to have booted for three minutes', () => {
@@ -187,7 +187,7 @@ describe('over time', () => {
     sim.restart();
     await sim.runFor(MINUTE);
     expect(sim.snapshot.nodes.get(name)?.taints.map(({ effect }) => effect)).toEqual(['PreferNoSchedule']);
-    expect(sim.notices.map(({ reason }) => reason)).toEqual(['RemovalStarted', 'MissedBoundary']);
+    expect(sim.events.map(({ reason }) => reason)).toEqual(['RemovalStarted', 'MissedBoundary']);
   });
 
   test('a controller that starts afresh knows when the last pod left', async () => {

@@ -245,14 +245,14 @@ function drainingOf(pods, evictions = []) {
 test.each([
   [1, []],
   [2, ['web-1']],
-])('with one successor owed, a budget of %d whose status lags lets these go: %j', (maxUnavailable, wave) => {
+])('with one successor owed, a budget of %d whose status lags lets these go: %j', (maxUnavailable, evictionBatch) => {
   const [owner, _evicted, ...pods] = replicas('web', ['n', 'n', 'n']);
   const ref = { kind: 'ReplicaSet.apps', namespace: 'default', name: 'web' };
   const draining = drainingOf(pods, [{ pod: 'gone', at: NOON, owner: ref, live: 3, ready: 3 }]);
   const budget = pdb('web', { maxUnavailable, status: { disruptionsAllowed: maxUnavailable, currentHealthy: 3 } });
-  const { outcome, verdicts } = planOf([consolidating(), spare, draining, owner, pods, budget]);
+  const { plan, verdicts } = planOf([consolidating(), spare, draining, owner, pods, budget]);
   expect(verdicts.n).toBe('Remove Underutilized');
-  expect(outcome.wave.map(({ name }) => name)).toEqual(wave);
+  expect(plan.evictionBatch.map(({ name }) => name)).toEqual(evictionBatch);
 });
 
 describe('a budget that Kubernetes has opened is not held shut by', () => {
@@ -274,7 +274,7 @@ describe('a budget that Kubernetes has opened is not held shut by', () => {
       ],
     ],
   ])('%s', (_, objects) => {
-    const { outcome } = planOf([consolidating(), spare, drainingOf(pods.slice(0, 1)), pods, objects]);
-    expect(outcome.wave.map(({ name }) => name)).toEqual(['web-0']);
+    const { plan } = planOf([consolidating(), spare, drainingOf(pods.slice(0, 1)), pods, objects]);
+    expect(plan.evictionBatch.map(({ name }) => name)).toEqual(['web-0']);
   });
 });

@@ -9,7 +9,7 @@ const sized = (name: string, cpu: number, spec = {}) =>
 const pending = (count: number, cpu: number, options = {}) =>
   Array.from({ length: count }, (_, index) => pod(`pending-${cpu}-${index}`, { cpu, ...options }));
 const priced = (hourlyPrice: number) => ({ billing: { hourlyPrice } });
-const poolsFor = (objects) => planOf(objects).outcome.launches.map(({ pool }) => pool.name);
+const poolsFor = (objects) => planOf(objects).plan.launches.map(({ pool }) => pool.name);
 
 test.each([
   ['existing room first', [sized('workers', 4), worker('n'), pending(2, 3)], ['workers']],
@@ -58,9 +58,9 @@ test.each([
   ['UnknownConstraint', { podSpec: { schedulerName: 'volcano' } }],
   ['NoPoolFits', { cpu: 64 }],
 ])('a pod that is %s launches nothing', (code, options) => {
-  const { outcome } = planOf([sized('workers', 4), worker('n'), pod('full', { node: 'n', cpu: 4 }), pod('p', options)]);
-  expect(outcome.launches).toEqual([]);
-  expect([...outcome.unserved.values()].map((reason) => reason.code)).toEqual([code]);
+  const { plan } = planOf([sized('workers', 4), worker('n'), pod('full', { node: 'n', cpu: 4 }), pod('p', options)]);
+  expect(plan.launches).toEqual([]);
+  expect([...plan.unserved.values()].map((reason) => reason.code)).toEqual([code]);
 });
 
 test('a template that promises what new nodes lack does not run the pool up to its maximum', () => {
@@ -70,9 +70,9 @@ test('a template that promises what new nodes lack does not run the pool up to i
     worker('fresh', { created: NOON - MINUTE }),
     pending(1, 1, { nodeSelector: { disk: 'ssd' } }),
   ];
-  const { outcome } = planOf(objects);
-  expect(outcome.launches).toEqual([]);
-  expect([...outcome.unserved.values()][0].message).toContain('does not fit fresh');
+  const { plan } = planOf(objects);
+  expect(plan.launches).toEqual([]);
+  expect([...plan.unserved.values()][0].message).toContain('does not fit fresh');
 });
 
 test.for([
@@ -89,7 +89,7 @@ test.for([
     await sim.runFor(7 * MINUTE);
     sim.restart();
   }
-  const tries = sim.notices.filter(({ reason }) => reason === 'Launching').map(({ at }) => at);
+  const tries = sim.events.filter(({ reason }) => reason === 'Launching').map(({ at }) => at);
   const waits = tries.slice(1).map((at, index) => (at - tries[index]) / MINUTE - timeout);
   for (const [index, longest] of limits.entries()) {
     expect(waits[index]).toBeGreaterThanOrEqual(0.8 * longest);

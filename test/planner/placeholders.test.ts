@@ -2,11 +2,11 @@ import { describe, expect, it } from 'vitest';
 import { LEAVING_TAINT } from '../../src/model/names.js';
 import type { Settings } from '../../src/model/settings.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { Alarm } from '../../src/planner/core/requeue-clock.js';
+import { RequeueClock } from '../../src/planner/core/requeue-clock.js';
 import { decide } from '../../src/planner/decide.js';
-import { Wants } from '../../src/planner/desired/desired-state.js';
+import { DesiredState } from '../../src/planner/desired/desired-state.js';
 import { diffStatus } from '../../src/planner/desired/policy-status.js';
-import { wantPlaceholders } from '../../src/planner/policies/placeholders/desired.js';
+import { declarePlaceholders } from '../../src/planner/policies/placeholders/desired.js';
 import { planPlaceholders } from '../../src/planner/policies/placeholders/plan.js';
 import {
   daemonSet,
@@ -32,17 +32,17 @@ const during = (replicas: number, hours: string) => ({ replicas, schedule: { dur
 
 function run(objects: KubeObject[], { settings = {} as Partial<Settings>, turnedDown = false } = {}) {
   const store = storeOf(objects, settings);
-  const alarm = new Alarm(MONDAY_10);
-  const plan = planPlaceholders(store, alarm, () => turnedDown);
-  const wants = new Wants();
-  wantPlaceholders(wants, store, plan);
+  const clock = new RequeueClock(MONDAY_10);
+  const plan = planPlaceholders(store, clock, () => turnedDown);
+  const desired = new DesiredState();
+  declarePlaceholders(desired, store, plan);
   const owned = (kind: string) =>
-    [...wants.objects.values()].map(({ object }) => object).filter((each) => each.kind === kind);
-  const [status] = wants.statuses.values();
+    [...desired.objects.values()].map(({ object }) => object).filter((each) => each.kind === kind);
+  const [status] = desired.statuses.values();
   return {
-    alarm,
+    clock,
     plan,
-    wants,
+    desired,
     status,
     owned,
     replicas: plan.placeholders[0]?.replicas,
@@ -64,8 +64,8 @@ describe('the count', () => {
   });
 
   it('sets the alarm for the next edge, and shows it', () => {
-    const { alarm, status } = run([reservation({ scheduled: [during(1, '08:00-17:00'), during(2, '12:00-13:00')] })]);
-    expect(alarm.next).toBe(Date.parse('2026-03-02T12:00:00Z'));
+    const { clock, status } = run([reservation({ scheduled: [during(1, '08:00-17:00'), during(2, '12:00-13:00')] })]);
+    expect(clock.next).toBe(Date.parse('2026-03-02T12:00:00Z'));
     expect(status?.fields).toEqual({ wanted: 1, ready: 0, nextTransition: '2026-03-02T12:00:00Z' });
   });
 
@@ -136,14 +136,14 @@ describe('the pods', () => {
 
   it('of a policy that is being deleted are all surplus', () => {
     const deleted = headroom({ replicas: 1 }, { metadata: { deletionTimestamp: '2026-03-02T09:00:00Z' } });
-    const { plan, wants } = run([deleted, placeholderPod('ebbtide/a')]);
-    expect([plan.placeholders.length, plan.surplusPods.size, wants.objects.size]).toEqual([0, 1, 0]);
+    const { plan, desired } = run([deleted, placeholderPod('ebbtide/a')]);
+    expect([plan.placeholders.length, plan.surplusPods.size, desired.objects.size]).toEqual([0, 1, 0]);
   });
 
   it('of a Reservation ask for nothing, so that no real pod has to preempt them', () => {
-    const [standIn] = run([reservation({ replicas: 1 })]).plan.missingPods;
-    expect(standIn?.shape.requests).toMatchObject({ cpu: 0, memory: 0 });
-    expect(standIn?.annotations).toMatchObject({ 'karpenter.sh/do-not-disrupt': 'true' });
+    const [podFromTemplate] = run([reservation({ replicas: 1 })]).plan.missingPods;
+    expect(podFromTemplate?.shape.requests).toMatchObject({ cpu: 0, memory: 0 });
+    expect(podFromTemplate?.annotations).toMatchObject({ 'karpenter.sh/do-not-disrupt': 'true' });
   });
 });
 
@@ -203,13 +203,13 @@ describe('the Deployment', () => {
     const name = 'ebbtide-placeholder-minus-5';
     const made = deployment('ebbtide/headroom-spare', { replicas: 4, podSpec: { priorityClassName: name }, ...OURS });
     const inUse = { ...priorityClass(name, -5), metadata: { name, ...OURS } };
-    const { wants, replicas, owned } = run([made, inUse, headroom({ replicas: 9, suspend: true })]);
-    expect([replicas, wants.untouched.size, owned('Deployment')]).toEqual([4, 1, []]);
+    const { desired, replicas, owned } = run([made, inUse, headroom({ replicas: 9, suspend: true })]);
+    expect([replicas, desired.untouched.size, owned('Deployment')]).toEqual([4, 1, []]);
     expect(owned('PriorityClass')).toMatchObject([{ value: -5 }]);
   });
 
   it('is not made again for a suspended policy', () => {
-    expect(run([headroom({ replicas: 9, suspend: true })]).wants.objects.size).toBe(0);
+    expect(run([headroom({ replicas: 9, suspend: true })]).desired.objects.size).toBe(0);
   });
 });
 
@@ -244,8 +244,8 @@ describe('status', () => {
 
   it('raises a warning event for a placeholder that is stuck, but not for one that is starting', () => {
     const events = (objects: KubeObject[]) =>
-      [...run([headroom({ replicas: 1 }), ...objects]).wants.statuses].flatMap(
-        ([target, status]) => diffStatus(target, status, MONDAY_10)?.notices,
+      [...run([headroom({ replicas: 1 }), ...objects]).desired.statuses].flatMap(
+        ([target, status]) => diffStatus(target, status, MONDAY_10)?.events,
       );
     expect([events([stuck]), events([])]).toMatchObject([[{ reason: 'Unschedulable', warning: true }], []]);
   });

@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { standIn } from '../../src/model/pod.js';
+import { podFromTemplate } from '../../src/model/pod.js';
 import type { PoolReport } from '../../src/model/provider.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { Alarm } from '../../src/planner/core/requeue-clock.js';
+import { RequeueClock } from '../../src/planner/core/requeue-clock.js';
 import { decide } from '../../src/planner/decide.js';
-import { Wants } from '../../src/planner/desired/desired-state.js';
-import { wantProtection } from '../../src/planner/policies/protection/desired.js';
+import { DesiredState } from '../../src/planner/desired/desired-state.js';
+import { declareProtection } from '../../src/planner/policies/protection/desired.js';
 import { planProtection } from '../../src/planner/policies/protection/plan.js';
 import {
   cronJob,
@@ -32,15 +32,15 @@ const protection = (spec: object = {}, name = 'runs', options = {}) =>
 function run(objects: KubeObject[], reports: Record<string, Partial<PoolReport>> = {}) {
   const store = storeOf(objects);
   for (const [pool, report] of Object.entries(reports)) store.providers.set(pool, { report: report as PoolReport });
-  const alarm = new Alarm(NOW);
-  const plan = planProtection(store, alarm);
-  const wants = new Wants();
-  wantProtection(wants, store, plan);
-  const marks = Object.fromEntries([...wants.marks].map(([{ name }, wanted]) => [name, wanted]));
+  const clock = new RequeueClock(NOW);
+  const plan = planProtection(store, clock);
+  const desired = new DesiredState();
+  declareProtection(desired, store, plan);
+  const marks = Object.fromEntries([...desired.marks].map(([{ name }, wanted]) => [name, wanted]));
   const protectedPods = [...store.pods.values()].filter((each) => plan.protects(each)).map(({ name }) => name);
   const protectedWorkloads = [...store.workloads.values()].filter(plan.protectsWorkload).map(({ name }) => name);
-  const [status] = wants.statuses.values();
-  return { store, alarm, plan, wants, marks, protectedPods, protectedWorkloads, status };
+  const [status] = desired.statuses.values();
+  return { store, clock, plan, desired, marks, protectedPods, protectedWorkloads, status };
 }
 
 const web = deployment('lab/web', { labels: { team: 'ml' } });
@@ -93,7 +93,7 @@ describe('what a Protection covers', () => {
   it('covers a stand-in through its owner', () => {
     const { plan, store } = run([web, protection({ workloads: [{ kinds: ['Deployment'] }] })]);
     const standIns = [...store.workloads.values()].flatMap((each) =>
-      each.template ? standIn(each, each.template, 0) : [],
+      each.template ? podFromTemplate(each, each.template, 0) : [],
     );
     expect(standIns.map((each) => plan.protects(each)?.code)).toEqual(['Protected']);
   });
@@ -113,12 +113,12 @@ describe('what a Protection covers', () => {
   });
 
   it('covers nothing outside its schedule, and sets the alarm for its start', () => {
-    const { protectedPods, marks, alarm, status } = run([
+    const { protectedPods, marks, clock, status } = run([
       ...population,
       protection({ schedule: { during: [{ hours: '11:00-12:00' }] } }),
     ]);
     expect([protectedPods, marks]).toEqual([[], {}]);
-    expect(alarm.next).toBe(Date.parse('2026-03-02T11:00:00Z'));
+    expect(clock.next).toBe(Date.parse('2026-03-02T11:00:00Z'));
     expect(status?.fields).toEqual({ active: false, pods: 0, risks: [] });
   });
 
@@ -171,14 +171,14 @@ describe('marks', () => {
     ['invalid', { nonsense: 1 }],
   ])('stay while the policy is %s, and no more are added', (_, spec) => {
     const mine = recorded({ by: ['Protection/runs'] });
-    const { wants } = run([
+    const { desired } = run([
       pod('lab/old', mine),
       pdb('lab/budget', mine),
       pod('lab/new'),
       protection({ blockDrains: true, ...spec }),
     ]);
-    expect([...wants.untouched].map(({ name }) => name)).toEqual(['old', 'budget']);
-    expect([wants.marks.size, wants.objects.size]).toEqual([0, 0]);
+    expect([...desired.untouched].map(({ name }) => name)).toEqual(['old', 'budget']);
+    expect([desired.marks.size, desired.objects.size]).toEqual([0, 0]);
   });
 
   it('are not needed for a suspended policy to protect against ebbtide', () => {
@@ -190,9 +190,9 @@ describe('marks', () => {
       by: ['Protection/gone', 'Protection/runs'],
       fields: { [DO_NOT_DISRUPT]: { prior: null, set: 'true' } },
     });
-    const { marks, wants } = run([pod('lab/a', shared), protection({ suspend: true })]);
+    const { marks, desired } = run([pod('lab/a', shared), protection({ suspend: true })]);
     expect(marks.a).toEqual({ by: ['Protection/runs'], fields: { [DO_NOT_DISRUPT]: 'true' } });
-    expect(wants.untouched.size).toBe(0);
+    expect(desired.untouched.size).toBe(0);
   });
 });
 
@@ -200,9 +200,9 @@ describe('blockDrains', () => {
   const blocking = protection({ blockDrains: true, workloads: [{}] });
 
   it('makes one budget in each namespace, over exactly the pods that it labels', () => {
-    const { wants, marks } = run([pod('lab/a', { owner: job('lab/train') }), pod('lab/b'), pod('shop/c'), blocking]);
+    const { desired, marks } = run([pod('lab/a', { owner: job('lab/train') }), pod('lab/b'), pod('shop/c'), blocking]);
     expect(Object.values(marks).map(({ fields }) => fields?.[DRAIN_BLOCK])).toEqual(['runs', 'runs', 'runs']);
-    const budgets = [...wants.objects.values()].map(({ object }) => object);
+    const budgets = [...desired.objects.values()].map(({ object }) => object);
     expect(budgets.map(({ metadata }) => metadata.namespace)).toEqual(['lab', 'shop']);
     expect(budgets[0]?.spec).toMatchObject({ selector: { matchLabels: { 'ebbtide.dev/drain-blocked-by': 'runs' } } });
   });
@@ -219,14 +219,14 @@ describe('blockDrains', () => {
       ...recorded({ created: 'x' }),
     });
     const before = [pod('lab/a', { labels: { 'ebbtide.dev/drain-blocked-by': 'runs' } }), ours, blocking];
-    expect(run(before).wants.objects.size).toBe(1);
-    expect(run([...before, pdb('lab/all', { matchLabels: {} })]).wants.objects.size).toBe(0);
+    expect(run(before).desired.objects.size).toBe(1);
+    expect(run([...before, pdb('lab/all', { matchLabels: {} })]).desired.objects.size).toBe(0);
   });
 
   it('puts one budget over a pod that two policies cover', () => {
-    const { wants, marks } = run([pod('lab/a'), blocking, protection({ blockDrains: true }, 'also')]);
+    const { desired, marks } = run([pod('lab/a'), blocking, protection({ blockDrains: true }, 'also')]);
     expect(marks.a?.by).toEqual(['Protection/also', 'Protection/runs']);
-    expect([...wants.objects.values()].map(({ by }) => by)).toEqual(['Protection/also']);
+    expect([...desired.objects.values()].map(({ by }) => by)).toEqual(['Protection/also']);
   });
 
   it('copes with a name that is too long for a label', () => {

@@ -16,9 +16,9 @@ const workloadsOn = (nodes: number[][], podSpec?: object) =>
 function saved(nodes: number[][], spec: object = {}, { podSpec = undefined, more = [] } = {}) {
   const workers = nodes.map((_, n) => worker(`n${n}`, { cpu: 10 }));
   const policy = poolPolicy({ disruption: ONE_AT_A_TIME, ...spec });
-  const { outcome } = planOf([policy, workers, workloadsOn(nodes, podSpec), more]);
-  expect(outcome.nodes.filter(({ departure }) => departure).length).toBeGreaterThan(1);
-  return [...outcome.saved];
+  const { plan } = planOf([policy, workers, workloadsOn(nodes, podSpec), more]);
+  expect(plan.nodes.filter(({ planned }) => planned).length).toBeGreaterThan(1);
+  return [...plan.saved];
 }
 
 /** A pool that the workers' pods cannot use: four nodes that stay, and an empty one. */

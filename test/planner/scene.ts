@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../src/model/wire.js';
 import { decide } from '../../src/planner/decide.js';
-import { realMoves } from '../../src/planner/plan/plan.js';
+import { workloadMoves } from '../../src/planner/plan/plan.js';
 import { type NodeOptions, node, type PodOptions, pod, policy, replicaSet } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
 
@@ -28,17 +28,17 @@ export function replicas(name: string, nodes: string[], options: PodOptions = {}
 
 /** What `ebbtide plan` would make of the objects. */
 export function planOf(objects: (KubeObject | KubeObject[])[], at = NOON) {
-  const outcome = decide(storeOf(objects), at, { assumeProviders: true });
-  const of = (name: string) => outcome.nodes.find(({ node }) => node.name === name);
+  const plan = decide(storeOf(objects), at, { assumeProviders: true });
+  const of = (name: string) => plan.nodes.find(({ node }) => node.name === name);
   return {
-    outcome,
+    plan,
     of,
     verdicts: Object.fromEntries(
-      outcome.nodes.map(({ node, verdict, reason }) => [node.name, `${verdict} ${reason.code}`]),
+      plan.nodes.map(({ node, verdict, reason }) => [node.name, `${verdict} ${reason.code}`]),
     ),
-    moves: outcome.nodes.flatMap(({ departure }) =>
-      realMoves(departure).map(({ pod, to }) => `${pod.name} ${to?.node.real?.name ?? 'new'}`),
+    moves: plan.nodes.flatMap(({ planned }) =>
+      workloadMoves(planned).map(({ pod, to }) => `${pod.name} ${to?.node.real?.name ?? 'new'}`),
     ),
-    launches: outcome.launches.map(({ pool, reason }) => `${pool.name} ${reason}`),
+    launches: plan.launches.map(({ pool, reason }) => `${pool.name} ${reason}`),
   };
 }

@@ -33,7 +33,7 @@ const machinesOf = (...nodes: [MachineType, ...number[]][]): Machine[] =>
 
 const removed = (objects: KubeObject[]) =>
   planOf(objects)
-    .outcome.nodes.flatMap(({ node, verdict }) => (verdict === 'Remove' ? node.name : []))
+    .plan.nodes.flatMap(({ node, verdict }) => (verdict === 'Remove' ? node.name : []))
     .sort();
 
 test.for<[string, Machine[], string[]]>([

@@ -33,9 +33,9 @@ async function afterAShortage(nodes: (number | WorkloadOptions)[][]) {
     launches: sim.journal.launches.length,
     evictions: sim.journal.evictions.length,
   });
-  const reasonOf = (name: string) => sim.outcome?.nodes.find(({ node }) => node.name === name)?.reason;
-  const noticed = (reason: string) => sim.notices.filter((notice) => notice.reason === reason);
-  return { sim, spot, fallback, manage, tally, reasonOf, noticed };
+  const reasonOf = (name: string) => sim.plan?.nodes.find(({ node }) => node.name === name)?.reason;
+  const reported = (reason: string) => sim.events.filter((event) => event.reason === reason);
+  return { sim, spot, fallback, manage, tally, reasonOf, reported };
 }
 
 test('nothing is evicted before consolidateAfter has passed and the replacement is Ready', async () => {
@@ -116,13 +116,13 @@ test('nodes on the top weight are left alone, however little they hold', async (
 test.each(['Refused', 'Reported', 'Silent'] as const)(
   'a stock-out that is %s costs no eviction, and is tried ever less often',
   async (how) => {
-    const { sim, spot, manage, tally, noticed } = await afterAShortage([[2, 2], [3]]);
+    const { sim, spot, manage, tally, reported } = await afterAShortage([[2, 2], [3]]);
     spot.runOutOfStock(how);
     manage();
     await sim.runFor(DAY);
     expect(tally()).toEqual({ spot: 0, fallback: 2, launches: 0, evictions: 0 });
     // The back-off settles at 48 to 60 minutes, or at 12 to 15 when the provider says that it has no stock.
-    expect(noticed('LaunchFailed').length).toBeLessThanOrEqual(how === 'Silent' ? 33 : 122);
+    expect(reported('LaunchFailed').length).toBeLessThanOrEqual(how === 'Silent' ? 33 : 122);
 
     spot.restock();
     await sim.runFor(HOUR + 15 * MINUTE);
@@ -131,10 +131,10 @@ test.each(['Refused', 'Reported', 'Silent'] as const)(
 );
 
 test('the back-off outlives the controller', async () => {
-  const { sim, spot, manage, noticed } = await afterAShortage([[3]]);
+  const { sim, spot, manage, reported } = await afterAShortage([[3]]);
   spot.runOutOfStock('Refused');
   manage();
-  await sim.runUntil(sim.now + HOUR, () => noticed('LaunchFailed').length > 0);
+  await sim.runUntil(sim.now + HOUR, () => reported('LaunchFailed').length > 0);
   const failedAt = sim.now;
   spot.restock();
   sim.restart();
@@ -143,10 +143,10 @@ test('the back-off outlives the controller', async () => {
 });
 
 test('a node whose replacement never came still goes as soon as it empties', async () => {
-  const { sim, spot, manage, tally, noticed } = await afterAShortage([[3]]);
+  const { sim, spot, manage, tally, reported } = await afterAShortage([[3]]);
   spot.runOutOfStock('Refused');
   manage();
-  await sim.runUntil(sim.now + DAY, () => noticed('LaunchFailed').length === 6);
+  await sim.runUntil(sim.now + DAY, () => reported('LaunchFailed').length === 6);
   sim.apply(deployment('fallback-1-pod-0', { cpu: 3, replicas: 0 }));
   await sim.runFor(7 * MINUTE);
   expect(tally().fallback).toBe(0);
@@ -166,12 +166,12 @@ test.each([
   ['young counts as a failed launch', 20 * MINUTE, 1],
   ['later does not', 40 * MINUTE, 0],
 ])('a replacement that is reclaimed %s', async (_, after, failures) => {
-  const { sim, spot, manage, noticed } = await afterAShortage([[3]]);
+  const { sim, spot, manage, reported } = await afterAShortage([[3]]);
   manage();
   await sim.runFor(after);
   spot.reclaim();
   await sim.runFor(MINUTE);
-  expect(noticed('LaunchFailed')).toHaveLength(failures);
+  expect(reported('LaunchFailed')).toHaveLength(failures);
 });
 
 test('moves pause while a real pod is pending', async () => {
@@ -220,10 +220,10 @@ test('a pod that lands low again ends the drain, and pauses moves out of its poo
       affinity: { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } },
     },
   };
-  const { sim, manage, tally, noticed } = await afterAShortage([[{ ...homesick, replicas: 3 }], [STAYS]]);
+  const { sim, manage, tally, reported } = await afterAShortage([[{ ...homesick, replicas: 3 }], [STAYS]]);
   manage();
-  await sim.runUntil(sim.now + HOUR, () => noticed('RemovalCancelled').length > 0);
-  expect(noticed('RemovalCancelled')).toMatchObject([{ cause: 'LandedLow' }]);
+  await sim.runUntil(sim.now + HOUR, () => reported('RemovalCancelled').length > 0);
+  expect(reported('RemovalCancelled')).toMatchObject([{ cause: 'LandedLow' }]);
   await sim.runFor(3 * MINUTE);
   expect(tally()).toMatchObject({ fallback: 2, evictions: 1 });
   expect(sim.snapshot.policies.PoolPolicy.get('fallback')?.record?.moveBackoff?.until).toBeGreaterThan(sim.now);

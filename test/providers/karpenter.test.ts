@@ -39,8 +39,8 @@ test.each([
   const saved = recorded({ beforeTurndown: { size: 2, bounds: { min: 0, native: {} } } });
   const store = storeOf([policy('PoolPolicy', name, spec, saved), policy('Turndown', 'always', { schedule: {} })]);
   store.providers.set(name, { report: await karpenterProvider(dumpCluster(nodePool), provider.karpenter).describe() });
-  const outcome = decide(store, Date.parse(CREATED));
-  expect(outcome.fleet.pools.map((pool) => nextBounds(pool, outcome).bounds?.max)).toEqual([max]);
+  const plan = decide(store, Date.parse(CREATED));
+  expect(plan.pools.map((pool) => nextBounds(pool, plan).bounds?.max)).toEqual([max]);
 });
 
 describe('a NodePool in a dump', () => {

@@ -20,7 +20,7 @@ describe('a busy pool', () => {
     await sim.settle();
     const message = 'no node is removed while this lasts: it is rolling out';
     expect([pool.size, warningsOf(sim), events(sim, 'ProviderBusy')]).toEqual([3, [message], [message]]);
-    expect(sim.outcome && allWarnings(sim.outcome)).toEqual([`PoolPolicy workers: ${message}`]);
+    expect(sim.plan && allWarnings(sim.plan)).toEqual([`PoolPolicy workers: ${message}`]);
 
     restrict(sim, pool, {});
     await sim.settle();
@@ -33,7 +33,7 @@ describe('a busy pool', () => {
     await sim.runFor(MINUTE);
     sim.apply(web(2));
     await sim.runFor(MINUTE);
-    expect(sim.outcome?.launches).toEqual([]);
+    expect(sim.plan?.launches).toEqual([]);
     expect(events(sim, 'NoNodeLaunched')).toEqual([expect.stringContaining('workers: it is paused')]);
 
     const fallback = sim.addPool('fallback');

@@ -29,6 +29,6 @@ export const warningsOf = (sim: Simulation) =>
   (sim.snapshot.policies.PoolPolicy.get('workers')?.status as PoolPolicyStatus | undefined)?.warnings ?? [];
 
 export const events = (sim: Simulation, reason: string) =>
-  sim.notices.filter((notice) => notice.reason === reason).map(({ message }) => message);
+  sim.events.filter((event) => event.reason === reason).map(({ message }) => message);
 
 export const pendingPods = (sim: Simulation) => sim.snapshot.pendingPods.size;

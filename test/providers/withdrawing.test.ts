@@ -106,7 +106,7 @@ test.each(['Ebbtide', 'ClusterAutoscaler', 'None'] as const)(
     const message = expect.stringContaining('instance workers-1 may still be billed, but its node workers-1 does not');
     expect(events(sim, 'InstanceWithoutNode')).toEqual([message]);
     expect(warningsOf(sim)).toContainEqual(message);
-    expect(sim.outcome && allWarnings(sim.outcome)).toContainEqual(message);
+    expect(sim.plan && allWarnings(sim.plan)).toContainEqual(message);
     expect(pool.keeps('workers-1')).toBe(true);
   },
 );

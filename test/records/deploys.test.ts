@@ -59,7 +59,7 @@ describe('a Deployment at zero with no record', () => {
     const night = new Night(nights, zeroed, ...revisions).settle(NIGHT);
     expect([night.replicas(), night.settle(MORNING).replicas()]).toEqual([0, 2]);
     expect(revisions.map((each) => copyOn(night, each))).toEqual([undefined, undefined, undefined]);
-    expect(night.notices.filter(({ reason }) => reason === 'RecordRecovered')).toHaveLength(1);
+    expect(night.events.filter(({ reason }) => reason === 'RecordRecovered')).toHaveLength(1);
   });
 
   test("takes no count from another Deployment's record", () => {
@@ -94,7 +94,7 @@ describe('a Deployment at zero with no record', () => {
     expect(night.get(nights)?.status?.warnings).toEqual([
       expect.stringMatching(/^Deployment shop\/lost .* will not wake/),
     ]);
-    expect(night.notices.filter(({ warning }) => warning).map(({ about }) => about.name)).toEqual(['lost']);
+    expect(night.events.filter(({ warning }) => warning).map(({ about }) => about.name)).toEqual(['lost']);
   });
 });
 

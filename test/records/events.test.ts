@@ -15,7 +15,7 @@ function reconcilerOver({ store, cluster }: Night) {
 test('sleeping and waking each say on the workload what was changed', () => {
   const night = new Night(nights, web, cronJob('shop/report', { spec: { suspend: false } }));
   const about = (name: string) =>
-    night.notices.filter((notice) => notice.about.name === name).map(({ message }) => message);
+    night.events.filter((event) => event.about.name === name).map(({ message }) => message);
   night.settle(NIGHT).settle(MORNING);
   expect(about('web')).toEqual([
     'Set spec.replicas to 0, and saved 3: Turndown nights is down until 2026-03-03T08:00:00Z',
@@ -54,7 +54,7 @@ test('a dry run lists each workload that would sleep, once', () => {
   );
   const lines: string[] = [];
   const log = new DryRunLog({ ...silentLog, info: ({ object }, message) => lines.push(`${object} ${message}`) });
-  for (const { outcome, actions } of [reconciler.plan(), reconciler.plan()]) log.report(outcome, actions);
+  for (const { plan, actions } of [reconciler.plan(), reconciler.plan()]) log.report(plan, actions);
   expect(lines.filter((line) => !line.startsWith('Turndown'))).toEqual([
     expect.stringMatching(/^Deployment shop\/web Sleep: Turndown nights is down/),
     expect.stringMatching(/^ScaledObject shop\/scaler Sleep: /),

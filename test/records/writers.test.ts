@@ -46,7 +46,7 @@ describe('a record from the first release', () => {
     for (const start of [NIGHT, MORNING]) {
       const night = new Night(nights, original, other).settle(start).settle(MORNING);
       expect([night.replicas(), night.replicas(other)]).toEqual([3, expected]);
-      expect(night.notices.some(({ reason }) => reason === 'RecordCopied')).toBe(expected === 0);
+      expect(night.events.some(({ reason }) => reason === 'RecordCopied')).toBe(expected === 0);
     }
   });
 

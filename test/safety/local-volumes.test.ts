@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { HOUR } from '../../src/api/duration.js';
-import { AUTOSCALER_NODE_HOLD } from '../../src/model/names.js';
+import { SCALE_DOWN_DISABLED } from '../../src/model/names.js';
 import { planOf, poolPolicy, worker } from '../planner/scene.js';
 import { claim, cronJob, deployment, object, pod, statefulSet } from '../support/objects.js';
 import {
@@ -122,7 +122,7 @@ test.each([{}, { committed: true }])(
     sim.manage(pool, { autoscaler: 'ClusterAutoscaler', billing });
     sim.apply(...bound('data', onNode('a')));
     await sim.runFor(HOUR);
-    expect(sim.snapshot.nodes.get('a').annotations[AUTOSCALER_NODE_HOLD]).toBe('true');
+    expect(sim.snapshot.nodes.get('a').annotations[SCALE_DOWN_DISABLED]).toBe('true');
   },
 );
 
@@ -131,7 +131,7 @@ test('a node that no policy manages is held for as long as a sleep leaves its vo
   sim.apply(nights(), ...bound('data', onNode('a')), deployment('db', { claims: ['data'] }));
   const held = () =>
     [...sim.snapshot.nodes.values()].flatMap(({ name, annotations }) =>
-      AUTOSCALER_NODE_HOLD in annotations ? name : [],
+      SCALE_DOWN_DISABLED in annotations ? name : [],
     );
   await sim.runUntil(EVENING);
   expect(held()).toEqual(['a']);

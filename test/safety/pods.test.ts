@@ -104,7 +104,7 @@ describe('volumes that end with their pod', () => {
     ],
     ['the disposable annotation', web(disposable), consolidating],
   ])('are each named in a move that %s allows', (_, objects, spec) => {
-    expect(planDocument(beside(objects, spec).outcome, []).moves).toEqual([
+    expect(planDocument(beside(objects, spec).plan, []).moves).toEqual([
       { namespace: 'default', name: 'web-0', from: 'a', to: 'b', loses: ['cache', 'tmp', 'shm'] },
     ]);
   });
@@ -155,9 +155,9 @@ test.each([
 });
 
 test('the node to which the scheduler is binding a pod stays, and no preemption is blamed', () => {
-  const { verdicts, outcome } = beside(pod('db', { status: { nominatedNodeName: 'a' } }));
+  const { verdicts, plan } = beside(pod('db', { status: { nominatedNodeName: 'a' } }));
   expect(verdicts.a).toBe('Keep PendingPods');
-  expect(outcome.unserved.size).toBe(0);
+  expect(plan.unserved.size).toBe(0);
 });
 
 test.each([

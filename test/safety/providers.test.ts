@@ -100,11 +100,11 @@ describe('money that is spent already', () => {
 
   test('a node with no price is not replaced by one that has a price, which would raise the bill', () => {
     const priced = poolPolicy({ template, billing: { hourlyPrice: 0.5 } }, 'priced');
-    const { launches, outcome } = planOf(
+    const { launches, plan } = planOf(
       [web, poolPolicy(), priced, nights({ keepAlive: [{ names: ['web'] }] })],
       EVENING,
     );
-    expect([launches, outcome.hourlyCost.after]).toEqual([[], 0]);
+    expect([launches, plan.hourlyCost.after]).toEqual([[], 0]);
   });
 });
 
@@ -116,5 +116,5 @@ test('a node that waits for other drains does not blame a budget that is not the
   await sim.runUntil(NOON + HOUR, () => sim.journal.evictions.length > 0);
   sim.delete(pod('brief'));
   await sim.runFor(MINUTE);
-  expect(sim.outcome.nodes.find(({ node }) => node.name === 'b').reason.code).toBe('Queued');
+  expect(sim.plan.nodes.find(({ node }) => node.name === 'b').reason.code).toBe('Queued');
 });

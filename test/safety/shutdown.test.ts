@@ -180,7 +180,7 @@ describe('a long grace period', () => {
     await sim.runFor(6 * HOUR);
     expect(removed(sim)).toEqual(['a']);
     expect(sim.journal.evictions).toHaveLength(1);
-    expect(sim.notices.filter(({ reason }) => ['RemovalCancelled', 'MissedBoundary'].includes(reason))).toEqual([]);
+    expect(sim.events.filter(({ reason }) => ['RemovalCancelled', 'MissedBoundary'].includes(reason))).toEqual([]);
   });
 
   test('of a pod that somebody else deleted is waited out across charges, with one removal', async () => {
@@ -193,7 +193,7 @@ describe('a long grace period', () => {
     sim.delete(pod('slow'));
     await sim.runFor(7 * HOUR);
     expect(removed(sim)).toEqual(['a']);
-    expect(sim.notices.filter(({ reason }) => reason === 'RemovalStarted')).toHaveLength(1);
+    expect(sim.events.filter(({ reason }) => reason === 'RemovalStarted')).toHaveLength(1);
   });
 
   test('does not excuse a successor that never turns Ready', async () => {
@@ -202,8 +202,6 @@ describe('a long grace period', () => {
       {},
       { podShutdown: 15 * MINUTE, podStartup: 24 * HOUR },
     );
-    expect(await secondsUntil(sim, () => sim.notices.some(({ reason }) => reason === 'RemovalCancelled'))).toBe(
-      25 * 60,
-    );
+    expect(await secondsUntil(sim, () => sim.events.some(({ reason }) => reason === 'RemovalCancelled'))).toBe(25 * 60);
   });
 });

@@ -22,7 +22,7 @@ const pool = (template?: object, spec: object = {}) =>
 
 /** The launches for a pending pod once the nodes have gone, and only what was learnt from them is left. */
 function launchesLater(remembered: object | undefined, objects, podOptions = {}) {
-  const { learnt } = planOf([pool(remembered), ...objects]).outcome.fleet.pools[0];
+  const { learnt } = planOf([pool(remembered), ...objects]).plan.pools[0];
   return planOf([pool(learnt), pod('later', podOptions)], NOON + 24 * HOUR).launches.length;
 }
 
@@ -142,6 +142,6 @@ test('labels that belong to one node are not learnt', () => {
     worker('n', {
       labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: 'true', 'openebs.io/nodename': 'x', 'example.com/host': 'n' },
     }),
-  ]).outcome.fleet.pools[0];
+  ]).plan.pools[0];
   expect(Object.keys(learnt.labels)).toEqual(['kubernetes.io/os', 'kubernetes.io/arch', 'pool']);
 });

@@ -16,9 +16,9 @@ const well = (count: number) => several(count, (index) => worker(`well-${index}`
 const verdictsOf = (...objects) => planOf([poolPolicy(consolidating), ...objects]).verdicts;
 
 test('an unreachable node has twenty minutes to come back', () => {
-  const { verdicts, outcome } = planOf([poolPolicy(consolidating), lost(1, 11), well(3)]);
+  const { verdicts, plan } = planOf([poolPolicy(consolidating), lost(1, 11), well(3)]);
   expect(verdicts['lost-0']).toBe('Keep NotReady');
-  expect(outcome.wakeAt).toBe(NOON + 9 * MINUTE);
+  expect(plan.wakeAt).toBe(NOON + 9 * MINUTE);
   expect(verdictsOf(lost(1, 20), well(3))['lost-0']).toBe('Remove Empty');
 });
 

@@ -11,7 +11,7 @@ import { reducePod } from '../../src/model/pod.js';
 import type { WirePod } from '../../src/model/pod-shape.js';
 import { conditionOf, type KubeObject } from '../../src/model/wire.js';
 import { describeRefusal } from '../../src/scheduling/refusal.js';
-import { TrialCluster, type TrialNode } from '../../src/scheduling/simulated-scheduler.js';
+import { type NodeInfo, SimulatedScheduler } from '../../src/scheduling/simulated-scheduler.js';
 import { Dice } from '../support/dice.js';
 import { node, pod, replicaSet } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
@@ -85,7 +85,7 @@ test('every hard filter agrees with kube-scheduler on over 5,000 pod and node pa
     await applyAll(objects);
     // With no kubelet, these stay terminating.
     await Promise.all((await lab.pods()).slice(0, 4).map((leaving) => lab.api.delete(leaving)));
-    const trial = new TrialCluster(await readBack(objects));
+    const trial = new SimulatedScheduler(await readBack(objects));
     const nodes = [...trial.nodes.values()];
     const disagreements = (probe: KubeObject, theirs: readonly string[]) =>
       nodes.flatMap((each) => {
@@ -178,7 +178,7 @@ test('the chosen node is one that kube-scheduler scores highest', async () => {
     return { set: replicaSet(`set-${index}`, options), options: { ...options, labels: labelSelector.matchLabels } };
   });
   await applyAll([...nodes, ...sets.map(({ set }) => set)]);
-  const trial = new TrialCluster(await readBack(nodes));
+  const trial = new SimulatedScheduler(await readBack(nodes));
   const among = [...trial.nodes.values()];
   await eventually(async () => (await askScheduler([pod('probe')]))[0]?.nodes.length === among.length);
 
@@ -190,7 +190,7 @@ test('the chosen node is one that kube-scheduler scores highest', async () => {
       pod(`pod-${index}`, { ...options, owner: set, metadata: { resourceVersion: undefined } }),
     );
     const name = await eventually(async () => (await lab.api.get<WirePod>(created))?.spec?.nodeName ?? false);
-    const [placed, actual] = [asPod(created), trial.nodes.get(name) as TrialNode];
+    const [placed, actual] = [asPod(created), trial.nodes.get(name) as NodeInfo];
     if (trial.choose(placed, among) === actual) agreed.sameNode++;
     // The scheduler breaks ties at random. Ours go to the first in the list.
     if (trial.choose(placed, [actual, ...among.filter((each) => each !== actual)]) === actual) agreed.sameScore++;

@@ -3,7 +3,7 @@ import { reduceNode, type WireNode } from '../../src/model/node.js';
 import type { Pod } from '../../src/model/pod.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { describeRefusal } from '../../src/scheduling/refusal.js';
-import { TrialCluster, type TrialNode } from '../../src/scheduling/simulated-scheduler.js';
+import { type NodeInfo, SimulatedScheduler } from '../../src/scheduling/simulated-scheduler.js';
 import { Dice } from '../support/dice.js';
 import { daemonSet, node, object, pod, replicaSet } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
@@ -24,9 +24,9 @@ const templateOf = (wire: KubeObject) => reduceNode(wire as WireNode);
 
 function stage(...objects: (KubeObject | readonly KubeObject[])[]) {
   const store = storeOf(objects);
-  const trial = new TrialCluster(store);
+  const trial = new SimulatedScheduler(store);
   const podNamed = (name: string) => store.pods.get(`default/${name}`) as Pod;
-  const nodeNamed = (name: string) => trial.nodes.get(name) as TrialNode;
+  const nodeNamed = (name: string) => trial.nodes.get(name) as NodeInfo;
   const why = (name: string, on: string) => {
     const refusal = trial.refusal(podNamed(name), nodeNamed(on));
     return refusal && describeRefusal(refusal);
@@ -183,7 +183,7 @@ describe('choose', () => {
       Array.from({ length: 450 }, (_, index) => pod(`p${index}`, { cpu: 1, memory: '4Gi' })),
     );
     const among = [...trial.nodes.values()];
-    for (const each of store.pendingPods) trial.bind(each, trial.choose(each, among) as TrialNode);
+    for (const each of store.pendingPods) trial.bind(each, trial.choose(each, among) as NodeInfo);
     expect(new Set(among.map(({ usage }) => usage.pods))).toEqual(new Set([3]));
   });
 });
@@ -199,9 +199,9 @@ test.for([1, 2, 3, 4, 5, 6])(
       Array.from({ length: 25 }, (_, index) => randomPod(dice, `guest-${index}`, { volumes: false })),
     );
     const pods = [...store.pods.values(), ...guests.pods.values()].filter(({ finished }) => !finished);
-    const answersOf = (cluster: TrialCluster, asked: readonly Pod[]) =>
+    const answersOf = (cluster: SimulatedScheduler, asked: readonly Pod[]) =>
       asked.map((each) => [...cluster.nodes.values()].map((target) => cluster.refusal(each, target)?.code));
-    const atFirst = answersOf(new TrialCluster(store), pods);
+    const atFirst = answersOf(new SimulatedScheduler(store), pods);
 
     for (let step = 0; step < 120; step++) {
       const target = dice.pick([...trial.nodes.values()]);
@@ -221,7 +221,7 @@ test.for([1, 2, 3, 4, 5, 6])(
       }
       const copies = pods.map((each) => ({ ...each, nodeName: trial.nodeOf(each)?.name }));
       for (const copy of copies) fresh.putPod(copy);
-      expect(answersOf(trial, pods)).toEqual(answersOf(new TrialCluster(fresh), copies));
+      expect(answersOf(trial, pods)).toEqual(answersOf(new SimulatedScheduler(fresh), copies));
     }
     trial.rollback(0);
     expect(answersOf(trial, pods)).toEqual(atFirst);

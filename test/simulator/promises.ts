@@ -116,7 +116,7 @@ export function wasteIn(sim: Simulation, pools: readonly RandomPool[]) {
     if (pool.size <= pool.shape.bounds.min) return [];
     const nodes = [...sim.snapshot.nodes.values()].filter(({ labels }) => labels.pool === pool.name);
     return nodes.flatMap((node) => {
-      const pods = [...sim.snapshot.podsOn(node.name)].filter(({ role }) => role !== 'Resident');
+      const pods = [...sim.snapshot.podsOn(node.name)].filter(({ role }) => role !== 'Daemon');
       if (pods.length === 0 && reasons.includes('Empty')) return [`${node.name} is empty`];
       if (!reasons.includes('Underutilized') || !pods.every(mayMove)) return [];
       const host = nodes.find((other) => other !== node && hasRoom(sim, other, pods));

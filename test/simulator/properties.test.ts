@@ -55,7 +55,7 @@ test('a random cluster survives a restart after any one write', async () => {
 
 function summary(action: Action) {
   const { type } = action;
-  const detail = JSON.stringify({ ...action, type: undefined, target: undefined, notices: undefined });
+  const detail = JSON.stringify({ ...action, type: undefined, target: undefined, events: undefined });
   return `${type} ${describeRef(type === 'Create' ? refOf(action.object) : action.target)} ${detail}`;
 }
 

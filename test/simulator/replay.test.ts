@@ -111,8 +111,8 @@ describe('the baseline', () => {
       let seen = false;
       await replay(scenario(['a,0,300,3', 'b,0,300,3'], objects), {
         ...options,
-        onPass: ({ outcome }) => {
-          seen ||= outcome.nodes.some(({ node }) => node.taints.some(isOwnTaint));
+        onPass: ({ plan }) => {
+          seen ||= plan.nodes.some(({ node }) => node.taints.some(isOwnTaint));
         },
       });
       return seen;

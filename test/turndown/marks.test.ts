@@ -29,7 +29,7 @@ describe('a night and a morning', () => {
     const down = { state: 'Down', sleeping: 1, awake: 1, pending: 0, nextTransition: '2026-03-03T08:00:00Z' };
     expect(night.get(nights)?.status).toMatchObject(down);
     expect(night.settle(MORNING).get(nights)?.status).toMatchObject({ state: 'Up', sleeping: 0, awake: 2 });
-    expect(night.notices.map(({ reason }) => reason)).toEqual(['Sleep', 'Down', 'Wake', 'Waking', 'Up']);
+    expect(night.events.map(({ reason }) => reason)).toEqual(['Sleep', 'Down', 'Wake', 'Waking', 'Up']);
   });
 
   it("wake nothing until the pools' bounds are back", () => {
@@ -125,7 +125,7 @@ describe('something that scales a sleeper back up', () => {
   it('wins on the third try, until the next window, and the first count is kept', () => {
     const night = new Night(nights, web).settle(NIGHT);
     expect(fight(night, NIGHT)).toEqual([0, 0, 2, 2, 2]);
-    expect(night.notices.filter(({ reason }) => reason === 'Conflict')).toHaveLength(1);
+    expect(night.events.filter(({ reason }) => reason === 'Conflict')).toHaveLength(1);
     expect(night.settle(MORNING).replicas()).toBe(3);
     expect(night.settle(at('19:00', 3)).replicas()).toBe(0);
   });

@@ -20,8 +20,8 @@ it("an operator's pod is moved only while the operator is known to be awake", ()
 
 it('a run that the turndown ends keeps neither its node nor its operator', () => {
   const runner = pod('queue/run', { owner: podSet, node: 'n', podSpec: { restartPolicy: 'Never' } });
-  const { outcome, of } = nightOf({ runningPods: { policy: 'Evict' } }, runner, deployment('ops/strimzi-operator'));
-  expect([of('n')?.reason.code, outcome.turndown.workloads[0]?.verdict]).toEqual(['Turndown', 'Sleep']);
+  const { plan, of } = nightOf({ runningPods: { policy: 'Evict' } }, runner, deployment('ops/strimzi-operator'));
+  expect([of('n')?.reason.code, plan.turndown.workloads[0]?.verdict]).toEqual(['Turndown', 'Sleep']);
 });
 
 it.each([

@@ -1,15 +1,15 @@
 import { expect } from 'vitest';
 import { applyRequest } from '../../src/cli/overrides/request.js';
-import type { Notice } from '../../src/model/action.js';
+import type { PlannedEvent } from '../../src/model/action.js';
 import { OVERRIDE_ANNOTATION, serializeOverrides } from '../../src/model/override.js';
 import type { Policy } from '../../src/model/policy.js';
 import { Store } from '../../src/model/store.js';
 import { type Json, type KubeObject, refOf } from '../../src/model/wire.js';
-import { Alarm } from '../../src/planner/core/requeue-clock.js';
-import { Wants } from '../../src/planner/desired/desired-state.js';
+import { RequeueClock } from '../../src/planner/core/requeue-clock.js';
+import { DesiredState } from '../../src/planner/desired/desired-state.js';
 import { diff } from '../../src/planner/desired/diff.js';
 import { planProtection } from '../../src/planner/policies/protection/plan.js';
-import { wantTurndown } from '../../src/planner/policies/turndown/desired.js';
+import { declareTurndown } from '../../src/planner/policies/turndown/desired.js';
 import { planTurndown } from '../../src/planner/policies/turndown/plan.js';
 import { MemoryCluster } from '../../src/simulator/memory-cluster.js';
 import { deployment } from '../support/objects.js';
@@ -25,7 +25,7 @@ type Loose = KubeObject<Record<string, Json>, Record<string, Json>>;
 export class Night {
   readonly store = new Store({ now: () => 0 });
   readonly cluster = new MemoryCluster({ now: () => 0 }, this.store);
-  readonly notices: Notice[] = [];
+  readonly events: PlannedEvent[] = [];
 
   constructor(...objects: KubeObject[]) {
     for (const each of objects) this.cluster.add(each);
@@ -33,12 +33,18 @@ export class Night {
 
   /** One pass. Gives the names of what it wrote. */
   pass(now: number, waiting = false) {
-    const [alarm, wants] = [new Alarm(now), new Wants()];
-    wantTurndown(wants, this.store, planTurndown(this.store, alarm, planProtection(this.store, alarm)), alarm, waiting);
-    return diff(this.store, wants, now).map((action) => {
+    const [clock, desired] = [new RequeueClock(now), new DesiredState()];
+    declareTurndown(
+      desired,
+      this.store,
+      planTurndown(this.store, clock, planProtection(this.store, clock)),
+      clock,
+      waiting,
+    );
+    return diff(this.store, desired, now).map((action) => {
       if (action.type !== 'Patch' && action.type !== 'SetStatus') throw new Error(`Unexpected ${action.type}`);
       this.cluster.update(action.target, action.type === 'Patch' ? action.patch : { status: action.status });
-      this.notices.push(...(action.notices ?? []));
+      this.events.push(...(action.events ?? []));
       return action.target.name;
     });
   }

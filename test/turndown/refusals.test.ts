@@ -12,14 +12,14 @@ import { asleep, NIGHT, NOON, scaledObject, turndown } from './stage.js';
 function passAt(now: number, denied: KubeObject, ...objects: KubeObject[]) {
   const store = storeOf([turndown(), denied, objects]);
   store.refusedWrites.set(keyOf(refOf(denied)), { message: 'at least one replica', by: ['Turndown/nights'] });
-  const outcome = decide(store, now, { assumeProviders: true });
-  const { workloads } = outcome.turndown;
+  const plan = decide(store, now, { assumeProviders: true });
+  const { workloads } = plan.turndown;
   return {
-    outcome,
+    plan,
     verdicts: Object.fromEntries(
       workloads.map(({ workload, verdict, reason }) => [workload.name, `${verdict} ${reason.code}`]),
     ),
-    patched: next(store, outcome).actions.flatMap((action) => (action.type === 'Patch' ? action.target.name : [])),
+    patched: next(store, plan).actions.flatMap((action) => (action.type === 'Patch' ? action.target.name : [])),
   };
 }
 
@@ -27,10 +27,10 @@ it('a workload that may not sleep is packed onto one node, the others go, and it
   const names = ['a', 'b', 'c'];
   const [stubborn, ...pods] = replicas('stubborn', names) as [KubeObject, ...KubeObject[]];
   const rest = [poolPolicy({ autoscaler: 'None' }), ...names.map((name) => worker(name)), ...replicas('web', names)];
-  const { outcome, verdicts, patched } = passAt(NIGHT, stubborn, ...pods, ...rest);
+  const { plan, verdicts, patched } = passAt(NIGHT, stubborn, ...pods, ...rest);
   expect(verdicts).toEqual({ stubborn: 'Awake WriteRefused', web: 'Sleep Turndown' });
-  expect(outcome.turndown.workloads[0]?.reason.message).toContain('at least one replica');
-  expect(outcome.nodes.filter(({ departure }) => departure)).toHaveLength(2);
+  expect(plan.turndown.workloads[0]?.reason.message).toContain('at least one replica');
+  expect(plan.nodes.filter(({ planned }) => planned)).toHaveLength(2);
   expect(patched).toEqual(expect.arrayContaining(['stubborn', 'web']));
 });
 
@@ -46,13 +46,13 @@ it('a resource that may not sleep keeps its own operator awake', () => {
 });
 
 it('a workload that may not wake is reported asleep, is tried again, and holds neither room nor the others', () => {
-  const { outcome, verdicts, patched } = passAt(
+  const { plan, verdicts, patched } = passAt(
     NOON,
     deployment('shop/web', asleep(3)),
     deployment('shop/api', asleep(1)),
   );
   expect(verdicts).toEqual({ web: 'Sleep WriteRefused', api: 'Awake Schedule' });
-  expect(outcome.turndown.wakingPods.map(({ name }) => name)).toEqual(['api-0']);
+  expect(plan.turndown.wakingPods.map(({ name }) => name)).toEqual(['api-0']);
   expect(patched).toEqual(expect.arrayContaining(['web', 'api']));
 });
 

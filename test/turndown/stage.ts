@@ -1,7 +1,7 @@
 import { OVERRIDE_ANNOTATION, type Override, serializeOverrides } from '../../src/model/override.js';
 import type { Settings } from '../../src/model/settings.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { Alarm } from '../../src/planner/core/requeue-clock.js';
+import { RequeueClock } from '../../src/planner/core/requeue-clock.js';
 import { planProtection } from '../../src/planner/policies/protection/plan.js';
 import { planTurndown } from '../../src/planner/policies/turndown/plan.js';
 import { type MetaOptions, object, policy, recorded } from '../support/objects.js';
@@ -35,9 +35,9 @@ export const DATABASES = [{ group: 'example.com', kind: 'Database', path: '/spec
 
 export function planAt(now: number, objects: readonly KubeObject[], settings: Partial<Settings> = {}) {
   const store = storeOf(objects, settings);
-  const alarm = new Alarm(now);
-  const plan = planTurndown(store, alarm, planProtection(store, alarm));
+  const clock = new RequeueClock(now);
+  const plan = planTurndown(store, clock, planProtection(store, clock));
   /** The reason's code by workload name. `Turndown` means that it sleeps. */
   const codes = Object.fromEntries(plan.workloads.map(({ workload, reason }) => [workload.name, reason.code]));
-  return { store, alarm, plan, codes };
+  return { store, clock, plan, codes };
 }

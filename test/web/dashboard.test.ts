@@ -50,8 +50,8 @@ describe.skipIf(skipBrowser)('in Chromium', () => {
   const shown = (page: Page, selector: string) => page.locator(`${selector}:visible`).allTextContents();
 
   test('the plan shows the cost, a bar and a verdict for each node, and the week', async () => {
-    const { snapshot, outcome } = await viewOf(4, 1);
-    const page = await open(renderPlanPage(snapshot, outcome));
+    const { snapshot, plan } = await viewOf(4, 1);
+    const page = await open(renderPlanPage(snapshot, plan));
     expect(await shown(page, '#headline strong')).toEqual(['2.00', '1.00', '50% less']);
     expect(await shown(page, '.row span')).toEqual(['node-1', 'node-0', 'node-3', 'node-2']);
     const painted = (row: number) =>

@@ -8,9 +8,9 @@ export function watchedFleet(size: number, nameOf = (index: number) => `node-${i
   const history = new History();
   const sim = new Simulation({
     start: Date.parse('2026-03-02T10:00:00Z'),
-    onPass: ({ outcome, actions, at }) => {
-      history.record(sim.snapshot, outcome);
-      for (const notice of actions.flatMap(({ notices = [] }) => notices)) history.note(notice, at);
+    onPass: ({ plan, actions, at }) => {
+      history.record(sim.snapshot, plan);
+      for (const event of actions.flatMap(({ events = [] }) => events)) history.note(event, at);
     },
   });
   const pools = ['batch', 'web'].map((name) => sim.addPool(name));
@@ -26,6 +26,6 @@ export function watchedFleet(size: number, nameOf = (index: number) => `node-${i
     namespace('ebbtide'),
     policy('Turndown', 'nights', { schedule: { except: [{ hours: 'Mon-Fri 08:00-19:00' }] } }),
   );
-  const view = () => sim.outcome && { snapshot: sim.snapshot, outcome: sim.outcome, history, warnings: [] };
+  const view = () => sim.plan && { snapshot: sim.snapshot, plan: sim.plan, history, warnings: [] };
   return { sim, history, view };
 }

@@ -55,7 +55,7 @@ describe('the live timeline', () => {
     const { sim, history } = watchedFleet(2);
     const start = sim.now;
     const idleNode = () => {
-      const bars = sim.outcome ? planBars(history, sim.outcome, start + 2 * HOUR) : [];
+      const bars = sim.plan ? planBars(history, sim.plan, start + 2 * HOUR) : [];
       return story(
         bars.find(({ node }) => node === 'node-1'),
         start,
@@ -88,7 +88,7 @@ describe('the live timeline', () => {
       await sim.runFor(round < 45 ? MINUTE : HOUR);
       for (const { turns } of history.sightings.values()) expect(turns.length).toBeLessThanOrEqual(MAX_TURNS);
     }
-    expect(history.notices).toHaveLength(MAX_NOTICES);
+    expect(history.events).toHaveLength(MAX_NOTICES);
     await sim.runFor(DAY);
     await sim.tick();
     expect(history.sightings.size).toBe(0);

@@ -3,11 +3,11 @@
 import type { PoolPolicySpec } from '../../api/pool-policy.js';
 import { hasLabels } from '../../model/label-selector.js';
 import {
-  AUTOSCALER_SAFE_TO_EVICT,
   DESCHEDULER_EVICT,
   DESCHEDULER_NO_EVICTION,
-  KARPENTER_DO_NOT_DISRUPT,
+  DO_NOT_DISRUPT,
   KARPENTER_POOL_LABEL,
+  SAFE_TO_EVICT,
 } from '../../model/names.js';
 import { isControlPlane, type Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
@@ -64,8 +64,7 @@ function drain({ pods, replicas }: Subject, shields: Shields): Finding[] {
 function karpenter(pods: readonly Pod[], { nodes, placed }: Subject, { karpenterPools }: Surroundings): Finding[] {
   const names = nodes.flatMap(({ labels }) => labels[KARPENTER_POOL_LABEL] ?? []);
   // A duration in the annotation only puts the eviction off.
-  if (names.length === 0 || pods.every(({ annotations }) => annotations[KARPENTER_DO_NOT_DISRUPT] === 'true'))
-    return [];
+  if (names.length === 0 || pods.every(({ annotations }) => annotations[DO_NOT_DISRUPT] === 'true')) return [];
   const consolidating = names.filter((name) => karpenterPools.get(name)?.consolidatesBusyNodes ?? true);
   const busy = consolidating.length > 0;
   return [
@@ -75,7 +74,7 @@ function karpenter(pods: readonly Pod[], { nodes, placed }: Subject, { karpenter
       message: busy
         ? `Karpenter can evict it to consolidate NodePool ${listOf(consolidating)}`
         : `Karpenter can evict it when a node of NodePool ${listOf(names)} drifts`,
-      fix: `${PROTECT}; or annotate its pods ${KARPENTER_DO_NOT_DISRUPT}: "true"`,
+      fix: `${PROTECT}; or annotate its pods ${DO_NOT_DISRUPT}: "true"`,
     },
   ];
 }
@@ -89,13 +88,13 @@ function clusterAutoscaler(pods: readonly Pod[], { nodes }: Subject, runsAutosca
       // A cloud runs its autoscaler out of sight, so not finding one proves nothing.
       likelihood: runsAutoscaler ? 'Medium' : 'Low',
       message: `Cluster Autoscaler${runsAutoscaler ? '' : ', if the cluster has one,'} can evict it to empty a node`,
-      fix: `${PROTECT}; or annotate its pods ${AUTOSCALER_SAFE_TO_EVICT}: "false"`,
+      fix: `${PROTECT}; or annotate its pods ${SAFE_TO_EVICT}: "false"`,
     },
   ];
 }
 
 function isSparedByAutoscaler({ annotations, owner }: Pod): boolean {
-  const safe = annotations[AUTOSCALER_SAFE_TO_EVICT];
+  const safe = annotations[SAFE_TO_EVICT];
   return safe === 'false' || safe === 'on-completion' || (safe !== 'true' && !owner);
 }
 
@@ -118,8 +117,8 @@ function consolidation(pods: readonly Pod[], { nodes }: Subject, name: string, s
 
 function mayEvict(pod: Pod, { disruption: { evict } }: PoolPolicySpec): boolean {
   const { annotations, owner, shape } = pod;
-  const safe = annotations[AUTOSCALER_SAFE_TO_EVICT];
-  if (annotations[KARPENTER_DO_NOT_DISRUPT] === 'true' || safe === 'false' || safe === 'on-completion') return false;
+  const safe = annotations[SAFE_TO_EVICT];
+  if (annotations[DO_NOT_DISRUPT] === 'true' || safe === 'false' || safe === 'on-completion') return false;
   return (
     safe === 'true' ||
     ((owner !== undefined || evict.includes('BarePods')) &&

@@ -1,7 +1,7 @@
 import { formatInstant } from '../../model/clock.js';
 import { keyOf } from '../../model/meta.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { Alarm } from '../../planner/core/requeue-clock.js';
+import { RequeueClock } from '../../planner/core/requeue-clock.js';
 import { planProtection } from '../../planner/policies/protection/plan.js';
 import { planTurndown } from '../../planner/policies/turndown/plan.js';
 import type { Finding } from '../finding.js';
@@ -12,8 +12,8 @@ export function turndownCheck(snapshot: Snapshot, now: number): (subject: Subjec
   const sleepsAt = new Map<string, number>();
   const keptForClaims = new Map<string, string>();
   for (const instant of nextDownTimes(snapshot, now)) {
-    const alarm = new Alarm(instant);
-    const { workloads } = planTurndown(snapshot, alarm, planProtection(snapshot, alarm));
+    const clock = new RequeueClock(instant);
+    const { workloads } = planTurndown(snapshot, clock, planProtection(snapshot, clock));
     for (const { workload, verdict, reason } of workloads) {
       if (reason.code === 'ClaimsDeleted') keptForClaims.set(keyOf(workload), reason.message);
       if (verdict === 'Sleep' && !sleepsAt.has(keyOf(workload))) sleepsAt.set(keyOf(workload), instant);

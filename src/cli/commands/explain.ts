@@ -9,7 +9,7 @@ import { qualifiedName } from '../../model/wire.js';
 import { decide } from '../../planner/decide.js';
 import type { NodeVerdict } from '../../planner/plan/plan.js';
 import { describeRefusal } from '../../scheduling/refusal.js';
-import { TrialCluster, type TrialNode } from '../../scheduling/simulated-scheduler.js';
+import { type NodeInfo, SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
 import type { Io, OutputOptions, SourceOptions } from '../io.js';
 import { printable, toJson, toTable } from '../output.js';
 import { loadSource } from '../reading/source.js';
@@ -36,7 +36,7 @@ export async function explain(targets: readonly string[], options: ExplainOption
     providers: nodeNames.length > 0,
     templates: true,
   });
-  const trial = new TrialCluster(snapshot);
+  const trial = new SimulatedScheduler(snapshot);
   const pods = asked.flatMap(({ pod }) => (pod ? fitOf(findPod(pod, snapshot), trial) : []));
   const nodes = verdictsOn(nodeNames, snapshot, io.clock.now());
   io.stdout.write(
@@ -62,13 +62,13 @@ function findPod(name: string, { pods }: Snapshot): Pod {
   throw new InputError(`there is no pod ${quoted(key)}${hint}`);
 }
 
-function fitOf(pod: Pod, trial: TrialCluster): PodFit {
+function fitOf(pod: Pod, trial: SimulatedScheduler): PodFit {
   const all = [...trial.nodes.values()].sort(byName);
   const favourite = trial.choose(
     pod,
     all.filter(({ real }) => real?.ready),
   );
-  const remarksOn = (node: TrialNode): string[] => [
+  const remarksOn = (node: NodeInfo): string[] => [
     ...(node.name === pod.nodeName && !pod.finished ? ['the pod is here now'] : []),
     ...(node === favourite ? ["the scheduler's likely choice"] : []),
     ...(node.taints.some(isOwnTaint) ? ['ebbtide is steering pods away'] : []),
@@ -104,9 +104,9 @@ function fitText(fit: PodFit): string {
   return `${printable(heading)}\n${rows.length > 0 ? toTable(['NODE', 'FITS', 'REASON'], rows) : ''}`;
 }
 
-function verdictText({ node, pool, verdict, reason, departure }: NodeVerdict): string {
+function verdictText({ node, pool, verdict, reason, planned }: NodeVerdict): string {
   const heading = `Node ${node.name}${pool ? ` in pool ${pool.name}` : ''}: ${verdict} (${reason.code}): ${reason.message}`;
-  const moves = (departure?.moves ?? []).map(({ pod, to }) => [
+  const moves = (planned?.moves ?? []).map(({ pod, to }) => [
     qualifiedName(pod),
     to ? (to.node.real?.name ?? 'a new node') : 'nowhere: it is stopped',
   ]);

@@ -21,7 +21,7 @@ export async function plan(options: PlanOptions, io: Io): Promise<number> {
   const at = options.at === undefined ? undefined : parseTimeFlag('--at', options.at);
   const snapshot = await loadSource(options, io, { namespace: options.namespace, providers: true, templates: true });
   recallRefusals(snapshot);
-  const outcome = decide(snapshot, at ?? io.clock.now(), { assumeProviders: true });
+  const plan = decide(snapshot, at ?? io.clock.now(), { assumeProviders: true });
 
   const policies = allPolicies(snapshot);
   const warnings = [
@@ -32,14 +32,14 @@ export async function plan(options: PlanOptions, io: Io): Promise<number> {
       problems.map((problem) => `${id.replace('/', ' ')} is invalid: ${problem}`),
     ),
     ...policies.flatMap((policy) => reportedRefusals(policy).map((text) => `${policy.id.replace('/', ' ')}: ${text}`)),
-    ...allWarnings(outcome),
+    ...allWarnings(plan),
   ];
   io.stdout.write(
-    options.output === 'json' ? toJson(planDocument(outcome, warnings)) : planText(snapshot, outcome, warnings),
+    options.output === 'json' ? toJson(planDocument(plan, warnings)) : planText(snapshot, plan, warnings),
   );
   if (options.html !== undefined) {
     const { renderPlanPage } = await import('../../web/plan-page.js');
-    await writeHtml(options.html, renderPlanPage(snapshot, outcome, warnings));
+    await writeHtml(options.html, renderPlanPage(snapshot, plan, warnings));
   }
   return 0;
 }

@@ -64,9 +64,9 @@ export async function restore(options: RestoreOptions, io: Io): Promise<number> 
     const log = warningsTo(io);
     const reconciler = new Reconciler({ store, cluster, clock, guard, log, providerFactory: factory });
     for (const { message } of caches.customObstacles) log.warn({}, message);
-    const { stuck, outcome } = await undoAll(reconciler, caches, store, timeout, clock);
+    const { stuck, plan } = await undoAll(reconciler, caches, store, timeout, clock);
     await reconciler.events.idle();
-    for (const pool of outcome.fleet.pools) {
+    for (const pool of plan.pools) {
       const cause = stuck.some(({ uid }) => uid === pool.policy.uid) && whyNotRestored(pool);
       if (cause) log.warn({ cause }, describeRef(pool.policy));
     }

@@ -7,7 +7,7 @@ import { Store } from '../../model/store.js';
 import { describeRef, type GroupKind, type KubeObject, refOf } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
 import { customKindsOf } from '../../planner/policies/turndown/custom-kinds.js';
-import { holdersOf, positionOf } from '../../planner/policies/turndown/sleep-field.js';
+import { fieldValue, turndownsOf } from '../../planner/policies/turndown/sleep-field.js';
 
 type Scalable = KubeObject<{ replicas?: number }, { observedGeneration?: number; readyReplicas?: number }>;
 
@@ -22,7 +22,7 @@ export async function listSleepers(cluster: Cluster, namespace: string | undefin
   for (const object of await listAll(cluster, [...SCALABLE_KINDS, ...custom], namespace)) store.put(object);
   // A workload that has an owner only carries a copy of its owner's record.
   const isCopy = ({ kind, owner }: Workload): boolean => owner !== undefined && SCALABLE_KINDS.includes(kind);
-  return [...store.workloads.values()].filter((workload) => holdersOf(workload).length > 0 && !isCopy(workload));
+  return [...store.workloads.values()].filter((workload) => turndownsOf(workload).length > 0 && !isCopy(workload));
 }
 
 /** Says which of the former sleepers is not back yet, if any. */
@@ -60,9 +60,9 @@ export async function unreadySleeper(
 /** How many pods a custom resource should have now, given what it was like while asleep. */
 function podsWanted({ record }: Workload, current: Workload, shards = 1): number {
   // Another turndown may still hold it.
-  if (holdersOf(current).length > 0) return 0;
+  if (turndownsOf(current).length > 0) return 0;
   if (OPERATOR_KINDS.includes(current.kind)) return (current.replicas ?? 1) * Math.max(1, shards);
-  const positions = Object.keys(record?.fields ?? {}).map((pointer) => positionOf(current, pointer));
+  const positions = Object.keys(record?.fields ?? {}).map((pointer) => fieldValue(current, pointer));
   const count = positions.find((position) => typeof position === 'number');
   const before = record?.sleep?.pods;
   // A count in the spec may be of something other than pods, or may have been lowered in the night.

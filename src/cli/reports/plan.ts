@@ -3,7 +3,7 @@ import { formatInstant } from '../../model/clock.js';
 import { byName, compareText } from '../../model/order.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { bareKind, describeRef, qualifiedName } from '../../model/wire.js';
-import { type NodeVerdict, type Outcome, realMoves } from '../../planner/plan/plan.js';
+import { type NodeVerdict, type Plan, workloadMoves } from '../../planner/plan/plan.js';
 import { printable, toTable } from '../output.js';
 
 const VERDICT_ORDER = ['Remove', 'Hold', 'Keep'];
@@ -20,14 +20,14 @@ export function nodeDocument({ node, pool, verdict, reason, paidUntil }: NodeVer
   };
 }
 
-export function planDocument(outcome: Outcome, warnings: readonly string[]): object {
-  const { before, after } = outcome.hourlyCost;
+export function planDocument(plan: Plan, warnings: readonly string[]): object {
+  const { before, after } = plan.hourlyCost;
   return {
-    at: formatInstant(outcome.at),
-    nodes: outcome.nodes.toSorted((a, b) => byName(a.node, b.node)).map(nodeDocument),
-    launches: launchCounts(outcome),
-    moves: movesOf(outcome),
-    workloads: outcome.turndown.workloads.map(({ workload: { kind, namespace, name }, verdict, reason }) => ({
+    at: formatInstant(plan.at),
+    nodes: plan.nodes.toSorted((a, b) => byName(a.node, b.node)).map(nodeDocument),
+    launches: launchCounts(plan),
+    moves: movesOf(plan),
+    workloads: plan.turndown.workloads.map(({ workload: { kind, namespace, name }, verdict, reason }) => ({
       kind: bareKind(kind),
       namespace,
       name,
@@ -35,36 +35,34 @@ export function planDocument(outcome: Outcome, warnings: readonly string[]): obj
       reason: reason.code,
       message: reason.message,
     })),
-    placeholders: outcome.placeholders.placeholders.map(({ kind, name, replicas }) => ({ kind, name, replicas })),
+    placeholders: plan.placeholders.placeholders.map(({ kind, name, replicas }) => ({ kind, name, replicas })),
     hourlyCost: { before, after },
     warnings,
   };
 }
 
-export function planText(snapshot: Snapshot, outcome: Outcome, warnings: readonly string[]): string {
-  const launches = launchCounts(outcome).map(({ pool, count, reason }) => `${count} in ${pool} (${reason})`);
-  const moves = movesOf(outcome).map((move) => `${qualifiedName(move)}: ${move.from} -> ${move.to ?? 'a new node'}`);
-  const losses = movesOf(outcome).flatMap((move) =>
+export function planText(snapshot: Snapshot, plan: Plan, warnings: readonly string[]): string {
+  const launches = launchCounts(plan).map(({ pool, count, reason }) => `${count} in ${pool} (${reason})`);
+  const moves = movesOf(plan).map((move) => `${qualifiedName(move)}: ${move.from} -> ${move.to ?? 'a new node'}`);
+  const losses = movesOf(plan).flatMap((move) =>
     move.loses ? `${qualifiedName(move)}: ${move.loses.join(', ')}` : [],
   );
-  const placeholders = outcome.placeholders.placeholders.map(
-    ({ kind, name, replicas }) => `${kind} ${name}: ${replicas}`,
-  );
+  const placeholders = plan.placeholders.placeholders.map(({ kind, name, replicas }) => `${kind} ${name}: ${replicas}`);
   const sections = [
-    `Plan for ${formatInstant(outcome.at - (outcome.at % SECOND))}\n`,
-    outcome.nodes.length > 0 ? nodeTable(snapshot, outcome) : 'There are no nodes.\n',
-    workloadTable(outcome),
+    `Plan for ${formatInstant(plan.at - (plan.at % SECOND))}\n`,
+    plan.nodes.length > 0 ? nodeTable(snapshot, plan) : 'There are no nodes.\n',
+    workloadTable(plan),
     list('Launches', launches),
     list('Moves', moves),
     list('Volumes that start empty after the move', losses),
     list('Placeholders', placeholders),
     list('Warnings', warnings),
-    costLine(outcome),
+    costLine(plan),
   ];
   return sections.filter(Boolean).join('\n');
 }
 
-function launchCounts({ launches }: Outcome): { pool: string; count: number; reason: string }[] {
+function launchCounts({ launches }: Plan): { pool: string; count: number; reason: string }[] {
   const counts = new Map<string, { pool: string; count: number; reason: string }>();
   for (const { pool, reason } of launches) {
     const key = `${pool.name}/${reason}`;
@@ -81,9 +79,9 @@ interface MoveDocument {
   loses?: readonly string[];
 }
 
-function movesOf({ nodes }: Outcome): MoveDocument[] {
-  return nodes.flatMap(({ node, verdict, departure }) =>
-    realMoves(verdict === 'Remove' ? departure : undefined).flatMap(({ pod: { namespace, name }, to, loses }) =>
+function movesOf({ nodes }: Plan): MoveDocument[] {
+  return nodes.flatMap(({ node, verdict, planned }) =>
+    workloadMoves(verdict === 'Remove' ? planned : undefined).flatMap(({ pod: { namespace, name }, to, loses }) =>
       to
         ? {
             namespace,
@@ -97,7 +95,7 @@ function movesOf({ nodes }: Outcome): MoveDocument[] {
   );
 }
 
-function nodeTable(snapshot: Snapshot, { nodes, at }: Outcome): string {
+function nodeTable(snapshot: Snapshot, { nodes, at }: Plan): string {
   const share = (used: number, total: number): string => (total > 0 ? `${Math.round((100 * used) / total)}%` : '-');
   const today = formatInstant(at).slice(0, 11);
   const rows = nodes
@@ -122,7 +120,7 @@ function nodeTable(snapshot: Snapshot, { nodes, at }: Outcome): string {
   return toTable(['NODE', 'POOL', 'CPU', 'MEMORY', 'PAID UNTIL', 'VERDICT', 'WHY'], rows);
 }
 
-function workloadTable({ turndown: { workloads } }: Outcome): string {
+function workloadTable({ turndown: { workloads } }: Plan): string {
   const rows = workloads
     .map(({ workload, verdict, reason }) => [describeRef(workload), verdict, `${reason.code}: ${reason.message}`])
     .sort(([a = '', first = ''], [b = '', second = '']) => compareText(first, second) || compareText(a, b));
@@ -135,7 +133,7 @@ function list(title: string, lines: readonly string[]): string {
   return `${title}:\n${[...lines.slice(0, MAX_LISTED), ...more].map((line) => `  ${printable(line)}\n`).join('')}`;
 }
 
-function costLine({ hourlyCost: { before, after, priced } }: Outcome): string {
+function costLine({ hourlyCost: { before, after, priced } }: Plan): string {
   const amount = (cost: number): string => (priced ? cost.toFixed(2) : String(cost));
   const percent = before > 0 ? Math.round((100 * Math.abs(before - after)) / before) : 0;
   const change = percent > 0 ? ` (${percent}% ${after < before ? 'less' : 'more'})` : '';

@@ -1,23 +1,23 @@
-import type { Outcome } from '../../planner/plan/plan.js';
+import type { Plan } from '../../planner/plan/plan.js';
 import { emptySize, needsSizeBack, type Pool } from '../../planner/pools/pool.js';
 
 /** Of the pools that were turned down, those whose provider has accepted the old size and not yet delivered it. */
-export function shortPools({ fleet }: Outcome, turnedDown: ReadonlySet<string>): Pool[] {
-  return fleet.pools.filter(
+export function shortPools({ pools }: Plan, turnedDown: ReadonlySet<string>): Pool[] {
+  return pools.filter(
     (pool) => turnedDown.has(pool.name) && needsSizeBack(pool) && pool.report && emptySize(pool.report) > 0,
   );
 }
 
 /** What keeps a pool from being as it was before its turndown. */
 export function whyNotRestored(pool: Pool): string | undefined {
-  const { report, answer, notes, arrivals, template } = pool;
+  const { report, answer, notes, inFlight, template } = pool;
   if (answer.outage) return `its provider cannot be read: ${answer.outage.message}`;
   if (!report) return undefined;
   const refusal = answer.last?.failure?.message;
   const before = notes.beforeTurndown;
   if (before && needsSizeBack(pool) && report.size < before.size) {
     const shapeless = template ? undefined : 'the shape of its nodes is unknown; set spec.template';
-    const cause = arrivals.blocked ?? refusal ?? shapeless ?? 'its provider has not raised the size yet';
+    const cause = inFlight.blocked ?? refusal ?? shapeless ?? 'its provider has not raised the size yet';
     return `its size is ${report.size}, and was ${before.size} before the turndown: ${cause}`;
   }
   if (before?.bounds)

@@ -8,7 +8,7 @@ import { RECORD_ANNOTATION } from '../../model/record.js';
 import { ownersOf } from '../../model/snapshot.js';
 import type { Store } from '../../model/store.js';
 import { allPolicies } from '../../planner/desired/policy-status.js';
-import type { Outcome } from '../../planner/plan/plan.js';
+import type { Plan } from '../../planner/plan/plan.js';
 import type { Caches } from '../running/caches.js';
 import { shortPools } from './pools.js';
 
@@ -24,7 +24,7 @@ export async function undoAll(
   store: Store,
   timeout: number,
   clock: Clock,
-): Promise<{ stuck: Meta[]; outcome: Outcome }> {
+): Promise<{ stuck: Meta[]; plan: Plan }> {
   const deadline = clock.now() + timeout;
   const policies = [...store.policies.PoolPolicy.values()];
   const turnedDown = new Set(policies.flatMap(({ name, record }) => (record?.beforeTurndown ? name : [])));
@@ -32,8 +32,8 @@ export async function undoAll(
   let askedAt = busyAt;
   for (;;) {
     caches.sync();
-    const { outcome, actions } = await reconciler.pass();
-    const short = shortPools(outcome, turnedDown).map(({ policy }) => policy);
+    const { plan, actions } = await reconciler.pass();
+    const short = shortPools(plan, turnedDown).map(({ policy }) => policy);
     if (clock.now() >= askedAt + PROVIDER_POLL) {
       askedAt = clock.now();
       for (const { name } of short) reconciler.providers.invalidate(name);
@@ -42,17 +42,17 @@ export async function undoAll(
     const patched = actions.flatMap((action) =>
       action.type === 'Patch' && (action.release || action.target.copy) ? action.target : [],
     );
-    const left = [...leftovers(store, outcome), ...uncollectedPlaceholders(store), ...short, ...patched];
+    const left = [...leftovers(store, plan), ...uncollectedPlaceholders(store), ...short, ...patched];
     const stuck = [...new Map(left.map((object) => [keyOf(object), object])).values()];
     if (actions.length > 0 || !stuck.every(hasUnreadableRecord)) busyAt = clock.now();
-    if (clock.now() >= Math.min(deadline, busyAt + QUIET)) return { stuck, outcome };
+    if (clock.now() >= Math.min(deadline, busyAt + QUIET)) return { stuck, plan };
     await clock.sleep(POLL);
   }
 }
 
 /** A node that its provider is already taking away keeps its taint to the end. */
-export function leftovers(store: Store, outcome?: Outcome): Meta[] {
-  const going = new Set<Meta>(outcome?.nodes.flatMap(({ node, member }) => (member?.state === 'Leaving' ? node : [])));
+export function leftovers(store: Store, plan?: Plan): Meta[] {
+  const going = new Set<Meta>(plan?.nodes.flatMap(({ node, managed }) => (managed?.state === 'Leaving' ? node : [])));
   const held = allPolicies(store).filter(({ finalizers }) => finalizers.includes(FINALIZER));
   const isGoing = (object: Meta): boolean => going.has(object) || (object.kind === 'Pod' && object.deleting);
   // A record that was copied from another object is not ebbtide's to undo.

@@ -1,13 +1,13 @@
 import { Metrics } from '../../controller/metrics.js';
 import type { Observer } from '../../controller/reconciler.js';
-import type { Outcome } from '../../planner/plan/plan.js';
+import type { Plan } from '../../planner/plan/plan.js';
 import { History } from '../../web/history.js';
 
 export interface Observations extends Observer {
   readonly metrics: Metrics;
   readonly history: History;
   /** Undefined until the first pass. */
-  latest?: Outcome;
+  latest?: Plan;
 }
 
 /** Keeps what passes report, for the metrics and the dashboard. */
@@ -17,14 +17,14 @@ export function observe(sources: ConstructorParameters<typeof Metrics>[0]): Obse
   const observations: Observations = {
     metrics,
     history,
-    planned: (outcome, actions, planningTime) => {
-      observations.latest = outcome;
-      metrics.planned(outcome, actions, planningTime);
-      history.record(sources.snapshot, outcome);
+    planned: (plan, actions, planningTime) => {
+      observations.latest = plan;
+      metrics.planned(plan, actions, planningTime);
+      history.record(sources.snapshot, plan);
     },
-    noticed: (notice, at) => {
-      metrics.noticed(notice);
-      if (!notice.routine) history.note(notice, at);
+    reported: (event, at) => {
+      metrics.reported(event);
+      if (!event.routine) history.note(event, at);
     },
     failed: (action) => metrics.failed(action),
   };

@@ -8,8 +8,8 @@ import type { Replica } from './replica.js';
 export function replicaRoutes(replica: Replica, snapshot: Snapshot): Hono {
   const { registry } = replica.observations.metrics;
   const dashboard = dashboardRoutes(() => {
-    const { latest: outcome, history } = replica.observations;
-    return outcome && { snapshot, outcome, history, warnings: allWarnings(outcome) };
+    const { latest: plan, history } = replica.observations;
+    return plan && { snapshot, plan, history, warnings: allWarnings(plan) };
   });
   return new Hono()
     .get('/healthz', (c) => (replica.isAlive ? c.text('ok\n') : c.text('A pass is stuck.\n', 503)))

@@ -1,4 +1,4 @@
-import type { Outcome } from '../../planner/plan/plan.js';
+import type { Plan } from '../../planner/plan/plan.js';
 import { calendarOf } from '../../planner/policies/calendar.js';
 import type { Comparison } from '../../simulator/compare.js';
 import type { Scenario } from '../../simulator/scenario.js';
@@ -7,7 +7,7 @@ import { isPriced, unplacedWarnings } from './report.js';
 
 /** Watches a replay for the pass that gives the most different reasons, since the page has room for one. */
 export class SimulationPage {
-  #moment: Pick<Outcome, 'at' | 'nodes'>;
+  #moment: Pick<Plan, 'at' | 'nodes'>;
   #variety = 0;
 
   constructor(
@@ -17,7 +17,7 @@ export class SimulationPage {
     this.#moment = { at: scenario.trace.start, nodes: [] };
   }
 
-  readonly onPass = ({ outcome: { at, nodes } }: { outcome: Outcome }): void => {
+  readonly onPass = ({ plan: { at, nodes } }: { plan: Plan }): void => {
     const variety = new Set(nodes.map(({ reason }) => reason.code)).size;
     if (variety <= this.#variety) return;
     this.#variety = variety;
@@ -34,7 +34,7 @@ export class SimulationPage {
       baseline: { ...baseline, stays: baseline.simulation.journal.stays },
       calendar: calendarOf(ebbtide.simulation.snapshot, scenario.trace.start, 7),
       moment: this.#moment,
-      notices: ebbtide.simulation.notices,
+      events: ebbtide.simulation.events,
       warnings: [...scenario.notes, ...unplacedWarnings(comparison)],
     });
   }

@@ -83,7 +83,7 @@ export function unplacedWarnings({ ebbtide, baseline }: Comparison): string[] {
   return Object.entries({ ebbtide, 'the idle timer': baseline }).flatMap(([name, { unplaced, simulation }]) => {
     if (unplaced.length === 0) return [];
     const names = unplaced.slice(0, NAMED_PODS).map((pod) => pod.name);
-    const [reason] = simulation.outcome?.unserved.values() ?? [];
+    const [reason] = simulation.plan?.unserved.values() ?? [];
     const list = names.join(', ') + (unplaced.length > NAMED_PODS ? ', ...' : '');
     return `With ${name}, ${counted(unplaced.length, 'pod')} never ran (${list})${reason ? `: ${reason.message}` : ''}.`;
   });

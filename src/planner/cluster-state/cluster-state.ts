@@ -1,13 +1,13 @@
 import { hasTaint, isOwnTaint, LEAVING_TAINT, STEER_TAINT } from '../../model/names.js';
 import { parseResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { TrialCluster, type TrialNode } from '../../scheduling/simulated-scheduler.js';
+import { type NodeInfo, SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
 import { isStartupTaint } from '../autoscalers/taints.js';
 import { isCommitted, isPriced, priceOf } from '../pools/billing.js';
 import type { Fleet } from '../pools/build.js';
 import { missingDevices } from '../pools/devices.js';
 import { isBeingRemovedByOthers } from '../pools/managed-nodes.js';
-import { type Member, type Pool, requestedSize, stayingMembers } from '../pools/pool.js';
+import { type ManagedNode, type Pool, requestedSize, stayingNodes } from '../pools/pool.js';
 
 export const LAUNCH_REASONS = [
   'PendingPods',
@@ -20,10 +20,10 @@ export const LAUNCH_REASONS = [
 export type LaunchReason = (typeof LAUNCH_REASONS)[number];
 
 /** A node of the trial cluster, with what the planner knows about it. */
-export interface Site {
-  readonly node: TrialNode;
+export interface StateNode {
+  readonly node: NodeInfo;
   readonly pool: Pool | undefined;
-  readonly member: Member | undefined;
+  readonly managed: ManagedNode | undefined;
   readonly weight: number;
   readonly price: number | undefined;
   /** What the search takes the node to cost, also when it has no price. */
@@ -37,22 +37,22 @@ export interface Site {
 const UNPRICED_AMONG_PRICED = 1e-6;
 
 export interface Checkpoint {
-  readonly trial: number;
+  readonly scheduler: number;
   readonly launches: number;
 }
 
 /** The one trial cluster on which grow, and then shrink, place pods. */
-export class Board {
-  readonly trial: TrialCluster;
-  readonly sites = new Map<TrialNode, Site>();
+export class ClusterState {
+  readonly scheduler: SimulatedScheduler;
+  readonly stateNodes = new Map<NodeInfo, StateNode>();
   /** The `New` sites, in the order that they were opened. */
-  readonly launches: Site[] = [];
+  readonly launches: StateNode[] = [];
   readonly #unpriced: number;
 
   constructor(snapshot: Snapshot, fleet: Fleet) {
-    this.trial = new TrialCluster(snapshot);
+    this.scheduler = new SimulatedScheduler(snapshot);
     this.#unpriced = isPriced(fleet) ? UNPRICED_AMONG_PRICED : 1;
-    for (const { node } of fleet.outsiders) {
+    for (const { node } of fleet.unmanaged) {
       this.#addExisting(
         node.name,
         undefined,
@@ -61,21 +61,22 @@ export class Board {
       );
     }
     for (const pool of fleet.pools) {
-      for (const member of pool.members) this.#addExisting(member.node.name, pool, member, stateOf(member));
-      for (let index = 0; index < pool.arrivals.booting; index++) this.#addPlanned(pool, 'Booting', index);
+      for (const managed of pool.nodes) this.#addExisting(managed.node.name, pool, managed, stateOf(managed));
+      for (let index = 0; index < pool.inFlight.booting; index++) this.#addPlanned(pool, 'Booting', index);
     }
   }
 
-  siteOf(node: TrialNode): Site {
-    const site = this.sites.get(node);
-    if (!site) throw new Error(`node ${node.name} is not on the board`);
-    return site;
+  stateNodeOf(node: NodeInfo): StateNode {
+    const stateNode = this.stateNodes.get(node);
+    if (!stateNode) throw new Error(`node ${node.name} is not on the board`);
+    return stateNode;
   }
 
   /** The nodes that may take pods, and that pass the test. */
-  openNodes(test: (site: Site) => boolean = () => true): TrialNode[] {
-    const nodes: TrialNode[] = [];
-    for (const site of this.sites.values()) if (site.state !== 'Closed' && test(site)) nodes.push(site.node);
+  openNodes(test: (stateNode: StateNode) => boolean = () => true): NodeInfo[] {
+    const nodes: NodeInfo[] = [];
+    for (const stateNode of this.stateNodes.values())
+      if (stateNode.state !== 'Closed' && test(stateNode)) nodes.push(stateNode.node);
     return nodes;
   }
 
@@ -84,58 +85,62 @@ export class Board {
     if (!pool.launcher) return pool.active ? 'nothing adds nodes to it' : 'it is suspended';
     if (!pool.template) return 'the shape of its nodes is unknown; set spec.template';
     if (isCommitted(pool) && isReplacement(reason)) return 'it is committed, so a new node would stay for good';
-    if (pool.arrivals.blocked) return pool.arrivals.blocked;
-    const planned = this.launches.filter((site) => site.pool === pool).length;
-    const size =
-      pool.launcher === 'Provider' ? requestedSize(pool) : stayingMembers(pool).length + pool.arrivals.booting;
+    if (pool.inFlight.blocked) return pool.inFlight.blocked;
+    const planned = this.launches.filter((stateNode) => stateNode.pool === pool).length;
+    const size = pool.launcher === 'Provider' ? requestedSize(pool) : stayingNodes(pool).length + pool.inFlight.booting;
     if (size + planned >= pool.max) return `it is at its maximum of ${pool.max} nodes`;
     const { cpu = Number.POSITIVE_INFINITY, memory = Number.POSITIVE_INFINITY } = pool.report?.karpenter?.room ?? {};
     // Karpenter launches while anything is left of a limit.
     const each = parseResources(pool.template.allocatable);
-    const spent = planned + pool.arrivals.booting;
+    const spent = planned + pool.inFlight.booting;
     const limited = pool.phase !== 'Down' && (cpu <= spent * each.cpu || memory <= spent * each.memory);
     return limited ? 'its NodePool is at its limits' : undefined;
   }
 
   /** Plans a node in a pool that is not full. */
-  launch(pool: Pool, launchReason: LaunchReason): Site | undefined {
+  launch(pool: Pool, launchReason: LaunchReason): StateNode | undefined {
     if (this.whyFull(pool, launchReason)) return undefined;
-    const site = this.#addPlanned(pool, 'New', this.launches.length, launchReason);
-    if (site) this.launches.push(site);
-    return site;
+    const stateNode = this.#addPlanned(pool, 'New', this.launches.length, launchReason);
+    if (stateNode) this.launches.push(stateNode);
+    return stateNode;
   }
 
   /** Plans as if ebbtide had not steered the node, or closed it. */
-  reopen(node: TrialNode): void {
+  reopen(node: NodeInfo): void {
     if (!hasTaint(node, STEER_TAINT) && !hasTaint(node, LEAVING_TAINT)) return;
     const others = node.taints.filter((taint) => !isOwnTaint(taint));
-    this.trial.setTaints(node, others);
+    this.scheduler.setTaints(node, others);
   }
 
   checkpoint(): Checkpoint {
-    return { trial: this.trial.checkpoint(), launches: this.launches.length };
+    return { scheduler: this.scheduler.checkpoint(), launches: this.launches.length };
   }
 
   rollback(checkpoint: Checkpoint): void {
-    this.trial.rollback(checkpoint.trial);
-    for (const site of this.launches.splice(checkpoint.launches)) this.sites.delete(site.node);
+    this.scheduler.rollback(checkpoint.scheduler);
+    for (const stateNode of this.launches.splice(checkpoint.launches)) this.stateNodes.delete(stateNode.node);
   }
 
-  #addExisting(name: string, pool: Pool | undefined, member: Member | undefined, state: Site['state']): void {
-    const node = this.trial.nodes.get(name);
+  #addExisting(
+    name: string,
+    pool: Pool | undefined,
+    managed: ManagedNode | undefined,
+    state: StateNode['state'],
+  ): void {
+    const node = this.scheduler.nodes.get(name);
     if (!node) return;
-    if (state === 'Booting' && pool && member) {
-      this.trial.setTaints(
+    if (state === 'Booting' && pool && managed) {
+      this.scheduler.setTaints(
         node,
         node.taints.filter((taint) => !isStartupTaint(taint, pool.spec.startupTaints)),
       );
-      this.trial.expectDevices(node, missingDevices(member.node, pool.template));
+      this.scheduler.expectDevices(node, missingDevices(managed.node, pool.template));
     }
     const price = pool && priceOf(pool.spec.billing, node.labels);
-    this.sites.set(node, {
+    this.stateNodes.set(node, {
       node,
       pool,
-      member,
+      managed,
       weight: pool?.weight ?? 0,
       price,
       cost: price ?? this.#unpriced,
@@ -143,28 +148,28 @@ export class Board {
     });
   }
 
-  #addPlanned(pool: Pool, state: 'Booting' | 'New', index: number, launchReason?: LaunchReason): Site | undefined {
+  #addPlanned(pool: Pool, state: 'Booting' | 'New', index: number, launchReason?: LaunchReason): StateNode | undefined {
     if (!pool.template) return undefined;
     const { labels, taints, allocatable } = pool.template;
     // No real node's name holds a space.
-    const node = this.trial.addNode(`${state} ${pool.name} ${index}`, {
+    const node = this.scheduler.addNode(`${state} ${pool.name} ${index}`, {
       labels,
       taints,
       allocatable: parseResources(allocatable),
     });
     const price = priceOf(pool.spec.billing, labels);
-    const site = {
+    const stateNode = {
       node,
       pool,
-      member: undefined,
+      managed: undefined,
       weight: pool.weight,
       price,
       cost: price ?? this.#unpriced,
       state,
       launchReason,
     };
-    this.sites.set(node, site);
-    return site;
+    this.stateNodes.set(node, stateNode);
+    return stateNode;
   }
 }
 
@@ -172,7 +177,7 @@ function isReplacement(reason: LaunchReason): boolean {
   return reason === 'Underutilized' || reason === 'Underweight' || reason === 'Turndown';
 }
 
-function stateOf({ state }: Member): Site['state'] {
+function stateOf({ state }: ManagedNode): StateNode['state'] {
   if (state === 'Starting') return 'Booting';
   return state === 'Ready' ? 'Ready' : 'Closed';
 }

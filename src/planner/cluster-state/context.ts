@@ -1,7 +1,7 @@
 import type { Groups } from '../../model/groups.js';
 import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Alarm } from '../core/requeue-clock.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
 import type { Availability } from '../disruption/availability.js';
 import type { UnreadyNodes } from '../disruption/blockers/unready.js';
 import type { PlaceholderFacts, ProtectionFacts, TurndownFacts } from '../policies/facts.js';
@@ -9,18 +9,18 @@ import type { Fleet } from '../pools/build.js';
 import type { LoadBalancers } from '../shutdown/load-balancers.js';
 import type { LocalVolume } from '../storage/local-volumes.js';
 import type { KeptForWaking } from '../waking/kept-nodes.js';
-import type { Board } from './cluster-state.js';
-import type { Drains } from './ongoing-removals.js';
+import type { ClusterState } from './cluster-state.js';
+import type { OngoingRemovals } from './ongoing-removals.js';
 
 /** What grow and shrink work from. */
 export interface Context {
   readonly snapshot: Snapshot;
-  readonly alarm: Alarm;
+  readonly clock: RequeueClock;
   readonly protection: ProtectionFacts;
   readonly turndown: TurndownFacts;
   readonly placeholders: PlaceholderFacts;
   readonly fleet: Fleet;
-  readonly drains: Drains;
+  readonly removals: OngoingRemovals;
   /** The nodes that sleeping workloads could not get again, by name. */
   readonly keptForWaking: ReadonlyMap<string, KeptForWaking>;
   readonly loadBalancers: LoadBalancers;
@@ -28,8 +28,8 @@ export interface Context {
   readonly unready: UnreadyNodes;
   /** By the name of their node. */
   readonly localVolumes: Groups<LocalVolume>;
-  readonly board: Board;
+  readonly cluster: ClusterState;
   readonly assumeProviders: boolean;
   /** Bound pods that will end without our evicting them. Their room counts as free. */
-  readonly vanishing: ReadonlySet<Pod>;
+  readonly endingPods: ReadonlySet<Pod>;
 }

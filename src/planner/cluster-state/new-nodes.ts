@@ -2,16 +2,16 @@ import type { Pod } from '../../model/pod.js';
 import { largestFirst, sizeOf } from '../core/pod-order.js';
 import { isCommitted } from '../pools/billing.js';
 import type { Pool } from '../pools/pool.js';
-import type { Board, LaunchReason, Site } from './cluster-state.js';
+import type { ClusterState, LaunchReason, StateNode } from './cluster-state.js';
 
 /** Pods that the scheduler cannot tell apart: where one does not fit, none does. */
-interface Kin {
+interface EquivalentPods {
   readonly pods: Pod[];
   placed: number;
 }
 
 export interface Packing {
-  readonly placed: Map<Pod, Site>;
+  readonly placed: Map<Pod, StateNode>;
   readonly unplaced: Pod[];
 }
 
@@ -20,19 +20,19 @@ export interface Packing {
  * `pools` are all equally preferred.
  */
 export function packOnNewNodes(
-  board: Board,
+  cluster: ClusterState,
   pods: readonly Pod[],
   pools: readonly Pool[],
   reason: LaunchReason,
 ): Packing {
-  const placed = new Map<Pod, Site>();
+  const placed = new Map<Pod, StateNode>();
   let waiting = groupKin(pods);
   while (waiting.length > 0) {
-    const pool = bestValue(board, waiting, pools, reason);
-    const site = pool && board.launch(pool, reason);
-    if (!site) break;
-    for (const [kin, count] of fill(board, site, waiting)) {
-      for (const pod of kin.pods.slice(kin.placed, kin.placed + count)) placed.set(pod, site);
+    const pool = bestValue(cluster, waiting, pools, reason);
+    const stateNode = pool && cluster.launch(pool, reason);
+    if (!stateNode) break;
+    for (const [kin, count] of fill(cluster, stateNode, waiting)) {
+      for (const pod of kin.pods.slice(kin.placed, kin.placed + count)) placed.set(pod, stateNode);
       kin.placed += count;
     }
     waiting = waiting.filter((kin) => kin.placed < kin.pods.length);
@@ -46,8 +46,8 @@ export function weightTiers(pools: readonly Pool[]): Pool[][] {
   return weights.map((weight) => pools.filter((pool) => pool.weight === weight));
 }
 
-function groupKin(pods: readonly Pod[]): Kin[] {
-  const groups: Kin[] = [];
+function groupKin(pods: readonly Pod[]): EquivalentPods[] {
+  const groups: EquivalentPods[] = [];
   for (const pod of pods.toSorted(largestFirst)) {
     const group = groups.at(-1);
     const [model] = group?.pods ?? [];
@@ -61,24 +61,25 @@ function groupKin(pods: readonly Pod[]): Kin[] {
 }
 
 function bestValue(
-  board: Board,
-  waiting: readonly Kin[],
+  cluster: ClusterState,
+  waiting: readonly EquivalentPods[],
   pools: readonly Pool[],
   reason: LaunchReason,
 ): Pool | undefined {
   let best: { pool: Pool; rank: number; cost: number; capacity: number } | undefined;
   for (const pool of pools) {
-    const checkpoint = board.checkpoint();
-    const site = board.launch(pool, reason);
-    if (!site) continue;
+    const checkpoint = cluster.checkpoint();
+    const stateNode = cluster.launch(pool, reason);
+    if (!stateNode) continue;
     let used = 0;
     // A pod that requests nothing is still worth a node.
-    for (const [{ pods }, count] of fill(board, site, waiting)) used += count * (1 + (pods[0] ? sizeOf(pods[0]) : 0));
-    board.rollback(checkpoint);
+    for (const [{ pods }, count] of fill(cluster, stateNode, waiting))
+      used += count * (1 + (pods[0] ? sizeOf(pods[0]) : 0));
+    cluster.rollback(checkpoint);
     if (used === 0) continue;
     // A committed node stays for good, and an unknown price may be any, so both are last resorts.
-    const rank = 2 * Number(isCommitted(pool)) + Number(site.price === undefined);
-    const option = { pool, rank, cost: (site.price ?? 1) / used, capacity: site.node.allocatable.cpu };
+    const rank = 2 * Number(isCommitted(pool)) + Number(stateNode.price === undefined);
+    const option = { pool, rank, cost: (stateNode.price ?? 1) / used, capacity: stateNode.node.allocatable.cpu };
     if (!best || (option.rank - best.rank || option.cost - best.cost || option.capacity - best.capacity) < 0)
       best = option;
   }
@@ -86,11 +87,16 @@ function bestValue(
 }
 
 /** Binds as many waiting pods as fit, largest first, and says how many of each kin. */
-function fill({ trial }: Board, { node }: Site, waiting: readonly Kin[]): Map<Kin, number> {
-  const taken = new Map<Kin, number>();
+function fill(
+  { scheduler }: ClusterState,
+  { node }: StateNode,
+  waiting: readonly EquivalentPods[],
+): Map<EquivalentPods, number> {
+  const taken = new Map<EquivalentPods, number>();
   for (const kin of waiting) {
     let next = kin.placed;
-    for (let pod = kin.pods[next]; pod && !trial.refusal(pod, node); pod = kin.pods[++next]) trial.bind(pod, node);
+    for (let pod = kin.pods[next]; pod && !scheduler.refusal(pod, node); pod = kin.pods[++next])
+      scheduler.bind(pod, node);
     if (next > kin.placed) taken.set(kin, next - kin.placed);
   }
   return taken;

@@ -1,39 +1,39 @@
 import { keyOf } from '../../model/meta.js';
-import { type Pod, runsOnce, standIn } from '../../model/pod.js';
-import type { Eviction, Removal } from '../../model/record.js';
+import { type Pod, podFromTemplate, runsOnce } from '../../model/pod.js';
+import type { EvictionRecord, RemovalRecord } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { ObjectRef } from '../../model/wire.js';
 import type { Fleet } from '../pools/build.js';
-import type { Member, Pool } from '../pools/pool.js';
+import type { ManagedNode, Pool } from '../pools/pool.js';
 
 /** A removal that has begun, as its node's record tells it. */
-export interface Drain {
+export interface OngoingRemoval {
   readonly pool: Pool;
-  readonly member: Member;
-  readonly removal: Removal;
+  readonly managed: ManagedNode;
+  readonly removal: RemovalRecord;
   /** Recorded evictions whose pod is still running, or whose successor is not Ready yet. */
-  readonly open: readonly Eviction[];
+  readonly open: readonly EvictionRecord[];
   /** Evictions that have run their course since the record was written. */
-  readonly done: readonly Eviction[];
+  readonly done: readonly EvictionRecord[];
 }
 
 export interface OpenEviction {
-  readonly eviction: Eviction;
+  readonly eviction: EvictionRecord;
   /** The pod, while it has yet to be evicted. */
   readonly unsent: Pod | undefined;
 }
 
 /** The removals in flight, and what their evictions are waiting for. */
-export class Drains {
-  readonly inFlight: Drain[] = [];
+export class OngoingRemovals {
+  readonly all: OngoingRemoval[] = [];
   /** Stand-ins for successors that their owners have not created yet, so that their room is not given away. */
-  readonly unbornSuccessors: Pod[] = [];
+  readonly expectedSuccessors: Pod[] = [];
   /** When any drain last moved on. A drain that is only waiting its turn is not stuck. */
   readonly lastProgress: number = 0;
-  readonly #byMember = new Map<Member, Drain>();
+  readonly #byNode = new Map<ManagedNode, OngoingRemoval>();
   readonly #byWorkload = new Map<string, OpenEviction[]>();
   readonly #recorded = new Set<string>();
-  readonly #stopping = new Map<Eviction, Pod>();
+  readonly #stopping = new Map<EvictionRecord, Pod>();
   readonly #unborn = new Map<string, number>();
 
   constructor(
@@ -41,21 +41,21 @@ export class Drains {
     fleet: Fleet,
   ) {
     for (const pool of fleet.pools) {
-      for (const member of pool.members) {
-        const removal = member.node.record?.removal;
+      for (const managed of pool.nodes) {
+        const removal = managed.node.record?.removal;
         if (!removal) continue;
         const evictions = removal.evictions ?? [];
-        const open = evictions.filter((eviction) => this.#track(eviction, member));
-        const drain = { pool, member, removal, open, done: evictions.filter((each) => !open.includes(each)) };
-        this.inFlight.push(drain);
-        this.#byMember.set(member, drain);
+        const open = evictions.filter((eviction) => this.#track(eviction, managed));
+        const ongoing = { pool, managed, removal, open, done: evictions.filter((each) => !open.includes(each)) };
+        this.all.push(ongoing);
+        this.#byNode.set(managed, ongoing);
         if (removal.phase === 'Draining') this.lastProgress = Math.max(this.lastProgress, removal.since);
       }
     }
   }
 
-  of(member: Member): Drain | undefined {
-    return this.#byMember.get(member);
+  of(managed: ManagedNode): OngoingRemoval | undefined {
+    return this.#byNode.get(managed);
   }
 
   isRecorded(pod: Pod): boolean {
@@ -72,7 +72,7 @@ export class Drains {
    * When the wait for the eviction's successor began. A StatefulSet makes one only after the old pod has ended, so the
    * time that the pod takes to stop, up to its grace period, does not count.
    */
-  waitingSince(eviction: Eviction): number {
+  waitingSince(eviction: EvictionRecord): number {
     const { at, owner } = eviction;
     const stopping = this.#stopping.get(eviction);
     if (stopping) return Math.max(at, stopping.endsAt ?? at);
@@ -85,7 +85,7 @@ export class Drains {
   }
 
   /** What to write down before evicting the pod. */
-  evictionOf(pod: Pod, at: number): Eviction {
+  evictionOf(pod: Pod, at: number): EvictionRecord {
     const owner = runsOnce(pod) ? undefined : pod.owner;
     const counts = owner ? this.#count(owner) : { live: 0, ready: 0 };
     // Evictions that are still open have already lowered the counts.
@@ -98,8 +98,8 @@ export class Drains {
   }
 
   /** Indexes the eviction if it is still open, and says whether it is. */
-  #track(eviction: Eviction, member: Member): boolean {
-    const pod = [...this.snapshot.podsOn(member.node.name)].find(({ uid }) => uid === eviction.pod);
+  #track(eviction: EvictionRecord, managed: ManagedNode): boolean {
+    const pod = [...this.snapshot.podsOn(managed.node.name)].find(({ uid }) => uid === eviction.pod);
     const unsent = pod?.deleting ? undefined : pod;
     const { owner } = eviction;
     if (unsent) this.#recorded.add(unsent.uid);
@@ -120,7 +120,7 @@ export class Drains {
     const planned = this.#unborn.get(keyOf(owner)) ?? 0;
     if (!unsent && template && planned < missing) {
       this.#unborn.set(keyOf(owner), planned + 1);
-      this.unbornSuccessors.push(standIn(owner, template, planned));
+      this.expectedSuccessors.push(podFromTemplate(owner, template, planned));
     }
     return true;
   }

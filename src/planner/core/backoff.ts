@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { HOUR, MINUTE } from '../../api/duration.js';
 import type { Backoff } from '../../model/record.js';
-import type { Alarm } from './requeue-clock.js';
+import type { RequeueClock } from './requeue-clock.js';
 
 const FIRST = 5 * MINUTE;
 const LONGEST = HOUR;
@@ -24,6 +24,6 @@ export function backOff(
 }
 
 /** A back-off is kept for a while after it ends, so that a failure which returns waits longer. */
-export function stillRemembered(backoff: Backoff | undefined, alarm: Alarm): Backoff | undefined {
-  return backoff && !alarm.reached(backoff.until + LONGEST) ? backoff : undefined;
+export function stillRemembered(backoff: Backoff | undefined, clock: RequeueClock): Backoff | undefined {
+  return backoff && !clock.reachedOrRequeue(backoff.until + LONGEST) ? backoff : undefined;
 }

@@ -1,7 +1,7 @@
 import type { Schedule } from '../../api/schedule.js';
 
 /** The present, for a planner. Asking it about an instant also notes when the answer will change. */
-export class Alarm {
+export class RequeueClock {
   #next = Number.POSITIVE_INFINITY;
 
   constructor(readonly now: number) {}
@@ -12,7 +12,7 @@ export class Alarm {
   }
 
   /** Whether the instant has come. */
-  reached(instant: number): boolean {
+  reachedOrRequeue(instant: number): boolean {
     if (instant <= this.now) return true;
     if (instant < this.#next) this.#next = instant;
     return false;
@@ -22,7 +22,7 @@ export class Alarm {
   isActive(schedule: Schedule | undefined): boolean {
     if (!schedule) return true;
     const { active, until } = schedule.at(this.now);
-    this.reached(until);
+    this.reachedOrRequeue(until);
     return active;
   }
 }

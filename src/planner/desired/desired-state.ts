@@ -1,8 +1,8 @@
 import type { Taint } from '../../api/pod-spec.js';
-import type { Action, Notice } from '../../model/action.js';
+import type { Action, PlannedEvent } from '../../model/action.js';
 import { keyOf, type Meta } from '../../model/meta.js';
 import type { Policy } from '../../model/policy.js';
-import type { Notes } from '../../model/record.js';
+import type { RecordFields } from '../../model/record.js';
 import { type Json, type KubeObject, refOf } from '../../model/wire.js';
 
 export interface Marks {
@@ -16,18 +16,18 @@ export interface Marks {
   /** Keep the fields already marked and their saved values, and do not put back one that somebody changed. */
   readonly passive?: boolean;
   readonly taints?: readonly Taint[];
-  readonly notes?: Notes;
+  readonly notes?: RecordFields;
   /** Sent when the object is written. */
-  readonly notices?: readonly Notice[];
+  readonly events?: readonly PlannedEvent[];
   readonly scalesDown?: boolean;
 }
 
-export interface WantedStatus {
+export interface DesiredStatus {
   /** The kind's own status fields. */
   readonly fields?: Readonly<Record<string, Json | undefined>>;
   readonly warnings?: readonly string[];
   /** Sent when the status is written. */
-  readonly notices?: readonly Notice[];
+  readonly events?: readonly PlannedEvent[];
   /** Turns `Ready` false. */
   readonly problem?: { readonly reason: string; readonly message: string };
 }
@@ -36,15 +36,15 @@ export interface WantedStatus {
  * What the concerns want the cluster to look like. Each declares all of it on every pass: a mark, note or object that
  * nobody declares is undone.
  */
-export class Wants {
+export class DesiredState {
   readonly marks = new Map<Meta, Marks & { readonly by: readonly string[] }>();
   readonly objects = new Map<string, { readonly object: KubeObject; readonly by: string }>();
   readonly untouched = new Set<Meta>();
   /** Records to put back, as text, on workloads that have lost theirs. */
-  readonly recovered = new Map<Meta, { readonly text: string; readonly notice: Notice }>();
+  readonly recovered = new Map<Meta, { readonly text: string; readonly event: PlannedEvent }>();
   /** Sleepers whose record is gone for good. */
   readonly lost = new Set<Meta>();
-  readonly statuses = new Map<Policy, WantedStatus>();
+  readonly statuses = new Map<Policy, DesiredStatus>();
   readonly actions: Action[] = [];
 
   /** `by` is the id of the policy that asks. Marks from several calls add up. */
@@ -52,8 +52,8 @@ export class Wants {
     const earlier = this.marks.get(object);
     if (!earlier) {
       // Spreading objects of many shapes is slow, and this runs for every node on every pass.
-      const { fields, adopted, passive, taints, notes, notices, scalesDown } = marks;
-      this.marks.set(object, { by: [by], fields, adopted, passive, taints, notes, notices, scalesDown });
+      const { fields, adopted, passive, taints, notes, events, scalesDown } = marks;
+      this.marks.set(object, { by: [by], fields, adopted, passive, taints, notes, events, scalesDown });
       return;
     }
     this.marks.set(object, {
@@ -62,7 +62,7 @@ export class Wants {
       adopted: { ...earlier.adopted, ...marks.adopted },
       notes: { ...earlier.notes, ...marks.notes },
       taints: [...new Set([...(earlier.taints ?? []), ...(marks.taints ?? [])])],
-      notices: [...(earlier.notices ?? []), ...(marks.notices ?? [])],
+      events: [...(earlier.events ?? []), ...(marks.events ?? [])],
       passive: earlier.passive || marks.passive,
       scalesDown: earlier.scalesDown || marks.scalesDown,
     });
@@ -78,7 +78,7 @@ export class Wants {
     this.untouched.add(object);
   }
 
-  status(policy: Policy, status: WantedStatus): void {
+  status(policy: Policy, status: DesiredStatus): void {
     this.statuses.set(policy, status);
   }
 

@@ -3,7 +3,7 @@ import { hasUnreadableRecord, keyOf, type Meta } from '../../model/meta.js';
 import { RECORD_ANNOTATION } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isCopyOfCreated, isStaleCopy } from './copies.js';
-import { annotationPointer, type Wants } from './desired-state.js';
+import { annotationPointer, type DesiredState } from './desired-state.js';
 import { diffReleases } from './field-release.js';
 import { type Changes, diffMarks, toMergePatch } from './marks.js';
 import { diffOwned } from './owned.js';
@@ -12,46 +12,46 @@ import { allPolicies, diffFinalizers, diffStatuses } from './policy-status.js';
 const RECORD = annotationPointer(RECORD_ANNOTATION);
 
 /** The writes that take the cluster from what it is to what is wanted. None, when it is at rest. */
-export function diff(snapshot: Snapshot, wants: Wants, now: number): Action[] {
+export function diff(snapshot: Snapshot, desired: DesiredState, now: number): Action[] {
   const changes = new Map<Meta, Changes>();
   const owned: Meta[] = [];
-  for (const object of new Set([...snapshot.marked, ...wants.marks.keys()])) {
+  for (const object of new Set([...snapshot.marked, ...desired.marks.keys()])) {
     if (object.uid === '' || hasUnreadableRecord(object)) continue;
-    if (wants.recovered.has(object)) continue;
+    if (desired.recovered.has(object)) continue;
     if (isStaleCopy(object, snapshot)) {
       const owner = object.owner && snapshot.workloads.get(keyOf(object.owner));
-      if (!owner || !wants.recovered.has(owner)) changes.set(object, new Map([[RECORD, null]]));
+      if (!owner || !desired.recovered.has(owner)) changes.set(object, new Map([[RECORD, null]]));
     } else if (isCopyOfCreated(object, snapshot)) {
       changes.set(object, new Map([[RECORD, null]]));
     } else if (object.record?.created) {
       owned.push(object);
-    } else if (!wants.untouched.has(object)) {
-      changes.set(object, diffMarks(object, wants.marks.get(object)));
+    } else if (!desired.untouched.has(object)) {
+      changes.set(object, diffMarks(object, desired.marks.get(object)));
     }
   }
 
-  for (const [object, { text }] of wants.recovered)
+  for (const [object, { text }] of desired.recovered)
     if (object.uid !== '') changes.set(object, new Map([[RECORD, text]]));
 
   for (const policy of allPolicies(snapshot)) {
-    const finalizers = diffFinalizers(policy, wants, snapshot);
+    const finalizers = diffFinalizers(policy, desired, snapshot);
     if (finalizers) changes.set(policy, (changes.get(policy) ?? new Map()).set('/metadata/finalizers', finalizers));
   }
 
   const patches: Action[] = [];
   for (const [target, change] of changes) {
     if (change.size === 0) continue;
-    const recovery = wants.recovered.get(target);
-    const { notices, scalesDown } = recovery
-      ? { notices: [recovery.notice], scalesDown: false }
-      : (wants.marks.get(target) ?? {});
-    patches.push({ type: 'Patch', target, patch: toMergePatch(change), notices, scalesDown });
+    const recovery = desired.recovered.get(target);
+    const { events, scalesDown } = recovery
+      ? { events: [recovery.event], scalesDown: false }
+      : (desired.marks.get(target) ?? {});
+    patches.push({ type: 'Patch', target, patch: toMergePatch(change), events, scalesDown });
   }
   return [
     ...patches,
-    ...diffOwned(owned, wants, snapshot),
-    ...wants.actions,
-    ...diffStatuses(snapshot, wants, now),
-    ...diffReleases(snapshot, wants, changes),
+    ...diffOwned(owned, desired, snapshot),
+    ...desired.actions,
+    ...diffStatuses(snapshot, desired, now),
+    ...diffReleases(snapshot, desired, changes),
   ];
 }

@@ -2,11 +2,11 @@ import type { Taint } from '../../api/pod-spec.js';
 import { sameJson } from '../../model/json.js';
 import { keyOf, type Meta } from '../../model/meta.js';
 import {
-  AUTOSCALER_NODE_HOLD,
+  DO_NOT_DISRUPT,
   EXCLUDE_FROM_LOAD_BALANCERS,
   isOwnTaint,
-  KARPENTER_DO_NOT_DISRUPT,
   LAUNCHED_AT,
+  SCALE_DOWN_DISABLED,
 } from '../../model/names.js';
 import { keysOf, resolvePointer } from '../../model/pointer.js';
 import { RECORD_ANNOTATION, serializeRecord } from '../../model/record.js';
@@ -21,7 +21,7 @@ type Markable = Meta & { readonly spec?: unknown; readonly taints?: readonly Tai
 
 /** These are read for every node on every pass, so their pointers are taken apart only once. */
 const NODE_ANNOTATIONS: ReadonlyMap<string, string> = new Map(
-  [LAUNCHED_AT, AUTOSCALER_NODE_HOLD, KARPENTER_DO_NOT_DISRUPT].map((key) => [annotationPointer(key), key]),
+  [LAUNCHED_AT, SCALE_DOWN_DISABLED, DO_NOT_DISRUPT].map((key) => [annotationPointer(key), key]),
 );
 
 /**

@@ -4,13 +4,13 @@ import { keyOf, type Meta } from '../../model/meta.js';
 import { RECORD_ANNOTATION, serializeRecord } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { type Json, type KubeObject, refOf } from '../../model/wire.js';
-import type { Wants } from './desired-state.js';
+import type { DesiredState } from './desired-state.js';
 
 /** Creates, updates and deletes the objects that are ebbtide's own. `existing` are those that it has created. */
-export function diffOwned(existing: readonly Meta[], wants: Wants, snapshot: Snapshot): Action[] {
+export function diffOwned(existing: readonly Meta[], desired: DesiredState, snapshot: Snapshot): Action[] {
   const present = new Map(existing.map((object) => [keyOf(object), object]));
   const actions: Action[] = [];
-  for (const [key, { object, by }] of wants.objects) {
+  for (const [key, { object, by }] of desired.objects) {
     const created = createHash('sha256').update(JSON.stringify(object)).digest('hex').slice(0, 16);
     const target = present.get(key);
     if (!target) {
@@ -20,7 +20,7 @@ export function diffOwned(existing: readonly Meta[], wants: Wants, snapshot: Sna
     }
   }
   for (const [key, target] of present) {
-    if (!wants.objects.has(key) && !wants.untouched.has(target) && !target.deleting)
+    if (!desired.objects.has(key) && !desired.untouched.has(target) && !target.deleting)
       actions.push({ type: 'Delete', target });
   }
   return actions;

@@ -7,7 +7,7 @@ import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { type Condition, conditionOf, type Json } from '../../model/wire.js';
 import { capped } from '../core/capped.js';
-import type { WantedStatus, Wants } from './desired-state.js';
+import type { DesiredState, DesiredStatus } from './desired-state.js';
 import { withOtherInstalls } from './other-installs.js';
 import { refusalsByPolicy, withRefusals } from './refused-writes.js';
 
@@ -21,33 +21,37 @@ export function allPolicies({ policies }: Pick<Snapshot, 'policies'>): Policy[] 
 }
 
 /** The finalizers that the policy should have, if they differ from those it has. */
-export function diffFinalizers(policy: Policy, wants: Wants, snapshot: Snapshot): readonly string[] | undefined {
+export function diffFinalizers(
+  policy: Policy,
+  desired: DesiredState,
+  snapshot: Snapshot,
+): readonly string[] | undefined {
   const has = policy.finalizers.includes(FINALIZER);
   if (!policy.deleting) return has || policy.frozen ? undefined : [...policy.finalizers, FINALIZER];
   if (!has || policy.record) return undefined;
   for (const object of snapshot.marked) {
-    if (object.record?.by?.includes(policy.id) && !isGoing(object, wants)) return undefined;
+    if (object.record?.by?.includes(policy.id) && !isGoing(object, desired)) return undefined;
   }
   return policy.finalizers.filter((finalizer) => finalizer !== FINALIZER);
 }
 
 /** Marks on an object that is about to vanish need no undoing. */
-function isGoing(object: Meta, wants: Wants): boolean {
-  return object.deleting || (object.record?.removal?.drainedAt !== undefined && wants.untouched.has(object));
+function isGoing(object: Meta, desired: DesiredState): boolean {
+  return object.deleting || (object.record?.removal?.drainedAt !== undefined && desired.untouched.has(object));
 }
 
 /** The status writes that are due. A policy that is being deleted gets one only to say what holds it up. */
-export function diffStatuses(snapshot: Snapshot, wants: Wants, now: number): Action[] {
+export function diffStatuses(snapshot: Snapshot, desired: DesiredState, now: number): Action[] {
   const refusals = refusalsByPolicy(snapshot);
   return allPolicies(snapshot).flatMap((policy) => {
     const refused = refusals.get(policy.id) ?? [];
     if (policy.deleting && (refused.length === 0 || snapshot.settings.restoring)) return [];
-    const wanted = withRefusals(wants.statuses.get(policy) ?? {}, refused);
+    const wanted = withRefusals(desired.statuses.get(policy) ?? {}, refused);
     return diffStatus(policy, withOtherInstalls(wanted, policy, snapshot), now) ?? [];
   });
 }
 
-export function diffStatus(policy: Policy, wanted: WantedStatus, now: number): Action | undefined {
+export function diffStatus(policy: Policy, wanted: DesiredStatus, now: number): Action | undefined {
   const before = conditionOf(policy.status, 'Ready');
   const ready = readiness(policy, wanted);
   const lastTransitionTime =
@@ -64,11 +68,11 @@ export function diffStatus(policy: Policy, wanted: WantedStatus, now: number): A
   for (const key of Object.keys(policy.status)) patch[key] = null;
   for (const [key, value] of Object.entries(status)) if (value !== undefined) patch[key] = value as Json;
   const turnedBad = ready.status === 'False' && !EXPECTED.includes(ready.reason) && before?.reason !== ready.reason;
-  const notice = turnedBad ? [{ about: policy, reason: ready.reason, message: ready.message, warning: true }] : [];
-  return { type: 'SetStatus', target: policy, status: patch, notices: [...notice, ...(wanted.notices ?? [])] };
+  const event = turnedBad ? [{ about: policy, reason: ready.reason, message: ready.message, warning: true }] : [];
+  return { type: 'SetStatus', target: policy, status: patch, events: [...event, ...(wanted.events ?? [])] };
 }
 
-function readiness(policy: Policy, { problem }: WantedStatus): Condition & { reason: string; message: string } {
+function readiness(policy: Policy, { problem }: DesiredStatus): Condition & { reason: string; message: string } {
   const type = 'Ready';
   if (policy.problems.length > 0)
     return { type, status: 'False', reason: 'Invalid', message: policy.problems.join('; ') };

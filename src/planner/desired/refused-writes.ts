@@ -2,7 +2,7 @@ import { memo } from '../../model/memo.js';
 import { compareText } from '../../model/order.js';
 import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { WantedStatus } from './desired-state.js';
+import type { DesiredStatus } from './desired-state.js';
 
 export const WRITE_REFUSED = 'WriteRefused';
 
@@ -34,7 +34,7 @@ export function refusalsByPolicy({ refusedWrites }: Snapshot): ReadonlyMap<strin
 }
 
 /** Refusals come first: the cap on warnings drops others, and another problem is often only their effect. */
-export function withRefusals(wanted: WantedStatus, refusals: readonly string[]): WantedStatus {
+export function withRefusals(wanted: DesiredStatus, refusals: readonly string[]): DesiredStatus {
   // A status that is carried over from the last one still has the refusals of that time.
   const warnings = [...refusals, ...(wanted.warnings ?? []).filter((text) => !REFUSAL.test(text))];
   const [first, ...others] = refusals;

@@ -1,7 +1,7 @@
 import { matchesSelector } from '../../model/label-selector.js';
 import { memo } from '../../model/memo.js';
 import { keyOf } from '../../model/meta.js';
-import { type Budget, scaledTo } from '../../model/pdb.js';
+import { type Pdb, scaledTo } from '../../model/pdb.js';
 import type { Pod } from '../../model/pod.js';
 import { runsOnce } from '../../model/pod.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
@@ -9,7 +9,7 @@ import type { Labels, ObjectRef } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
 import { workloadAbove } from '../cluster-state/ongoing-removals.js';
 
-const NO_BUDGETS: readonly Budget[] = [];
+const NO_BUDGETS: readonly Pdb[] = [];
 
 export interface Health {
   /** One of the workload's pods that is not Ready. */
@@ -20,28 +20,28 @@ export interface Health {
 
 /** How much disruption each workload can take at present. Answers are cached, so it lives for one pass. */
 export class Availability {
-  readonly #budgets = new Map<string, Map<Labels, readonly Budget[]>>();
-  readonly #covered = new Map<string, Map<Budget, Pod[]>>();
-  readonly #allowed = new Map<Budget, number>();
+  readonly #budgets = new Map<string, Map<Labels, readonly Pdb[]>>();
+  readonly #covered = new Map<string, Map<Pdb, Pod[]>>();
+  readonly #allowed = new Map<Pdb, number>();
   readonly #health = new Map<ObjectRef, Health>();
   readonly #pinned = new Map<ObjectRef, boolean>();
 
   constructor(private readonly snapshot: Snapshot) {}
 
-  budgetsOver({ namespace, labels }: Pod): readonly Budget[] {
-    const budgets = this.snapshot.budgetsIn(namespace);
+  pdbsOver({ namespace, labels }: Pod): readonly Pdb[] {
+    const budgets = this.snapshot.pdbsIn(namespace);
     if (budgets.size === 0) return NO_BUDGETS;
-    const byLabels = memo(this.#budgets, namespace, () => new Map<Labels, readonly Budget[]>());
+    const byLabels = memo(this.#budgets, namespace, () => new Map<Labels, readonly Pdb[]>());
     return memo(byLabels, labels, () =>
       [...budgets].filter(({ selector }) => selector && matchesSelector(selector, labels)),
     );
   }
 
-  podsUnder(budget: Budget): readonly Pod[] {
+  podsUnder(budget: Pdb): readonly Pod[] {
     const byBudget = memo(this.#covered, budget.namespace, () => {
-      const covered = new Map<Budget, Pod[]>();
+      const covered = new Map<Pdb, Pod[]>();
       for (const pod of this.snapshot.podsIn(budget.namespace)) {
-        for (const over of this.budgetsOver(pod)) memo(covered, over, () => []).push(pod);
+        for (const over of this.pdbsOver(pod)) memo(covered, over, () => []).push(pod);
       }
       return covered;
     });
@@ -49,12 +49,12 @@ export class Availability {
   }
 
   /** How many evictions the budget allows. For one from a manifest, that follows from its spec. */
-  allowedBy(budget: Budget): number {
+  allowedBy(budget: Pdb): number {
     return budget.allowed ?? this.allowedByCount(budget);
   }
 
   /** How many it allows by the pods that we see, which is what its status will say once it has caught up. */
-  allowedByCount(budget: Budget): number {
+  allowedByCount(budget: Pdb): number {
     return memo(this.#allowed, budget, () => {
       const total = this.#expectedUnder(budget);
       const { minAvailable = 0, maxUnavailable, desiredHealthy } = budget;
@@ -65,7 +65,7 @@ export class Availability {
   }
 
   /** The budget's status has yet to notice a pod that turned Ready. */
-  isBehind(budget: Budget): boolean {
+  isBehind(budget: Pdb): boolean {
     return budget.healthy !== undefined && budget.healthy < this.#readyUnder(budget);
   }
 
@@ -91,7 +91,7 @@ export class Availability {
    * As Kubernetes counts: the replicas of each pod's owner, or of the Deployment above it, and no bare pod. A higher
    * count would close the budget for good, so an owner that states none counts only for its Ready pods.
    */
-  #expectedUnder(budget: Budget): number {
+  #expectedUnder(budget: Pdb): number {
     const workloads = new Set<Workload>();
     let total = 0;
     for (const pod of this.podsUnder(budget)) {
@@ -105,7 +105,7 @@ export class Availability {
     return total;
   }
 
-  #readyUnder(budget: Budget): number {
+  #readyUnder(budget: Pdb): number {
     return this.podsUnder(budget).filter(isServing).length;
   }
 }

@@ -12,9 +12,9 @@ import type { Context } from '../cluster-state/context.js';
 import type { Reason } from '../core/reason.js';
 import type { NodeVerdict } from '../plan/plan.js';
 import { hasBoundaries } from '../pools/billing.js';
-import { wasChosen } from '../pools/managed-nodes.js';
+import { isSteeredForRemoval } from '../pools/managed-nodes.js';
 import type { Pool } from '../pools/pool.js';
-import { lastDeparture } from '../pools/timing.js';
+import { lastPodLeftAt } from '../pools/timing.js';
 import { newPrice } from './search/score.js';
 
 /** How many of the latest periods must have needed another node. One burst, or two, is no pattern. */
@@ -39,10 +39,10 @@ export function periodsOfNeed(
   // A pod that tolerates the taint goes to the emptiest node, whether or not the others have room.
   const cameForRoom = ({ role, shape }: Pod): boolean =>
     role === 'Workload' && !tolerates(shape.tolerations, STEER_TAINT);
-  const isTakenUp = ({ node, member, departure }: NodeVerdict): boolean => {
-    if (departure) return false;
-    if ((member?.launchedAt ?? 0) >= start) return runsWorkloads(snapshot, node.name);
-    return wasChosen(node) && [...snapshot.podsOn(node.name)].some(cameForRoom);
+  const isTakenUp = ({ node, managed, planned }: NodeVerdict): boolean => {
+    if (planned) return false;
+    if ((managed?.launchedAt ?? 0) >= start) return runsWorkloads(snapshot, node.name);
+    return isSteeredForRemoval(node) && [...snapshot.podsOn(node.name)].some(cameForRoom);
   };
   const isNeeded = verdicts.some((verdict) => verdict.pool === pool && isTakenUp(verdict));
   return isNeeded ? [...(neededIn ?? []), start].slice(-PATTERN.periods) : neededIn;
@@ -57,9 +57,9 @@ export function keepingSpares(verdicts: readonly NodeVerdict[], context: Context
 }
 
 function spareOf(pool: Pool, verdicts: readonly NodeVerdict[], context: Context): NodeVerdict | undefined {
-  const { snapshot, alarm, fleet, turndown } = context;
+  const { snapshot, clock, fleet, turndown } = context;
   if (!mayKeepSpare(pool) || pool.phase !== 'Up') return undefined;
-  const start = periodStart(pool, alarm.now);
+  const start = periodStart(pool, clock.now);
   const { period } = pool.spec.billing;
   const recent = pool.notes.neededIn?.filter((each) => each > start - PATTERN.outOf * period) ?? [];
   if (recent.length < PATTERN.periods) return undefined;
@@ -71,15 +71,15 @@ function spareOf(pool: Pool, verdicts: readonly NodeVerdict[], context: Context)
   if (fleet.pools.some((other) => other.launcher && isPreferred(other, pool))) return undefined;
 
   const empty = own.filter(
-    ({ node, member }) =>
-      member?.state === 'Ready' &&
+    ({ node, managed }) =>
+      managed?.state === 'Ready' &&
       !node.cordoned &&
-      !member.instance?.drifted &&
-      [...snapshot.podsOn(node.name)].every(({ role }) => role === 'Resident'),
+      !managed.instance?.drifted &&
+      [...snapshot.podsOn(node.name)].every(({ role }) => role === 'Daemon'),
   );
   // One that stays anyway, such as for the pool's minimum, is spare enough.
   if (!empty.every(isDue)) return undefined;
-  const usedAt = ({ node }: NodeVerdict): number => lastDeparture(node, snapshot) ?? 0;
+  const usedAt = ({ node }: NodeVerdict): number => lastPodLeftAt(node, snapshot) ?? 0;
   // A spare that goes unused for a whole period is not kept again.
   return empty
     .filter((verdict) => usedAt(verdict) >= start)

@@ -1,35 +1,35 @@
 import { sameJson } from '../../model/json.js';
 import type { Bounds } from '../../model/provider.js';
-import type { Notes } from '../../model/record.js';
-import type { Outcome } from '../plan/plan.js';
+import type { RecordFields } from '../../model/record.js';
+import type { Plan } from '../plan/plan.js';
 import { type Pool, requestedSize } from '../pools/pool.js';
 
 export interface BoundsStep {
-  readonly beforeTurndown?: Notes['beforeTurndown'];
+  readonly beforeTurndown?: RecordFields['beforeTurndown'];
   /** What to ask the provider for, once what it replaces is on record. */
   readonly bounds?: Bounds;
 }
 
 /** Saves a pool's size and bounds when it goes down, lowers the bounds, and puts them back when it wakes. */
-export function nextBounds(pool: Pool, outcome: Outcome): BoundsStep {
+export function nextBounds(pool: Pool, plan: Plan): BoundsStep {
   const before = pool.notes.beforeTurndown;
   if (pool.phase === 'Up') return {};
-  if (pool.phase === 'Down') return lower(pool, outcome);
+  if (pool.phase === 'Down') return lower(pool, plan);
   if (!before || pool.phase === 'Paused') return { beforeTurndown: before };
 
-  const wakingSince = pool.turndown && !pool.policy.deleting ? undefined : (before.wakingSince ?? outcome.at);
+  const wakingSince = pool.turndown && !pool.policy.deleting ? undefined : (before.wakingSince ?? plan.at);
   const bounds = before.bounds && !hasBounds(pool, before.bounds) ? before.bounds : undefined;
   return { beforeTurndown: { size: before.size, bounds, wakingSince }, bounds };
 }
 
-function lower(pool: Pool, outcome: Outcome): BoundsStep {
+function lower(pool: Pool, plan: Plan): BoundsStep {
   const { report, notes } = pool;
   const saved = notes.beforeTurndown;
   if (!pool.remover) return { beforeTurndown: saved };
   // An upgrade inflates the size and the maximum. No node is removed meanwhile, so there is nothing to give back yet.
   if (report?.busy) return { beforeTurndown: saved && { size: saved.size, bounds: saved.bounds } };
   const beforeTurndown = { size: saved?.size ?? requestedSize(pool), bounds: saved?.bounds };
-  const sharing = outcome.fleet.pools.filter(({ spec }) => sameJson(spec.provider, pool.spec.provider));
+  const sharing = plan.fleet.pools.filter(({ spec }) => sameJson(spec.provider, pool.spec.provider));
   // Of two policies over one NodePool, the second would save the first one's cap as if it were the user's.
   const keeper = sharing.find((other) => other.notes.beforeTurndown?.bounds) ?? sharing[0];
   if (!report || keeper !== pool) return { beforeTurndown };
@@ -40,7 +40,7 @@ function lower(pool: Pool, outcome: Outcome): BoundsStep {
   }
 
   const original = saved?.bounds ?? report.bounds;
-  const cap = capOf(sharing, outcome);
+  const cap = capOf(sharing, plan);
   if (original.min === 0 && cap === undefined) {
     const bounds = saved?.bounds && !hasBounds(pool, saved.bounds) ? saved.bounds : undefined;
     return { beforeTurndown: { ...beforeTurndown, bounds }, bounds };
@@ -51,14 +51,14 @@ function lower(pool: Pool, outcome: Outcome): BoundsStep {
 }
 
 /** Karpenter is capped at what stays, with room for one more: a kept pod must always be able to get a node. */
-function capOf(sharing: readonly Pool[], { nodes, launches }: Outcome): number | undefined {
+function capOf(sharing: readonly Pool[], { nodes, launches }: Plan): number | undefined {
   const isCapped = sharing.every(
     ({ phase, report }) => phase === 'Down' && report?.karpenter?.static === false && !report.karpenter.builtIn,
   );
   if (!isCapped) return undefined;
-  const staying = nodes.filter(({ pool, member }) => pool && sharing.includes(pool) && member?.state !== 'Leaving');
+  const staying = nodes.filter(({ pool, managed }) => pool && sharing.includes(pool) && managed?.state !== 'Leaving');
   const coming = launches.filter(({ pool }) => sharing.includes(pool));
-  return sharing.reduce((sum, { arrivals }) => sum + arrivals.booting, staying.length + coming.length + 1);
+  return sharing.reduce((sum, { inFlight }) => sum + inFlight.booting, staying.length + coming.length + 1);
 }
 
 /** A provider may only be able to come near the bounds, so having accepted them counts as having them. */

@@ -11,10 +11,10 @@ import type { Settings } from '../../model/settings.js';
 import { shortName } from '../../model/short-name.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { KubeObject, Labels } from '../../model/wire.js';
-import type { Wants } from '../desired/desired-state.js';
+import type { DesiredState } from '../desired/desired-state.js';
 import type { Launch } from '../plan/plan.js';
 import { pausePodSpec } from '../policies/placeholders/pause-pod.js';
-import { wantPriorityClass } from '../policies/placeholders/priority-class.js';
+import { declarePriorityClass } from '../policies/placeholders/priority-class.js';
 import { launchPodsOf } from '../pools/in-flight.js';
 import type { Pool } from '../pools/pool.js';
 
@@ -22,10 +22,15 @@ import type { Pool } from '../pools/pool.js';
  * Asks another autoscaler for nodes in the only way that it listens: with pending pods. Each is as large as all that
  * is planned onto its node, and pinned to the pool.
  */
-export function wantLaunchPods(wants: Wants, snapshot: Snapshot, pool: Pool, fresh: readonly Launch[]): void {
+export function declareLaunchPods(
+  desired: DesiredState,
+  snapshot: Snapshot,
+  pool: Pool,
+  fresh: readonly Launch[],
+): void {
   const { settings } = snapshot;
-  wantPriorityClass(wants, snapshot, pool.policy.id);
-  for (const pod of launchPodsOf(pool, snapshot)) wants.leave(pod);
+  declarePriorityClass(desired, snapshot, pool.policy.id);
+  for (const pod of launchPodsOf(pool, snapshot)) desired.leave(pod);
   // The launch is on record before its first pod exists.
   if (!pool.notes.launch) return;
 
@@ -34,7 +39,7 @@ export function wantLaunchPods(wants: Wants, snapshot: Snapshot, pool: Pool, fre
     const name = shortName(`launch-${pool.name}-${index++}`);
     return snapshot.pods.has(`${settings.namespace}/${name}`) ? nextName() : name;
   };
-  for (const launch of fresh) wants.own(launchPod(nextName(), launch, settings), pool.policy.id);
+  for (const launch of fresh) desired.own(launchPod(nextName(), launch, settings), pool.policy.id);
 }
 
 function launchPod(name: string, launch: Launch, settings: Settings): KubeObject {
@@ -49,7 +54,7 @@ function launchPod(name: string, launch: Launch, settings: Settings): KubeObject
     spec: pausePodSpec(settings, {
       requests,
       nodeSelector: pinOf(launch),
-      tolerations: launch.site.node.taints.map(({ key, effect }) => ({ key, effect, operator: 'Exists' })),
+      tolerations: launch.stateNode.node.taints.map(({ key, effect }) => ({ key, effect, operator: 'Exists' })),
       affinity: {
         podAntiAffinity: {
           requiredDuringSchedulingIgnoredDuringExecution: [
@@ -62,13 +67,13 @@ function launchPod(name: string, launch: Launch, settings: Settings): KubeObject
 }
 
 /** Leaves the autoscaler its choice of node, except where the plan rests on one. */
-function pinOf({ pool, pods, reason, site }: Launch): Labels {
+function pinOf({ pool, pods, reason, stateNode }: Launch): Labels {
   const keys = new Set(['kubernetes.io/arch', ...pods.flatMap(({ shape }) => labelsBehindFit(shape))]);
   if (reason === 'Underutilized' || reason === 'Turndown') keys.add(INSTANCE_TYPE_LABEL);
   keys.delete(HOSTNAME_LABEL);
   const nodePool = pool.spec.provider?.karpenter?.nodePool;
   return Object.assign(
-    Object.fromEntries(Object.entries(site.node.labels).filter(([key]) => keys.has(key))),
+    Object.fromEntries(Object.entries(stateNode.node.labels).filter(([key]) => keys.has(key))),
     ...pods.map(({ shape }) => shape.nodeSelector),
     pool.spec.nodeSelector,
     nodePool ? { [KARPENTER_POOL_LABEL]: nodePool } : {},

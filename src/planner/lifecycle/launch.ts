@@ -1,10 +1,10 @@
 import { MINUTE } from '../../api/duration.js';
-import type { Notice } from '../../model/action.js';
-import type { LaunchIntent, Notes } from '../../model/record.js';
+import type { PlannedEvent } from '../../model/action.js';
+import type { LaunchRecord, RecordFields } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { backOff, LONGEST_WHEN_OUT_OF_STOCK, stillRemembered } from '../core/backoff.js';
-import type { Alarm } from '../core/requeue-clock.js';
-import type { Launch, Outcome } from '../plan/plan.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
+import type { Launch, Plan } from '../plan/plan.js';
 import { launchPodsOf } from '../pools/in-flight.js';
 import { emptySize, isUnanswered, type Pool } from '../pools/pool.js';
 import { addedSize, adoptedLaunch, countOf } from '../state/launch.js';
@@ -14,46 +14,46 @@ import { holdKeyOf, isNewcomer } from './scale-down.js';
 const PROBATION = 30 * MINUTE;
 const REPLACING = ['Underutilized', 'Underweight', 'Turndown'];
 
-export interface LaunchStep extends Pick<Notes, 'launch' | 'backoff' | 'replacements'> {
+export interface LaunchStep extends Pick<RecordFields, 'launch' | 'backoff' | 'replacements'> {
   /** The nodes to ask for in this pass. */
   readonly fresh: readonly Launch[];
   /** The provider is still trying to deliver size that we no longer want. */
   readonly withdraws?: boolean;
-  readonly notices?: readonly Notice[];
+  readonly events?: readonly PlannedEvent[];
 }
 
 /** What a pool's record should say next about launches. `mayResize` is false while another request is in flight. */
 export function nextLaunch(
   pool: Pool,
   mayResize: boolean,
-  outcome: Outcome,
+  plan: Plan,
   snapshot: Snapshot,
-  alarm: Alarm,
+  clock: RequeueClock,
 ): LaunchStep {
-  const { notes, arrivals, policy } = pool;
-  const backoff = stillRemembered(notes.backoff, alarm);
+  const { notes, inFlight, policy } = pool;
+  const backoff = stillRemembered(notes.backoff, clock);
   // While the pool is paused, a launch on record may be that of `ebbtide restore`.
   if (!pool.launcher) return { fresh: [], backoff, launch: pool.phase === 'Paused' ? notes.launch : undefined };
-  if (arrivals.failure) {
-    const longest = arrivals.isOutOfStock ? LONGEST_WHEN_OUT_OF_STOCK : undefined;
+  if (inFlight.failure) {
+    const longest = inFlight.isOutOfStock ? LONGEST_WHEN_OUT_OF_STOCK : undefined;
     const failed = pool.launcher === 'Provider' ? failedLaunch(pool) : undefined;
     return {
       fresh: [],
       launch: failed,
-      backoff: backOff(backoff, pool.name, arrivals.failure, alarm.now, longest),
+      backoff: backOff(backoff, pool.name, inFlight.failure, clock.now, longest),
       withdraws: failed?.withdrawTo !== undefined,
-      notices: [{ about: policy, reason: 'LaunchFailed', message: arrivals.failure, warning: true }],
+      events: [{ about: policy, reason: 'LaunchFailed', message: inFlight.failure, warning: true }],
     };
   }
 
-  const kept = { backoff, replacements: replacementsOf(pool, alarm) };
-  const launch = pool.launcher === 'Provider' ? providerLaunch(pool, alarm) : pausePodLaunch(pool, outcome, snapshot);
+  const kept = { backoff, replacements: replacementsOf(pool, clock) };
+  const launch = pool.launcher === 'Provider' ? providerLaunch(pool, clock) : pausePodLaunch(pool, plan, snapshot);
   // A pool that has yet to answer may turn out to be the better choice.
-  const mayAsk = !outcome.fleet.pools.some((other) => isUnanswered(other) && other.weight >= pool.weight);
+  const mayAsk = !plan.fleet.pools.some((other) => isUnanswered(other) && other.weight >= pool.weight);
   const isFree = pool.launcher === 'PausePods' || (mayResize && !launch?.resize);
-  const fresh = mayAsk && isFree ? outcome.launches.filter((each) => each.pool === pool && isCalledFor(each)) : [];
+  const fresh = mayAsk && isFree ? plan.launches.filter((each) => each.pool === pool && isCalledFor(each)) : [];
   const [first] = fresh;
-  if (!first) return { fresh, launch: launch ?? (isOver(pool, outcome) ? undefined : notes.launch), ...kept };
+  if (!first) return { fresh, launch: launch ?? (isOver(pool, plan) ? undefined : notes.launch), ...kept };
   // Pause pods are their own record. Renewing the pool's would never let a launch whose pods are refused time out.
   if (pool.launcher === 'PausePods' && notes.launch) return { fresh, launch: notes.launch, ...kept };
 
@@ -70,12 +70,12 @@ export function nextLaunch(
       reason:
         [launch?.reason, ...fresh.map(({ reason }) => reason)].find((reason) => REPLACING.includes(reason ?? '')) ??
         first.reason,
-      firstAt: earlier?.firstAt ?? alarm.now,
-      lastAt: alarm.now,
+      firstAt: earlier?.firstAt ?? clock.now,
+      lastAt: clock.now,
       resize: isByProvider ? { from: size, to: size + fresh.length } : undefined,
       added,
     },
-    notices: [{ about: policy, reason: 'Launching', message, cause: first.reason }],
+    events: [{ about: policy, reason: 'Launching', message, cause: first.reason }],
   };
 }
 
@@ -86,28 +86,28 @@ function isCalledFor({ reason, pods, sources }: Launch): boolean {
   return sources.some(({ record }) => record?.removal?.phase === 'Waiting');
 }
 
-function providerLaunch({ notes, report, arrivals, members }: Pool, alarm: Alarm): LaunchIntent | undefined {
+function providerLaunch({ notes, report, inFlight, nodes }: Pool, clock: RequeueClock): LaunchRecord | undefined {
   const { launch } = notes;
   if (!report) return launch;
   const isShort = emptySize(report) > 0;
-  if (!launch) return isShort && !notes.withdrawAt ? adoptedLaunch(alarm.now) : undefined;
+  if (!launch) return isShort && !notes.withdrawAt ? adoptedLaunch(clock.now) : undefined;
   if (launch.resize) {
     const isOpen = report.size >= launch.resize.from && report.size < launch.resize.to && !report.cannotGrow;
     return isOpen ? launch : withoutResize(launch, report.size);
   }
   if (notes.withdrawAt) return launch;
-  const isStarting = members.some(({ state }) => state === 'Starting');
-  if (arrivals.booting + arrivals.stuck.length > 0 || isStarting) return { ...launch, withdrawTo: undefined };
+  const isStarting = nodes.some(({ state }) => state === 'Starting');
+  if (inFlight.booting + inFlight.stuck.length > 0 || isStarting) return { ...launch, withdrawTo: undefined };
   // Size that stays empty must not count as booting again, or pods would wait for it instead of trying another pool.
   return launch.failed && isShort ? { ...adoptedLaunch(launch.lastAt), failed: true } : undefined;
 }
 
-function withoutResize(launch: LaunchIntent, size: number): LaunchIntent {
+function withoutResize(launch: LaunchRecord, size: number): LaunchRecord {
   return { ...launch, resize: undefined, added: addedSize(launch, size) ?? { from: size, to: size } };
 }
 
 /** Only size that ebbtide added, and that got no instance, is to be withdrawn. */
-function failedLaunch({ notes: { launch }, report }: Pool): LaunchIntent | undefined {
+function failedLaunch({ notes: { launch }, report }: Pool): LaunchRecord | undefined {
   if (!launch || !report) return launch && { ...launch, resize: undefined, failed: true };
   const unwanted = Math.min(countOf(addedSize(launch, report.size)), emptySize(report));
   const withdrawTo = unwanted > 0 ? report.size - unwanted : undefined;
@@ -115,12 +115,12 @@ function failedLaunch({ notes: { launch }, report }: Pool): LaunchIntent | undef
 }
 
 /** Pause pods stay until their nodes are Ready and held, or the autoscaler could take them straight back. */
-function pausePodLaunch(pool: Pool, { drains }: Outcome, snapshot: Snapshot): LaunchIntent | undefined {
+function pausePodLaunch(pool: Pool, { removals }: Plan, snapshot: Snapshot): LaunchRecord | undefined {
   const isWanted =
     pool.phase === 'Waking' ||
-    drains.inFlight.some(({ removal }) => removal.phase === 'Waiting' && removal.into?.includes(pool.name));
+    removals.all.some(({ removal }) => removal.phase === 'Waiting' && removal.into?.includes(pool.name));
   if (!isWanted) return undefined;
-  const isUnsettled = pool.members.some(
+  const isUnsettled = pool.nodes.some(
     ({ node, state }) => isNewcomer(node, pool) && (state === 'Starting' || !(holdKeyOf(pool) in node.annotations)),
   );
   return isUnsettled || launchPodsOf(pool, snapshot).some(({ nodeName }) => nodeName === undefined)
@@ -129,20 +129,22 @@ function pausePodLaunch(pool: Pool, { drains }: Outcome, snapshot: Snapshot): La
 }
 
 /** Pause pods that landed on existing nodes stay while more are needed, so that the next must get a new one. */
-function isOver(pool: Pool, { launches }: Outcome): boolean {
+function isOver(pool: Pool, { launches }: Plan): boolean {
   return pool.launcher === 'Provider' || !launches.some((launch) => launch.pool === pool && isCalledFor(launch));
 }
 
-function replacementsOf(pool: Pool, alarm: Alarm): Notes['replacements'] {
+function replacementsOf(pool: Pool, clock: RequeueClock): RecordFields['replacements'] {
   const known = pool.notes.replacements ?? [];
   const isReplacing = REPLACING.includes(pool.notes.launch?.reason ?? '');
-  const arrived = pool.members.flatMap(({ node }) =>
+  const arrived = pool.nodes.flatMap(({ node }) =>
     isReplacing && isNewcomer(node, pool) && !known.some((each) => each.node === node.name)
       ? { node: node.name, until: node.createdAt + PROBATION }
       : [],
   );
   const isOursToRemove = (name: string): boolean =>
-    pool.members.some(({ node }) => node.name === name && node.record?.removal);
-  const young = [...known, ...arrived].filter(({ node, until }) => !alarm.reached(until) && !isOursToRemove(node));
+    pool.nodes.some(({ node }) => node.name === name && node.record?.removal);
+  const young = [...known, ...arrived].filter(
+    ({ node, until }) => !clock.reachedOrRequeue(until) && !isOursToRemove(node),
+  );
   return young.length > 0 ? young : undefined;
 }

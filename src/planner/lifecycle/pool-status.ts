@@ -1,12 +1,12 @@
 import type { PoolPolicyStatus } from '../../api/pool-policy.js';
-import type { Notice } from '../../model/action.js';
+import type { PlannedEvent } from '../../model/action.js';
 import { formatInstant } from '../../model/clock.js';
 import { byName, compareText } from '../../model/order.js';
 import { qualifiedName } from '../../model/wire.js';
 import { isBlocked } from '../core/reason.js';
-import type { WantedStatus } from '../desired/desired-state.js';
+import type { DesiredStatus } from '../desired/desired-state.js';
 import { costOfPool } from '../plan/cost.js';
-import type { NodeVerdict, Outcome } from '../plan/plan.js';
+import type { NodeVerdict, Plan } from '../plan/plan.js';
 import { hasOwnAutoscaler, isUnanswered, type Pool } from '../pools/pool.js';
 import { providerTrouble } from '../pools/provider-trouble.js';
 import { warningsOf } from '../pools/warnings.js';
@@ -14,39 +14,39 @@ import { warningsOf } from '../pools/warnings.js';
 const MAX_BLOCKED = 50;
 const MAX_PENDING = 5;
 
-export function poolStatus(pool: Pool, outcome: Outcome): WantedStatus {
-  const { spec, members, notes, arrivals } = pool;
+export function poolStatus(pool: Pool, plan: Plan): DesiredStatus {
+  const { spec, nodes, notes, inFlight } = pool;
   const before = pool.policy.status as PoolPolicyStatus;
   if (isUnanswered(pool) && before.conditions) {
     const { conditions: _, warnings, ...fields } = before;
-    return { fields, warnings, problem: problemOf(pool, outcome) };
+    return { fields, warnings, problem: problemOf(pool, plan) };
   }
-  const verdicts = outcome.nodes.filter((verdict) => verdict.pool === pool);
+  const verdicts = plan.nodes.filter((verdict) => verdict.pool === pool);
   const blocked = verdicts
     .filter(({ reason }) => isBlocked(reason) && !(reason.code === 'MinNodes' && isLoweringMinimum(pool)))
     .sort((a, b) => byName(a.node, b.node))
     .slice(0, MAX_BLOCKED);
-  const pending = spec.autoscaler === 'Ebbtide' ? pendingNotices(outcome) : [];
+  const pending = spec.autoscaler === 'Ebbtide' ? pendingEvents(plan) : [];
   const fields = {
-    nodes: members.length,
+    nodes: nodes.length,
     held: verdicts.filter(({ verdict }) => verdict === 'Hold').length,
     removing: verdicts.filter(({ node }) => node.record?.removal).length,
-    launching: arrivals.booting + members.filter(({ state }) => state === 'Starting').length,
+    launching: inFlight.booting + nodes.filter(({ state }) => state === 'Starting').length,
     hourlyCost: costOfPool(pool),
     blocked:
       blocked.length > 0
         ? blocked.map(({ node, reason }) => ({ node: node.name, reason: reason.code, message: reason.message }))
         : undefined,
-    backoffUntil: notes.backoff && notes.backoff.until > outcome.at ? formatInstant(notes.backoff.until) : undefined,
+    backoffUntil: notes.backoff && notes.backoff.until > plan.at ? formatInstant(notes.backoff.until) : undefined,
   } satisfies PoolPolicyStatus;
 
   const wasBlocked = ({ node, reason }: NodeVerdict): boolean | undefined =>
     before.blocked?.some((entry) => entry.node === node.name && entry.reason === reason.code);
   return {
     fields,
-    warnings: [...pending.map(({ message }) => message), ...warningsOf(pool, outcome.fleet, outcome.at)],
-    problem: problemOf(pool, outcome),
-    notices: [
+    warnings: [...pending.map(({ message }) => message), ...warningsOf(pool, plan.fleet, plan.at)],
+    problem: problemOf(pool, plan),
+    events: [
       ...blocked
         .filter((verdict) => !wasBlocked(verdict))
         .map(({ node, reason }) => ({ about: node, reason: 'RemovalBlocked', message: reason.message })),
@@ -64,7 +64,7 @@ function isLoweringMinimum({ phase, report, answer: { last } }: Pool): boolean {
   );
 }
 
-function pendingNotices({ unserved }: Outcome): Notice[] {
+function pendingEvents({ unserved }: Plan): PlannedEvent[] {
   return [...unserved]
     .filter(([pod]) => pod.uid !== '' && (pod.unschedulable || pod.gated))
     .sort(([a], [b]) => compareText(qualifiedName(a), qualifiedName(b)))
@@ -76,9 +76,9 @@ function pendingNotices({ unserved }: Outcome): Notice[] {
     }));
 }
 
-function problemOf(pool: Pool, { fleet }: Outcome): WantedStatus['problem'] {
+function problemOf(pool: Pool, { fleet }: Plan): DesiredStatus['problem'] {
   const { spec, answer, policy } = pool;
-  const overlap = fleet.outsiders.find(
+  const overlap = fleet.unmanaged.find(
     ({ reason, policies }) => reason.code === 'PolicyOverlap' && policies.includes(policy),
   );
   if (overlap)

@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import { MINUTE } from '../../api/duration.js';
-import type { Notice } from '../../model/action.js';
-import type { Notes } from '../../model/record.js';
+import type { PlannedEvent } from '../../model/action.js';
+import type { RecordFields } from '../../model/record.js';
 import type { ProviderRequest, Snapshot } from '../../model/snapshot.js';
 import { judgeZones } from '../../model/zone-limits.js';
 import { backOff, stillRemembered } from '../core/backoff.js';
-import type { Alarm } from '../core/requeue-clock.js';
-import type { Wants } from '../desired/desired-state.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
+import type { DesiredState } from '../desired/desired-state.js';
 import { periodsOfNeed } from '../disruption/spare.js';
-import { isDeparting, type Outcome } from '../plan/plan.js';
+import { isRemoving, type Plan } from '../plan/plan.js';
 import { launchPodsOf } from '../pools/in-flight.js';
 import { isUnanswered, type Pool } from '../pools/pool.js';
 import { bindGrace } from '../pools/timing.js';
@@ -17,7 +17,7 @@ import { zonesToNote } from '../pools/zones.js';
 import { withdrawable } from '../state/launch.js';
 import { nextBounds } from './bounds.js';
 import { nextLaunch } from './launch.js';
-import { wantLaunchPods } from './launch-pods.js';
+import { declareLaunchPods } from './launch-pods.js';
 import { recentRemovals } from './pacing.js';
 
 const WITHDRAW_PATIENCE = 10 * MINUTE;
@@ -28,45 +28,51 @@ interface Victim {
 }
 
 /** Declares a pool's record and sends its provider one request at a time, each only once it is on record. */
-export function wantPool(wants: Wants, snapshot: Snapshot, pool: Pool, outcome: Outcome, alarm: Alarm): void {
+export function declarePool(
+  desired: DesiredState,
+  snapshot: Snapshot,
+  pool: Pool,
+  plan: Plan,
+  clock: RequeueClock,
+): void {
   const { policy, notes, answer } = pool;
   const isBlind = pool.spec.provider !== undefined && (isUnanswered(pool) || answer.calling || answer.outage);
   const hasUnfinishedWork = notes.removing || notes.beforeTurndown || notes.launch;
   if (isBlind && (hasUnfinishedWork || !policy.deleting)) {
-    wants.leave(policy);
-    if (notes.launch && launchPodsOf(pool, snapshot).length > 0) wantLaunchPods(wants, snapshot, pool, []);
+    desired.leave(policy);
+    if (notes.launch && launchPodsOf(pool, snapshot).length > 0) declareLaunchPods(desired, snapshot, pool, []);
     return;
   }
 
   const isBusy = Boolean(pool.report?.busy);
-  const victims = victimsOf(pool, outcome, alarm);
+  const victims = victimsOf(pool, plan, clock);
   const { removing, abandoned } = nextRemoving(pool, victims);
-  const withdrawing = !abandoned && isWithdrawing(pool, alarm);
-  const { fresh, withdraws, notices, ...launching } = nextLaunch(
+  const withdrawing = !abandoned && isWithdrawing(pool, clock);
+  const { fresh, withdraws, events, ...launching } = nextLaunch(
     pool,
     // A removal that has to wait for a rollout must not hold up growth for as long.
     (!removing || isBusy) && !withdrawing && !abandoned,
-    outcome,
+    plan,
     snapshot,
-    alarm,
+    clock,
   );
-  const { beforeTurndown, bounds } = nextBounds(pool, outcome);
-  const withdrawAt = abandoned || withdraws ? alarm.now : withdrawing ? notes.withdrawAt : undefined;
+  const { beforeTurndown, bounds } = nextBounds(pool, plan);
+  const withdrawAt = abandoned || withdraws ? clock.now : withdrawing ? notes.withdrawAt : undefined;
   const work = { launch: launching.launch, removing, withdrawAt, beforeTurndown };
   // A pool whose policy is being deleted still has to grow back, perhaps from zero.
   const toGrowBack = beforeTurndown ? { template: notes.template, backoff: launching.backoff } : {};
-  const memory = policy.deleting ? toGrowBack : Object.assign(memoryOf(pool, outcome, snapshot, alarm), launching);
-  wants.mark(policy, policy.id, { notes: Object.assign(memory, work), notices });
-  for (const id of turndownsBehind(pool)) if (beforeTurndown) wants.mark(policy, id, {});
-  if (pool.launcher === 'PausePods' && launching.launch) wantLaunchPods(wants, snapshot, pool, fresh);
+  const memory = policy.deleting ? toGrowBack : Object.assign(memoryOf(pool, plan, snapshot, clock), launching);
+  desired.mark(policy, policy.id, { notes: Object.assign(memory, work), events });
+  for (const id of turndownsBehind(pool)) if (beforeTurndown) desired.mark(policy, id, {});
+  if (pool.launcher === 'PausePods' && launching.launch) declareLaunchPods(desired, snapshot, pool, fresh);
 
   const recorded = victims.filter(({ id }) => notes.removing?.includes(id));
   const resize = pool.launcher && launching.launch?.resize && notes.launch?.resize;
-  const send = (request: ProviderRequest, news?: readonly Notice[]): void =>
-    wants.act({ type: 'CallProvider', target: policy, request, notices: news });
+  const send = (request: ProviderRequest, news?: readonly PlannedEvent[]): void =>
+    desired.act({ type: 'CallProvider', target: policy, request, events: news });
   if (withdrawing) send({ type: 'Withdraw', atMost: withdrawable(pool) });
   else if (recorded.length > 0 && !abandoned && !isBusy)
-    send({ type: 'Remove', instances: recorded }, removedNotices(recorded, snapshot));
+    send({ type: 'Remove', instances: recorded }, removedEvents(recorded, snapshot));
   else if (resize) send({ type: 'Grow', ...resize, launchId: launchIdOf(pool) });
   else if (bounds) send({ type: 'SetBounds', bounds });
 }
@@ -78,20 +84,23 @@ function launchIdOf({ policy, notes: { launch } }: Pool): string {
 }
 
 /** Drained nodes whose binds in flight have had time to show, and the remains of failed launches. */
-function victimsOf(pool: Pool, { nodes }: Outcome, alarm: Alarm): Victim[] {
-  const { report, members, arrivals } = pool;
+function victimsOf(pool: Pool, { nodes }: Plan, clock: RequeueClock): Victim[] {
+  const { report, inFlight } = pool;
   if (!report) return [];
   const drained = nodes.flatMap((verdict) => {
     const drainedAt = verdict.node.record?.removal?.drainedAt;
-    if (verdict.pool !== pool || drainedAt === undefined || !isDeparting(verdict) || !verdict.member?.instance)
+    if (verdict.pool !== pool || drainedAt === undefined || !isRemoving(verdict) || !verdict.managed?.instance)
       return [];
-    return alarm.reached(drainedAt + bindGrace(pool))
-      ? { id: verdict.member.instance.id, node: verdict.node.name }
+    return clock.reachedOrRequeue(drainedAt + bindGrace(pool))
+      ? { id: verdict.managed.instance.id, node: verdict.node.name }
       : [];
   });
-  const stuck = (pool.launcher ? arrivals.stuck : [])
+  const stuck = (pool.launcher ? inFlight.stuck : [])
     .filter(({ id }) => !drained.some((victim) => victim.id === id))
-    .map((instance) => ({ id: instance.id, node: members.find((member) => member.instance === instance)?.node.name }));
+    .map((instance) => ({
+      id: instance.id,
+      node: pool.nodes.find((managed) => managed.instance === instance)?.node.name,
+    }));
   if (drained.length + stuck.length === 0) return [];
   // A recorded batch takes no more members, so one that the provider refuses would stay refused.
   const kept = new Set(report.instances.flatMap(({ id, unremovable }) => (unremovable ? id : [])));
@@ -116,25 +125,26 @@ function nextRemoving(
   return { removing: batch.length > 0 ? batch : undefined, abandoned: wanted.length < alive.length };
 }
 
-function isWithdrawing({ notes: { withdrawAt }, answer: { last }, spec }: Pool, alarm: Alarm): boolean {
-  if (withdrawAt === undefined || !spec.provider || alarm.reached(withdrawAt + WITHDRAW_PATIENCE)) return false;
+function isWithdrawing({ notes: { withdrawAt }, answer: { last }, spec }: Pool, clock: RequeueClock): boolean {
+  if (withdrawAt === undefined || !spec.provider || clock.reachedOrRequeue(withdrawAt + WITHDRAW_PATIENCE))
+    return false;
   return !(last?.request.type === 'Withdraw' && !last.failure && last.at >= withdrawAt);
 }
 
 /** What a pool keeps in mind for later, as opposed to work in flight. */
-function memoryOf(pool: Pool, { nodes }: Outcome, snapshot: Snapshot, alarm: Alarm): Notes {
+function memoryOf(pool: Pool, { nodes }: Plan, snapshot: Snapshot, clock: RequeueClock): RecordFields {
   const { notes, spec } = pool;
   const landedLow = nodes.find((verdict) => verdict.pool === pool && verdict.reason.code === 'LandedLow');
-  const earlier = stillRemembered(notes.moveBackoff, alarm);
-  const isNews = landedLow && (!earlier || alarm.reached(earlier.until));
+  const earlier = stillRemembered(notes.moveBackoff, clock);
+  const isNews = landedLow && (!earlier || clock.reachedOrRequeue(earlier.until));
   const longestRate = Math.max(0, ...(spec.disruption.budgets ?? []).map(({ per = 0 }) => per));
-  const removals = longestRate > 0 ? recentRemovals(pool, longestRate, alarm) : [];
+  const removals = longestRate > 0 ? recentRemovals(pool, longestRate, clock) : [];
   return {
     template: pool.active ? pool.learnt : notes.template,
     zones: pool.active ? zonesToNote(pool) : notes.zones,
-    moveBackoff: isNews ? backOff(earlier, pool.name, landedLow.reason.message, alarm.now) : earlier,
+    moveBackoff: isNews ? backOff(earlier, pool.name, landedLow.reason.message, clock.now) : earlier,
     removals: removals.length > 0 ? removals : undefined,
-    neededIn: periodsOfNeed(pool, nodes, snapshot, alarm.now),
+    neededIn: periodsOfNeed(pool, nodes, snapshot, clock.now),
   };
 }
 
@@ -144,7 +154,7 @@ function turndownsBehind(pool: Pool): string[] {
   return isRestored(pool) ? [] : (pool.policy.record?.by?.filter((id) => id !== pool.policy.id) ?? []);
 }
 
-function removedNotices(victims: readonly Victim[], snapshot: Snapshot): Notice[] {
+function removedEvents(victims: readonly Victim[], snapshot: Snapshot): PlannedEvent[] {
   return victims.flatMap(({ id, node: name }) => {
     const node = snapshot.nodes.get(name ?? '');
     const cause = node?.record?.removal?.reason;

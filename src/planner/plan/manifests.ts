@@ -1,11 +1,11 @@
 import { InputError } from '../../api/errors.js';
 import { keyOf } from '../../model/meta.js';
-import { type Pod, standIn } from '../../model/pod.js';
+import { type Pod, podFromTemplate } from '../../model/pod.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
 import { describeRef } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
-import { residentsOf } from '../../scheduling/daemon-pods.js';
-import { TrialCluster } from '../../scheduling/simulated-scheduler.js';
+import { daemonPodsOf } from '../../scheduling/daemon-pods.js';
+import { SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
 import { largestFirst } from '../core/pod-order.js';
 
 const MAX_PODS = 200_000;
@@ -16,8 +16,8 @@ export function podsFromTemplates(snapshot: Snapshot, workloads: readonly Worklo
   const isManifest = ({ uid }: Workload): boolean => uid === '' || snapshot.pods.size === 0;
   const podless = workloads.filter((each) => isManifest(each) && !each.owner && podsUnder(snapshot, each).length === 0);
   if (podless.length === 0) return [];
-  const trial = new TrialCluster(snapshot);
-  const nodes = [...trial.nodes.values()].filter(({ real }) => real?.ready);
+  const scheduler = new SimulatedScheduler(snapshot);
+  const nodes = [...scheduler.nodes.values()].filter(({ real }) => real?.ready);
   const keys = new Set(podless.map(keyOf));
   const pods: Pod[] = [];
   const unusedName = (pod: Pod): string => {
@@ -27,14 +27,14 @@ export function podsFromTemplates(snapshot: Snapshot, workloads: readonly Worklo
   };
 
   for (const node of nodes) {
-    for (const resident of residentsOf(node, undefined, snapshot)) {
+    for (const resident of daemonPodsOf(node, undefined, snapshot)) {
       if (!resident.owner || !keys.has(keyOf(resident.owner))) continue;
-      trial.bind(resident, node);
+      scheduler.bind(resident, node);
       pods.push({ ...resident, name: `${resident.owner.name}-${node.name}`, nodeName: node.name, ready: true });
     }
   }
   for (const pod of replicasOf(podless, snapshot).sort(largestFirst)) {
-    const node = trial.place(pod, nodes);
+    const node = scheduler.place(pod, nodes);
     pods.push({ ...pod, name: unusedName(pod), nodeName: node?.name, ready: node !== undefined, unschedulable: !node });
   }
   return pods;
@@ -53,7 +53,7 @@ function replicasOf(workloads: readonly Workload[], snapshot: Snapshot): Pod[] {
         `${describeRef(workload)}: spec.replicas takes the manifests past the limit of ${MAX_PODS} pods.`,
       );
     }
-    for (let index = 0; index < replicas; index++) pods.push(standIn(workload, template, index));
+    for (let index = 0; index < replicas; index++) pods.push(podFromTemplate(workload, template, index));
   }
   return pods;
 }

@@ -5,8 +5,8 @@ import { counted } from '../../model/counted.js';
 import { byName } from '../../model/order.js';
 import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { Alarm } from '../core/requeue-clock.js';
-import { Cycle, describeOverride } from './turndown/state.js';
+import { RequeueClock } from '../core/requeue-clock.js';
+import { describeOverride, TurndownState } from './turndown/state.js';
 
 /** For each schedule. A cron pair can flip every minute. */
 const MAX_TRANSITIONS = 1000;
@@ -83,7 +83,7 @@ function turndownSource(policy: Policy<'Turndown'>, from: number): Source | unde
   const [source] = sourceOf(policy, 'spec.schedule', spec?.schedule, 'down');
   if (!spec || !source) return undefined;
   // Nobody can tell when a manual wake will come, so the picture shows the windows and a note tells the rest.
-  const cycle = new Cycle(policy, { ...spec, wake: 'Scheduled' }, new Alarm(from));
+  const cycle = new TurndownState(policy, { ...spec, wake: 'Scheduled' }, new RequeueClock(from));
   const notes = [
     ...source.notes,
     ...(spec.wake === 'Manual' ? ['After each window it stays down until `ebbtide wake`.'] : []),

@@ -3,11 +3,11 @@ import type { DisruptionBudget, RemovalReason } from '../../api/pool-policy.js';
 import { cronWindow } from '../../api/schedule.js';
 import { scaledTo } from '../../model/pdb.js';
 import type { KarpenterBudget } from '../../model/provider.js';
-import type { Alarm } from '../core/requeue-clock.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
 import type { Pool } from './pool.js';
 
 /** A budget that is in force, as a number of nodes. */
-export interface Limit {
+export interface NodeBudget {
   readonly nodes: number;
   /** Makes it a rate. */
   readonly per?: number;
@@ -18,10 +18,10 @@ export interface Limit {
 
 const DEFAULT_SHARE = '10%';
 
-export function limitsOf(pool: Pool, alarm: Alarm): Limit[] {
+export function budgetsOf(pool: Pool, clock: RequeueClock): NodeBudget[] {
   const { budgets } = pool.spec.disruption;
-  const size = pool.members.length;
-  const own = budgets?.filter(({ schedule }) => alarm.isActive(schedule)).map((budget) => limitOf(budget, size)) ?? [
+  const size = pool.nodes.length;
+  const own = budgets?.filter(({ schedule }) => clock.isActive(schedule)).map((budget) => limitOf(budget, size)) ?? [
     {
       nodes: scaledTo(size, DEFAULT_SHARE),
       ofNodePool: false,
@@ -29,11 +29,11 @@ export function limitsOf(pool: Pool, alarm: Alarm): Limit[] {
     },
   ];
   const nodePoolSize = pool.report?.instances.length ?? 0;
-  const theirs = pool.report?.karpenter?.budgets.filter((budget) => isInForce(budget, alarm)) ?? [];
+  const theirs = pool.report?.karpenter?.budgets.filter((budget) => isInForce(budget, clock)) ?? [];
   return [...own, ...theirs.map((budget) => nodePoolLimitOf(budget, nodePoolSize))];
 }
 
-function limitOf({ nodes, per, reasons }: DisruptionBudget, size: number): Limit {
+function limitOf({ nodes, per, reasons }: DisruptionBudget, size: number): NodeBudget {
   return {
     nodes: scaledTo(size, nodes),
     per,
@@ -42,7 +42,7 @@ function limitOf({ nodes, per, reasons }: DisruptionBudget, size: number): Limit
   };
 }
 
-function nodePoolLimitOf({ nodes, reasons }: KarpenterBudget, size: number): Limit {
+function nodePoolLimitOf({ nodes, reasons }: KarpenterBudget, size: number): NodeBudget {
   return {
     nodes: scaledTo(size, nodes),
     ofNodePool: true,
@@ -50,9 +50,9 @@ function nodePoolLimitOf({ nodes, reasons }: KarpenterBudget, size: number): Lim
   };
 }
 
-function isInForce({ schedule, duration }: KarpenterBudget, alarm: Alarm): boolean {
+function isInForce({ schedule, duration }: KarpenterBudget, clock: RequeueClock): boolean {
   try {
-    return !schedule || !duration || alarm.isActive(cronWindow(schedule, parseDuration(duration)));
+    return !schedule || !duration || clock.isActive(cronWindow(schedule, parseDuration(duration)));
   } catch {
     // A window that we cannot read may be open now.
     return true;

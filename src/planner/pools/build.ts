@@ -6,11 +6,11 @@ import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
 import type { Reason } from '../core/reason.js';
-import type { Alarm } from '../core/requeue-clock.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
 import type { TurndownPlan } from '../policies/turndown/plan.js';
-import { arrivalsOf } from './in-flight.js';
+import { inFlightOf } from './in-flight.js';
 import { learnTemplate } from './learn-template.js';
-import { membersOf } from './managed-nodes.js';
+import { managedNodesOf } from './managed-nodes.js';
 import { hasOwnAutoscaler, needsSizeBack, type Pool, type PoolBasics, type PoolPhase } from './pool.js';
 import { templateOf } from './template.js';
 import { phaseOf } from './turndown-state.js';
@@ -19,10 +19,10 @@ import { phaseOf } from './turndown-state.js';
 export interface Fleet {
   /** Highest weight first. */
   readonly pools: readonly Pool[];
-  readonly outsiders: readonly Outsider[];
+  readonly unmanaged: readonly UnmanagedNode[];
 }
 
-interface Outsider {
+interface UnmanagedNode {
   readonly node: Node;
   readonly reason: Reason;
   /** The policies that select it in vain. */
@@ -31,7 +31,7 @@ interface Outsider {
 
 export interface FleetContext {
   readonly snapshot: Snapshot;
-  readonly alarm: Alarm;
+  readonly clock: RequeueClock;
   readonly turndown: TurndownPlan;
   readonly assumeProviders: boolean;
 }
@@ -39,20 +39,20 @@ export interface FleetContext {
 const UNMANAGED: Reason = { code: 'Unmanaged', message: 'no PoolPolicy selects it' };
 const CONTROL_PLANE: Reason = { code: 'ControlPlane', message: 'it is a control-plane node' };
 
-export function surveyFleet(context: FleetContext): Fleet {
+export function buildPools(context: FleetContext): Fleet {
   const policies = [...context.snapshot.policies.PoolPolicy.values()];
   const nodesOf = new Map(policies.map((policy) => [policy, [] as Node[]]));
-  const outsiders: Outsider[] = [];
+  const unmanaged: UnmanagedNode[] = [];
   for (const node of context.snapshot.nodes.values()) {
     const selecting = policies.filter((policy) => selects(policy, node));
-    const reason = whyOutside(node, selecting);
-    if (reason) outsiders.push({ node, reason, policies: selecting });
+    const reason = whyUnmanaged(node, selecting);
+    if (reason) unmanaged.push({ node, reason, policies: selecting });
     else if (selecting[0]) nodesOf.get(selecting[0])?.push(node);
   }
   const pools = [...nodesOf].flatMap(([policy, nodes]) =>
     policy.spec ? poolOf(basicsOf(policy, policy.spec, nodes, context), context) : [],
   );
-  return { pools: pools.sort((a, b) => b.weight - a.weight || byName(a, b)), outsiders };
+  return { pools: pools.sort((a, b) => b.weight - a.weight || byName(a, b)), unmanaged };
 }
 
 // An invalid policy keeps its claim on its nodes, so that breaking it cannot hand them to another.
@@ -61,7 +61,7 @@ function selects(policy: Policy<'PoolPolicy'>, node: Node): boolean {
   return typeof selector === 'object' && selector !== null && hasLabels(selector as Labels, node.labels);
 }
 
-function whyOutside(node: Node, selecting: readonly Policy<'PoolPolicy'>[]): Reason | undefined {
+function whyUnmanaged(node: Node, selecting: readonly Policy<'PoolPolicy'>[]): Reason | undefined {
   const [policy] = selecting;
   if (isControlPlane(node)) return CONTROL_PLANE;
   if (!policy) return UNMANAGED;
@@ -76,7 +76,7 @@ function basicsOf(
   policy: Policy<'PoolPolicy'>,
   spec: PoolPolicySpec,
   nodes: readonly Node[],
-  { snapshot, alarm, assumeProviders }: FleetContext,
+  { snapshot, clock, assumeProviders }: FleetContext,
 ): PoolBasics {
   const answer = (spec.provider && snapshot.providers.get(policy.name)) || {};
   const { report } = answer;
@@ -95,14 +95,14 @@ function basicsOf(
     weight: spec.weight ?? report?.karpenter?.weight ?? 0,
     max: Math.min(spec.maxNodes ?? Number.POSITIVE_INFINITY, providerMax ?? Number.POSITIVE_INFINITY),
     remover: handsOver ? 'Autoscaler' : report || assumeProviders ? 'Provider' : undefined,
-    members: membersOf(nodes, spec, report, alarm, policy.record?.template),
+    nodes: managedNodesOf(nodes, spec, report, clock, policy.record?.template),
   };
 }
 
-function poolOf(basics: PoolBasics, { snapshot, alarm, turndown }: FleetContext): Pool {
-  const phase = phaseOf(basics, turndown, snapshot, alarm);
+function poolOf(basics: PoolBasics, { snapshot, clock, turndown }: FleetContext): Pool {
+  const phase = phaseOf(basics, turndown, snapshot, clock);
   const launcher = launcherOf(basics, phase);
-  const learnt = learnTemplate(basics, snapshot, alarm);
+  const learnt = learnTemplate(basics, snapshot, clock);
   return Object.assign(basics, {
     phase,
     turndown: turndown.pools.get(basics.name)?.by,
@@ -110,7 +110,7 @@ function poolOf(basics: PoolBasics, { snapshot, alarm, turndown }: FleetContext)
     launcher,
     learnt,
     template: templateOf(basics, learnt, snapshot),
-    arrivals: arrivalsOf(basics, launcher, snapshot, alarm),
+    inFlight: inFlightOf(basics, launcher, snapshot, clock),
   });
 }
 

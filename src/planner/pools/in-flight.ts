@@ -3,24 +3,29 @@ import { formatInstant } from '../../model/clock.js';
 import type { Pod } from '../../model/pod.js';
 import type { Instance, PoolReport } from '../../model/provider.js';
 import type { ProviderFailure, Snapshot } from '../../model/snapshot.js';
-import type { Alarm } from '../core/requeue-clock.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
 import { addedSize, countOf } from '../state/launch.js';
 import { launchedBy } from './launched.js';
 import { withoutNodes } from './nodeless.js';
-import { type Arrivals, type Pool, type PoolBasics, requestedSize } from './pool.js';
+import { type InFlightNodes, type Pool, type PoolBasics, requestedSize } from './pool.js';
 
 /** Kubernetes rounds creation times down to the second. */
 const ROUNDING = 2 * SECOND;
 
-type Progress = Omit<Arrivals, 'nodeless' | 'blocked'>;
+type Progress = Omit<InFlightNodes, 'nodeless' | 'blocked'>;
 
 /** What has become of the nodes that were asked for, and whether more may be. */
-export function arrivalsOf(pool: PoolBasics, launcher: Pool['launcher'], snapshot: Snapshot, alarm: Alarm): Arrivals {
-  const arrivals =
-    launcher === 'PausePods' ? pausePodArrivals(pool, snapshot, alarm) : providerArrivals(pool, snapshot, alarm);
-  const failure = arrivals.failure ?? lostReplacement(pool, alarm);
-  const nodeless = nodelessOf(pool, snapshot, alarm).filter((instance) => !arrivals.stuck.includes(instance));
-  return Object.assign(arrivals, { failure, nodeless, blocked: failure ?? whyBlocked(pool, alarm) });
+export function inFlightOf(
+  pool: PoolBasics,
+  launcher: Pool['launcher'],
+  snapshot: Snapshot,
+  clock: RequeueClock,
+): InFlightNodes {
+  const inFlight =
+    launcher === 'PausePods' ? fromPausePods(pool, snapshot, clock) : fromProvider(pool, snapshot, clock);
+  const failure = inFlight.failure ?? lostReplacement(pool, clock);
+  const nodeless = nodelessOf(pool, snapshot, clock).filter((instance) => !inFlight.stuck.includes(instance));
+  return Object.assign(inFlight, { failure, nodeless, blocked: failure ?? whyBlocked(pool, clock) });
 }
 
 export function launchPodsOf(pool: PoolBasics, snapshot: Snapshot): Pod[] {
@@ -29,26 +34,26 @@ export function launchPodsOf(pool: PoolBasics, snapshot: Snapshot): Pod[] {
   );
 }
 
-function pausePodArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): Progress {
+function fromPausePods(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): Progress {
   const { launch } = pool.notes;
   if (!launch) return { booting: 0, stuck: [] };
   const pods = launchPodsOf(pool, snapshot);
   const waiting = pods.filter((pod) => pod.nodeName === undefined);
-  const starting = pool.members.filter((member) => member.state === 'Starting').length;
+  const starting = pool.nodes.filter((managed) => managed.state === 'Starting').length;
   const askedAt = Math.max(launch.lastAt, ...pods.map(({ createdAt }) => createdAt));
-  if (!alarm.reached(askedAt + pool.spec.launchTimeout)) {
+  if (!clock.reachedOrRequeue(askedAt + pool.spec.launchTimeout)) {
     return { booting: Math.max(0, waiting.length - starting), stuck: [] };
   }
   const refused = `no pause pod could be created in namespace ${snapshot.settings.namespace}; the controller's log says why`;
   return { booting: 0, stuck: [], failure: pods.length > 0 ? timedOut(pool) : refused };
 }
 
-function providerArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): Progress {
+function fromProvider(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): Progress {
   const { report, notes, spec } = pool;
   if (!report || (report.karpenter && !report.karpenter.static)) return { booting: 0, stuck: [] };
   const unfulfilled = unfulfilledOf(pool, report);
   const unregistered = withoutNodes(report.instances, snapshot);
-  const isLate = (instance: Instance): boolean => isOverdue(instance, pool, alarm);
+  const isLate = (instance: Instance): boolean => isOverdue(instance, pool, clock);
 
   const booting = unfulfilled + unregistered.filter((instance) => !isLate(instance)).length;
   const { launch } = notes;
@@ -57,7 +62,7 @@ function providerArrivals(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): P
   const { ours, neverReady, inDoubt } = launchedBy(launch, unregistered, pool, snapshot);
   const stuck = [...ours.filter(isLate), ...neverReady];
   if (launch.failed) return { booting, stuck };
-  const overdue = (unfulfilled > 0 || inDoubt) && alarm.reached(launch.lastAt + spec.launchTimeout);
+  const overdue = (unfulfilled > 0 || inDoubt) && clock.reachedOrRequeue(launch.lastAt + spec.launchTimeout);
   const shortage = !launch.resize && unfulfilled + ours.length > 0 ? report.shortage : undefined;
   const refused = refusal(pool);
   const failure = refused?.message ?? shortage ?? (overdue || stuck.length > 0 ? timedOut(pool, stuck) : undefined);
@@ -80,16 +85,16 @@ function unfulfilledOf(pool: PoolBasics, report: PoolReport): number {
   return Math.max(missing, asked - arrived.length);
 }
 
-function isOverdue({ state, launchedAt }: Instance, { notes, spec }: PoolBasics, alarm: Alarm): boolean {
-  return state === 'Failed' || alarm.reached((launchedAt ?? notes.launch?.lastAt ?? 0) + spec.launchTimeout);
+function isOverdue({ state, launchedAt }: Instance, { notes, spec }: PoolBasics, clock: RequeueClock): boolean {
+  return state === 'Failed' || clock.reachedOrRequeue((launchedAt ?? notes.launch?.lastAt ?? 0) + spec.launchTimeout);
 }
 
 /** A Node that went after the provider was read proves nothing, since its instance has probably gone with it. */
-function nodelessOf(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): Instance[] {
+function nodelessOf(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): Instance[] {
   if (!pool.report?.nodeless) return [];
   const whenRead = new Set(pool.report.nodeless);
   const suspects = pool.report.instances.filter(({ id }) => whenRead.has(id));
-  return withoutNodes(suspects, snapshot).filter((instance) => isOverdue(instance, pool, alarm));
+  return withoutNodes(suspects, snapshot).filter((instance) => isOverdue(instance, pool, clock));
 }
 
 function refusal({ answer: { last }, notes: { launch } }: PoolBasics): ProviderFailure | undefined {
@@ -102,22 +107,25 @@ function timedOut({ spec }: PoolBasics, stuck: readonly Instance[] = []): string
   return failed ? `instance ${failed.id} failed to start` : `no node arrived in ${formatDuration(spec.launchTimeout)}`;
 }
 
-function lostReplacement({ notes, members }: PoolBasics, alarm: Alarm): string | undefined {
+function lostReplacement({ notes, nodes }: PoolBasics, clock: RequeueClock): string | undefined {
   const lost = notes.replacements?.find(
     ({ node, until }) =>
-      !alarm.reached(until) &&
-      !members.some(
-        (member) => member.node.name === node && (member.state !== 'Leaving' || member.node.record?.removal),
+      !clock.reachedOrRequeue(until) &&
+      !nodes.some(
+        (managed) => managed.node.name === node && (managed.state !== 'Leaving' || managed.node.record?.removal),
       ),
   );
   return lost && `replacement node ${lost.node} was lost soon after its launch`;
 }
 
-function whyBlocked({ notes: { backoff }, answer, report, policy }: PoolBasics, alarm: Alarm): string | undefined {
+function whyBlocked(
+  { notes: { backoff }, answer, report, policy }: PoolBasics,
+  clock: RequeueClock,
+): string | undefined {
   if (report?.cannotGrow) return report.cannotGrow;
   // Each run of `ebbtide restore` tries once at once, as the user may have mended the cause since the last.
   const isFirstTry = policy.deleting && !answer.last;
-  if (backoff && !isFirstTry && !alarm.reached(backoff.until))
+  if (backoff && !isFirstTry && !clock.reachedOrRequeue(backoff.until))
     return `backing off until ${formatInstant(backoff.until)}: ${backoff.why}`;
   return answer.outage && answer.report && `its provider is failing: ${answer.outage.message}`;
 }

@@ -1,7 +1,7 @@
 import { MINUTE } from '../../api/duration.js';
-import { KARPENTER_DO_NOT_DISRUPT } from '../../model/names.js';
+import { DO_NOT_DISRUPT } from '../../model/names.js';
 import type { Instance } from '../../model/provider.js';
-import type { LaunchIntent } from '../../model/record.js';
+import type { LaunchRecord } from '../../model/record.js';
 import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
 import { addedSize, countOf } from '../state/launch.js';
 import { nodesHoldingData } from '../storage/local-volumes.js';
@@ -15,18 +15,18 @@ const CLOCK_SKEW = MINUTE;
  * for ours would cancel their scale-up, or delete a machine whose Node somebody removed.
  */
 export function launchedBy(
-  launch: LaunchIntent,
+  launch: LaunchRecord,
   unregistered: readonly Instance[],
-  { members, report }: PoolBasics,
+  { nodes, report }: PoolBasics,
   snapshot: Snapshot,
 ): { ours: Instance[]; neverReady: Instance[]; inDoubt: boolean } {
   const added = countOf(addedSize(launch, report?.size ?? 0));
   if (added === 0) return { ours: [], neverReady: [], inDoubt: false };
   const isRecent = (at: number | undefined): boolean => at !== undefined && at >= launch.firstAt - CLOCK_SKEW;
-  const joined = members.filter(({ node, instance }) => isRecent(instance?.launchedAt ?? node.createdAt));
+  const joined = nodes.filter(({ node, instance }) => isRecent(instance?.launchedAt ?? node.createdAt));
   const isInUse = (name: string): boolean =>
     runsWorkloads(snapshot, name) ||
-    [...snapshot.podsOn(name)].some(({ annotations }) => annotations[KARPENTER_DO_NOT_DISRUPT] === 'true');
+    [...snapshot.podsOn(name)].some(({ annotations }) => annotations[DO_NOT_DISRUPT] === 'true');
   const unused = joined.filter(({ node, state }) => state === 'NotReady' && !isInUse(node.name));
   const holdingData = unused.length > 0 ? nodesHoldingData(snapshot) : undefined;
   const neverReady = unused.flatMap(({ node, instance }) => (instance && !holdingData?.has(node.name) ? instance : []));

@@ -9,7 +9,7 @@ import { formatResources, parseResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
 import { isTemporaryTaint } from '../autoscalers/taints.js';
-import type { Alarm } from '../core/requeue-clock.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
 import { NODE_KEY } from '../storage/node-finder.js';
 import { devicesAmong, lacksLabelledGpu, missingDevices } from './devices.js';
 import type { PoolBasics } from './pool.js';
@@ -18,16 +18,14 @@ import type { PoolBasics } from './pool.js';
 const SAMPLED_LABELS = [ZONE_LABEL, INSTANCE_TYPE_LABEL];
 
 /** From the pool's Ready nodes, or as last remembered. Nothing that belongs to one node alone is kept. */
-export function learnTemplate(pool: PoolBasics, snapshot: Snapshot, alarm: Alarm): StoredTemplate | undefined {
+export function learnTemplate(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): StoredTemplate | undefined {
   const wantedType = pool.report?.template?.labels[INSTANCE_TYPE_LABEL];
   const isWantedType = ({ labels }: { labels: Labels }): boolean =>
     !wantedType || (labels[INSTANCE_TYPE_LABEL] ?? wantedType) === wantedType;
-  const nodes = pool.members
-    .filter(({ node, state }) => state === 'Ready' && isWantedType(node))
-    .map(({ node }) => node);
+  const nodes = pool.nodes.filter(({ node, state }) => state === 'Ready' && isWantedType(node)).map(({ node }) => node);
   const remembered = pool.notes.template && isWantedType(pool.notes.template) ? pool.notes.template : undefined;
 
-  const settled = nodes.filter((node) => isSettled(node, pool, alarm));
+  const settled = nodes.filter((node) => isSettled(node, pool, clock));
   // With nothing remembered, any Ready node is better than a pool that cannot grow from zero.
   const shape =
     remembered && settled.length === 0
@@ -63,9 +61,9 @@ export function largest(nodes: readonly Node[]): Node | undefined {
 }
 
 /** Whether the node has had time to register everything, and is in no trouble. */
-function isSettled(node: Node, { spec }: PoolBasics, alarm: Alarm): boolean {
+function isSettled(node: Node, { spec }: PoolBasics, clock: RequeueClock): boolean {
   const isTroubled = node.taints.some((taint) => !isOwnTaint(taint) && isTemporaryTaint(taint, spec.startupTaints));
-  return !isTroubled && !lacksLabelledGpu(node) && alarm.reached(node.createdAt + spec.launchTimeout);
+  return !isTroubled && !lacksLabelledGpu(node) && clock.reachedOrRequeue(node.createdAt + spec.launchTimeout);
 }
 
 /** A young node may add a device to the template, but never takes anything away. */
@@ -94,7 +92,7 @@ function learnTaints(
   const earlier = template?.unconfirmed;
   const isAskedFor = (taint: Taint): boolean =>
     nodes.some(({ name }) =>
-      [...snapshot.podsOn(name)].some(({ role, shape }) => role !== 'Resident' && isIn(shape.tolerations, taint)),
+      [...snapshot.podsOn(name)].some(({ role, shape }) => role !== 'Daemon' && isIn(shape.tolerations, taint)),
     );
   const isConfirmed = (taint: Taint): boolean =>
     isIn(template?.taints, taint) ||

@@ -5,9 +5,9 @@ import type { Node } from '../../model/node.js';
 import type { Instance, PoolReport } from '../../model/provider.js';
 import type { StoredTemplate } from '../../model/record.js';
 import { isStartupTaint } from '../autoscalers/taints.js';
-import type { Alarm } from '../core/requeue-clock.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
 import { type DeviceTemplate, lacksLabelledGpu, missingDevices } from './devices.js';
-import type { Member } from './pool.js';
+import type { ManagedNode } from './pool.js';
 
 /** A node registers after its meter starts. Guessing early only wastes paid minutes; guessing late buys an hour. */
 const BOOT_ALLOWANCE = 3 * MINUTE;
@@ -21,13 +21,13 @@ export function isInstanceOf(node: Node, instance: Instance): boolean {
   return (node.providerId !== undefined && instance.providerId === node.providerId) || instance.nodeName === node.name;
 }
 
-export function membersOf(
+export function managedNodesOf(
   nodes: readonly Node[],
   spec: PoolPolicySpec,
   report: PoolReport | undefined,
-  alarm: Alarm,
+  clock: RequeueClock,
   remembered?: StoredTemplate,
-): Member[] {
+): ManagedNode[] {
   const instances = new Map<string | undefined, Instance>();
   for (const instance of report?.instances ?? []) {
     instances.set(instance.providerId, instance).set(instance.nodeName, instance);
@@ -41,7 +41,7 @@ export function membersOf(
     const leaving = vanished || instance?.state === 'Leaving' || isBeingRemovedByOthers(node);
     const launchedAt = node.launchedAt ?? instance?.launchedAt ?? node.createdAt - BOOT_ALLOWANCE;
     const templates = [spec.template, remembered ?? report?.template];
-    return { node, instance, launchedAt, state: leaving ? 'Leaving' : readinessOf(node, spec, templates, alarm) };
+    return { node, instance, launchedAt, state: leaving ? 'Leaving' : readinessOf(node, spec, templates, clock) };
   });
 }
 
@@ -49,21 +49,21 @@ function readinessOf(
   node: Node,
   spec: PoolPolicySpec,
   templates: readonly (DeviceTemplate | undefined)[],
-  alarm: Alarm,
-): Member['state'] {
+  clock: RequeueClock,
+): ManagedNode['state'] {
   // Only Karpenter knows which of a NodePool's taints are for start-up, and which devices have yet to register.
   const isInitializing = 'karpenter.sh/registered' in node.labels && !('karpenter.sh/initialized' in node.labels);
   const startedBy = node.createdAt + spec.launchTimeout;
   if (!node.ready || isInitializing || node.taints.some((taint) => isStartupTaint(taint, spec.startupTaints))) {
-    return alarm.reached(startedBy) ? 'NotReady' : 'Starting';
+    return clock.reachedOrRequeue(startedBy) ? 'NotReady' : 'Starting';
   }
-  if (alarm.now >= startedBy || 'karpenter.sh/initialized' in node.labels) return 'Ready';
+  if (clock.now >= startedBy || 'karpenter.sh/initialized' in node.labels) return 'Ready';
   const lacksDevice =
     lacksLabelledGpu(node) || templates.some((each) => Object.keys(missingDevices(node, each)).length > 0);
-  return lacksDevice && !alarm.reached(startedBy) ? 'Starting' : 'Ready';
+  return lacksDevice && !clock.reachedOrRequeue(startedBy) ? 'Starting' : 'Ready';
 }
 
 /** Whether an earlier pass chose the node to go. */
-export function wasChosen(node: Node): boolean {
+export function isSteeredForRemoval(node: Node): boolean {
   return hasTaint(node, STEER_TAINT) && !node.record?.bypassed;
 }

@@ -2,7 +2,7 @@ import type { PoolPolicySpec } from '../../api/pool-policy.js';
 import type { Node } from '../../model/node.js';
 import type { Policy } from '../../model/policy.js';
 import type { Instance, PoolReport } from '../../model/provider.js';
-import type { Notes, StoredTemplate } from '../../model/record.js';
+import type { RecordFields, StoredTemplate } from '../../model/record.js';
 import type { ProviderAnswer } from '../../model/snapshot.js';
 
 /** A valid pool policy, joined with its nodes, its provider's last answer and any turndown that holds it. */
@@ -17,14 +17,14 @@ export interface Pool extends PoolBasics {
   /** What its nodes show of a new one, which is remembered for when it has none. */
   readonly learnt: StoredTemplate | undefined;
   readonly template: StoredTemplate | undefined;
-  readonly arrivals: Arrivals;
+  readonly inFlight: InFlightNodes;
 }
 
 export interface PoolBasics {
   readonly name: string;
   readonly policy: Policy<'PoolPolicy'>;
   readonly spec: PoolPolicySpec;
-  readonly notes: Notes;
+  readonly notes: RecordFields;
   readonly answer: ProviderAnswer;
   readonly report: PoolReport | undefined;
   /** Neither frozen nor being deleted. */
@@ -33,7 +33,7 @@ export interface PoolBasics {
   readonly max: number;
   /** Who takes a drained node away, if anyone. */
   readonly remover: 'Provider' | 'Autoscaler' | undefined;
-  readonly members: readonly Member[];
+  readonly nodes: readonly ManagedNode[];
 }
 
 export type PoolPhase =
@@ -47,7 +47,7 @@ export type PoolPhase =
   | 'Trimming';
 
 /** A node that exactly one valid policy selects. */
-export interface Member {
+export interface ManagedNode {
   readonly node: Node;
   readonly instance: Instance | undefined;
   readonly launchedAt: number;
@@ -55,7 +55,7 @@ export interface Member {
 }
 
 /** Nodes that were asked for. */
-export interface Arrivals {
+export interface InFlightNodes {
   /** How many are expected that have not registered yet. */
   readonly booting: number;
   /** Why the launch in flight has failed. */
@@ -79,8 +79,8 @@ export function isUnanswered({ spec, answer }: PoolBasics): boolean {
   return spec.provider !== undefined && !answer.report && !answer.outage;
 }
 
-export function stayingMembers(pool: PoolBasics): Member[] {
-  return pool.members.filter((member) => member.state !== 'Leaving');
+export function stayingNodes(pool: PoolBasics): ManagedNode[] {
+  return pool.nodes.filter((managed) => managed.state !== 'Leaving');
 }
 
 /** The part of the size that has no instance behind it. */
@@ -100,11 +100,11 @@ export function needsSizeBack({ spec, report, policy }: PoolBasics): boolean {
 
 /** The size that its provider has been, or is about to be, asked for. */
 export function requestedSize(pool: PoolBasics): number {
-  return Math.max(pool.report?.size ?? stayingMembers(pool).length, pool.notes.launch?.resize?.to ?? 0);
+  return Math.max(pool.report?.size ?? stayingNodes(pool).length, pool.notes.launch?.resize?.to ?? 0);
 }
 
 /** Whether a removal's outcome is unknown, so that the node may be going whatever the last report says. */
-export function isRemovalInDoubt(pool: PoolBasics, { instance }: Pick<Member, 'instance'>): boolean {
+export function isRemovalInDoubt(pool: PoolBasics, { instance }: Pick<ManagedNode, 'instance'>): boolean {
   const { removing } = pool.notes;
   if (!removing) return false;
   if (!pool.report) return pool.spec.provider !== undefined;

@@ -1,17 +1,17 @@
-import type { Notice } from '../../model/action.js';
+import type { PlannedEvent } from '../../model/action.js';
 import { emptySize, type Pool } from './pool.js';
 
 const MAX_NAMED_INSTANCES = 5;
 
 /** What a pool's provider cannot do, or has left undone. Each is a warning in the status and the plan, and an event. */
-export function providerTrouble(pool: Pool): Notice[] {
-  const { policy: about, report, notes, arrivals } = pool;
-  const notices: Notice[] = [];
-  const warn = (reason: string, message: string): unknown => notices.push({ about, reason, message, warning: true });
-  if (!report) return notices;
+export function providerTrouble(pool: Pool): PlannedEvent[] {
+  const { policy: about, report, notes, inFlight } = pool;
+  const events: PlannedEvent[] = [];
+  const warn = (reason: string, message: string): unknown => events.push({ about, reason, message, warning: true });
+  if (!report) return events;
 
   if (report.busy) {
-    notices.push({ about, reason: 'ProviderBusy', message: `no node is removed while this lasts: ${report.busy}` });
+    events.push({ about, reason: 'ProviderBusy', message: `no node is removed while this lasts: ${report.busy}` });
   }
   if (report.cannotGrow) warn('CannotGrow', `no node is added while this lasts: ${report.cannotGrow}`);
   const minimum = pool.phase === 'Down' ? whyMinimumStays(pool) : undefined;
@@ -25,16 +25,16 @@ export function providerTrouble(pool: Pool): Notice[] {
         `${report.shortage ?? 'look for the cause there'}, or lower the size`,
     );
   }
-  for (const { id, nodeName, state } of arrivals.nodeless.slice(0, MAX_NAMED_INSTANCES)) {
+  for (const { id, nodeName, state } of inFlight.nodeless.slice(0, MAX_NAMED_INSTANCES)) {
     const what = state === 'Running' && nodeName ? `its node ${nodeName} does not exist` : 'it has no node';
     warn(
       'InstanceWithoutNode',
       `instance ${id} may still be billed, but ${what}; repair it or remove it at the provider, as ebbtide will not`,
     );
   }
-  const unnamed = arrivals.nodeless.length - MAX_NAMED_INSTANCES;
-  if (unnamed > 0) warn('InstanceWithoutNode', `more instances have no node: ${arrivals.nodeless.length} in all`);
-  return notices;
+  const unnamed = inFlight.nodeless.length - MAX_NAMED_INSTANCES;
+  if (unnamed > 0) warn('InstanceWithoutNode', `more instances have no node: ${inFlight.nodeless.length} in all`);
+  return events;
 }
 
 function whyMinimumStays({ report, answer: { last, calling } }: Pool): string | undefined {

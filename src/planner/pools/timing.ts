@@ -61,12 +61,12 @@ export function handoverTime({ remover, spec }: Pool): number {
 export function lastPodChange(node: Node, snapshot: Snapshot): number {
   let latest = 0;
   for (const pod of snapshot.podsOn(node.name)) if (pod.role === 'Workload') latest = Math.max(latest, pod.createdAt);
-  return Math.max(latest || node.createdAt, lastDeparture(node, snapshot) ?? 0);
+  return Math.max(latest || node.createdAt, lastPodLeftAt(node, snapshot) ?? 0);
 }
 
 /** When a real pod last left the node, if this controller saw it or an earlier one wrote it down. */
-export function lastDeparture(node: Node, snapshot: Snapshot): number | undefined {
-  return Math.max(node.record?.lastPodChange ?? 0, snapshot.lastDeparture(node.name) ?? 0) || undefined;
+export function lastPodLeftAt(node: Node, snapshot: Snapshot): number | undefined {
+  return Math.max(node.record?.lastPodChange ?? 0, snapshot.lastPodLeftAt(node.name) ?? 0) || undefined;
 }
 
 /** Workloads drain side by side, but the pods of each go in turn. */

@@ -1,15 +1,15 @@
 import { MINUTE } from '../../api/duration.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
-import type { Alarm } from '../core/requeue-clock.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
 import type { TurndownPlan } from '../policies/turndown/plan.js';
-import { needsSizeBack, type PoolBasics, type PoolPhase, stayingMembers } from './pool.js';
+import { needsSizeBack, type PoolBasics, type PoolPhase, stayingNodes } from './pool.js';
 
 /** How long after waking nodes are kept for workloads that have not made their pods. */
 const ARRIVAL_PATIENCE = 10 * MINUTE;
 /** How long sleepers wait for a provider to restore a pool's bounds. Waking without nodes beats not waking. */
 const BOUNDS_PATIENCE = 2 * MINUTE;
 
-export function phaseOf(pool: PoolBasics, turndown: TurndownPlan, snapshot: Snapshot, alarm: Alarm): PoolPhase {
+export function phaseOf(pool: PoolBasics, turndown: TurndownPlan, snapshot: Snapshot, clock: RequeueClock): PoolPhase {
   const before = pool.notes.beforeTurndown;
   const held = pool.policy.deleting ? undefined : turndown.pools.get(pool.name);
   if (held?.phase === 'Frozen' || (pool.policy.frozen && !pool.policy.deleting)) return before ? 'Paused' : 'Up';
@@ -18,12 +18,12 @@ export function phaseOf(pool: PoolBasics, turndown: TurndownPlan, snapshot: Snap
   if (!isRestored(pool)) return 'Waking';
   if (pool.policy.deleting) return 'Up';
 
-  const since = before.wakingSince ?? alarm.now;
-  if (!haveArrived(turndown, snapshot) && !alarm.reached(since + ARRIVAL_PATIENCE)) return 'Waking';
+  const since = before.wakingSince ?? clock.now;
+  if (!haveArrived(turndown, snapshot) && !clock.reachedOrRequeue(since + ARRIVAL_PATIENCE)) return 'Waking';
   const { billing, disruption, autoscaler } = pool.spec;
-  const hasSurplus = autoscaler === 'None' && stayingMembers(pool).length > before.size;
+  const hasSurplus = autoscaler === 'None' && stayingNodes(pool).length > before.size;
   const patience = ARRIVAL_PATIENCE + billing.period + disruption.drainTimeout;
-  return hasSurplus && !alarm.reached(since + patience) ? 'Trimming' : 'Up';
+  return hasSurplus && !clock.reachedOrRequeue(since + patience) ? 'Trimming' : 'Up';
 }
 
 /** Whether the provider has back the bounds, and where nothing else would grow the pool the size, that a turndown took. */
@@ -38,10 +38,12 @@ export function isRestored(pool: PoolBasics): boolean {
   return !mayBeSurge && (report?.size ?? 0) >= Math.min(before.size, max);
 }
 
-export function keepsSleepersWaiting(pool: PoolBasics & { phase: PoolPhase }, alarm: Alarm): boolean {
+export function keepsSleepersWaiting(pool: PoolBasics & { phase: PoolPhase }, clock: RequeueClock): boolean {
   const before = pool.notes.beforeTurndown;
   return (
-    pool.phase === 'Waking' && !!before?.bounds && !alarm.reached((before.wakingSince ?? alarm.now) + BOUNDS_PATIENCE)
+    pool.phase === 'Waking' &&
+    !!before?.bounds &&
+    !clock.reachedOrRequeue((before.wakingSince ?? clock.now) + BOUNDS_PATIENCE)
   );
 }
 

@@ -21,7 +21,7 @@ export function warningsOf(pool: Pool, fleet: Fleet, now: number): string[] {
 }
 
 function* setUp(pool: Pool, { pools }: Fleet): Generator<string> {
-  const { spec, answer, report, members, template, launcher } = pool;
+  const { spec, answer, report, nodes, template, launcher } = pool;
   if (!spec.provider && !hasOwnAutoscaler(pool)) yield flawAsClause('NoProvider');
   if (answer.outage) yield `its provider cannot be read: ${answer.outage.message}`;
   if (answer.last?.failure && !['Busy', 'Throttled'].includes(answer.last.failure.fault)) {
@@ -35,7 +35,7 @@ function* setUp(pool: Pool, { pools }: Fleet): Generator<string> {
   if (report && pool.phase === 'Up' && report.bounds.min > (spec.minNodes ?? Number.POSITIVE_INFINITY)) {
     yield `its provider's minimum of ${report.bounds.min} nodes overrides minNodes; lower it there`;
   }
-  const isUnpriced = members.some(({ node }) => priceOf(spec.billing, node.labels) === undefined);
+  const isUnpriced = nodes.some(({ node }) => priceOf(spec.billing, node.labels) === undefined);
   if (isUnpriced && pools.some((other) => hasPrices(other.spec.billing))) {
     yield 'some of its nodes have no price, and are left out of the cost; set billing.hourlyPrice';
   }
@@ -67,12 +67,12 @@ function* rivals(pool: Pool): Generator<string> {
   }
 }
 
-function* nodeTrouble(pool: Pool, { outsiders }: Fleet, now: number): Generator<string> {
-  for (const { node, reason, policies } of outsiders) {
+function* nodeTrouble(pool: Pool, { unmanaged }: Fleet, now: number): Generator<string> {
+  for (const { node, reason, policies } of unmanaged) {
     if (reason.code === 'PolicyOverlap' && policies.includes(pool.policy))
       yield `node ${node.name} is left alone: ${reason.message}`;
   }
-  for (const { node } of pool.members) {
+  for (const { node } of pool.nodes) {
     if (node.launchedAt === undefined && LAUNCHED_AT in node.annotations) {
       yield `node ${node.name} has a ${LAUNCHED_AT} that is not an RFC 3339 time, so it is ignored`;
     }

@@ -1,16 +1,16 @@
 import { ZONE_LABEL } from '../../model/names.js';
-import type { Member, PoolBasics } from './pool.js';
+import type { ManagedNode, PoolBasics } from './pool.js';
 
-export function zoneOf({ instance, node }: Member): string | undefined {
+export function zoneOf({ instance, node }: ManagedNode): string | undefined {
   return instance?.zone ?? node.labels[ZONE_LABEL];
 }
 
 /** Every zone in which the pool is known to launch. Its cloud chooses among them, and ebbtide cannot. */
-export function zonesOf({ notes, members, report }: PoolBasics): string[] {
+export function zonesOf({ notes, nodes, report }: PoolBasics): string[] {
   const zones = new Set([...(notes.zones ?? []), ...(report?.balancedZones ?? [])]);
   const learnt = notes.template?.labels[ZONE_LABEL];
   if (learnt) zones.add(learnt);
-  for (const { node } of members) if (node.labels[ZONE_LABEL]) zones.add(node.labels[ZONE_LABEL]);
+  for (const { node } of nodes) if (node.labels[ZONE_LABEL]) zones.add(node.labels[ZONE_LABEL]);
   return [...zones].sort();
 }
 

@@ -14,7 +14,7 @@ const CRITICAL_PRIORITY = 2_000_000_000;
 
 export function daemonsToStop({ name }: Node, snapshot: Snapshot): Pod[] {
   return [...snapshot.podsOn(name)].filter(
-    (pod) => pod.role === 'Resident' && !isMirrorPod(pod) && pod.annotations[ENABLE_EVICTION] !== 'false',
+    (pod) => pod.role === 'Daemon' && !isMirrorPod(pod) && pod.annotations[ENABLE_EVICTION] !== 'false',
   );
 }
 

@@ -3,22 +3,22 @@
  * volumes detach, and then its DaemonSet pods stop. Those go last because they forward the traffic and unmount the disks.
  */
 
-import type { Removal } from '../../model/record.js';
+import type { RemovalRecord } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Context } from '../cluster-state/context.js';
-import type { Alarm } from '../core/requeue-clock.js';
-import type { Departing, Outcome } from '../plan/plan.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
+import type { Plan, RemovingVerdict } from '../plan/plan.js';
 import { hasBoundaries } from '../pools/billing.js';
-import type { Member, Pool } from '../pools/pool.js';
+import type { ManagedNode, Pool } from '../pools/pool.js';
 import { quickestExit, type ShutdownTime } from '../pools/timing.js';
 import { DAEMON_STOP_LIMIT, daemonStopTime, daemonsLeft, daemonsToStop } from './daemons.js';
 import { DETACH_ALLOWANCE, DETACH_LIMIT, hasVolumesToDetach } from './volumes.js';
 
 /** When the node left its load balancers, which is now if it may and has not yet. */
 export function excludedAt(
-  { node, pool }: Departing,
-  removal: Removal,
-  { loadBalancers, at }: Outcome,
+  { node, pool }: RemovingVerdict,
+  removal: RemovalRecord,
+  { loadBalancers, at }: Plan,
 ): number | undefined {
   if (removal.excludedAt !== undefined) return removal.excludedAt;
   return loadBalancers.delayFor(node, pool) > 0 && !loadBalancers.needsItsPodsGone(node) ? at : undefined;
@@ -26,24 +26,25 @@ export function excludedAt(
 
 /** The next record of a node that has no workload pod left. It ends with `drainedAt`, which lets the machine go. */
 export function shutDown(
-  { node, pool }: Departing,
-  removal: Removal,
-  { protection }: Outcome,
+  { node, pool }: RemovingVerdict,
+  removal: RemovalRecord,
+  { protection }: Plan,
   snapshot: Snapshot,
-  alarm: Alarm,
-): Removal {
-  const { now } = alarm;
+  clock: RequeueClock,
+): RemovalRecord {
+  const { now } = clock;
   const done = { ...removal, emptiedAt: undefined, daemons: undefined, drainedAt: now };
   // An autoscaler takes these steps itself, and an unreachable kubelet can take none.
   if (pool.remover !== 'Provider' || !node.ready) return done;
 
   const waiting = { ...removal, emptiedAt: removal.emptiedAt ?? now };
   const { loadBalancerDelay } = pool.spec.disruption;
-  if (removal.excludedAt !== undefined && !alarm.reached(removal.excludedAt + loadBalancerDelay)) return waiting;
+  if (removal.excludedAt !== undefined && !clock.reachedOrRequeue(removal.excludedAt + loadBalancerDelay))
+    return waiting;
 
   // These two waits give way to the charge. Cutting the one above short would drop connections, so it does not.
   const lastChance = (removal.before ?? Number.POSITIVE_INFINITY) - quickestExit(pool);
-  const mayWait = (until: number): boolean => !alarm.reached(Math.min(until, lastChance));
+  const mayWait = (until: number): boolean => !clock.reachedOrRequeue(Math.min(until, lastChance));
   if (removal.daemons) {
     const isStopping = daemonsLeft(node, snapshot).length > 0;
     return isStopping && mayWait(removal.daemons.since + DAEMON_STOP_LIMIT) ? waiting : done;
@@ -55,7 +56,7 @@ export function shutDown(
 
 /** How long these steps are expected to take, so that a removal can begin early enough to beat a charge. */
 export function shutdownTimeOf(
-  { member: { node }, pool }: { member: Member; pool: Pool },
+  { managed: { node }, pool }: { managed: ManagedNode; pool: Pool },
   { loadBalancers, snapshot }: Context,
 ): ShutdownTime {
   if (pool.remover !== 'Provider' || !node.ready || !hasBoundaries(pool.spec.billing))

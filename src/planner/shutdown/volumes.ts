@@ -13,7 +13,7 @@ export function hasVolumesToDetach(node: Node, snapshot: Snapshot): boolean {
   const attachments = [...snapshot.attachmentsOn(node.name)];
   if (attachments.length + node.volumes.length === 0) return false;
   const staying = [...snapshot.podsOn(node.name)]
-    .filter(({ role }) => role === 'Resident')
+    .filter(({ role }) => role === 'Daemon')
     .flatMap(({ namespace, name, shape }) =>
       [...shape.claims, ...shape.ephemeralVolumes.map((volume) => `${name}-${volume.name}`)].flatMap(
         (claim) => snapshot.volumes.get(snapshot.claims.get(`${namespace}/${claim}`)?.volumeName ?? '') ?? [],

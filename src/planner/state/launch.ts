@@ -1,11 +1,11 @@
-import type { LaunchIntent } from '../../model/record.js';
+import type { LaunchRecord } from '../../model/record.js';
 import type { Pool } from '../pools/pool.js';
 
 /**
  * The part of a pool's size that ebbtide added in this launch, counting as much of the recorded resize as has happened.
  * Sizes are absolute, so whoever sets a higher one has asked for all of it, and none of it is ebbtide's any more.
  */
-export function addedSize({ added, resize, reason }: LaunchIntent, size: number): LaunchIntent['added'] {
+export function addedSize({ added, resize, reason }: LaunchRecord, size: number): LaunchRecord['added'] {
   const earlier = added && (resize?.from ?? size) <= added.to ? added : undefined;
   if (resize) {
     if (size > resize.to) return undefined;
@@ -15,12 +15,12 @@ export function addedSize({ added, resize, reason }: LaunchIntent, size: number)
   return added || reason === 'MinNodes' ? earlier : { from: 0, to: size };
 }
 
-export function countOf(added: LaunchIntent['added']): number {
+export function countOf(added: LaunchRecord['added']): number {
   return added ? added.to - added.from : 0;
 }
 
 /** Size that somebody else asked for counts as booting. It is recorded as a launch so that it can time out too. */
-export function adoptedLaunch(now: number): LaunchIntent {
+export function adoptedLaunch(now: number): LaunchRecord {
   return { reason: 'MinNodes', firstAt: now, lastAt: now };
 }
 

@@ -2,8 +2,8 @@ import { SECOND } from '../../api/duration.js';
 import { BUILT_IN_WORKLOAD_KINDS } from '../../model/kinds.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
 import type { Workload } from '../../model/workload.js';
-import type { Alarm } from '../core/requeue-clock.js';
-import type { Outcome } from '../plan/plan.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
+import type { Plan } from '../plan/plan.js';
 
 /** Long enough for a controller to make a pod and the scheduler to bind it. */
 const HEAD_START = 10 * SECOND;
@@ -13,15 +13,15 @@ const HEAD_START = 10 * SECOND;
  * may be the only node there is, and pods that could run anywhere would otherwise fill it first.
  */
 export function wakingFirst(
-  { nodes, keptForWaking }: Outcome,
+  { nodes, keptForWaking }: Plan,
   snapshot: Snapshot,
-  alarm: Alarm,
+  clock: RequeueClock,
 ): ReadonlySet<string> | undefined {
   const keys = new Set<string>();
   for (const { node, pool } of keptForWaking.size > 0 ? nodes : []) {
     const sleepers = keptForWaking.get(node.name)?.sleepers;
     const before = pool?.phase === 'Waking' && !pool.turndown ? pool.notes.beforeTurndown : undefined;
-    if (!sleepers || !before || alarm.reached((before.wakingSince ?? alarm.now) + HEAD_START)) continue;
+    if (!sleepers || !before || clock.reachedOrRequeue((before.wakingSince ?? clock.now) + HEAD_START)) continue;
     for (const key of sleepers) keys.add(key);
   }
   // A custom resource gets no pod until its operator, which is among the others, has woken.

@@ -5,21 +5,21 @@ import { memo } from '../../model/memo.js';
 import { keyOf } from '../../model/meta.js';
 import { byName, compareText } from '../../model/order.js';
 import type { Pod } from '../../model/pod.js';
-import { standIn } from '../../model/pod.js';
+import { podFromTemplate } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeRef } from '../../model/wire.js';
 import { volumesOf } from '../../scheduling/pod-volumes.js';
 import { unknownInSpec } from '../../scheduling/unknown.js';
-import type { Board } from '../cluster-state/cluster-state.js';
+import type { ClusterState } from '../cluster-state/cluster-state.js';
 import type { Reason } from '../core/reason.js';
-import type { Ruling } from '../policies/turndown/decision.js';
+import type { WorkloadDecision } from '../policies/turndown/decision.js';
 import { isAsleep, isReturning } from '../policies/turndown/sleepers.js';
 import { podsOnWaking } from '../policies/turndown/waking-pods.js';
-import type { Unit } from '../policies/turndown/workload-groups.js';
+import type { WorkloadGroup } from '../policies/turndown/workload-groups.js';
 import type { Fleet } from '../pools/build.js';
 import { hostPathClaimsOf } from '../storage/local-volumes.js';
 import { NodeFinder } from '../storage/node-finder.js';
-import { Regrowth } from './new-node-check.js';
+import { NewNodeCheck } from './new-node-check.js';
 import { NodeChoice } from './node-choice.js';
 
 export interface KeptForWaking {
@@ -30,22 +30,24 @@ export interface KeptForWaking {
 
 /** The nodes to keep, by name. The room that the sleepers will need stays taken on the board. */
 export function keepNodesForWaking(
-  rulings: readonly Ruling[],
+  decisions: readonly WorkloadDecision[],
   fleet: Fleet,
-  board: Board,
+  cluster: ClusterState,
   snapshot: Snapshot,
 ): Map<string, KeptForWaking> {
-  if (rulings.length === 0 || fleet.pools.length === 0) return new Map();
+  if (decisions.length === 0 || fleet.pools.length === 0) return new Map();
   const noted = new Groups<string>();
   for (const { name, record } of snapshot.nodes.values())
     for (const key of record?.sleepers ?? []) noted.add(key, name);
-  const notedFor = ({ workload }: Unit): string[] => [...noted.get(keyOf(workload))];
-  const absent = rulings.filter((ruling) => isSleeper(ruling) || isStarting(ruling.unit, notedFor(ruling.unit)));
+  const notedFor = ({ workload }: WorkloadGroup): string[] => [...noted.get(keyOf(workload))];
+  const absent = decisions.filter(
+    (decision) => isSleeper(decision) || isStarting(decision.group, notedFor(decision.group)),
+  );
   if (absent.length === 0) return new Map();
-  const keeper = new NodeKeeper(fleet, board, snapshot);
-  for (const ruling of absent.sort(byWorkload)) {
-    if (ruling.unit.podMakers.length > 0) keeper.keepForTemplates(ruling, notedFor(ruling.unit));
-    else keeper.keepForOwnPods(ruling.unit, notedFor(ruling.unit));
+  const keeper = new NodeKeeper(fleet, cluster, snapshot);
+  for (const decision of absent.sort(byWorkload)) {
+    if (decision.group.podMakers.length > 0) keeper.keepForTemplates(decision, notedFor(decision.group));
+    else keeper.keepForOwnPods(decision.group, notedFor(decision.group));
   }
   keeper.reserveRoom();
   return keeper.kept;
@@ -56,51 +58,53 @@ const NO_NEW_NODE = 'could get no new node';
 
 class NodeKeeper {
   readonly kept = new Map<string, KeptForWaking>();
-  readonly #regrowth: Regrowth;
-  readonly #needingRoom: { readonly pod: Pod; readonly unit: Unit; readonly obstacle: string }[] = [];
+  readonly #newNodes: NewNodeCheck;
+  readonly #needingRoom: { readonly pod: Pod; readonly group: WorkloadGroup; readonly obstacle: string }[] = [];
   readonly #choice: NodeChoice;
 
   constructor(
     fleet: Fleet,
-    private readonly board: Board,
+    private readonly cluster: ClusterState,
     private readonly snapshot: Snapshot,
   ) {
-    this.#regrowth = new Regrowth(fleet.pools, snapshot);
-    this.#choice = new NodeChoice(board, snapshot);
+    this.#newNodes = new NewNodeCheck(fleet.pools, snapshot);
+    this.#choice = new NodeChoice(cluster, snapshot);
   }
 
   /** `noted` are the nodes that earlier passes kept for the workload. */
-  keepForTemplates(ruling: Ruling, noted: readonly string[]): void {
-    const { unit } = ruling;
-    const homes = [...new Set([...unit.pods.flatMap(({ nodeName }) => nodeName ?? []), ...noted])];
+  keepForTemplates(decision: WorkloadDecision, noted: readonly string[]): void {
+    const { group } = decision;
+    const homes = [...new Set([...group.pods.flatMap(({ nodeName }) => nodeName ?? []), ...noted])];
     // Without claims of their own all replicas are alike, and one shows whether any needs a node kept.
-    const isAlike = !unit.podMakers.some(({ claimSeries }) => claimSeries);
-    const sample = this.#podsOf(unit, isAlike ? 1 : undefined);
-    for (const pod of sample) this.#keepHomes(pod, unit, homes);
-    if (!sample.some((pod) => this.#regrowth.obstacleTo(pod))) return;
+    const isAlike = !group.podMakers.some(({ claimSeries }) => claimSeries);
+    const sample = this.#podsOf(group, isAlike ? 1 : undefined);
+    for (const pod of sample) this.#keepHomes(pod, group, homes);
+    if (!sample.some((pod) => this.#newNodes.obstacleTo(pod))) return;
 
     // Grow finds room for pods that are on their way back, so their nodes only need to stay.
-    const needsRoom = isSleeper(ruling) && !isReturning(ruling);
-    const running = new Set(isSleeper(ruling) ? [] : unit.pods.flatMap(({ name, nodeName }) => (nodeName ? name : [])));
-    for (const pod of isAlike ? this.#podsOf(unit) : sample) {
-      const obstacle = !running.has(pod.name) && this.#regrowth.obstacleTo(pod);
+    const needsRoom = isSleeper(decision) && !isReturning(decision);
+    const running = new Set(
+      isSleeper(decision) ? [] : group.pods.flatMap(({ name, nodeName }) => (nodeName ? name : [])),
+    );
+    for (const pod of isAlike ? this.#podsOf(group) : sample) {
+      const obstacle = !running.has(pod.name) && this.#newNodes.obstacleTo(pod);
       if (!obstacle || (unknownInSpec(pod.shape) && homes.length > 0)) continue;
-      if (needsRoom) this.#needingRoom.push({ pod, unit, obstacle });
-      const site = needsRoom ? undefined : this.#choice.anyFor(pod, noted);
-      if (site) this.#keep(site.node.name, unit, obstacle);
+      if (needsRoom) this.#needingRoom.push({ pod, group, obstacle });
+      const stateNode = needsRoom ? undefined : this.#choice.anyFor(pod, noted);
+      if (stateNode) this.#keep(stateNode.node.name, group, obstacle);
     }
-    if (!needsRoom) for (const name of noted) this.#keep(name, unit, NO_NEW_NODE);
+    if (!needsRoom) for (const name of noted) this.#keep(name, group, NO_NEW_NODE);
   }
 
   /** An operator that makes its own pods has no template, so only those pods can tell what it needs. */
-  keepForOwnPods(unit: Unit, noted: readonly string[]): void {
-    for (const pod of unit.pods) {
+  keepForOwnPods(group: WorkloadGroup, noted: readonly string[]): void {
+    for (const pod of group.pods) {
       if (pod.nodeName === undefined) continue;
-      const obstacle = this.#regrowth.obstacleTo(pod);
-      if (obstacle) this.#keep(pod.nodeName, unit, obstacle);
-      else this.#keepHomes(pod, unit, [pod.nodeName]);
+      const obstacle = this.#newNodes.obstacleTo(pod);
+      if (obstacle) this.#keep(pod.nodeName, group, obstacle);
+      else this.#keepHomes(pod, group, [pod.nodeName]);
     }
-    for (const name of noted) this.#keep(name, unit, NO_NEW_NODE);
+    for (const name of noted) this.#keep(name, group, NO_NEW_NODE);
   }
 
   /** Pods that have only one node to go to come first, so that those with a choice do not take their room. */
@@ -112,54 +116,57 @@ class NodeKeeper {
         ({ nodeTerms }) => finder.namedByVolume({ nodeTerms, local: false }).length > 0,
       );
     const keyed = this.#needingRoom.map((each) => ({ ...each, isTied: namesNode(each.pod) }));
-    for (const { pod, unit, obstacle } of keyed.sort((a, b) => Number(b.isTied) - Number(a.isTied))) {
-      const site = this.#choice.reserveRoomFor(pod);
-      if (site) this.#keep(site.node.name, unit, obstacle);
+    for (const { pod, group, obstacle } of keyed.sort((a, b) => Number(b.isTied) - Number(a.isTied))) {
+      const stateNode = this.#choice.reserveRoomFor(pod);
+      if (stateNode) this.#keep(stateNode.node.name, group, obstacle);
     }
   }
 
   /** A CronJob has no replicas, but its next run needs a node as well. */
-  #podsOf(unit: Unit, most?: number): Pod[] {
-    const { workload } = unit;
-    if (workload.kind !== 'CronJob.batch') return podsOnWaking(unit, this.snapshot, most);
-    return workload.template ? [standIn(workload, workload.template, 0)] : [];
+  #podsOf(group: WorkloadGroup, most?: number): Pod[] {
+    const { workload } = group;
+    if (workload.kind !== 'CronJob.batch') return podsOnWaking(group, this.snapshot, most);
+    return workload.template ? [podFromTemplate(workload, workload.template, 0)] : [];
   }
 
   /** Keeps the nodes that the workload ran on, where nothing else tells which nodes would suit its pod. */
-  #keepHomes(pod: Pod, unit: Unit, homes: readonly string[]): void {
-    const { board, snapshot } = this;
+  #keepHomes(pod: Pod, group: WorkloadGroup, homes: readonly string[]): void {
+    const { cluster, snapshot } = this;
     const [hostPath] = hostPathClaimsOf(pod, snapshot);
-    const unjudged = unknownInSpec(pod.shape) && this.#regrowth.obstacleTo(pod);
+    const unjudged = unknownInSpec(pod.shape) && this.#newNodes.obstacleTo(pod);
     const anywhere =
       hostPath === undefined ? unjudged : `keeps the data of claim ${hostPath} in a directory of its node`;
     for (const name of homes) {
-      const node = board.trial.nodes.get(name);
+      const node = cluster.scheduler.nodes.get(name);
       if (!node) continue;
       const obstacle =
-        anywhere || (!this.#regrowth.obstacleTo(pod) && this.#regrowth.obstacleOnPlatformOf(node.labels, pod));
-      if (obstacle && (anywhere || this.#choice.testFor(pod)(board.siteOf(node)))) this.#keep(name, unit, obstacle);
+        anywhere || (!this.#newNodes.obstacleTo(pod) && this.#newNodes.obstacleOnPlatformOf(node.labels, pod));
+      if (obstacle && (anywhere || this.#choice.testFor(pod)(cluster.stateNodeOf(node))))
+        this.#keep(name, group, obstacle);
     }
   }
 
-  #keep(name: string, { workload }: Unit, obstacle: string): void {
+  #keep(name: string, { workload }: WorkloadGroup, obstacle: string): void {
     const message = `${describeRef(workload)} needs it to wake: its pod ${obstacle}`;
     const { sleepers } = memo(this.kept, name, () => ({ reason: { code: 'Pinned' as const, message }, sleepers: [] }));
     if (!sleepers.includes(keyOf(workload))) sleepers.push(keyOf(workload));
   }
 }
 
-function isSleeper({ state, unit }: Ruling): boolean {
-  return state === 'Sleep' || isAsleep(unit);
+function isSleeper({ state, group }: WorkloadDecision): boolean {
+  return state === 'Sleep' || isAsleep(group);
 }
 
 /** A StatefulSet makes each pod only once the one before is Ready, so the later ones need their nodes for a while. */
-function isStarting(unit: Unit, noted: readonly string[]): boolean {
-  if (unit.workload.kind === 'CronJob.batch') return false;
-  if (noted.length === 0 && !unit.podMakers.some(({ claimSeries }) => claimSeries)) return false;
-  const wanted = unit.workload.replicas ?? Math.max(1, noted.length);
-  return unit.pods.filter(({ nodeName }) => nodeName !== undefined).length < wanted;
+function isStarting(group: WorkloadGroup, noted: readonly string[]): boolean {
+  if (group.workload.kind === 'CronJob.batch') return false;
+  if (noted.length === 0 && !group.podMakers.some(({ claimSeries }) => claimSeries)) return false;
+  const wanted = group.workload.replicas ?? Math.max(1, noted.length);
+  return group.pods.filter(({ nodeName }) => nodeName !== undefined).length < wanted;
 }
 
-function byWorkload(a: Ruling, b: Ruling): number {
-  return compareText(a.unit.workload.namespace, b.unit.workload.namespace) || byName(a.unit.workload, b.unit.workload);
+function byWorkload(a: WorkloadDecision, b: WorkloadDecision): number {
+  return (
+    compareText(a.group.workload.namespace, b.group.workload.namespace) || byName(a.group.workload, b.group.workload)
+  );
 }

@@ -30,7 +30,7 @@ interface NewNode {
 }
 
 /** Says whether a pod could get a new node, if the ones that it can use now were removed. It lasts for one pass. */
-export class Regrowth {
+export class NewNodeCheck {
   readonly #nodes: readonly NewNode[];
   readonly #growing: readonly Pool[];
   /** Local volumes that may go with their node, and so tie their pods to none. */
@@ -131,13 +131,13 @@ function choosesForPods({ spec }: Pool): boolean {
 
 /** Such an autoscaler can launch again any kind of node that the pool has now. */
 function canChoose(
-  { members, template }: Pool,
+  { nodes, template }: Pool,
   shape: PodShape,
   volumes: readonly PodVolume[],
   isUsable: (labels: Labels) => boolean,
 ): boolean {
   const taints = template?.taints ?? [];
-  return members.some(
+  return nodes.some(
     ({ node: { labels } }) =>
       isUsable(labels) && admits(shape, { labels, taints }) && volumes.every((volume) => reaches({ labels }, volume)),
   );

@@ -8,20 +8,20 @@ import { volumesOf } from '../../scheduling/pod-volumes.js';
 import { admits } from '../../scheduling/static-fit.js';
 import { reaches } from '../../scheduling/volume-fit.js';
 import { isTemporaryTaint } from '../autoscalers/taints.js';
-import type { Board, Site } from '../cluster-state/cluster-state.js';
+import type { ClusterState, StateNode } from '../cluster-state/cluster-state.js';
 import { isBeingRemovedByOthers } from '../pools/managed-nodes.js';
 import { isRemovalInDoubt } from '../pools/pool.js';
 
 /** Chooses the existing node on which a sleeping pod is to wake. It lasts for one pass. */
 export class NodeChoice {
   /** Those that cost least to keep come first. */
-  readonly #sites: readonly Site[];
+  readonly #stateNodes: readonly StateNode[];
 
   constructor(
-    private readonly board: Board,
+    private readonly cluster: ClusterState,
     private readonly snapshot: Snapshot,
   ) {
-    this.#sites = [...board.sites.values()]
+    this.#stateNodes = [...cluster.stateNodes.values()]
       .filter(isStaying)
       .sort((a, b) => costOfKeeping(a) - costOfKeeping(b) || byName(a.node, b.node));
   }
@@ -30,30 +30,31 @@ export class NodeChoice {
    * Binds the pod to the first node that has room for it. When none has, it gives one that could take the pod once a
    * cordon or a fault is over, which is better than none.
    */
-  reserveRoomFor(pod: Pod): Site | undefined {
-    const { board } = this;
+  reserveRoomFor(pod: Pod): StateNode | undefined {
+    const { cluster } = this;
     const suits = this.testFor(pod);
-    for (const site of this.#sites) {
-      if (site.state !== 'Ready' || shortResource(pod.shape.requests, site.node) || !suits(site)) continue;
-      const checkpoint = board.checkpoint();
-      board.reopen(site.node);
-      if (!board.trial.refusal(pod, site.node)) {
-        board.trial.bind(pod, site.node);
-        return site;
+    for (const stateNode of this.#stateNodes) {
+      if (stateNode.state !== 'Ready' || shortResource(pod.shape.requests, stateNode.node) || !suits(stateNode))
+        continue;
+      const checkpoint = cluster.checkpoint();
+      cluster.reopen(stateNode.node);
+      if (!cluster.scheduler.refusal(pod, stateNode.node)) {
+        cluster.scheduler.bind(pod, stateNode.node);
+        return stateNode;
       }
-      board.rollback(checkpoint);
+      cluster.rollback(checkpoint);
     }
-    return this.#sites.find(suits);
+    return this.#stateNodes.find(suits);
   }
 
   /** A node that could take the pod, whatever room it has. One of `preferred` comes first. */
-  anyFor(pod: Pod, preferred: readonly string[]): Site | undefined {
-    const suitable = this.#sites.filter(this.testFor(pod));
+  anyFor(pod: Pod, preferred: readonly string[]): StateNode | undefined {
+    const suitable = this.#stateNodes.filter(this.testFor(pod));
     return suitable.find(({ node }) => preferred.includes(node.name)) ?? suitable[0];
   }
 
   /** A taint that came after a node was kept for sleepers is taken to be temporary, whatever its key. */
-  testFor(pod: Pod): (site: Site) => boolean {
+  testFor(pod: Pod): (stateNode: StateNode) => boolean {
     const volumes = volumesOf(pod, this.snapshot);
     return ({ node: { name, labels, taints, real }, pool }) => {
       if (!volumes.every((volume) => reaches({ name, labels }, volume))) return false;
@@ -66,13 +67,13 @@ export class NodeChoice {
   }
 }
 
-function isStaying({ node: { real }, pool, member }: Site): boolean {
+function isStaying({ node: { real }, pool, managed }: StateNode): boolean {
   if (!real || isBeingRemovedByOthers(real)) return false;
-  return !pool || !member || (member.state !== 'Leaving' && !isRemovalInDoubt(pool, member));
+  return !pool || !managed || (managed.state !== 'Leaving' && !isRemovalInDoubt(pool, managed));
 }
 
-function costOfKeeping({ node: { real }, member }: Site): number {
-  if (!member) return 0;
+function costOfKeeping({ node: { real }, managed }: StateNode): number {
+  if (!managed) return 0;
   if (real?.record?.sleepers) return 1;
   return real?.record?.removal ? 3 : 2;
 }

@@ -1,11 +1,11 @@
-import { AUTOSCALER_SAFE_TO_EVICT, KARPENTER_DO_NOT_DISRUPT } from '../../model/names.js';
+import { DO_NOT_DISRUPT, SAFE_TO_EVICT } from '../../model/names.js';
 import type { WirePod } from '../../model/pod-shape.js';
 import { qualifiedName, refOf } from '../../model/wire.js';
 import type { Actor, Change, Stage } from '../world/actor.js';
 import type { TracePod } from './trace.js';
 
-const MOVABLE = { [AUTOSCALER_SAFE_TO_EVICT]: 'true' };
-const UNMOVABLE = { [KARPENTER_DO_NOT_DISRUPT]: 'true' };
+const MOVABLE = { [SAFE_TO_EVICT]: 'true' };
+const UNMOVABLE = { [DO_NOT_DISRUPT]: 'true' };
 
 /** One unbroken run of a trace's pod. */
 export interface Stint {

@@ -1,6 +1,6 @@
 import { matchesSelector } from '../../model/label-selector.js';
 import { keyOf } from '../../model/meta.js';
-import type { Budget } from '../../model/pdb.js';
+import type { Pdb } from '../../model/pdb.js';
 import type { Pod } from '../../model/pod.js';
 import { ownersOf } from '../../model/snapshot.js';
 import type { Actor, Change, Stage } from './actor.js';
@@ -13,17 +13,17 @@ export class Budgets implements Actor {
 
   observe({ object }: Change): void {
     const { namespace } = object.metadata;
-    if (namespace && this.stage.store.budgetsIn(namespace).size > 0) this.#staleNamespaces.add(namespace);
+    if (namespace && this.stage.store.pdbsIn(namespace).size > 0) this.#staleNamespaces.add(namespace);
   }
 
   act(): void {
     if (this.#staleNamespaces.size === 0) return;
-    const budgets = [...this.#staleNamespaces].flatMap((namespace) => [...this.stage.store.budgetsIn(namespace)]);
+    const budgets = [...this.#staleNamespaces].flatMap((namespace) => [...this.stage.store.pdbsIn(namespace)]);
     this.#staleNamespaces.clear();
     for (const budget of budgets) this.#count(budget);
   }
 
-  #count(budget: Budget): void {
+  #count(budget: Pdb): void {
     const { selector } = budget;
     const pods = [...this.stage.store.podsIn(budget.namespace)].filter(
       (pod) => selector && matchesSelector(selector, pod.labels),

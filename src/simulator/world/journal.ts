@@ -72,7 +72,7 @@ export class Journal implements Actor {
     if (gone || pod?.finished) {
       if (open) open.until = now;
       this.#openStays.delete(key);
-    } else if (!open && pod?.nodeName && pod.role !== 'Resident') {
+    } else if (!open && pod?.nodeName && pod.role !== 'Daemon') {
       const { namespace, name, nodeName: node, role } = pod;
       const stay = { namespace, name, node, role, from: now };
       this.stays.push(stay);

@@ -1,12 +1,12 @@
 import type { Pod } from '../../model/pod.js';
-import { TrialCluster, type TrialNode } from '../../scheduling/simulated-scheduler.js';
+import { type NodeInfo, SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
 import type { Actor, Change, Stage } from './actor.js';
 import type { Kubelets } from './kubelets.js';
 
 const UNSCHEDULABLE = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }];
 
 interface Preemption {
-  readonly node: TrialNode;
+  readonly node: NodeInfo;
   readonly victims: readonly Pod[];
 }
 
@@ -27,7 +27,7 @@ export class Scheduler implements Actor {
     const { store } = this.stage;
     if (!this.#hasNews || store.pendingPods.size === 0) return;
     this.#hasNews = false;
-    const trial = new TrialCluster(store);
+    const trial = new SimulatedScheduler(store);
     const nodes = [...trial.nodes.values()].filter(({ real }) => real?.ready);
     const queue = [...store.pendingPods]
       .filter((pod) => !pod.gated && !pod.deleting)
@@ -36,7 +36,7 @@ export class Scheduler implements Actor {
     for (const write of queue.map((pod) => this.#schedule(pod, trial, nodes))) write();
   }
 
-  #schedule(pod: Pod, trial: TrialCluster, nodes: readonly TrialNode[]): () => void {
+  #schedule(pod: Pod, trial: SimulatedScheduler, nodes: readonly NodeInfo[]): () => void {
     const { cluster } = this.stage;
     const node = trial.place(pod, nodes);
     if (node) return () => this.kubelets.run(pod, node.name);
@@ -52,16 +52,16 @@ export class Scheduler implements Actor {
   }
 }
 
-function cheapestPreemption(pod: Pod, trial: TrialCluster, nodes: readonly TrialNode[]): Preemption | undefined {
+function cheapestPreemption(pod: Pod, trial: SimulatedScheduler, nodes: readonly NodeInfo[]): Preemption | undefined {
   const harm = ({ victims }: Preemption): number => victims.filter(({ deleting }) => !deleting).length;
   return nodes.flatMap((node) => preemptionOn(node, pod, trial) ?? []).sort((a, b) => harm(a) - harm(b))[0];
 }
 
 /** Takes every lesser pod off the node, and puts back as many as the pod leaves room for. */
-function preemptionOn(node: TrialNode, pod: Pod, trial: TrialCluster): Preemption | undefined {
+function preemptionOn(node: NodeInfo, pod: Pod, trial: SimulatedScheduler): Preemption | undefined {
   const lesser = trial
     .podsOn(node)
-    .filter(({ shape, role }) => shape.priority < pod.shape.priority && role !== 'Resident');
+    .filter(({ shape, role }) => shape.priority < pod.shape.priority && role !== 'Daemon');
   if (lesser.length === 0) return undefined;
   const checkpoint = trial.checkpoint();
   for (const other of lesser) trial.unbind(other);

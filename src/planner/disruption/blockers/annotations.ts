@@ -1,6 +1,6 @@
 /** The ways in which a pod's owner says that it must stay where it is. */
 import { parseDuration } from '../../../api/duration.js';
-import { AUTOSCALER_SAFE_TO_EVICT, KARPENTER_DO_NOT_DISRUPT } from '../../../model/names.js';
+import { DO_NOT_DISRUPT, SAFE_TO_EVICT } from '../../../model/names.js';
 import type { Pod } from '../../../model/pod.js';
 import { qualifiedName } from '../../../model/wire.js';
 import type { Context } from '../../cluster-state/context.js';
@@ -19,15 +19,15 @@ export function annotationOf(pod: Pod, key: string, { protection }: Context): st
 }
 
 export function ownersVeto(pod: Pod, context: Context): Reason | undefined {
-  const { alarm, snapshot } = context;
+  const { clock, snapshot } = context;
   const veto = doNotDisrupt(pod, context);
   if (veto) return veto;
-  const safeToEvict = annotationOf(pod, AUTOSCALER_SAFE_TO_EVICT, context);
+  const safeToEvict = annotationOf(pod, SAFE_TO_EVICT, context);
   if (safeToEvict === 'false' || safeToEvict === 'on-completion') {
-    return aboutPod(pod, 'DoNotDisrupt', `is annotated ${AUTOSCALER_SAFE_TO_EVICT}: ${safeToEvict}`);
+    return aboutPod(pod, 'DoNotDisrupt', `is annotated ${SAFE_TO_EVICT}: ${safeToEvict}`);
   }
   const refusal = snapshot.refusedEvictions.size > 0 && snapshot.refusedEvictions.get(pod.uid);
-  if (!refusal || alarm.reached(refusal.until)) return undefined;
+  if (!refusal || clock.reachedOrRequeue(refusal.until)) return undefined;
   return aboutPod(pod, 'EvictionRefused', `could not be evicted: ${refusal.message}`);
 }
 
@@ -41,7 +41,7 @@ export function whyEndsWithNode(pod: Pod, context: Context): Reason | undefined 
 }
 
 /** Karpenter's annotation is "true", or a time from the pod's start. It ignores any other value, and so do we. */
-export function disruptableAt(pod: Pod, value = pod.annotations[KARPENTER_DO_NOT_DISRUPT]): number {
+export function disruptableAt(pod: Pod, value = pod.annotations[DO_NOT_DISRUPT]): number {
   if (value === undefined) return 0;
   if (value === 'true') return Number.POSITIVE_INFINITY;
   try {
@@ -52,7 +52,7 @@ export function disruptableAt(pod: Pod, value = pod.annotations[KARPENTER_DO_NOT
 }
 
 function doNotDisrupt(pod: Pod, context: Context): Reason | undefined {
-  const value = annotationOf(pod, KARPENTER_DO_NOT_DISRUPT, context);
-  if (value === undefined || context.alarm.reached(disruptableAt(pod, value))) return undefined;
-  return aboutPod(pod, 'DoNotDisrupt', `is annotated ${KARPENTER_DO_NOT_DISRUPT}`);
+  const value = annotationOf(pod, DO_NOT_DISRUPT, context);
+  if (value === undefined || context.clock.reachedOrRequeue(disruptableAt(pod, value))) return undefined;
+  return aboutPod(pod, 'DoNotDisrupt', `is annotated ${DO_NOT_DISRUPT}`);
 }

@@ -1,7 +1,7 @@
 /** What an eviction destroys: the progress of a pod that runs once, and volumes that end with their pod. */
 
 import { isDisposable } from '../../../model/disposable.js';
-import { AUTOSCALER_SAFE_TO_EVICT } from '../../../model/names.js';
+import { SAFE_TO_EVICT } from '../../../model/names.js';
 import { type Pod, runsOnce } from '../../../model/pod.js';
 import { ownersOf, type Snapshot } from '../../../model/snapshot.js';
 import type { Context } from '../../cluster-state/context.js';
@@ -13,7 +13,7 @@ import { aboutPod, annotationOf } from './annotations.js';
 const SAFE_LOCAL_VOLUMES = 'cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes';
 
 /** Whether a turndown ends this pod, which then needs no room elsewhere. */
-export function isDismissed(pod: Pod, pool: Pool, { turndown }: Context): boolean {
+export function isStoppedByTurndown(pod: Pod, pool: Pool, { turndown }: Context): boolean {
   return pool.phase === 'Down' && runsOnce(pod) && turndown.mayEvictRunning(pod, pool.name);
 }
 
@@ -22,8 +22,7 @@ export function lossOfWork(pod: Pod, pool: Pool, context: Context): Reason | und
   const { snapshot } = context;
   const volumes = volumesOnDisk(pod, snapshot);
   if (!runsOnce(pod) && volumes.length === 0) return undefined;
-  if (annotationOf(pod, AUTOSCALER_SAFE_TO_EVICT, context) === 'true' || isDismissed(pod, pool, context))
-    return undefined;
+  if (annotationOf(pod, SAFE_TO_EVICT, context) === 'true' || isStoppedByTurndown(pod, pool, context)) return undefined;
   // In a turndown, `runningPods` has the only say over work that is under way.
   const allowed = pool.spec.disruption.evict.filter((kind) => pool.phase !== 'Down' || kind === 'LocalStorage');
   const fix = (kind: string): string =>

@@ -1,37 +1,37 @@
 import { formatInstant } from '../../../model/clock.js';
 import { hasUnreadableRecord } from '../../../model/meta.js';
-import { AUTOSCALER_NODE_HOLD, KARPENTER_DO_NOT_DISRUPT, PLACEHOLDER_LABEL } from '../../../model/names.js';
+import { DO_NOT_DISRUPT, PLACEHOLDER_LABEL, SCALE_DOWN_DISABLED } from '../../../model/names.js';
 import type { Node } from '../../../model/node.js';
 import type { Pod } from '../../../model/pod.js';
 import { hasReservedLabel } from '../../../model/spot.js';
 import { qualifiedName } from '../../../model/wire.js';
 import type { Context } from '../../cluster-state/context.js';
-import type { Drain } from '../../cluster-state/ongoing-removals.js';
+import type { OngoingRemoval } from '../../cluster-state/ongoing-removals.js';
 import { type Reason, UNREADABLE_RECORD } from '../../core/reason.js';
 import { annotationPointer } from '../../desired/desired-state.js';
 import { isCommitted } from '../../pools/billing.js';
-import type { Member, Pool } from '../../pools/pool.js';
+import type { ManagedNode, Pool } from '../../pools/pool.js';
 import { whyDataKeeps } from '../../storage/local-volumes.js';
 import { whyEndsWithNode } from './annotations.js';
 
-const NODE_HOLDS = [KARPENTER_DO_NOT_DISRUPT, AUTOSCALER_NODE_HOLD];
+const NODE_HOLDS = [DO_NOT_DISRUPT, SCALE_DOWN_DISABLED];
 
 /** Why a node stays whatever could be done with its pods. `expected` are the pods that grow has planned onto it. */
 export function whyKept(
   pool: Pool,
-  member: Member,
+  managed: ManagedNode,
   pods: readonly Pod[],
   expected: readonly Pod[],
   context: Context,
 ): Reason | undefined {
   return (
     poolVeto(pool) ??
-    nodeVeto(pool, member, context) ??
-    drift(pool, member, pods) ??
-    claim(pool, member, pods, expected, context) ??
-    podThatEndsWithIt(member, context) ??
-    context.unready.whyKept(pool, member) ??
-    pause(member, context)
+    nodeVeto(pool, managed, context) ??
+    drift(pool, managed, pods) ??
+    claim(pool, managed, pods, expected, context) ??
+    podThatEndsWithIt(managed, context) ??
+    context.unready.whyKept(pool, managed) ??
+    pause(managed, context)
   );
 }
 
@@ -54,7 +54,11 @@ function poolVeto(pool: Pool): Reason | undefined {
     : undefined;
 }
 
-function nodeVeto(pool: Pool, { node, instance, state }: Member, { assumeProviders }: Context): Reason | undefined {
+function nodeVeto(
+  pool: Pool,
+  { node, instance, state }: ManagedNode,
+  { assumeProviders }: Context,
+): Reason | undefined {
   if (hasUnreadableRecord(node)) return UNREADABLE_RECORD;
   const hold = usersHold(node);
   if (hold) return { code: 'UserHold', message: `it is annotated ${hold}` };
@@ -69,7 +73,7 @@ function nodeVeto(pool: Pool, { node, instance, state }: Member, { assumeProvide
 }
 
 /** A budget can put drift off for days, so only a node that Karpenter would have to replace is left to it. */
-function drift({ phase }: Pool, { instance }: Member, pods: readonly Pod[]): Reason | undefined {
+function drift({ phase }: Pool, { instance }: ManagedNode, pods: readonly Pod[]): Reason | undefined {
   const needsReplacing = instance?.drifted && phase !== 'Down' && pods.some(({ role }) => role === 'Workload');
   return needsReplacing ? { code: 'Drifted', message: 'Karpenter is about to replace it' } : undefined;
 }
@@ -80,10 +84,10 @@ function usersHold({ annotations, record }: Node): string | undefined {
 
 function claim(
   pool: Pool,
-  { node }: Member,
+  { node }: ManagedNode,
   pods: readonly Pod[],
   expected: readonly Pod[],
-  { turndown, drains, localVolumes, keptForWaking }: Context,
+  { turndown, removals, localVolumes, keptForWaking }: Context,
 ): Reason | undefined {
   const pinned =
     turndown.pinnedNodes.get(node.name) ??
@@ -99,23 +103,23 @@ function claim(
   if (pod) return { code: 'PendingPods', message: `pod ${qualifiedName(pod)} is about to need it` };
 
   const isReplacement = pool.notes.replacements?.some((replacement) => replacement.node === node.name);
-  const isMovingIn = ({ removal }: Drain): boolean =>
+  const isMovingIn = ({ removal }: OngoingRemoval): boolean =>
     removal.phase !== 'Released' && removal.drainedAt === undefined && removal.into?.includes(pool.name) === true;
-  const isMoving = isReplacement && !node.record?.removal && drains.inFlight.some(isMovingIn);
+  const isMoving = isReplacement && !node.record?.removal && removals.all.some(isMovingIn);
   return isMoving ? { code: 'Destination', message: 'it was launched for a move that is under way' } : undefined;
 }
 
-function podThatEndsWithIt({ node }: Member, context: Context): Reason | undefined {
+function podThatEndsWithIt({ node }: ManagedNode, context: Context): Reason | undefined {
   for (const pod of context.snapshot.podsOn(node.name)) {
     const reason =
-      (pod.role === 'Resident' || (pod.role === 'Workload' && pod.deleting)) && whyEndsWithNode(pod, context);
+      (pod.role === 'Daemon' || (pod.role === 'Workload' && pod.deleting)) && whyEndsWithNode(pod, context);
     if (reason) return reason;
   }
   return undefined;
 }
 
-function pause({ node }: Member, { alarm }: Context): Reason | undefined {
+function pause({ node }: ManagedNode, { clock }: Context): Reason | undefined {
   const backoff = node.record?.backoff;
-  if (!backoff || alarm.reached(backoff.until)) return undefined;
+  if (!backoff || clock.reachedOrRequeue(backoff.until)) return undefined;
   return { code: 'Backoff', message: `it is left alone until ${formatInstant(backoff.until)}: ${backoff.why}` };
 }

@@ -1,5 +1,5 @@
 import { LEAVING_TAINT, STEER_TAINT } from '../../../model/names.js';
-import type { Budget } from '../../../model/pdb.js';
+import type { Pdb } from '../../../model/pdb.js';
 import type { Pod } from '../../../model/pod.js';
 import { qualifiedName } from '../../../model/wire.js';
 import { tolerates } from '../../../scheduling/static-fit.js';
@@ -9,7 +9,7 @@ import type { Reason } from '../../core/reason.js';
 import { claimLostWith } from '../../policies/turndown/claims.js';
 import type { Pool } from '../../pools/pool.js';
 import { aboutPod, ownersVeto } from './annotations.js';
-import { isDismissed, lossOfWork } from './lost-work.js';
+import { isStoppedByTurndown, lossOfWork } from './lost-work.js';
 
 /**
  * Why the pod may not be evicted, wherever it might go. `chosen` says that its node is already on its way out, and
@@ -36,7 +36,9 @@ function lossOfClaim(pod: Pod, { snapshot }: Context): Reason | undefined {
 /** A pod that the turndown ends for good needs no successor. */
 function sleepingOperator(pod: Pod, pool: Pool, context: Context): Reason | undefined {
   const why = context.turndown.whyNoSuccessor(pod);
-  return why === undefined || isDismissed(pod, pool, context) ? undefined : aboutPod(pod, 'OperatorAsleep', why);
+  return why === undefined || isStoppedByTurndown(pod, pool, context)
+    ? undefined
+    : aboutPod(pod, 'OperatorAsleep', why);
 }
 
 function uncertainReturn(pod: Pod, { snapshot, availability }: Context): Reason | undefined {
@@ -50,8 +52,8 @@ function uncertainReturn(pod: Pod, { snapshot, availability }: Context): Reason 
 }
 
 function lossOfService(pod: Pod, chosen: boolean, context: Context): Reason | undefined {
-  const { availability, drains } = context;
-  const [budget, second] = availability.budgetsOver(pod).filter((each) => !context.protection.isReleasing(each));
+  const { availability, removals } = context;
+  const [budget, second] = availability.pdbsOver(pod).filter((each) => !context.protection.isReleasing(each));
   if (budget && second) {
     const names = `${budget.name} and ${second.name}`;
     return aboutPod(pod, 'DisruptionBudget', `is under PodDisruptionBudgets ${names}, and Kubernetes allows only one`);
@@ -65,7 +67,7 @@ function lossOfService(pod: Pod, chosen: boolean, context: Context): Reason | un
     );
   }
   const unready = pod.ready ? availability.healthAround(pod)?.unready : undefined;
-  if (!unready || drains.openFor(pod).length > 0 || awaitsSiblings(pod, context)) return undefined;
+  if (!unready || removals.openFor(pod).length > 0 || awaitsSiblings(pod, context)) return undefined;
   return aboutPod(pod, 'WorkloadNotReady', `is needed while ${unready.name} is not Ready`);
 }
 
@@ -77,9 +79,9 @@ function awaitsSiblings(pod: Pod, { snapshot, availability }: Context): boolean 
 }
 
 /** A budget that our own evictions have spent will open again. */
-function isClosed(budget: Budget, pod: Pod, chosen: boolean, { availability, drains }: Context): boolean {
+function isClosed(budget: Pdb, pod: Pod, chosen: boolean, { availability, removals }: Context): boolean {
   if (availability.allowedBy(budget) > 0 || (!pod.ready && budget.letsUnreadyPodsGo)) return false;
   if (chosen && availability.isBehind(budget)) return false;
-  const isAwaited = (covered: Pod): boolean => drains.openFor(covered).some(({ unsent }) => !unsent);
-  return drains.inFlight.length === 0 || !availability.podsUnder(budget).some(isAwaited);
+  const isAwaited = (covered: Pod): boolean => removals.openFor(covered).some(({ unsent }) => !unsent);
+  return removals.all.length === 0 || !availability.podsUnder(budget).some(isAwaited);
 }

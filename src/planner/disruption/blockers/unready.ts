@@ -6,10 +6,10 @@ import { MINUTE } from '../../../api/duration.js';
 import { formatInstant } from '../../../model/clock.js';
 import type { Node } from '../../../model/node.js';
 import type { Reason } from '../../core/reason.js';
-import type { Alarm } from '../../core/requeue-clock.js';
+import type { RequeueClock } from '../../core/requeue-clock.js';
 import type { Fleet } from '../../pools/build.js';
 import { isBeingRemovedByOthers } from '../../pools/managed-nodes.js';
-import { type Member, type Pool, stayingMembers } from '../../pools/pool.js';
+import { type ManagedNode, type Pool, stayingNodes } from '../../pools/pool.js';
 
 /** As Cluster Autoscaler's `--scale-down-unready-time`. */
 const UNREADY_TIME = 20 * MINUTE;
@@ -28,21 +28,21 @@ export class UnreadyNodes {
   readonly #pools: ReadonlyMap<Pool, Count>;
 
   constructor(
-    { pools, outsiders }: Fleet,
-    private readonly alarm: Alarm,
+    { pools, unmanaged }: Fleet,
+    private readonly clock: RequeueClock,
   ) {
     const countedIn = (pool: Pool): Node[] =>
-      stayingMembers(pool).flatMap(({ node, state }) => (state === 'Starting' ? [] : node));
-    const unmanaged = outsiders.map(({ node }) => node).filter((node) => !isBeingRemovedByOthers(node));
+      stayingNodes(pool).flatMap(({ node, state }) => (state === 'Starting' ? [] : node));
+    const others = unmanaged.map(({ node }) => node).filter((node) => !isBeingRemovedByOthers(node));
     this.#pools = new Map(pools.map((pool) => [pool, countOf(countedIn(pool))]));
     this.#cluster = [...this.#pools.values()].reduce(
       (sum, { unready, all }) => ({ unready: sum.unready + unready, all: sum.all + all }),
-      countOf(unmanaged),
+      countOf(others),
     );
   }
 
   /** Why the node stays, because it or too many others are not Ready. */
-  whyKept(pool: Pool, { node }: Member): Reason | undefined {
+  whyKept(pool: Pool, { node }: ManagedNode): Reason | undefined {
     // A drained node turns unready as its machine shuts down.
     if (node.record?.removal?.drainedAt !== undefined) return undefined;
     const cluster = this.#cluster;
@@ -54,7 +54,7 @@ export class UnreadyNodes {
     if (isTooMany(own)) return tooMany(own, `pool ${pool.name}`, 'none of those is removed');
     if (isTooMany(cluster)) return tooMany(cluster, 'the cluster', 'none of those is removed');
     const until = (node.readinessChangedAt ?? node.createdAt) + UNREADY_TIME;
-    if (this.alarm.reached(until)) return undefined;
+    if (this.clock.reachedOrRequeue(until)) return undefined;
     return { code: 'NotReady', message: `it is not Ready, and has until ${formatInstant(until)} to come back` };
   }
 }

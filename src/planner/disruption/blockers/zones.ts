@@ -2,14 +2,14 @@ import { memo } from '../../../model/memo.js';
 import { byName } from '../../../model/order.js';
 import { judgeZones } from '../../../model/zone-limits.js';
 import type { Reason } from '../../core/reason.js';
-import { isRemovalInDoubt, type Pool, stayingMembers } from '../../pools/pool.js';
+import { isRemovalInDoubt, type Pool, stayingNodes } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 
 /** The candidates that must stay for the sake of their zone. Any of the others can go, in any order. */
 export function zoneRefusals(candidates: readonly Candidate[]): Map<Candidate, Reason> {
   const byPool = new Map<Pool, Candidate[]>();
   for (const candidate of candidates) {
-    const { pool } = candidate.site;
+    const { pool } = candidate.stateNode;
     if (pool.report?.minPerZone || pool.report?.balancedZones) memo(byPool, pool, () => []).push(candidate);
   }
   const refusals = new Map<Candidate, Reason>();
@@ -24,22 +24,24 @@ export function zoneRefusals(candidates: readonly Candidate[]): Map<Candidate, R
 
 function firstToGo(a: Candidate, b: Candidate): number {
   return (
-    Number(b.drain !== undefined) - Number(a.drain !== undefined) ||
-    Number(b.incumbent) - Number(a.incumbent) ||
+    Number(b.ongoing !== undefined) - Number(a.ongoing !== undefined) ||
+    Number(b.wasChosen) - Number(a.wasChosen) ||
     a.evictions - b.evictions ||
-    byName(a.site.node, b.site.node)
+    byName(a.stateNode.node, b.stateNode.node)
   );
 }
 
 function* belowMinimum(pool: Pool, ranked: readonly Candidate[]): Generator<[Candidate, Reason]> {
-  const { report, phase, members, name } = pool;
+  const { report, phase, nodes, name } = pool;
   // A turndown lowers the minimum before it removes anything.
   if (!report?.minPerZone || (phase === 'Down' && !report.fixedMinimum)) return;
-  const going = members.filter((member) => isRemovalInDoubt(pool, member));
-  const ids = [...going, ...ranked.map(({ site }) => site.member)].flatMap(({ instance }) => instance?.id ?? []);
+  const going = nodes.filter((managed) => isRemovalInDoubt(pool, managed));
+  const ids = [...going, ...ranked.map(({ stateNode }) => stateNode.managed)].flatMap(
+    ({ instance }) => instance?.id ?? [],
+  );
   const allowed = new Set(judgeZones({ instances: report.instances, minPerZone: report.minPerZone }, ids).allowed);
   for (const candidate of ranked) {
-    const { instance } = candidate.site.member;
+    const { instance } = candidate.stateNode.managed;
     if (!instance || allowed.has(instance.id)) continue;
     const message = `PoolPolicy ${name} is at its provider's minimum of ${report.minPerZone} in zone ${instance.zone}`;
     yield [candidate, { code: 'MinNodes', message }];
@@ -49,11 +51,11 @@ function* belowMinimum(pool: Pool, ranked: readonly Candidate[]): Generator<[Can
 /** Drains end in no fixed order, so only one node goes at a time from each of the fullest zones. */
 function* outOfBalance(pool: Pool, ranked: readonly Candidate[]): Generator<[Candidate, Reason]> {
   const zones = pool.report?.balancedZones ?? [];
-  const staying = stayingMembers(pool).filter((member) => !isRemovalInDoubt(pool, member));
+  const staying = stayingNodes(pool).filter((managed) => !isRemovalInDoubt(pool, managed));
   const sizes = zones.map((zone) => staying.filter(({ instance }) => instance?.zone === zone).length);
   const open = new Set(zones.filter((_, index) => sizes[index] === Math.max(...sizes)));
   for (const candidate of ranked) {
-    const zone = candidate.site.member.instance?.zone;
+    const zone = candidate.stateNode.managed.instance?.zone;
     if (zone === undefined || !zones.includes(zone) || open.delete(zone)) continue;
     const message = `zone ${zone} would have too few nodes, and the cloud would replace one to even out the zones`;
     yield [candidate, { code: 'ZoneBalance', message }];

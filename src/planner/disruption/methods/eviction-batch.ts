@@ -1,37 +1,37 @@
 import { keyOf } from '../../../model/meta.js';
-import type { Budget } from '../../../model/pdb.js';
+import type { Pdb } from '../../../model/pdb.js';
 import type { Pod } from '../../../model/pod.js';
 import type { Snapshot } from '../../../model/snapshot.js';
-import type { Checkpoint, Site } from '../../cluster-state/cluster-state.js';
+import type { Checkpoint, StateNode } from '../../cluster-state/cluster-state.js';
 import type { Context } from '../../cluster-state/context.js';
 import { workloadAbove } from '../../cluster-state/ongoing-removals.js';
-import { pack } from '../search/place-pods.js';
+import { placePods } from '../search/place-pods.js';
 import type { PlannedMove, Selection } from '../selection.js';
 
 /**
  * The pods that may be evicted now. `selection` must hold the drains in flight and nothing else, with their moves
  * made on the board since `start`.
  */
-export function chooseWave(selection: Selection, start: Checkpoint, context: Context): Pod[] {
-  const { snapshot, drains } = context;
+export function chooseEvictionBatch(selection: Selection, start: Checkpoint, context: Context): Pod[] {
+  const { snapshot, removals } = context;
   const moves = [...selection.moves.values()];
   const real = moves.filter(({ pod }) => pod.role === 'Workload');
-  const dismissed = [...selection.chosen.values()].flatMap((candidate) => candidate.dismissed);
-  const crowded = crowdedSites(moves, context);
+  const podsToStop = [...selection.chosen.values()].flatMap((candidate) => candidate.podsToStop);
+  const crowded = crowdedNodes(moves, context);
   // The controller's own pod goes last, so that it sees the rest through.
   const isDue = ({ pod, to }: PlannedMove): boolean =>
     !crowded.has(to) && (real.length === 1 || !isOwnPod(pod, snapshot));
 
   // While a provider is busy it takes no node, so an eviction would gain nothing.
   const busy = new Set(
-    [...selection.chosen.values()].flatMap(({ site }) => (site.pool.report?.busy ? site.node.name : [])),
+    [...selection.chosen.values()].flatMap(({ stateNode }) => (stateNode.pool.report?.busy ? stateNode.node.name : [])),
   );
-  const due = [...real.filter(isDue).map(({ pod }) => pod), ...dismissed].filter(
+  const due = [...real.filter(isDue).map(({ pod }) => pod), ...podsToStop].filter(
     (pod) => !busy.has(pod.nodeName ?? ''),
   );
   const recordedFirst = [
-    ...due.filter((pod) => drains.isRecorded(pod)),
-    ...due.filter((pod) => !drains.isRecorded(pod)),
+    ...due.filter((pod) => removals.isRecorded(pod)),
+    ...due.filter((pod) => !removals.isRecorded(pod)),
   ];
   return keepingTheFit(recordedFirst.filter(admitter(context)), selection, start);
 }
@@ -41,9 +41,9 @@ export function isOwnPod({ name, namespace }: Pod, { settings }: Snapshot): bool
 }
 
 /** Destinations whose room is promised, but still taken by pods that have yet to end. */
-function crowdedSites(moves: readonly PlannedMove[], { snapshot, vanishing }: Context): Set<Site> {
-  const isCrowded = ({ node: { name, usage, allocatable } }: Site): boolean => {
-    const lingering = [...snapshot.podsOn(name)].filter((pod) => vanishing.has(pod));
+function crowdedNodes(moves: readonly PlannedMove[], { snapshot, endingPods }: Context): Set<StateNode> {
+  const isCrowded = ({ node: { name, usage, allocatable } }: StateNode): boolean => {
+    const lingering = [...snapshot.podsOn(name)].filter((pod) => endingPods.has(pod));
     return (['cpu', 'memory', 'pods'] as const).some(
       (resource) =>
         lingering.length > 0 &&
@@ -52,17 +52,17 @@ function crowdedSites(moves: readonly PlannedMove[], { snapshot, vanishing }: Co
   };
   const destinations = new Set(moves.map(({ to }) => to));
   // While sleepers end, the scheduler sees fuller nodes than were rehearsed, and would choose differently among all.
-  const isEmptying = ({ node, pool }: Site): boolean =>
-    pool?.phase === 'Down' && [...snapshot.podsOn(node.name)].some((pod) => pod.deleting && vanishing.has(pod));
+  const isEmptying = ({ node, pool }: StateNode): boolean =>
+    pool?.phase === 'Down' && [...snapshot.podsOn(node.name)].some((pod) => pod.deleting && endingPods.has(pod));
   return [...destinations].some(isEmptying) ? destinations : new Set([...destinations].filter(isCrowded));
 }
 
 /** Lets through one pod of a workload at a time, or as many as its budget allows. */
-function admitter({ snapshot, drains, availability }: Context): (pod: Pod) => boolean {
-  const spent = new Map<Budget, number>();
+function admitter({ snapshot, removals, availability }: Context): (pod: Pod) => boolean {
+  const spent = new Map<Pdb, number>();
   const busy = new Set<string>();
   return (pod) => {
-    const [budget] = availability.budgetsOver(pod);
+    const [budget] = availability.pdbsOver(pod);
     if (budget) {
       if (!pod.ready && budget.letsUnreadyPodsGo) return true;
       const count = spent.get(budget) ?? 0;
@@ -73,9 +73,9 @@ function admitter({ snapshot, drains, availability }: Context): (pod: Pod) => bo
     const health = availability.healthAround(pod);
     if (!pod.owner || !health) return true;
     const key = keyOf(workloadAbove(pod.owner, snapshot));
-    const awaitsOther = drains
+    const awaitsOther = removals
       .openFor(pod)
-      .some(({ unsent }) => unsent !== pod && (!unsent || !drains.isRecorded(pod)));
+      .some(({ unsent }) => unsent !== pod && (!unsent || !removals.isRecorded(pod)));
     if (busy.has(key) || awaitsOther || (pod.ready && (health.unready || health.short))) return false;
     busy.add(key);
     return true;
@@ -86,17 +86,17 @@ function admitter({ snapshot, drains, availability }: Context): (pod: Pod) => bo
  * A pod that overtakes larger ones may take room that they needed. Cuts the wave down until everything still fits
  * when it goes first, and leaves the board as it found it.
  */
-function keepingTheFit(wave: Pod[], selection: Selection, start: Checkpoint): Pod[] {
-  const { board } = selection;
+function keepingTheFit(evictionBatch: Pod[], selection: Selection, start: Checkpoint): Pod[] {
+  const { cluster } = selection;
   const moves = [...selection.moves.values()];
   const candidates = [...selection.chosen.values()];
   const replay = (order: readonly PlannedMove[]): boolean => {
-    board.rollback(start);
-    return pack(selection, candidates, order).stranded.length === 0;
+    cluster.rollback(start);
+    return placePods(selection, candidates, order).stranded.length === 0;
   };
 
   let replayed = false;
-  let kept = wave;
+  let kept = evictionBatch;
   for (; kept.length > 0; kept = kept.slice(0, Math.floor(kept.length / 2))) {
     const first = kept.flatMap((pod) => selection.moves.get(pod) ?? []);
     const isAsPlanned = first.every((move, index) => move === moves[index]);

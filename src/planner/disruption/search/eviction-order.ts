@@ -3,10 +3,10 @@ import { byName } from '../../../model/order.js';
 import type { Pod } from '../../../model/pod.js';
 import { largestFirst, sizeOf } from '../../core/pod-order.js';
 import { hasBoundaries } from '../../pools/billing.js';
-import type { Limit } from '../../pools/budgets.js';
+import type { NodeBudget } from '../../pools/budgets.js';
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
-import { scatter } from './stable-random.js';
+import { stableRandom } from './stable-random.js';
 
 /** How far a variant may misjudge a pod's size, as a factor. */
 const BLUR = 2.5;
@@ -25,9 +25,9 @@ export type Pace = (candidate: Candidate) => number;
 
 export const ALL_AT_ONCE: Pace = () => Number.POSITIVE_INFINITY;
 
-export function paceOf(limits: ReadonlyMap<Pool, readonly Limit[]>): Pace {
-  return ({ site, reasons: [reason = 'Underutilized'] }) => {
-    const applying = limits.get(site.pool)?.filter((limit) => limit.covers(reason, true)) ?? [];
+export function paceOf(budgets: ReadonlyMap<Pool, readonly NodeBudget[]>): Pace {
+  return ({ stateNode, reasons: [reason = 'Underutilized'] }) => {
+    const applying = budgets.get(stateNode.pool)?.filter((budget) => budget.covers(reason, true)) ?? [];
     return Math.max(1, Math.min(...applying.map(({ nodes }) => nodes)));
   };
 }
@@ -41,9 +41,11 @@ export function inDrainOrder(candidates: readonly Candidate[]): Candidate[] {
     const sizes = candidate.pods.map(sizeOf);
     // The mean size, weighted by size: a node is as hard to place as the bulk of what it holds.
     const bulk = sizes.reduce((sum, size) => sum + size ** 3, 0) / (sizes.reduce((sum, size) => sum + size, 0) || 1);
-    return { candidate, bulk, due: hasBoundaries(candidate.site.pool.spec.billing) ? candidate.paidUntil : 0 };
+    return { candidate, bulk, due: hasBoundaries(candidate.stateNode.pool.spec.billing) ? candidate.paidUntil : 0 };
   });
-  keyed.sort((a, b) => a.due - b.due || b.bulk - a.bulk || byName(a.candidate.site.node, b.candidate.site.node));
+  keyed.sort(
+    (a, b) => a.due - b.due || b.bulk - a.bulk || byName(a.candidate.stateNode.node, b.candidate.stateNode.node),
+  );
   return keyed.map(({ candidate }) => candidate);
 }
 
@@ -52,9 +54,9 @@ export function inDrainOrder(candidates: readonly Candidate[]): Candidate[] {
  * goes, so variants above zero blur the sizes. What is left of an order is that same variant of the pods that remain.
  */
 export function inEvictionOrder(inOrder: readonly Candidate[], pace: Pace, variant: number): Eviction[] {
-  const blur = ({ name }: Pod): number => (variant === 0 ? 1 : BLUR ** scatter(name, variant));
+  const blur = ({ name }: Pod): number => (variant === 0 ? 1 : BLUR ** stableRandom(name, variant));
   const queues = new Map<Pool, Candidate[]>();
-  for (const from of inOrder) if (from.pods.length > 0) memo(queues, from.site.pool, () => []).push(from);
+  for (const from of inOrder) if (from.pods.length > 0) memo(queues, from.stateNode.pool, () => []).push(from);
   const evictions = [...queues.values()].flatMap((queue) =>
     queue.flatMap((from, ahead) => {
       const turn = turnOf(ahead, queue.length, pace(from));

@@ -2,7 +2,7 @@ import type { Pod } from '../../../model/pod.js';
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 import type { Selection } from '../selection.js';
-import type { Rehearsal, Rehearsals } from './drain-simulator.js';
+import type { DrainSimulator, SimulatedDrain } from './drain-simulator.js';
 import { isOverdrawn, NO_ROOM, plus, type Room, roomLostWith } from './room.js';
 
 /** The rest of the allowance is for improving on the plan. */
@@ -22,34 +22,34 @@ export function firstPlan(
   ranked: readonly Candidate[],
   room: Room,
   stuck: Map<Candidate, Pod>,
-  rehearsals: Rehearsals,
-): Rehearsal {
-  const { selection } = rehearsals;
+  simulator: DrainSimulator,
+): SimulatedDrain {
+  const { selection } = simulator;
   // Taken now, because rehearsals leave their moves on the board.
   const losses = new Map(ranked.map((candidate) => [candidate, roomLostWith(candidate)]));
-  const held = ranked.reduce((sum, { site }) => plus(sum, site.node.usage), NO_ROOM);
+  const held = ranked.reduce((sum, { stateNode }) => plus(sum, stateNode.node.usage), NO_ROOM);
   // What earlier passes chose stands as long as it works.
-  const incumbents = withinRoom(
-    ranked.filter(({ incumbent }) => incumbent),
+  const chosenBefore = withinRoom(
+    ranked.filter(({ wasChosen }) => wasChosen),
     room,
     losses,
     selection,
   );
-  let plan = incumbents.some(({ pods }) => pods.length > 0)
-    ? narrow(rehearsals.runInAnyOrder({ leaving: incumbents, launches: [] }), new Set(), losses, stuck, rehearsals)
+  let plan = chosenBefore.some(({ pods }) => pods.length > 0)
+    ? narrow(simulator.runInAnyOrder({ leaving: chosenBefore, launches: [] }), new Set(), losses, stuck, simulator)
     : undefined;
 
-  const offered = new Set(plan && incumbents);
-  while (!plan || rehearsals.spent < SHARE_OF_WORK || plan.moves.length === 0) {
+  const offered = new Set(plan && chosenBefore);
+  while (!plan || simulator.spent < SHARE_OF_WORK || plan.moves.length === 0) {
     const settled = new Set(plan?.leaving);
     const others = ranked.filter((candidate) => !offered.has(candidate) && !stuck.has(candidate));
     let leaving = withinRoom([...settled, ...others], room, losses, selection);
-    if (rehearsals.isCostly(leaving)) {
+    if (simulator.isCostly(leaving)) {
       leaving = [...new Set([...settled, ...withinRoom(leaving, plus(room, held, -GAPS), losses, selection)])];
     }
     if (plan && leaving.length <= settled.size) break;
     for (const candidate of leaving) offered.add(candidate);
-    plan = narrow(rehearsals.run({ leaving, launches: [] }), settled, losses, stuck, rehearsals);
+    plan = narrow(simulator.run({ leaving, launches: [] }), settled, losses, stuck, simulator);
   }
   return plan;
 }
@@ -58,7 +58,7 @@ function withinRoom(ranked: readonly Candidate[], room: Room, losses: Losses, se
   const taken = new Map<Pool, number>();
   let left = room;
   return ranked.filter((candidate) => {
-    const { pool } = candidate.site;
+    const { pool } = candidate.stateNode;
     const count = taken.get(pool) ?? 0;
     const after = plus(left, losses.get(candidate) ?? NO_ROOM, -1);
     if (count >= selection.removableIn(pool) || isOverdrawn(after)) return false;
@@ -70,28 +70,28 @@ function withinRoom(ranked: readonly Candidate[], room: Room, losses: Losses, se
 
 /** Gives candidates back until the rest can go, more of them in each round. `settled` are known to work together. */
 function narrow(
-  first: Rehearsal,
+  first: SimulatedDrain,
   settled: ReadonlySet<Candidate>,
   losses: Losses,
   stuck: Map<Candidate, Pod>,
-  rehearsals: Rehearsals,
-): Rehearsal {
-  let rehearsal = first;
-  for (let round = 0; rehearsal.shortfall > 0; round++) {
-    const failed = new Map(rehearsal.stranded.toReversed().map(({ from, pod }) => [from, pod]));
-    const leaving = new Set(rehearsal.leaving);
+  simulator: DrainSimulator,
+): SimulatedDrain {
+  let drain = first;
+  for (let round = 0; drain.shortfall > 0; round++) {
+    const failed = new Map(drain.stranded.toReversed().map(({ from, pod }) => [from, pod]));
+    const leaving = new Set(drain.leaving);
     for (const [candidate, pod] of failed) {
-      if (rehearsals.strandedAlone(candidate, [pod])) stuck.set(candidate, pod);
+      if (simulator.strandedAlone(candidate, [pod])) stuck.set(candidate, pod);
     }
     const open = [...losses.keys()].filter((candidate) => leaving.has(candidate) && !settled.has(candidate)).reverse();
     const kept = open.filter((candidate) => stuck.has(candidate));
-    let missing = rehearsal.stranded.reduce(
+    let missing = drain.stranded.reduce(
       (sum, { pod, from }) => (stuck.has(from) ? sum : plus(sum, pod.shape.requests, -1)),
       NO_ROOM,
     );
-    const atLeast = rehearsals.isCostly(open)
+    const atLeast = simulator.isCostly(open)
       ? Math.ceil(open.length * GAPS * 2 ** round)
-      : rehearsals.spent < 1
+      : simulator.spent < 1
         ? 1
         : 2 ** round;
     for (const candidate of [...open.filter((each) => failed.has(each)), ...open.filter((each) => !failed.has(each))]) {
@@ -102,8 +102,8 @@ function narrow(
     }
     for (const candidate of kept) leaving.delete(candidate);
     const rest = { leaving: [...leaving], launches: [] };
-    rehearsal = open.length === kept.length ? rehearsals.runInAnyOrder(rest) : rehearsals.run(rest);
-    if (open.length === 0) return narrow(rehearsal, new Set(), losses, stuck, rehearsals);
+    drain = open.length === kept.length ? simulator.runInAnyOrder(rest) : simulator.run(rest);
+    if (open.length === 0) return narrow(drain, new Set(), losses, stuck, simulator);
   }
-  return rehearsal;
+  return drain;
 }

@@ -1,10 +1,10 @@
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
-import { type Proposal, type Rehearsal, type Rehearsals, VARIANTS } from './drain-simulator.js';
-import { betterMixes, type Sort, sortsOf } from './proposals.js';
+import { type DrainSimulator, type Proposal, type SimulatedDrain, VARIANTS } from './drain-simulator.js';
+import { betterMixes, type NodeKind, nodeKindsOf } from './proposals.js';
 import type { Room } from './room.js';
-import { compareMerit, LEAST_SAVING, meritOf } from './score.js';
-import { scatter } from './stable-random.js';
+import { compareScores, LEAST_SAVING, scoreOf } from './score.js';
+import { stableRandom } from './stable-random.js';
 
 /** How many near misses are worked on. */
 const MOST_REPAIRS = 8;
@@ -24,54 +24,58 @@ export interface Choices {
 }
 
 /** Builds on a plan that works until nothing better is found or the allowance is spent. */
-export function improve(current: Rehearsal, choices: Choices, rehearsals: Rehearsals): Rehearsal {
+export function improve(current: SimulatedDrain, choices: Choices, simulator: DrainSimulator): SimulatedDrain {
   const { ranked, offers, room } = choices;
-  const { selection } = rehearsals;
+  const { selection } = simulator;
   const leaving = new Set(current.leaving);
   const staying = ranked.filter((candidate) => !leaving.has(candidate));
-  if (rehearsals.spent >= 1 || staying.length === 0 || rehearsals.isCostly(current.leaving)) return current;
-  rehearsals.clear();
-  const sorts = sortsOf([...ranked.filter((candidate) => leaving.has(candidate)), ...staying], offers, selection);
-  const best = bestOf(current, betterMixes(current, sorts, room, selection), sorts, rehearsals);
-  return best === current ? current : improve(best, choices, rehearsals);
+  if (simulator.spent >= 1 || staying.length === 0 || simulator.isCostly(current.leaving)) return current;
+  simulator.clear();
+  const kinds = nodeKindsOf([...ranked.filter((candidate) => leaving.has(candidate)), ...staying], offers, selection);
+  const best = bestOf(current, betterMixes(current, kinds, room, selection), kinds, simulator);
+  return best === current ? current : improve(best, choices, simulator);
 }
 
 /** The best of the proposals that can be made to work, or `current`. Each gets one try, and near misses more. */
 function bestOf(
-  current: Rehearsal,
+  current: SimulatedDrain,
   proposals: readonly Proposal[],
-  sorts: readonly Sort[],
-  rehearsals: Rehearsals,
-): Rehearsal {
+  kinds: readonly NodeKind[],
+  simulator: DrainSimulator,
+): SimulatedDrain {
   let best = current;
-  const misses: Rehearsal[] = [];
+  const misses: SimulatedDrain[] = [];
   for (const proposal of proposals) {
-    if (rehearsals.spent >= 1) break;
-    const rehearsal = rehearsals.run(proposal);
-    if (rehearsal.shortfall > 0) misses.push(rehearsal);
-    else if (compareMerit(meritOf(rehearsal), meritOf(best)) > 0) best = rehearsal;
+    if (simulator.spent >= 1) break;
+    const drain = simulator.run(proposal);
+    if (drain.shortfall > 0) misses.push(drain);
+    else if (compareScores(scoreOf(drain), scoreOf(best)) > 0) best = drain;
   }
 
   let repairs = 0;
   for (const miss of misses.sort((a, b) => a.shortfall - b.shortfall)) {
-    if (meritOf(miss).saving <= meritOf(best).saving + LEAST_SAVING) continue;
+    if (scoreOf(miss).saving <= scoreOf(best).saving + LEAST_SAVING) continue;
     if (repairs++ >= MOST_REPAIRS) break;
-    best = repair(miss, sorts, rehearsals) ?? best;
+    best = repair(miss, kinds, simulator) ?? best;
   }
   return best;
 }
 
 /** Swaps nodes that go for like ones that stay, and varies the order, keeping each change that strands no more. */
-function repair(miss: Rehearsal, sorts: readonly Sort[], rehearsals: Rehearsals): Rehearsal | undefined {
-  const mostEvictions = meritOf(miss).evictions * EVICTION_SLACK.factor + EVICTION_SLACK.pods;
+function repair(
+  miss: SimulatedDrain,
+  kinds: readonly NodeKind[],
+  simulator: DrainSimulator,
+): SimulatedDrain | undefined {
+  const mostEvictions = scoreOf(miss).evictions * EVICTION_SLACK.factor + EVICTION_SLACK.pods;
   let closest = miss;
   const steps = STEPS_PER_NODE * miss.leaving.length;
-  for (let step = 1; step <= steps && rehearsals.spent < 1; step++) {
-    const swapped = withSwap(closest, sorts, step);
-    const isWorthTrying = swapped && meritOf(swapped).evictions <= mostEvictions;
+  for (let step = 1; step <= steps && simulator.spent < 1; step++) {
+    const swapped = withSwap(closest, kinds, step);
+    const isWorthTrying = swapped && scoreOf(swapped).evictions <= mostEvictions;
     if (!isWorthTrying && step >= VARIANTS) continue;
-    const variant = !isWorthTrying || scatter('v', step) < CHANCES.reorder ? step % VARIANTS : closest.variant;
-    const next = rehearsals.run(isWorthTrying ? swapped : closest, variant);
+    const variant = !isWorthTrying || stableRandom('v', step) < CHANCES.reorder ? step % VARIANTS : closest.variant;
+    const next = simulator.run(isWorthTrying ? swapped : closest, variant);
     if (next.shortfall === 0) return next;
     if (next.shortfall <= closest.shortfall) closest = next;
   }
@@ -79,16 +83,16 @@ function repair(miss: Rehearsal, sorts: readonly Sort[], rehearsals: Rehearsals)
 }
 
 function withSwap(
-  { leaving, launches, stranded }: Rehearsal,
-  sorts: readonly Sort[],
+  { leaving, launches, stranded }: SimulatedDrain,
+  kinds: readonly NodeKind[],
   step: number,
 ): Proposal | undefined {
   // A bias above one favours the front of the list, where the nodes with the fewest pods are.
   const pick = <T>(choices: readonly T[], purpose: string, bias = 1): T | undefined =>
-    choices[Math.floor(scatter(purpose, step) ** bias * choices.length)];
-  const blamed = scatter('blame', step) < CHANCES.blame ? pick(stranded, 'stranded')?.from : undefined;
+    choices[Math.floor(stableRandom(purpose, step) ** bias * choices.length)];
+  const blamed = stableRandom('blame', step) < CHANCES.blame ? pick(stranded, 'stranded')?.from : undefined;
   const stays = blamed ?? pick(leaving, 'stays');
-  const peers = sorts.find(({ candidates }) => candidates.includes(stays as Candidate))?.candidates ?? [];
+  const peers = kinds.find(({ candidates }) => candidates.includes(stays as Candidate))?.candidates ?? [];
   const goes = pick(
     peers.filter((peer) => !leaving.includes(peer)),
     'goes',

@@ -1,6 +1,6 @@
 import { memo } from '../../../model/memo.js';
-import type { TrialNode } from '../../../scheduling/simulated-scheduler.js';
-import type { Site } from '../../cluster-state/cluster-state.js';
+import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
+import type { StateNode } from '../../cluster-state/cluster-state.js';
 import type { Candidate } from '../candidates.js';
 import type { PlannedMove, Selection } from '../selection.js';
 import type { Eviction } from './eviction-order.js';
@@ -11,33 +11,37 @@ export interface Attempt {
   readonly stranded: Eviction[];
 }
 
-export function isReady({ state }: Site): boolean {
+export function isReady({ state }: StateNode): boolean {
   return state === 'Ready';
 }
 
 /** Drains the candidates in the trial cluster, letting the scheduler's own preference place each pod in turn. */
-export function pack(
+export function placePods(
   selection: Selection,
   candidates: readonly Candidate[],
   order: readonly Eviction[],
-  isDestination: (site: Site) => boolean = isReady,
+  isDestination: (stateNode: StateNode) => boolean = isReady,
 ): Attempt {
-  const { board, chosen } = selection;
-  const closed = new Set(candidates.map(({ site }) => site.node));
+  const { cluster, chosen } = selection;
+  const closed = new Set(candidates.map(({ stateNode }) => stateNode.node));
   for (const candidate of candidates) selection.close(candidate);
-  const byWeight = new Map<number, TrialNode[]>();
-  const destinations = (minWeight: number): TrialNode[] =>
+  const byWeight = new Map<number, NodeInfo[]>();
+  const destinations = (minWeight: number): NodeInfo[] =>
     memo(byWeight, minWeight, () =>
-      board.openNodes(
-        (site) => isDestination(site) && site.weight >= minWeight && !closed.has(site.node) && !chosen.has(site.node),
+      cluster.openNodes(
+        (stateNode) =>
+          isDestination(stateNode) &&
+          stateNode.weight >= minWeight &&
+          !closed.has(stateNode.node) &&
+          !chosen.has(stateNode.node),
       ),
     );
 
   const attempt: Attempt = { moves: [], stranded: [] };
   for (const eviction of order) {
     const { pod, from } = eviction;
-    const node = board.trial.place(pod, destinations(from.minWeight));
-    if (node) attempt.moves.push({ pod, from, to: board.siteOf(node) });
+    const node = cluster.scheduler.place(pod, destinations(from.minWeight));
+    if (node) attempt.moves.push({ pod, from, to: cluster.stateNodeOf(node) });
     else attempt.stranded.push(eviction);
   }
   return attempt;

@@ -5,13 +5,13 @@ import type { Candidate } from '../candidates.js';
 import type { Selection } from '../selection.js';
 import type { Proposal } from './drain-simulator.js';
 import { isOverdrawn, NO_ROOM, plus, type Room, roomLostWith, roomOn } from './room.js';
-import { compareMerit, type Merit, meritOf, newPrice } from './score.js';
+import { compareScores, newPrice, type Score, scoreOf } from './score.js';
 
 const MOST_MIXES = 2000;
 const MOST_LAUNCHES = 16;
 
 /** Nodes that can stand in for each other. */
-export interface Sort {
+export interface NodeKind {
   readonly pool: Pool;
   readonly price: number | undefined;
   /** Best to lose first. */
@@ -20,7 +20,7 @@ export interface Sort {
   readonly steps: ReadonlyMap<number, Step>;
 }
 
-interface Step extends Merit {
+interface Step extends Score {
   readonly lost: Room;
 }
 
@@ -28,63 +28,68 @@ interface Step extends Merit {
 type Mix = readonly number[];
 
 /** `offers` are the pools that may add nodes. The board must be as the search found it. */
-export function sortsOf(ranked: readonly Candidate[], offers: readonly Pool[], selection: Selection): Sort[] {
+export function nodeKindsOf(ranked: readonly Candidate[], offers: readonly Pool[], selection: Selection): NodeKind[] {
   const groups = new Map<string, { pool: Pool; price: number | undefined; candidates: Candidate[] }>();
   for (const candidate of ranked) {
-    const { pool, price, node } = candidate.site;
+    const { pool, price, node } = candidate.stateNode;
     const key = [pool.name, price, node.labels[INSTANCE_TYPE_LABEL], node.allocatable.cpu].join(' ');
     memo(groups, key, () => ({ pool, price, candidates: [] })).candidates.push(candidate);
   }
-  const sorts = [...groups.values()].map((group) => ({ ...group, steps: removalSteps(group.candidates) }));
+  const kinds = [...groups.values()].map((group) => ({ ...group, steps: removalSteps(group.candidates) }));
   for (const pool of offers) {
     const price = newPrice(pool);
     // Sharing a sort keeps a node from being swapped for another just like it.
-    const existing = sorts.find((sort) => sort.pool === pool && sort.price === price);
+    const existing = kinds.find((sort) => sort.pool === pool && sort.price === price);
     const sort = existing ?? { pool, price, candidates: [], steps: removalSteps([]) };
-    if (!existing) sorts.push(sort);
+    if (!existing) kinds.push(sort);
     addLaunchSteps(sort.steps, pool, selection);
   }
-  return sorts;
+  return kinds;
 }
 
 /** The proposals near `current` that would beat it and for which there is room in total, the least ambitious first. */
-export function betterMixes(current: Proposal, sorts: readonly Sort[], room: Room, selection: Selection): Proposal[] {
+export function betterMixes(
+  current: Proposal,
+  kinds: readonly NodeKind[],
+  room: Room,
+  selection: Selection,
+): Proposal[] {
   const leaving = new Set(current.leaving);
-  const toBeat = meritOf(current);
-  const start = sorts.map(
+  const toBeat = scoreOf(current);
+  const start = kinds.map(
     ({ candidates, pool, price }) =>
       candidates.filter((candidate) => leaving.has(candidate)).length -
       current.launches.filter((each) => each === pool && price === newPrice(pool)).length,
   );
   const keepsMinimums = (mix: Mix): boolean =>
-    sorts.every(({ pool }) => {
-      const lost = mix.reduce((sum, count, index) => sum + (sorts[index]?.pool === pool ? Math.max(0, count) : 0), 0);
+    kinds.every(({ pool }) => {
+      const lost = mix.reduce((sum, count, index) => sum + (kinds[index]?.pool === pool ? Math.max(0, count) : 0), 0);
       return lost <= Math.max(0, selection.removableIn(pool));
     });
-  return around(start, sorts)
+  return around(start, kinds)
     .map((mix) => ({
       mix,
-      total: mix.reduce((sum, count, index) => add(sum, sorts[index]?.steps.get(count) ?? NO_STEP), NO_STEP),
+      total: mix.reduce((sum, count, index) => add(sum, kinds[index]?.steps.get(count) ?? NO_STEP), NO_STEP),
     }))
     .filter(
       ({ mix, total }) =>
-        compareMerit(total, toBeat) > 0 && !isOverdrawn(plus(room, total.lost, -1)) && keepsMinimums(mix),
+        compareScores(total, toBeat) > 0 && !isOverdrawn(plus(room, total.lost, -1)) && keepsMinimums(mix),
     )
-    .sort((a, b) => compareMerit(a.total, b.total))
+    .sort((a, b) => compareScores(a.total, b.total))
     .map(({ mix }) => ({
-      leaving: sorts.flatMap(({ candidates }, index) => candidates.slice(0, Math.max(0, mix[index] ?? 0))),
-      launches: sorts.flatMap(({ pool }, index) => Array.from({ length: -(mix[index] ?? 0) }, () => pool)),
+      leaving: kinds.flatMap(({ candidates }, index) => candidates.slice(0, Math.max(0, mix[index] ?? 0))),
+      launches: kinds.flatMap(({ pool }, index) => Array.from({ length: -(mix[index] ?? 0) }, () => pool)),
     }));
 }
 
 /** Nearest first. With few sorts that is all of them. */
-function around(start: Mix, sorts: readonly Sort[]): Mix[] {
+function around(start: Mix, kinds: readonly NodeKind[]): Mix[] {
   const found = new Map([[start.join(), start]]);
   for (const mix of found.values()) {
     for (const [index, count] of mix.entries()) {
       for (const next of [count + 1, count - 1]) {
         if (found.size >= MOST_MIXES) return [...found.values()];
-        const neighbour = sorts[index]?.steps.has(next) && mix.with(index, next);
+        const neighbour = kinds[index]?.steps.has(next) && mix.with(index, next);
         if (neighbour) found.set(neighbour.join(), neighbour);
       }
     }
@@ -92,12 +97,12 @@ function around(start: Mix, sorts: readonly Sort[]): Mix[] {
   return [...found.values()];
 }
 
-const NO_STEP: Step = { saving: 0, incumbents: 0, evictions: 0, lost: NO_ROOM };
+const NO_STEP: Step = { saving: 0, chosenBefore: 0, evictions: 0, lost: NO_ROOM };
 
 function add(a: Step, b: Step): Step {
   return {
     saving: a.saving + b.saving,
-    incumbents: a.incumbents + b.incumbents,
+    chosenBefore: a.chosenBefore + b.chosenBefore,
     evictions: a.evictions + b.evictions,
     lost: plus(a.lost, b.lost),
   };
@@ -107,20 +112,23 @@ function removalSteps(candidates: readonly Candidate[]): Map<number, Step> {
   let total = NO_STEP;
   const steps = new Map([[0, total]]);
   for (const candidate of candidates) {
-    total = add(total, { ...meritOf({ leaving: [candidate], launches: [] }), lost: roomLostWith(candidate) });
+    total = add(total, { ...scoreOf({ leaving: [candidate], launches: [] }), lost: roomLostWith(candidate) });
     steps.set(steps.size, total);
   }
   return steps;
 }
 
-function addLaunchSteps(steps: Map<number, Step>, pool: Pool, { board }: Selection): void {
-  const start = board.checkpoint();
+function addLaunchSteps(steps: Map<number, Step>, pool: Pool, { cluster }: Selection): void {
+  const start = cluster.checkpoint();
   let total = NO_STEP;
   for (let count = 1; count <= MOST_LAUNCHES; count++) {
-    const site = board.launch(pool, 'Turndown');
-    if (!site) break;
-    total = add(total, { ...meritOf({ leaving: [], launches: [pool] }), lost: plus(NO_ROOM, roomOn(site.node), -1) });
+    const stateNode = cluster.launch(pool, 'Turndown');
+    if (!stateNode) break;
+    total = add(total, {
+      ...scoreOf({ leaving: [], launches: [pool] }),
+      lost: plus(NO_ROOM, roomOn(stateNode.node), -1),
+    });
     steps.set(-count, total);
   }
-  board.rollback(start);
+  cluster.rollback(start);
 }

@@ -1,6 +1,6 @@
 /** Room in total, whichever node it is on. No packing can do better than these sums allow. */
-import type { TrialNode } from '../../../scheduling/simulated-scheduler.js';
-import type { Site } from '../../cluster-state/cluster-state.js';
+import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
+import type { StateNode } from '../../cluster-state/cluster-state.js';
 import type { Candidate } from '../candidates.js';
 import type { Selection } from '../selection.js';
 import { isReady } from './place-pods.js';
@@ -21,19 +21,22 @@ export function isOverdrawn({ cpu, memory, pods }: Room): boolean {
   return cpu < 0 || memory < 0 || pods < 0;
 }
 
-export function roomOn({ allocatable, usage, real }: TrialNode): Room {
+export function roomOn({ allocatable, usage, real }: NodeInfo): Room {
   if (real?.cordoned) return NO_ROOM;
   const { cpu, memory, pods } = plus(allocatable, usage, -1);
   return { cpu: Math.max(0, cpu), memory: Math.max(0, memory), pods: Math.max(0, pods) };
 }
 
-export function spareRoom({ board, chosen }: Selection, isDestination: (site: Site) => boolean): Room {
-  return board
-    .openNodes((site) => isDestination(site) && !chosen.has(site.node))
+export function spareRoom({ cluster, chosen }: Selection, isDestination: (stateNode: StateNode) => boolean): Room {
+  return cluster
+    .openNodes((stateNode) => isDestination(stateNode) && !chosen.has(stateNode.node))
     .reduce((sum, node) => plus(sum, roomOn(node)), NO_ROOM);
 }
 
 /** What the node no longer offers, and what its pods take up elsewhere. */
-export function roomLostWith({ site, pods }: Candidate): Room {
-  return pods.reduce((sum, { shape }) => plus(sum, shape.requests), isReady(site) ? roomOn(site.node) : NO_ROOM);
+export function roomLostWith({ stateNode, pods }: Candidate): Room {
+  return pods.reduce(
+    (sum, { shape }) => plus(sum, shape.requests),
+    isReady(stateNode) ? roomOn(stateNode.node) : NO_ROOM,
+  );
 }

@@ -6,8 +6,8 @@
 import { hasTaint, SAVE_TAINT, STEER_TAINT } from '../../../model/names.js';
 import { byName } from '../../../model/order.js';
 import type { PodShape } from '../../../model/pod-shape.js';
-import type { TrialNode } from '../../../scheduling/simulated-scheduler.js';
-import type { Site } from '../../cluster-state/cluster-state.js';
+import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
+import type { StateNode } from '../../cluster-state/cluster-state.js';
 import type { Context } from '../../cluster-state/context.js';
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
@@ -19,39 +19,41 @@ const SHARE_OF_NODES = 0.25;
 
 /** Taints the nodes to save in the trial cluster, in each pool whose evictions call for it. */
 export function saveRoom(
-  { board, chosen }: Selection,
+  { cluster, chosen }: Selection,
   leaving: readonly Candidate[],
   order: readonly Eviction[],
 ): void {
   const queueing = new Set<Pool>();
-  for (const { from, turn } of order) if (turn) queueing.add(from.site.pool);
+  for (const { from, turn } of order) if (turn) queueing.add(from.stateNode.pool);
   // Karpenter reads a soft taint as a hard one, so its steered nodes get no second one, and would tie with a saved node.
-  if (queueing.size === 0 || board.openNodes(({ pool }) => pool?.spec.autoscaler === 'Karpenter').length > 0) return;
-  const going = new Set<Site>(leaving.map(({ site }) => site));
+  if (queueing.size === 0 || cluster.openNodes(({ pool }) => pool?.spec.autoscaler === 'Karpenter').length > 0) return;
+  const going = new Set<StateNode>(leaving.map(({ stateNode }) => stateNode));
   for (const pool of queueing) {
-    const staying = board.openNodes((site) => site.pool === pool && !going.has(site) && !chosen.has(site.node));
+    const staying = cluster.openNodes(
+      (stateNode) => stateNode.pool === pool && !going.has(stateNode) && !chosen.has(stateNode.node),
+    );
     // Choosing again would change where the pods in flight land, and with that the choice, without end.
     if (staying.some(isSaved)) continue;
-    const shapes = order.filter(({ from }) => from.site.pool === pool).map(({ pod }) => pod.shape);
+    const shapes = order.filter(({ from }) => from.stateNode.pool === pool).map(({ pod }) => pod.shape);
     if (shapes.some(hasPreferences) || !isTight(staying, shapes)) continue;
     const emptiestFirst = staying.sort((a, b) => freeShare(b) - freeShare(a) || byName(a, b));
     for (const node of emptiestFirst.slice(0, Math.floor(staying.length * SHARE_OF_NODES))) {
-      board.trial.setTaints(node, [...node.taints, SAVE_TAINT]);
+      cluster.scheduler.setTaints(node, [...node.taints, SAVE_TAINT]);
     }
   }
 }
 
 /** The names of the nodes that are saved in the plan, for as long as any pod of their pool has yet to land. */
-export function savedNodes({ board, chosen }: Selection, { drains }: Context): Set<string> {
+export function savedNodes({ cluster, chosen }: Selection, { removals }: Context): Set<string> {
   const moving = new Set<Pool | undefined>([
-    ...[...chosen.values()].filter(({ evictions }) => evictions > 0).map(({ site }) => site.pool),
-    ...drains.inFlight.filter(({ open }) => open.length > 0).map(({ pool }) => pool),
+    ...[...chosen.values()].filter(({ evictions }) => evictions > 0).map(({ stateNode }) => stateNode.pool),
+    ...removals.all.filter(({ open }) => open.length > 0).map(({ pool }) => pool),
   ]);
-  const saved = board.openNodes(({ node, pool }) => moving.has(pool) && isSaved(node) && !chosen.has(node));
+  const saved = cluster.openNodes(({ node, pool }) => moving.has(pool) && isSaved(node) && !chosen.has(node));
   return new Set(saved.map(({ name }) => name));
 }
 
-function isSaved(node: TrialNode): boolean {
+function isSaved(node: NodeInfo): boolean {
   return hasTaint(node, SAVE_TAINT) && !hasTaint(node, STEER_TAINT);
 }
 
@@ -65,7 +67,7 @@ function hasPreferences({ affinity, spread }: PodShape): boolean {
 }
 
 /** Whether the room that will be left, shared out evenly, would be too little for one of the pods. */
-function isTight(staying: readonly TrialNode[], shapes: readonly PodShape[]): boolean {
+function isTight(staying: readonly NodeInfo[], shapes: readonly PodShape[]): boolean {
   const room = staying.reduce((sum, node) => plus(sum, roomOn(node)), NO_ROOM);
   const { cpu, memory } = shapes.reduce((sum, { requests }) => plus(sum, requests, -1), room);
   return shapes.some(
@@ -73,7 +75,7 @@ function isTight(staying: readonly TrialNode[], shapes: readonly PodShape[]): bo
   );
 }
 
-function freeShare(node: TrialNode): number {
+function freeShare(node: NodeInfo): number {
   const { cpu, memory } = roomOn(node);
   return Math.min(cpu / (node.allocatable.cpu || 1), memory / (node.allocatable.memory || 1));
 }

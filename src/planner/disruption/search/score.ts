@@ -8,9 +8,9 @@ const GIBIBYTE = 2 ** 30;
 /** Prices are decimals, and a tie must not look like a saving. */
 export const LEAST_SAVING = 1e-9;
 
-export interface Merit {
+export interface Score {
   readonly saving: number;
-  readonly incumbents: number;
+  readonly chosenBefore: number;
   readonly evictions: number;
 }
 
@@ -18,43 +18,46 @@ export function newPrice({ spec, template }: Pool): number | undefined {
   return template && priceOf(spec.billing, template.labels);
 }
 
-export function meritOf({ leaving, launches }: Proposal): Merit {
-  const merit = { saving: 0, incumbents: 0, evictions: 0 };
-  for (const pool of launches) merit.saving -= newPrice(pool) ?? 0;
+export function scoreOf({ leaving, launches }: Proposal): Score {
+  const score = { saving: 0, chosenBefore: 0, evictions: 0 };
+  for (const pool of launches) score.saving -= newPrice(pool) ?? 0;
   for (const candidate of leaving) {
-    merit.saving += candidate.site.cost;
-    merit.incumbents += Number(candidate.incumbent);
-    merit.evictions += candidate.evictions;
+    score.saving += candidate.stateNode.cost;
+    score.chosenBefore += Number(candidate.wasChosen);
+    score.evictions += candidate.evictions;
   }
-  return merit;
+  return score;
 }
 
 /** Positive when `a` is better: it saves more, or else stays closer to the last plan, or else evicts less. */
-export function compareMerit(a: Merit, b: Merit): number {
+export function compareScores(a: Score, b: Score): number {
   const saving = a.saving - b.saving;
-  return Math.abs(saving) > LEAST_SAVING ? saving : a.incumbents - b.incumbents || b.evictions - a.evictions;
+  return Math.abs(saving) > LEAST_SAVING ? saving : a.chosenBefore - b.chosenBefore || b.evictions - a.evictions;
 }
 
 /** Those that cost most for the scarcer resource come first, and among equals those that evict least. */
 export function bestToLoseFirst(candidates: readonly Candidate[]): Candidate[] {
   const share = (resource: 'cpu' | 'memory'): number =>
-    candidates.reduce((sum, { site: { node } }) => sum + node.usage[resource] / (node.allocatable[resource] || 1), 0);
+    candidates.reduce(
+      (sum, { stateNode: { node } }) => sum + node.usage[resource] / (node.allocatable[resource] || 1),
+      0,
+    );
   const isCpuScarcer = share('cpu') >= share('memory');
   const keyed = candidates.map((candidate) => {
-    const { allocatable, usage } = candidate.site.node;
+    const { allocatable, usage } = candidate.stateNode.node;
     // Machines of one type differ by a few pages of memory.
     const capacity = isCpuScarcer ? allocatable.cpu : Math.round(allocatable.memory / GIBIBYTE);
     const load = isCpuScarcer ? usage.cpu : usage.memory;
-    return { candidate, waste: candidate.site.cost / (capacity || 1), load };
+    return { candidate, waste: candidate.stateNode.cost / (capacity || 1), load };
   });
   keyed.sort(
     (a, b) =>
-      Number(b.candidate.incumbent) - Number(a.candidate.incumbent) ||
+      Number(b.candidate.wasChosen) - Number(a.candidate.wasChosen) ||
       b.waste - a.waste ||
       a.candidate.evictions - b.candidate.evictions ||
       a.load - b.load ||
       a.candidate.paidUntil - b.candidate.paidUntil ||
-      byName(a.candidate.site.node, b.candidate.site.node),
+      byName(a.candidate.stateNode.node, b.candidate.stateNode.node),
   );
   return keyed.map(({ candidate }) => candidate);
 }

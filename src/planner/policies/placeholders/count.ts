@@ -5,12 +5,12 @@ import type { PodShape } from '../../../model/pod-shape.js';
 import { addUsage, NO_USAGE, type Resources } from '../../../model/resources.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { admits } from '../../../scheduling/static-fit.js';
-import type { Alarm } from '../../core/requeue-clock.js';
+import type { RequeueClock } from '../../core/requeue-clock.js';
 import type { PlaceholderSpec } from './deployment.js';
 
 /** How many placeholders the policy asks for now. */
-export function wantedCount(spec: PlaceholderSpec, shape: PodShape, snapshot: Snapshot, alarm: Alarm): number {
-  const active = spec.scheduled.filter(({ schedule }) => alarm.isActive(schedule)).map(({ replicas }) => replicas);
+export function wantedCount(spec: PlaceholderSpec, shape: PodShape, snapshot: Snapshot, clock: RequeueClock): number {
+  const active = spec.scheduled.filter(({ schedule }) => clock.isActive(schedule)).map(({ replicas }) => replicas);
   const fixed = active.length > 0 ? Math.max(...active) : spec.replicas;
   const percent = 'percent' in spec ? spec.percent : undefined;
   if (!percent) return fixed;

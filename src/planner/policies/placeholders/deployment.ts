@@ -1,11 +1,11 @@
 import type { HeadroomSpec, ReservationSpec } from '../../../api/placeholder.js';
 import type { Affinity } from '../../../api/pod-spec.js';
 import {
-  AUTOSCALER_SAFE_TO_EVICT,
+  DO_NOT_DISRUPT,
   HOSTNAME_LABEL,
-  KARPENTER_DO_NOT_DISRUPT,
   PLACEHOLDER_KIND_LABEL,
   PLACEHOLDER_LABEL,
+  SAFE_TO_EVICT,
 } from '../../../model/names.js';
 import type { PodTemplate } from '../../../model/pod.js';
 import type { Settings } from '../../../model/settings.js';
@@ -41,7 +41,7 @@ const ONE_RESERVATION_A_NODE: Affinity = {
   },
 };
 
-const KEEP_THE_NODE: Labels = { [KARPENTER_DO_NOT_DISRUPT]: 'true', [AUTOSCALER_SAFE_TO_EVICT]: 'false' };
+const KEEP_THE_NODE: Labels = { [DO_NOT_DISRUPT]: 'true', [SAFE_TO_EVICT]: 'false' };
 
 export function deploymentName({ kind, name }: PlaceholderId): string {
   return shortName(`${kind.toLowerCase()}-${name}`);

@@ -1,36 +1,36 @@
 import { formatInstant } from '../../../model/clock.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { admits } from '../../../scheduling/static-fit.js';
-import type { WantedStatus, Wants } from '../../desired/desired-state.js';
+import type { DesiredState, DesiredStatus } from '../../desired/desired-state.js';
 import { deploymentName, placeholderDeployment } from './deployment.js';
 import type { PlaceholderPlan, PlannedPlaceholder, WantedPods } from './plan.js';
-import { priorityClassName, wantPriorityClass } from './priority-class.js';
+import { declarePriorityClass, priorityClassName } from './priority-class.js';
 
-export function wantPlaceholders(wants: Wants, snapshot: Snapshot, plan: PlaceholderPlan): void {
+export function declarePlaceholders(desired: DesiredState, snapshot: Snapshot, plan: PlaceholderPlan): void {
   for (const placeholder of plan.placeholders) {
     const { policy, wanted, deployment } = placeholder;
-    wants.status(policy, statusOf(placeholder, snapshot));
+    desired.status(policy, statusOf(placeholder, snapshot));
     if (!wanted) {
-      keepAsItIs(wants, snapshot, placeholder);
+      keepAsItIs(desired, snapshot, placeholder);
       continue;
     }
     const { namespace } = snapshot.settings;
-    wants.own(placeholderDeployment(placeholder, namespace, wanted.template, deployment?.template), policy.id);
-    if (policy.spec?.priorityClassName === undefined) wantPriorityClass(wants, snapshot, policy.id);
+    desired.own(placeholderDeployment(placeholder, namespace, wanted.template, deployment?.template), policy.id);
+    if (policy.spec?.priorityClassName === undefined) declarePriorityClass(desired, snapshot, policy.id);
   }
 }
 
-function keepAsItIs(wants: Wants, snapshot: Snapshot, { policy, deployment }: PlannedPlaceholder): void {
+function keepAsItIs(desired: DesiredState, snapshot: Snapshot, { policy, deployment }: PlannedPlaceholder): void {
   if (!deployment) return;
-  wants.leave(deployment);
+  desired.leave(deployment);
   // The class is shared, so it is claimed rather than left: its record may name a policy that is on its way out.
   const inUse = snapshot.priorityClasses.get(deployment.template?.shape.priorityClassName ?? '');
   if (inUse?.record?.created && inUse.name === priorityClassName(inUse.value)) {
-    wantPriorityClass(wants, snapshot, policy.id, inUse.value);
+    declarePriorityClass(desired, snapshot, policy.id, inUse.value);
   }
 }
 
-function statusOf(placeholder: PlannedPlaceholder, snapshot: Snapshot): WantedStatus {
+function statusOf(placeholder: PlannedPlaceholder, snapshot: Snapshot): DesiredStatus {
   const { replicas, pods, wanted } = placeholder;
   const ready = pods.filter((pod) => pod.ready).length;
   const nextTransition = wanted && Number.isFinite(wanted.nextEdge) ? formatInstant(wanted.nextEdge) : undefined;
@@ -41,7 +41,7 @@ function statusOf(placeholder: PlannedPlaceholder, snapshot: Snapshot): WantedSt
   };
 }
 
-function whyShort(placeholder: PlannedPlaceholder, wanted: WantedPods, snapshot: Snapshot): WantedStatus['problem'] {
+function whyShort(placeholder: PlannedPlaceholder, wanted: WantedPods, snapshot: Snapshot): DesiredStatus['problem'] {
   const { policy, pods, replicas } = placeholder;
   const named = policy.spec?.priorityClassName;
   if (named !== undefined && !snapshot.priorityClasses.has(named)) {

@@ -2,13 +2,13 @@ import { Interner } from '../../../model/interner.js';
 import { hasLabels } from '../../../model/label-selector.js';
 import { keyOf } from '../../../model/meta.js';
 import { byName } from '../../../model/order.js';
-import { type Pod, type PodTemplate, standIn } from '../../../model/pod.js';
+import { type Pod, type PodTemplate, podFromTemplate } from '../../../model/pod.js';
 import { type PodShape, reducePodShape } from '../../../model/pod-shape.js';
 import type { Policy } from '../../../model/policy.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { describeRef } from '../../../model/wire.js';
 import type { Workload } from '../../../model/workload.js';
-import type { Alarm } from '../../core/requeue-clock.js';
+import type { RequeueClock } from '../../core/requeue-clock.js';
 import type { PlaceholderFacts } from '../facts.js';
 import { nextEdge, wantedCount } from './count.js';
 import {
@@ -47,11 +47,11 @@ export interface PlaceholderPlan extends PlaceholderFacts {
 
 type IsTurnedDown = (policy: Policy, shape: PodShape) => boolean;
 
-export function planPlaceholders(snapshot: Snapshot, alarm: Alarm, isTurnedDown: IsTurnedDown): PlaceholderPlan {
+export function planPlaceholders(snapshot: Snapshot, clock: RequeueClock, isTurnedDown: IsTurnedDown): PlaceholderPlan {
   const planned = (['Headroom', 'Reservation'] as const).flatMap((kind) =>
     [...snapshot.policies[kind].values()]
       .sort(byName)
-      .map((policy) => planOne(observe(kind, policy, snapshot), snapshot, alarm, isTurnedDown)),
+      .map((policy) => planOne(observe(kind, policy, snapshot), snapshot, clock, isTurnedDown)),
   );
   return {
     placeholders: planned.filter(({ policy }) => !policy.deleting),
@@ -65,15 +65,20 @@ export function planPlaceholders(snapshot: Snapshot, alarm: Alarm, isTurnedDown:
 
 type Observed = Omit<PlannedPlaceholder, 'replicas' | 'wanted'>;
 
-function planOne(seen: Observed, snapshot: Snapshot, alarm: Alarm, isTurnedDown: IsTurnedDown): PlannedPlaceholder {
+function planOne(
+  seen: Observed,
+  snapshot: Snapshot,
+  clock: RequeueClock,
+  isTurnedDown: IsTurnedDown,
+): PlannedPlaceholder {
   const { policy, deployment } = seen;
   const { spec } = policy;
   if (policy.deleting) return { ...seen, replicas: 0 };
   if (policy.frozen || !spec) return { ...seen, replicas: deployment?.replicas ?? seen.pods.length };
   const template = placeholderTemplate(seen, spec, snapshot.settings);
   const shape = shapeOf(template, priorityOf(spec, snapshot));
-  const count = wantedCount(spec, shape, snapshot, alarm);
-  const wanted = { template, shape, nextEdge: nextEdge(spec, alarm.now), warnings: warningsFor(seen, shape) };
+  const count = wantedCount(spec, shape, snapshot, clock);
+  const wanted = { template, shape, nextEdge: nextEdge(spec, clock.now), warnings: warningsFor(seen, shape) };
   return { replicas: isTurnedDown(policy, shape) ? 0 : count, wanted, ...seen };
 }
 
@@ -131,7 +136,9 @@ function missingPods(placeholder: PlannedPlaceholder, snapshot: Snapshot): Pod[]
   const namespace = deployment?.namespace ?? snapshot.settings.namespace;
   const owner = { kind: 'Deployment.apps', namespace, name: deploymentName(placeholder) };
   const template: PodTemplate = { ...wanted.template.metadata, shape: wanted.shape };
-  return Array.from({ length: Math.max(0, replicas - pods.length) }, (_, index) => standIn(owner, template, index));
+  return Array.from({ length: Math.max(0, replicas - pods.length) }, (_, index) =>
+    podFromTemplate(owner, template, index),
+  );
 }
 
 /** Close to the order of the ReplicaSet controller, which picks the pods that go. */

@@ -1,5 +1,5 @@
 import type { Snapshot } from '../../../model/snapshot.js';
-import type { Wants } from '../../desired/desired-state.js';
+import type { DesiredState } from '../../desired/desired-state.js';
 
 /** A PriorityClass's value cannot be changed, so each value has a class of its own. */
 export function priorityClassName(value: number): string {
@@ -7,8 +7,8 @@ export function priorityClassName(value: number): string {
 }
 
 /** The class of pause pods that name no other. */
-export function wantPriorityClass(
-  wants: Wants,
+export function declarePriorityClass(
+  desired: DesiredState,
   snapshot: Snapshot,
   by: string,
   value = snapshot.settings.placeholderPriority,
@@ -21,5 +21,5 @@ export function wantPriorityClass(
     preemptionPolicy: 'Never',
     description: "ebbtide's placeholders, which give way to real pods.",
   };
-  wants.own(priorityClass, by);
+  desired.own(priorityClass, by);
 }

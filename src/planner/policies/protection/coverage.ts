@@ -17,7 +17,7 @@ export class Coverage {
 
   coversPod(pod: Pod): boolean {
     if (pod.role === 'Workload') return this.covers(pod);
-    if (pod.role !== 'Resident') return false;
+    if (pod.role !== 'Daemon') return false;
     // A DaemonSet's pods would keep every node in the cluster, so a term has to ask for that kind.
     const isAskedFor = (kind: string): boolean => kind.toLowerCase().includes('daemonset');
     const terms = this.#termsIn(pod.namespace).filter(({ kinds }) => kinds?.some(isAskedFor));

@@ -1,35 +1,35 @@
 import type { ProtectionStatus } from '../../../api/protection.js';
-import type { Budget } from '../../../model/pdb.js';
+import type { Pdb } from '../../../model/pdb.js';
 import type { Policy } from '../../../model/policy.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { qualifiedName } from '../../../model/wire.js';
-import type { Wants } from '../../desired/desired-state.js';
+import type { DesiredState } from '../../desired/desired-state.js';
 import { keepMarks, markPods } from './marks.js';
 import { frozenAmong, type PlannedProtection, type ProtectionPlan } from './plan.js';
 import { listOf, risksTo } from './risks.js';
 
-export function wantProtection(wants: Wants, snapshot: Snapshot, { protections }: ProtectionPlan): void {
+export function declareProtection(desired: DesiredState, snapshot: Snapshot, { protections }: ProtectionPlan): void {
   for (const protection of protections) {
     const { policy, pods } = protection;
     // A pod on its way out keeps the marks that it has, but is not worth a write.
     const marked = policy.frozen ? [] : pods.filter((pod) => !pod.deleting || pod.record);
-    const rivals = markPods(wants, snapshot, policy, marked);
+    const rivals = markPods(desired, snapshot, policy, marked);
     if (policy.spec)
-      wants.status(policy, { fields: statusOf(protection, rivals, snapshot), warnings: protection.warnings });
+      desired.status(policy, { fields: statusOf(protection, rivals, snapshot), warnings: protection.warnings });
   }
-  keepMarks(wants, snapshot, frozenAmong(protections));
+  keepMarks(desired, snapshot, frozenAmong(protections));
 }
 
 function statusOf(
   { policy, coverage, pods }: PlannedProtection,
-  rivals: readonly Budget[],
+  rivals: readonly Pdb[],
   snapshot: Snapshot,
 ): Pick<ProtectionStatus, 'active' | 'pods' | 'risks'> {
   const risks = pods.length > 0 ? [...risksTo(pods, snapshot), ...gapsIn(policy, rivals)] : [];
   return { active: coverage !== undefined, pods: pods.length, risks };
 }
 
-function gapsIn({ spec, frozen }: Policy<'Protection'>, rivals: readonly Budget[]): string[] {
+function gapsIn({ spec, frozen }: Policy<'Protection'>, rivals: readonly Pdb[]): string[] {
   if (frozen) return ['Other autoscalers and drains: new pods are not marked while this policy is suspended'];
   if (!spec?.blockDrains) return ['Drains: kubectl drain and node upgrades can evict the pods; set blockDrains'];
   if (rivals.length === 0) return [];

@@ -1,7 +1,7 @@
 import { matchesSelector } from '../../../model/label-selector.js';
 import { memo } from '../../../model/memo.js';
 import { DRAIN_BLOCK_LABEL } from '../../../model/names.js';
-import type { Budget } from '../../../model/pdb.js';
+import type { Pdb } from '../../../model/pdb.js';
 import type { Pod } from '../../../model/pod.js';
 import type { Policy } from '../../../model/policy.js';
 import { shortName } from '../../../model/short-name.js';
@@ -17,7 +17,7 @@ const NEVER_ENOUGH = 1_000_000;
 /** The label value and the budgets by which one Protection refuses evictions. It lasts for one pass. */
 export class DrainBlock {
   readonly label: string;
-  readonly #rivals = new Map<string, Map<Labels, Budget[]>>();
+  readonly #rivals = new Map<string, Map<Labels, Pdb[]>>();
 
   constructor(
     private readonly policy: Policy,
@@ -27,11 +27,11 @@ export class DrainBlock {
   }
 
   /** Somebody else's budget over the pod. With ours as well, every eviction would fail with a server error. */
-  rivalOver({ namespace, labels }: Pod): Budget | undefined {
+  rivalOver({ namespace, labels }: Pod): Pdb | undefined {
     const byLabels = memo(this.#rivals, namespace, () => new Map());
     const [rival] = memo(byLabels, labels, () => {
       const labelled = { ...labels, [DRAIN_BLOCK_LABEL]: this.label };
-      return [...this.snapshot.budgetsIn(namespace)].filter(
+      return [...this.snapshot.pdbsIn(namespace)].filter(
         ({ record, selector }) => !record?.created && selector && matchesSelector(selector, labelled),
       );
     });

@@ -6,7 +6,7 @@ import { podsUnder, type Snapshot } from '../../../model/snapshot.js';
 import { describeRef } from '../../../model/wire.js';
 import type { Workload } from '../../../model/workload.js';
 import type { Reason } from '../../core/reason.js';
-import type { Alarm } from '../../core/requeue-clock.js';
+import type { RequeueClock } from '../../core/requeue-clock.js';
 import type { ProtectionFacts } from '../facts.js';
 import { Coverage } from './coverage.js';
 
@@ -23,11 +23,11 @@ export interface ProtectionPlan extends ProtectionFacts {
   readonly protections: readonly PlannedProtection[];
 }
 
-export function planProtection(snapshot: Snapshot, alarm: Alarm): ProtectionPlan {
+export function planProtection(snapshot: Snapshot, clock: RequeueClock): ProtectionPlan {
   const protections = [...snapshot.policies.Protection.values()]
     .filter((policy) => !policy.deleting)
     .sort(byName)
-    .map((policy) => planOne(policy, snapshot, alarm));
+    .map((policy) => planOne(policy, snapshot, clock));
   const active = protections.filter(({ coverage }) => coverage);
   const invalid = protections.find(({ policy }) => !policy.spec)?.policy;
   const halt = invalid && haltFor(invalid);
@@ -55,9 +55,9 @@ export function frozenAmong(protections: readonly PlannedProtection[]): string[]
   return protections.filter(({ policy }) => policy.frozen).map(({ policy }) => policy.id);
 }
 
-function planOne(policy: Policy<'Protection'>, snapshot: Snapshot, alarm: Alarm): PlannedProtection {
+function planOne(policy: Policy<'Protection'>, snapshot: Snapshot, clock: RequeueClock): PlannedProtection {
   const { spec } = policy;
-  if (!spec || !alarm.isActive(spec.schedule)) return { policy, coverage: undefined, pods: [], warnings: [] };
+  if (!spec || !clock.isActive(spec.schedule)) return { policy, coverage: undefined, pods: [], warnings: [] };
   const coverage = new Coverage(spec.workloads, snapshot);
   const pods: Pod[] = [];
   for (const pod of snapshot.pods.values()) if (!pod.finished && coverage.coversPod(pod)) pods.push(pod);

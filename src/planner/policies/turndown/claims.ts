@@ -12,9 +12,9 @@ import { describeRef, type ObjectRef, qualifiedName } from '../../../model/wire.
 import type { Workload } from '../../../model/workload.js';
 import type { Reason } from '../../core/reason.js';
 import { Descendants } from './descendants.js';
-import { isPulled, type Lever } from './sleep-field.js';
+import { hasSleepValue, type SleepField } from './sleep-field.js';
 import { needsOperator } from './sleepers.js';
-import type { Unit } from './workload-groups.js';
+import type { WorkloadGroup } from './workload-groups.js';
 
 const OPT_OUT = `annotate the workload, claim or StorageClass ${DISPOSABLE}: "true" if that data may be lost`;
 
@@ -42,33 +42,33 @@ export class ClaimGuard {
   }
 
   /** Why it must stay awake, if it must. */
-  objection(unit: Unit, lever: Lever): Reason | undefined {
-    const { workload } = unit;
+  objection(group: WorkloadGroup, sleepField: SleepField): Reason | undefined {
+    const { workload } = group;
     // Suspending a CronJob ends none of its pods.
     if (workload.kind === 'CronJob.batch' || isDisposable(workload)) return undefined;
     const effect = {
-      isDown: isPulled(workload, lever),
+      isDown: hasSleepValue(workload, sleepField),
       mayDelete:
         workload.scaleTarget !== undefined ||
-        (needsOperator(unit) && (typeof lever.value !== 'number' || unit.scaler !== undefined)),
+        (needsOperator(group) && (typeof sleepField.value !== 'number' || group.scaler !== undefined)),
     };
     const loss =
-      this.#byPolicy(unit, effect) ??
-      this.#collected(unit, effect) ??
-      this.#belowUnreadTarget(unit) ??
+      this.#byPolicy(group, effect) ??
+      this.#collected(group, effect) ??
+      this.#belowUnreadTarget(group) ??
       this.#belowResource(workload.scaleTarget ?? workload, effect);
     if (loss === undefined) return undefined;
     return { code: 'ClaimsDeleted', message: `its claims would be deleted at zero: ${loss}; ${OPT_OUT}` };
   }
 
   /** The claims that a retention policy deletes, on the workload itself or on a StatefulSet below it. */
-  #byPolicy(unit: Unit, effect: Effect): string | undefined {
-    const { workload } = unit;
-    const sets = [...unit.members, ...this.#childrenOfTarget(workload)].filter(({ claimSeries }) => claimSeries);
+  #byPolicy(group: WorkloadGroup, effect: Effect): string | undefined {
+    const { workload } = group;
+    const sets = [...group.members, ...this.#childrenOfTarget(workload)].filter(({ claimSeries }) => claimSeries);
     for (const maker of sets.length > 0 ? sets : [workload]) {
       // An operator may not have copied its resource's policy to the StatefulSet yet.
       const cause = maker.claimDeletion ?? workload.claimDeletion;
-      const loss = cause && this.#lostTo(cause, maker, unit.pods, effect);
+      const loss = cause && this.#lostTo(cause, maker, group.pods, effect);
       if (loss) return loss;
     }
     return undefined;
@@ -158,10 +158,10 @@ export class ClaimGuard {
     return isDisposable(template) || (classes.length > 0 && classes.every(isDisposable));
   }
 
-  #collected(unit: Unit, { mayDelete }: Effect): string | undefined {
-    if (!this.#namespacesWithOwned.has(unit.workload.namespace)) return undefined;
-    const { workload, members } = unit;
-    const pods = workload.scaleTarget ? podsUnder(this.snapshot, workload.scaleTarget) : unit.pods;
+  #collected(group: WorkloadGroup, { mayDelete }: Effect): string | undefined {
+    if (!this.#namespacesWithOwned.has(group.workload.namespace)) return undefined;
+    const { workload, members } = group;
+    const pods = workload.scaleTarget ? podsUnder(this.snapshot, workload.scaleTarget) : group.pods;
     const children = mayDelete ? [...members.filter(({ owner }) => owner), ...this.#childrenOfTarget(workload)] : [];
     return this.#ownedBy([...pods, ...children]);
   }
@@ -179,7 +179,7 @@ export class ClaimGuard {
   }
 
   /** KEDA can scale a kind that ebbtide does not read, whose retention policy is then unknown. */
-  #belowUnreadTarget({ workload: { scaleTarget } }: Unit): string | undefined {
+  #belowUnreadTarget({ workload: { scaleTarget } }: WorkloadGroup): string | undefined {
     if (!scaleTarget) return undefined;
     const mounted = [...this.snapshot.podsOwnedBy(scaleTarget)].flatMap((pod) => claimsOf(pod, this.snapshot));
     const claim = mounted.find((each) => !isDisposableClaim(each, this.snapshot));

@@ -7,8 +7,8 @@ import type { Snapshot } from '../../../model/snapshot.js';
 import { describeRef } from '../../../model/wire.js';
 import type { Workload } from '../../../model/workload.js';
 import { isBackupTool } from '../../../model/writers.js';
-import type { Wants } from '../../desired/desired-state.js';
-import { holdersOf } from './sleep-field.js';
+import type { DesiredState } from '../../desired/desired-state.js';
+import { turndownsOf } from './sleep-field.js';
 
 /**
  * Finds the workloads whose record from the first release was copied from another, and gives that other for each.
@@ -20,7 +20,7 @@ export function findCopies(snapshot: Snapshot): Map<Workload, Workload> {
   let originals: Map<string, Workload> | undefined;
   for (const object of snapshot.marked) {
     const { provenance } = object;
-    if (!provenance || holdersOf(object).length === 0 || isBackupTool(provenance.manager ?? '')) continue;
+    if (!provenance || turndownsOf(object).length === 0 || isBackupTool(provenance.manager ?? '')) continue;
     const workload = snapshot.workloads.get(keyOf(object));
     // A ScaledObject that was left paused would keep its target at zero.
     if (!workload || workload.scaleTarget) continue;
@@ -40,14 +40,14 @@ export function describeCopy(copy: Workload, original: Workload): string {
 }
 
 /** Writes the original's name into each copy, since the proof goes when the original wakes. */
-export function wantCopiesNamed(wants: Wants, copies: ReadonlyMap<Workload, Workload>): void {
+export function declareCopiesNamed(desired: DesiredState, copies: ReadonlyMap<Workload, Workload>): void {
   for (const [copy, original] of copies) {
     // While the original's record stays as it is, an operator would only copy it again.
-    if (wants.untouched.has(original)) wants.leave(copy);
+    if (desired.untouched.has(original)) desired.leave(copy);
     else {
       const text = serializeRecord({ v: 1, ...copy.record, of: keyOf(original) });
-      const notice = { about: copy, reason: 'RecordCopied', message: describeCopy(copy, original), warning: true };
-      wants.recovered.set(copy, { text, notice });
+      const event = { about: copy, reason: 'RecordCopied', message: describeCopy(copy, original), warning: true };
+      desired.recovered.set(copy, { text, event });
     }
   }
 }
@@ -60,7 +60,7 @@ function sleepOf({ record }: Workload): unknown[] {
 function originalsIn(snapshot: Snapshot): Map<string, Workload> {
   const originals = new Map<string, Workload>();
   for (const workload of snapshot.workloads.values()) {
-    if (workload.provenance || holdersOf(workload).length === 0) continue;
+    if (workload.provenance || turndownsOf(workload).length === 0) continue;
     for (const key of likenesses(workload, [workload.name])) memo(originals, key, () => workload);
   }
   return originals;

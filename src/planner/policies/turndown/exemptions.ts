@@ -9,9 +9,9 @@ import type { Workload } from '../../../model/workload.js';
 import { type Selectable, selectsWorkload } from '../../../model/workload-selector.js';
 import type { Reason } from '../../core/reason.js';
 import type { ProtectionFacts } from '../facts.js';
-import type { Cycle } from './state.js';
+import type { TurndownState } from './state.js';
 import { mayServeWebhook, systemRoleOf } from './system.js';
-import { Unit } from './workload-groups.js';
+import { WorkloadGroup } from './workload-groups.js';
 
 /** A unit, or one running pod with its owners. */
 export interface Subject {
@@ -23,16 +23,16 @@ export interface Subject {
 }
 
 /** Every reason for which a turndown that is down lets something be. */
-export class Keeper {
+export class Exemptions {
   constructor(
     private readonly snapshot: Snapshot,
-    private readonly cycles: readonly Cycle[],
+    private readonly cycles: readonly TurndownState[],
     private readonly protection: ProtectionFacts,
     private readonly backends: ReadonlyMap<Subject, Backend>,
   ) {}
 
   /** Why it is none of this turndown's business. */
-  outOfScope({ described, selectables }: Subject, { policy, spec }: Cycle): Reason | undefined {
+  outOfScope({ described, selectables }: Subject, { policy, spec }: TurndownState): Reason | undefined {
     if (spec.workloads && !selectsWorkload(spec.workloads, described, this.snapshot)) {
       return { code: 'NotSelected', message: `Turndown ${policy.name} does not select it` };
     }
@@ -68,7 +68,7 @@ export class Keeper {
 
   #protected(subject: Subject): Reason | undefined {
     const reasons =
-      subject instanceof Unit
+      subject instanceof WorkloadGroup
         ? subject.members.map((member) => this.protection.protectsWorkload(member))
         : subject.pods.map((pod) => this.protection.protects(pod));
     return reasons.find(Boolean);
@@ -86,11 +86,11 @@ export class Keeper {
 
   // A suspended turndown counts: suspending one must not be what puts a workload to sleep.
   #named({ workload, selectables }: Subject): Reason | undefined {
-    const keeper = this.cycles.find(
+    const exemptions = this.cycles.find(
       (cycle) =>
         (cycle.whole.active || cycle.in(workload.namespace).active) &&
         selectables.some((member) => selectsWorkload(cycle.spec.keepAlive, member, this.snapshot)),
     );
-    return keeper && { code: 'KeepAlive', message: `Turndown ${keeper.policy.name} keeps it alive` };
+    return exemptions && { code: 'KeepAlive', message: `Turndown ${exemptions.policy.name} keeps it alive` };
   }
 }

@@ -1,21 +1,21 @@
 import { MINUTE, SECOND } from '../../../api/duration.js';
 import { isFromManifest } from '../../../model/copies.js';
 import { hasUnreadableRecord, keyOf } from '../../../model/meta.js';
-import type { Notes } from '../../../model/record.js';
+import type { RecordFields } from '../../../model/record.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
-import type { Alarm } from '../../core/requeue-clock.js';
+import type { RequeueClock } from '../../core/requeue-clock.js';
 import { isSetByDeploy, savedFields } from '../../desired/deploys.js';
-import type { Marks, Wants } from '../../desired/desired-state.js';
+import type { DesiredState, Marks } from '../../desired/desired-state.js';
 import { toMergePatch } from '../../desired/marks.js';
 import {
   FREEZE,
   fieldName,
-  holdersOf,
+  fieldValue,
   isFrozenByUser,
-  type Lever,
   PAUSE,
-  positionOf,
+  type SleepField,
+  turndownsOf,
   ZERO_REPLICAS,
 } from './sleep-field.js';
 import { takeoverOf } from './takeover.js';
@@ -36,15 +36,15 @@ export function targetOf(snapshot: Snapshot, { scaleTarget }: Workload): Workloa
  * How to pause a ScaledObject while `workload` sleeps by `lever`. Undefined when its user has paused it already: a
  * second kind of pause makes KEDA start scaling again, and it does not stop when that pause is removed.
  */
-export function pauseFor(scaler: Workload, workload: Workload, lever: Lever): Lever | undefined {
+export function pauseFor(scaler: Workload, workload: Workload, sleepField: SleepField): SleepField | undefined {
   const held = [PAUSE, FREEZE].find(({ pointer }) => scaler.record?.fields?.[pointer]);
   if (held) return held;
   if (takeoverOf(scaler, PAUSE)) return PAUSE;
-  if (isFrozenByUser(scaler) || positionOf(scaler, PAUSE.pointer) !== null) return undefined;
+  if (isFrozenByUser(scaler) || fieldValue(scaler, PAUSE.pointer) !== null) return undefined;
   // KEDA zeroes whatever field the scale subresource stands for, such as a Prometheus's `spec.shards`. It may do that
   // only where it is the field that ebbtide saves.
   const scalesReplicas = isTarget(scaler, workload) && workload.kind !== 'Prometheus.monitoring.coreos.com';
-  return scalesReplicas && lever === ZERO_REPLICAS ? PAUSE : FREEZE;
+  return scalesReplicas && sleepField === ZERO_REPLICAS ? PAUSE : FREEZE;
 }
 
 function isTarget({ scaleTarget }: Workload, workload: Workload): boolean {
@@ -52,9 +52,9 @@ function isTarget({ scaleTarget }: Workload, workload: Workload): boolean {
 }
 
 /** The count to note on the ScaledObject, since KEDA may zero the target before that has a record of its own. */
-export function countToNote(scaler: Workload, workload: Workload, lever: Lever): number | undefined {
-  if (lever !== ZERO_REPLICAS || !isTarget(scaler, workload)) return undefined;
-  const saved = savedFields(workload)[lever.pointer]?.prior;
+export function countToNote(scaler: Workload, workload: Workload, sleepField: SleepField): number | undefined {
+  if (sleepField !== ZERO_REPLICAS || !isTarget(scaler, workload)) return undefined;
+  const saved = savedFields(workload)[sleepField.pointer]?.prior;
   return typeof saved === 'number' ? saved : (notedCount(scaler, workload) ?? workload.replicas);
 }
 
@@ -73,27 +73,27 @@ function notedCount({ record, provenance }: Workload, target: Workload): number 
 export function countToAdopt(scaler: Workload, target: Workload): Marks['adopted'] {
   const count = notedCount(scaler, target) ?? 0;
   const isLowered = target.replicas !== undefined && target.replicas <= 1 && target.replicas < count;
-  const isUnsaved = holdersOf(target).length === 0 && !hasUnreadableRecord(target);
+  const isUnsaved = turndownsOf(target).length === 0 && !hasUnreadableRecord(target);
   return isLowered && isUnsaved && isTarget(scaler, target) ? { [ZERO_REPLICAS.pointer]: count } : undefined;
 }
 
 /** For a ScaledObject that ebbtide has paused, and a target that is not wanted asleep: the order of their waking. */
-export function wantUnpausedFirst(wants: Wants, scaler: Workload, target: Workload, now: number): void {
+export function declareUnpausedFirst(desired: DesiredState, scaler: Workload, target: Workload, now: number): void {
   const adopted = countToAdopt(scaler, target);
   if (adopted) {
     // Unpausing removes the only note of the count, so the target gets its own record first.
     const notes = { sleep: { since: scaler.record?.sleep?.since ?? now, declared: true } };
     const marks = { fields: { [ZERO_REPLICAS.pointer]: target.replicas ?? 0 }, adopted, notes };
-    for (const id of holdersOf(scaler)) wants.mark(target, id, marks);
-    wants.leave(scaler);
-  } else if (holdersOf(target).length > 0) {
+    for (const id of turndownsOf(scaler)) desired.mark(target, id, marks);
+    desired.leave(scaler);
+  } else if (turndownsOf(target).length > 0) {
     // KEDA would take the target straight back to zero while it is still paused.
-    wants.leave(target);
+    desired.leave(target);
   }
 }
 
 /** The note for a target that wakes now. KEDA writes 1 at the least, so a count of 1 is in no danger. */
-export function wokenNote(target: Workload, now: number): Notes['woken'] {
+export function wokenNote(target: Workload, now: number): RecordFields['woken'] {
   for (const [path, { prior }] of Object.entries(savedFields(target))) {
     if (typeof prior === 'number' && Number.isSafeInteger(prior) && prior > 1)
       return { path, count: prior, until: now + OVERWRITE_WINDOW };
@@ -102,24 +102,29 @@ export function wokenNote(target: Workload, now: number): Notes['woken'] {
 }
 
 /** Puts the count back if KEDA overwrites it. */
-export function wantCountKept(wants: Wants, target: Workload, isKedaAway: boolean, alarm: Alarm): void {
+export function declareCountKept(
+  desired: DesiredState,
+  target: Workload,
+  isKedaAway: boolean,
+  clock: RequeueClock,
+): void {
   const woken = target.record?.woken;
   if (!woken?.path.startsWith('/spec/')) return;
   const { path, count, until } = woken;
-  const isOver = alarm.reached(until);
-  if (isOver && alarm.reached(until + KEDA_PATIENCE)) return;
+  const isOver = clock.reachedOrRequeue(until);
+  if (isOver && clock.reachedOrRequeue(until + KEDA_PATIENCE)) return;
   if (isOver && isKedaAway) {
     // Until KEDA is back, the HPA that it left at the pause would undo each repair.
-    for (const id of target.record?.by ?? []) wants.mark(target, id, { notes: { woken: { ...woken, late: true } } });
+    for (const id of target.record?.by ?? []) desired.mark(target, id, { notes: { woken: { ...woken, late: true } } });
     return;
   }
   if (isOver && !woken.late) return;
-  const present = positionOf(target, path);
-  const isIdle = present === 0 && alarm.now >= until - OVERWRITE_WINDOW + UNPAUSE_LAG;
+  const present = fieldValue(target, path);
+  const isIdle = present === 0 && clock.now >= until - OVERWRITE_WINDOW + UNPAUSE_LAG;
   const isOverwritten = typeof present === 'number' && present < count && !isIdle && !target.writers?.deployers?.[path];
-  if (!isOver || isOverwritten) wants.leave(target);
+  if (!isOver || isOverwritten) desired.leave(target);
   if (!isOverwritten) return;
   const patch = toMergePatch(new Map([[path, count]]));
   const message = `Set ${fieldName(path)} back to ${count}, which KEDA had overwritten with ${present} as it woke`;
-  wants.act({ type: 'Patch', target, patch, notices: [{ about: target, reason: 'Wake', message, routine: true }] });
+  desired.act({ type: 'Patch', target, patch, events: [{ about: target, reason: 'Wake', message, routine: true }] });
 }

@@ -1,4 +1,4 @@
-import type { Notice } from '../../../model/action.js';
+import type { PlannedEvent } from '../../../model/action.js';
 import { hasUnreadableRecord, keyOf } from '../../../model/meta.js';
 import { type OwnershipRecord, RECORD_ANNOTATION } from '../../../model/record.js';
 import type { Snapshot } from '../../../model/snapshot.js';
@@ -6,11 +6,18 @@ import { describeRef } from '../../../model/wire.js';
 import type { Workload } from '../../../model/workload.js';
 import { capped } from '../../core/capped.js';
 import { declares, isDeployedAsleep, isSetByDeploy } from '../../desired/deploys.js';
-import type { Wants } from '../../desired/desired-state.js';
-import type { Ruling } from './decision.js';
+import type { DesiredState } from '../../desired/desired-state.js';
+import type { WorkloadDecision } from './decision.js';
 import { countToAdopt, targetOf } from './keda.js';
-import { builtInLever, customLever, fieldName, isPulled, type Lever, ZERO_REPLICAS } from './sleep-field.js';
-import type { Cycle } from './state.js';
+import {
+  builtInSleepField,
+  customSleepField,
+  fieldName,
+  hasSleepValue,
+  type SleepField,
+  ZERO_REPLICAS,
+} from './sleep-field.js';
+import type { TurndownState } from './state.js';
 import { takeoverOf } from './takeover.js';
 
 const REVISION = 'deployment.kubernetes.io/revision';
@@ -19,20 +26,24 @@ const REVISION = 'deployment.kubernetes.io/revision';
 export interface LostRecords {
   /** Those whose record can be put back, with its text. */
   readonly recovered: ReadonlyMap<Workload, Recovery>;
-  readonly lost: ReadonlyMap<Workload, Notice>;
+  readonly lost: ReadonlyMap<Workload, PlannedEvent>;
 }
 
 interface Recovery {
   readonly text: string;
-  readonly notice: Notice;
+  readonly event: PlannedEvent;
   readonly warning: string;
 }
 
-export function findLostRecords(snapshot: Snapshot, cycles: readonly Cycle[], rulings: readonly Ruling[]): LostRecords {
+export function findLostRecords(
+  snapshot: Snapshot,
+  cycles: readonly TurndownState[],
+  decisions: readonly WorkloadDecision[],
+): LostRecords {
   const recovered = findRecoveries(snapshot);
   const lost = findLosses(snapshot, cycles);
   if (lost.size === 0) return { recovered, lost };
-  for (const workload of [...recovered.keys(), ...savedElsewhere(snapshot, rulings)]) lost.delete(workload);
+  for (const workload of [...recovered.keys(), ...savedElsewhere(snapshot, decisions)]) lost.delete(workload);
   return { recovered, lost };
 }
 
@@ -44,10 +55,10 @@ export function describeLostRecords({ recovered, lost }: LostRecords): string[] 
 }
 
 /** Call it after the statuses, to which it adds. */
-export function wantLostRecords(wants: Wants, snapshot: Snapshot, { recovered, lost }: LostRecords): void {
-  for (const [deployment, recovery] of recovered) wants.recovered.set(deployment, recovery);
-  for (const workload of lost.keys()) wants.lost.add(workload);
-  if (lost.size > 0) addToStatuses(wants, snapshot, [...lost.values()]);
+export function declareLostRecords(desired: DesiredState, snapshot: Snapshot, { recovered, lost }: LostRecords): void {
+  for (const [deployment, recovery] of recovered) desired.recovered.set(deployment, recovery);
+  for (const workload of lost.keys()) desired.lost.add(workload);
+  if (lost.size > 0) addToStatuses(desired, snapshot, [...lost.values()]);
 }
 
 /**
@@ -73,11 +84,11 @@ function findRecoveries(snapshot: Snapshot): Map<Workload, Recovery> {
     if (!copy || saved?.set !== 0 || saved.prior === 0) continue;
     if (isZeroByChoice(deployment, copy)) continue;
     const message = `Its saved count of ${saved.prior ?? 1} was lost, and has been recovered from ${describeRef(source)}`;
-    const notice = { about: deployment, reason: 'RecordRecovered', message };
+    const event = { about: deployment, reason: 'RecordRecovered', message };
     const warning =
       `${describeRef(deployment)} has lost its ${RECORD_ANNOTATION} annotation, ` +
       `and wakes to the count of ${saved.prior ?? 1} recovered from ${describeRef(source)}`;
-    recovered.set(deployment, { text: source.annotations[RECORD_ANNOTATION] ?? '', notice, warning });
+    recovered.set(deployment, { text: source.annotations[RECORD_ANNOTATION] ?? '', event, warning });
   }
   return recovered;
 }
@@ -97,25 +108,25 @@ function isLater(a: Workload, b: Workload): boolean {
 }
 
 /** Each workload that is still as ebbtide left it, with no record to say what it was. */
-function findLosses(snapshot: Snapshot, cycles: readonly Cycle[]): Map<Workload, Notice> {
-  const losses = new Map<Workload, Notice>();
+function findLosses(snapshot: Snapshot, cycles: readonly TurndownState[]): Map<Workload, PlannedEvent> {
+  const losses = new Map<Workload, PlannedEvent>();
   for (const workload of snapshot.workloads.values()) {
     if (!workload.writers?.stake || workload.record || hasUnreadableRecord(workload)) continue;
-    const custom = cycles.map(({ spec }) => customLever(workload, spec)).find(Boolean);
-    const lever = custom ?? builtInLever(workload);
-    if (!lever || !isPulled(workload, lever) || isOwnersChoice(workload, lever)) continue;
+    const custom = cycles.map(({ spec }) => customSleepField(workload, spec)).find(Boolean);
+    const sleepField = custom ?? builtInSleepField(workload);
+    if (!sleepField || !hasSleepValue(workload, sleepField) || isOwnersChoice(workload, sleepField)) continue;
     const message =
       `${describeRef(workload)} was put to sleep and has lost its ${RECORD_ANNOTATION} annotation, so it will not wake; ` +
-      `deploy it again, or set ${fieldName(lever.pointer)} by hand`;
+      `deploy it again, or set ${fieldName(sleepField.pointer)} by hand`;
     losses.set(workload, { about: workload, reason: 'RecordLost', message, warning: true });
   }
   return losses;
 }
 
 /** The workloads that are about to get a record, with a count that their ScaledObject or another tool has saved. */
-function* savedElsewhere(snapshot: Snapshot, rulings: readonly Ruling[]): Generator<Workload> {
-  for (const ruling of rulings) {
-    if ('by' in ruling && takeoverOf(ruling.unit.workload, ruling.lever)) yield ruling.unit.workload;
+function* savedElsewhere(snapshot: Snapshot, decisions: readonly WorkloadDecision[]): Generator<Workload> {
+  for (const decision of decisions) {
+    if ('by' in decision && takeoverOf(decision.group.workload, decision.sleepField)) yield decision.group.workload;
   }
   for (const scaler of snapshot.workloads.values()) {
     const target = targetOf(snapshot, scaler);
@@ -123,19 +134,19 @@ function* savedElsewhere(snapshot: Snapshot, rulings: readonly Ruling[]): Genera
   }
 }
 
-function isOwnersChoice(workload: Workload, { pointer, value }: Lever): boolean {
+function isOwnersChoice(workload: Workload, { pointer, value }: SleepField): boolean {
   const { overruled, deployers } = workload.writers ?? {};
   return Boolean(overruled || deployers?.[pointer]) || declares(workload, pointer, value);
 }
 
 /** Nothing says any more which turndown it was, so each of them warns. The event is sent with the first warning. */
-function addToStatuses(wants: Wants, snapshot: Snapshot, losses: readonly Notice[]): void {
+function addToStatuses(desired: DesiredState, snapshot: Snapshot, losses: readonly PlannedEvent[]): void {
   const policies = [...snapshot.policies.Turndown.values()].filter(({ deleting }) => !deleting);
   const told = new Set(policies.flatMap(({ status }) => status.warnings));
   for (const [index, policy] of policies.entries()) {
-    const { warnings = [], notices = [], ...rest } = wants.statuses.get(policy) ?? {};
+    const { warnings = [], events = [], ...rest } = desired.statuses.get(policy) ?? {};
     const shown = new Set(capped([...losses.map(({ message }) => message), ...warnings]));
     const news = index === 0 ? losses.filter(({ message }) => shown.has(message) && !told.has(message)) : [];
-    wants.status(policy, { ...rest, warnings: [...shown], notices: [...notices, ...news] });
+    desired.status(policy, { ...rest, warnings: [...shown], events: [...events, ...news] });
   }
 }

@@ -3,7 +3,7 @@ import { groupOf } from '../../../model/kinds.js';
 import { memo } from '../../../model/memo.js';
 import { bareKind, type GroupKind } from '../../../model/wire.js';
 import { mayBeOperator, namesOf, runsAlways } from './system.js';
-import type { Unit } from './workload-groups.js';
+import type { WorkloadGroup } from './workload-groups.js';
 
 /** Operators whose name cannot be told from their API group. One with no `kind` serves the whole group. */
 const WELL_KNOWN: readonly { group: string; kind?: string; name: RegExp }[] = [
@@ -16,31 +16,31 @@ const COMMON_WORD =
   /^(io|com|org|net|dev|sh|co|ai|x|k8s|kubernetes|api|apps?|core|cluster|operators?|controller|manager)$/;
 
 export interface Match {
-  readonly units: readonly Unit[];
+  readonly groups: readonly WorkloadGroup[];
   /** False when `units` holds every workload that might be the operator, and the real one may still be missing. */
   readonly certain: boolean;
 }
 
 /** Finds operators by the names of workloads. The same question always gets the same `Match` object. */
 export class OperatorNames {
-  readonly #byName = new Groups<Unit>();
-  readonly #byWord = new Groups<Unit>();
-  readonly #candidates: Unit[] = [];
+  readonly #byName = new Groups<WorkloadGroup>();
+  readonly #byWord = new Groups<WorkloadGroup>();
+  readonly #candidates: WorkloadGroup[] = [];
   readonly #managers = new Map<string, Match>();
   readonly #namesakes = new Map<GroupKind, Match>();
   readonly #kinds = new Map<GroupKind, Match>();
 
-  constructor(units: readonly Unit[]) {
-    for (const unit of units) {
-      const { workload } = unit;
+  constructor(groups: readonly WorkloadGroup[]) {
+    for (const group of groups) {
+      const { workload } = group;
       if (!runsAlways(workload)) continue;
       const isCandidate = mayBeOperator(workload);
-      if (isCandidate) this.#candidates.push(unit);
+      if (isCandidate) this.#candidates.push(group);
       for (const name of namesOf(workload)) {
-        this.#byName.add(name, unit);
+        this.#byName.add(name, group);
         // A StatefulSet that is named after the project is far more often its database than its operator.
         if (!isCandidate && workload.kind !== 'Deployment.apps') continue;
-        for (const word of name.split(/[-._]/)) this.#byWord.add(word, unit);
+        for (const word of name.split(/[-._]/)) this.#byWord.add(word, group);
       }
     }
   }
@@ -48,7 +48,7 @@ export class OperatorNames {
   /** The workloads that a `managed-by` label names. What a resource of the kind owns cannot be its operator. */
   ofManager(kind: GroupKind, manager: string): Match {
     return memo(this.#managers, `${kind} ${manager}`, () => ({
-      units: [...this.#byName.get(manager)].filter(({ workload }) => workload.owner?.kind !== kind),
+      groups: [...this.#byName.get(manager)].filter(({ workload }) => workload.owner?.kind !== kind),
       certain: true,
     }));
   }
@@ -57,7 +57,7 @@ export class OperatorNames {
   namesakesOf(kind: GroupKind): Match {
     return memo(this.#namesakes, kind, () => {
       const named = wordsOf(kind.toLowerCase()).flatMap((word) => [...this.#byWord.get(word)]);
-      return { units: named.filter(({ workload }) => mayBeOperator(workload)), certain: true };
+      return { groups: named.filter(({ workload }) => mayBeOperator(workload)), certain: true };
     });
   }
 
@@ -68,17 +68,17 @@ export class OperatorNames {
   #match(kind: GroupKind): Match {
     const [group, bare] = [groupOf(kind), bareKind(kind)];
     const known = WELL_KNOWN.find((each) => each.group === group && (each.kind ?? bare) === bare);
-    const units = known ? this.#candidates.filter((unit) => hasName(unit, known.name)) : [];
-    if (units.length > 0) return { units, certain: true };
+    const groups = known ? this.#candidates.filter((group) => hasName(group, known.name)) : [];
+    if (groups.length > 0) return { groups, certain: true };
 
     // An unrelated workload can share a word with the group, so a match adds to the candidates and rules none out.
     const words = known ? [] : wordsOf(group);
     const others = WELL_KNOWN.filter((each) => each.group !== group);
     const namedAfterKind = this.#byWord.get(bare.toLowerCase());
     const candidates = this.#candidates.filter(
-      (unit) => namedAfterKind.has(unit) || !others.some(({ name }) => hasName(unit, name)),
+      (group) => namedAfterKind.has(group) || !others.some(({ name }) => hasName(group, name)),
     );
-    return { units: [...candidates, ...words.flatMap((word) => [...this.#byWord.get(word)])], certain: false };
+    return { groups: [...candidates, ...words.flatMap((word) => [...this.#byWord.get(word)])], certain: false };
   }
 }
 
@@ -86,6 +86,6 @@ function wordsOf(text: string): string[] {
   return text.split(/[.-]/).filter((word) => !COMMON_WORD.test(word));
 }
 
-function hasName({ workload }: Unit, pattern: RegExp): boolean {
+function hasName({ workload }: WorkloadGroup, pattern: RegExp): boolean {
   return namesOf(workload).some((name) => pattern.test(name));
 }

@@ -4,13 +4,13 @@ import type { Pod } from '../../../model/pod.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { describeRef, type GroupKind, type Labels, type ObjectRef } from '../../../model/wire.js';
 import type { Reason } from '../../core/reason.js';
-import type { Alarm } from '../../core/requeue-clock.js';
-import type { Ruling } from './decision.js';
+import type { RequeueClock } from '../../core/requeue-clock.js';
+import type { WorkloadDecision } from './decision.js';
 import { type Match, OperatorNames } from './operator-names.js';
 import { asItStands, withRefusal } from './refusals.js';
 import { endingPods, isAsleep, needsOperator } from './sleepers.js';
 import { runsAlways } from './system.js';
-import type { Unit } from './workload-groups.js';
+import type { WorkloadGroup } from './workload-groups.js';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
 
@@ -18,15 +18,15 @@ const MANAGED_BY = 'app.kubernetes.io/managed-by';
 export class Operators {
   #names: OperatorNames | undefined;
 
-  constructor(private readonly units: readonly Unit[]) {}
+  constructor(private readonly groups: readonly WorkloadGroup[]) {}
 
   /** `labels` are those of something that the operator made. */
   of(kind: GroupKind, labels: Labels): Match[] {
-    this.#names ??= new OperatorNames(this.units);
+    this.#names ??= new OperatorNames(this.groups);
     const manager = labels[MANAGED_BY];
     const named = manager === undefined ? undefined : this.#names.ofManager(kind, manager);
     const byKind = this.#names.ofKind(kind);
-    if (!named || named.units.length === 0) return [byKind];
+    if (!named || named.groups.length === 0) return [byKind];
     return [named, byKind.certain ? byKind : this.#names.namesakesOf(kind)];
   }
 }
@@ -38,24 +38,32 @@ function hasOperator(kind: GroupKind): boolean {
 
 interface Night {
   readonly snapshot: Snapshot;
-  readonly alarm: Alarm;
+  readonly clock: RequeueClock;
   /** Whether `runningPods` ends the pod. An operator that was kept awake for it would only start it again. */
-  isDismissed(pod: Pod): boolean;
+  isStoppedByTurndown(pod: Pod): boolean;
 }
 
 /** Overrules the sleep of every operator whose custom resources, or whose pods, stay up. */
-export function keepingOperators(rulings: readonly Ruling[], operators: Operators, night: Night): readonly Ruling[] {
-  if (!rulings.some((ruling) => 'by' in ruling)) return rulings;
-  const needed = neededOperators(rulings.map(asItStands), operators, night);
-  return rulings.map((ruling) => {
-    const reason = 'by' in ruling && needed.get(ruling.unit);
-    return reason ? withRefusal({ unit: ruling.unit, state: 'Awake', reason }, night.snapshot) : ruling;
+export function keepingOperators(
+  decisions: readonly WorkloadDecision[],
+  operators: Operators,
+  night: Night,
+): readonly WorkloadDecision[] {
+  if (!decisions.some((decision) => 'by' in decision)) return decisions;
+  const needed = neededOperators(decisions.map(asItStands), operators, night);
+  return decisions.map((decision) => {
+    const reason = 'by' in decision && needed.get(decision.group);
+    return reason ? withRefusal({ group: decision.group, state: 'Awake', reason }, night.snapshot) : decision;
   });
 }
 
-function neededOperators(rulings: readonly Ruling[], operators: Operators, night: Night): Map<Unit, Reason> {
-  const { snapshot, alarm, isDismissed } = night;
-  const needed = new Map<Unit, Reason>();
+function neededOperators(
+  decisions: readonly WorkloadDecision[],
+  operators: Operators,
+  night: Night,
+): Map<WorkloadGroup, Reason> {
+  const { snapshot, clock, isStoppedByTurndown } = night;
+  const needed = new Map<WorkloadGroup, Reason>();
   const seen = new Set<Match>();
   const need = (resource: ObjectRef, labels: Labels, how: string): void => {
     for (const match of operators.of(resource.kind, labels)) {
@@ -63,35 +71,42 @@ function neededOperators(rulings: readonly Ruling[], operators: Operators, night
       seen.add(match);
       const subject = `the operator of ${describeRef(resource)}, ${how}`;
       const message = match.certain ? `it is ${subject}` : `it may be ${subject}; no ${MANAGED_BY} label says which is`;
-      for (const unit of match.units) if (!needed.has(unit)) needed.set(unit, { code: 'Operator', message });
+      for (const group of match.groups) if (!needed.has(group)) needed.set(group, { code: 'Operator', message });
     }
   };
 
-  for (const { unit, state } of rulings) {
-    const { workload } = unit;
+  for (const { group, state } of decisions) {
+    const { workload } = group;
     if (state === 'Sleep' || state === 'Frozen' || workload.replicas === 0) continue;
     const resource = hasOperator(workload.kind) ? workload : workload.owner;
-    const made = unit.members.find(({ owner }) => owner);
+    const made = group.members.find(({ owner }) => owner);
     if (resource && hasOperator(resource.kind)) need(resource, made?.labels ?? {}, 'which stays awake');
   }
-  const ending = new Set(rulings.flatMap((ruling) => (needsOperator(ruling.unit) ? endingPods(ruling, alarm) : [])));
+  const ending = new Set(
+    decisions.flatMap((decision) => (needsOperator(decision.group) ? endingPods(decision, clock) : [])),
+  );
   const isCustom = new Map<GroupKind, boolean>();
   for (const pod of snapshot.pods.values()) {
     const { owner } = pod;
     if (!owner || !memo(isCustom, owner.kind, () => hasOperator(owner.kind))) continue;
-    if (pod.finished || pod.deleting || ending.has(pod) || isDismissed(pod)) continue;
+    if (pod.finished || pod.deleting || ending.has(pod) || isStoppedByTurndown(pod)) continue;
     need(owner, pod.labels, 'whose pods stay up');
   }
   return needed;
 }
 
 /** Says why an evicted pod might not be recreated. The answer completes "pod NAME ...". */
-export function successorCheck(operators: Operators, rulings: readonly Ruling[]): (pod: Pod) => string | undefined {
-  const sleepers = new Set(rulings.flatMap(({ unit, state }) => (state === 'Sleep' || isAsleep(unit) ? unit : [])));
+export function successorCheck(
+  operators: Operators,
+  decisions: readonly WorkloadDecision[],
+): (pod: Pod) => string | undefined {
+  const sleepers = new Set(
+    decisions.flatMap(({ group, state }) => (state === 'Sleep' || isAsleep(group) ? group : [])),
+  );
   const anySleeper = [...sleepers].find(({ workload }) => runsAlways(workload));
-  const asleep = new Map<Match, Unit[]>();
-  const sleepersIn = (match: Match): Unit[] =>
-    memo(asleep, match, () => match.units.filter((unit) => sleepers.has(unit)));
+  const asleep = new Map<Match, WorkloadGroup[]>();
+  const sleepersIn = (match: Match): WorkloadGroup[] =>
+    memo(asleep, match, () => match.groups.filter((group) => sleepers.has(group)));
   return ({ owner, labels }) => {
     if (!anySleeper || !owner || !hasOperator(owner.kind)) return undefined;
     const matches = operators.of(owner.kind, labels);

@@ -5,10 +5,10 @@ import type { Reason } from '../../core/reason.js';
 import { localVolumesOf } from '../../storage/local-volumes.js';
 import { NodeFinder } from '../../storage/node-finder.js';
 import { wakingReplicas } from './sleep-field.js';
-import type { Unit } from './workload-groups.js';
+import type { WorkloadGroup } from './workload-groups.js';
 
 /** The nodes that these sleepers cannot wake without: a new node would have another name and an empty disk. */
-export function pinnedNodesOf(snapshot: Snapshot, sleepers: readonly Unit[]): Map<string, Reason> {
+export function pinnedNodesOf(snapshot: Snapshot, sleepers: readonly WorkloadGroup[]): Map<string, Reason> {
   const pinned = new Map<string, Reason>();
   if (sleepers.length === 0) return pinned;
   const finder = new NodeFinder(snapshot);
@@ -17,15 +17,15 @@ export function pinnedNodesOf(snapshot: Snapshot, sleepers: readonly Unit[]): Ma
       claim && !disposable ? [[qualifiedName(claim), node]] : [],
     ),
   );
-  for (const unit of sleepers) {
+  for (const group of sleepers) {
     const pin = (node: string | undefined, how: string): void => {
       if (node === undefined || !snapshot.nodes.has(node) || pinned.has(node)) return;
-      const message = `${describeRef(unit.workload)} is asleep, and is tied to this node by ${how}`;
+      const message = `${describeRef(group.workload)} is asleep, and is tied to this node by ${how}`;
       pinned.set(node, { code: 'Pinned', message });
     };
-    for (const maker of unit.podMakers) {
+    for (const maker of group.podMakers) {
       for (const node of maker.template ? finder.namedByTemplate(maker.template) : []) pin(node, 'name');
-      for (const claim of claimsOf(snapshot, maker, wakingReplicas(unit.workload))) {
+      for (const claim of claimsOf(snapshot, maker, wakingReplicas(group.workload))) {
         pin(nodeOfClaim.get(`${maker.namespace}/${claim}`), `its local volume ${claim}`);
       }
     }

@@ -7,23 +7,23 @@ import type { Workload } from '../../../model/workload.js';
 import { selectsWorkload } from '../../../model/workload-selector.js';
 import { capped } from '../../core/capped.js';
 import type { Reason } from '../../core/reason.js';
-import type { Alarm } from '../../core/requeue-clock.js';
+import type { RequeueClock } from '../../core/requeue-clock.js';
 import type { ProtectionFacts, TurndownFacts } from '../facts.js';
 import { ClaimGuard } from './claims.js';
 import { describeCopy, findCopies } from './copied-records.js';
-import { Judge, type Ruling } from './decision.js';
-import { Keeper, type Subject } from './exemptions.js';
+import { SleepDecider, type WorkloadDecision } from './decision.js';
+import { Exemptions, type Subject } from './exemptions.js';
 import { describeLostRecords, findLostRecords, type LostRecords } from './lost-records.js';
 import { keepingOperators, Operators, successorCheck } from './operators.js';
 import { pinnedNodesOf } from './pins.js';
-import { heldPools, shrinksPool } from './pools.js';
+import { poolTurndowns, shrinksPool } from './pools.js';
 import { asItStands, withRefusal } from './refusals.js';
 import { Services } from './services.js';
 import { endingPods, isAsleep, isReturning } from './sleepers.js';
-import { type Cycle, cycleOf } from './state.js';
+import { type TurndownState, turndownStateOf } from './state.js';
 import { podsOnWaking } from './waking-pods.js';
 import { warningsOf } from './warnings.js';
-import { unitsOf } from './workload-groups.js';
+import { workloadGroupsOf } from './workload-groups.js';
 
 interface WorkloadVerdict {
   readonly workload: Workload;
@@ -37,9 +37,9 @@ export interface TurndownPlan extends TurndownFacts {
   /** Whether the `keepAlive` of a turndown that is down names this Reservation or Headroom. */
   keepsAlive(object: Meta): boolean;
   /** What should happen to each workload, even where the API server refuses it. */
-  readonly rulings: readonly Ruling[];
+  readonly decisions: readonly WorkloadDecision[];
   /** The turndowns that may act, each with its warnings. */
-  readonly cycles: ReadonlyMap<Cycle, readonly string[]>;
+  readonly cycles: ReadonlyMap<TurndownState, readonly string[]>;
   readonly lostRecords: LostRecords;
   /** Workloads with a record from the first release that is another's, and that other workload. */
   readonly copies: ReadonlyMap<Workload, Workload>;
@@ -57,75 +57,89 @@ const NO_TURNDOWN: Omit<TurndownPlan, keyof RecordFindings> = {
   workloads: [],
   keepsAlive: () => false,
   whyNoSuccessor: () => undefined,
-  rulings: [],
+  decisions: [],
   cycles: new Map(),
 };
 
 /** Which workloads sleep now, and what that means for pods, nodes and pools. */
-export function planTurndown(snapshot: Snapshot, alarm: Alarm, protection: ProtectionFacts): TurndownPlan {
+export function planTurndown(snapshot: Snapshot, clock: RequeueClock, protection: ProtectionFacts): TurndownPlan {
   if (snapshot.policies.Turndown.size === 0) return { ...NO_TURNDOWN, ...checkRecords(snapshot, [], []) };
-  const { now } = alarm;
+  const { now } = clock;
   const policies = [...snapshot.policies.Turndown.values()].sort(byName);
-  const valid = policies.flatMap((policy) => cycleOf(policy, alarm) ?? []);
+  const valid = policies.flatMap((policy) => turndownStateOf(policy, clock) ?? []);
   const cycles = valid.filter(({ policy }) => !policy.frozen);
   const frozen = new Map<string, Policy>(policies.filter((p) => p.frozen && !p.deleting).map((p) => [p.id, p]));
 
-  const units = unitsOf(snapshot);
-  const services = new Services(snapshot, units);
-  const keeper = new Keeper(snapshot, valid, protection, services.backends());
-  const judge = new Judge({ now, cycles, frozen, keeper, claims: new ClaimGuard(snapshot), halt: protection.halt });
-  const operators = new Operators(units);
-  const isDismissed = (pod: Pod): boolean => runsOnce(pod) && mayEvictRunning(subjectOf(snapshot, pod), cycles, keeper);
-  const judged = units.map((unit) => withRefusal(judge.rule(unit), snapshot));
-  const wanted = keepingOperators(judged, operators, { snapshot, alarm, isDismissed });
-  const rulings = wanted.map(asItStands);
-  const sleepers = rulings.filter(({ state, unit }) => state === 'Sleep' || isAsleep(unit)).map(({ unit }) => unit);
-  const warnings = warningsOf(cycles, { snapshot, now, rulings, services, keeper });
+  const groups = workloadGroupsOf(snapshot);
+  const services = new Services(snapshot, groups);
+  const exemptions = new Exemptions(snapshot, valid, protection, services.backends());
+  const decider = new SleepDecider({
+    now,
+    cycles,
+    frozen,
+    exemptions,
+    claims: new ClaimGuard(snapshot),
+    halt: protection.halt,
+  });
+  const operators = new Operators(groups);
+  const isStoppedByTurndown = (pod: Pod): boolean =>
+    runsOnce(pod) && mayEvictRunning(subjectOf(snapshot, pod), cycles, exemptions);
+  const judged = groups.map((group) => withRefusal(decider.rule(group), snapshot));
+  const wanted = keepingOperators(judged, operators, { snapshot, clock, isStoppedByTurndown });
+  const decisions = wanted.map(asItStands);
+  const sleepers = decisions
+    .filter(({ state, group }) => state === 'Sleep' || isAsleep(group))
+    .map(({ group }) => group);
+  const warnings = warningsOf(cycles, { snapshot, now, decisions, services, exemptions });
   const records = checkRecords(snapshot, cycles, wanted);
 
   const sleepingPods = new Set<Pod>();
-  for (const ruling of rulings) for (const pod of endingPods(ruling, alarm)) sleepingPods.add(pod);
+  for (const decision of decisions) for (const pod of endingPods(decision, clock)) sleepingPods.add(pod);
 
   return {
-    pools: heldPools(snapshot, cycles, frozen),
+    pools: poolTurndowns(snapshot, cycles, frozen),
     sleepingPods,
-    wakingPods: rulings.filter(isReturning).flatMap(({ unit }) => podsOnWaking(unit, snapshot)),
+    wakingPods: decisions.filter(isReturning).flatMap(({ group }) => podsOnWaking(group, snapshot)),
     pinnedNodes: pinnedNodesOf(snapshot, sleepers),
     willShrink: (pool, instant) => cycles.some((cycle) => shrinksPool(cycle, pool, cycle.at(instant))),
     mayEvictRunning: (pod, pool) =>
       mayEvictRunning(
         subjectOf(snapshot, pod),
         cycles.filter((cycle) => shrinksPool(cycle, pool)),
-        keeper,
+        exemptions,
       ),
     ...records,
     warnings: [
       ...records.warnings,
       ...[...warnings].flatMap(([{ policy }, found]) => found.map((text) => `Turndown ${policy.name}: ${text}`)),
     ],
-    workloads: verdictsOf(rulings),
+    workloads: verdictsOf(decisions),
     keepsAlive: (object) =>
       valid.some(({ whole, spec }) => whole.active && selectsWorkload(spec.keepAlive, object, snapshot)),
-    whyNoSuccessor: successorCheck(operators, rulings),
-    rulings: wanted,
+    whyNoSuccessor: successorCheck(operators, decisions),
+    decisions: wanted,
     cycles: warnings,
   };
 }
 
 /** Records outlive their turndown, so they are checked even when there is none. */
-function checkRecords(snapshot: Snapshot, cycles: readonly Cycle[], rulings: readonly Ruling[]): RecordFindings {
-  const lostRecords = findLostRecords(snapshot, cycles, rulings);
+function checkRecords(
+  snapshot: Snapshot,
+  cycles: readonly TurndownState[],
+  decisions: readonly WorkloadDecision[],
+): RecordFindings {
+  const lostRecords = findLostRecords(snapshot, cycles, decisions);
   const copies = findCopies(snapshot);
   const aboutCopies = [...copies].map(([copy, original]) => describeCopy(copy, original));
   return { lostRecords, copies, warnings: capped([...describeLostRecords(lostRecords), ...aboutCopies]) };
 }
 
-function verdictsOf(rulings: readonly Ruling[]): WorkloadVerdict[] {
+function verdictsOf(decisions: readonly WorkloadDecision[]): WorkloadVerdict[] {
   const verdicts: WorkloadVerdict[] = [];
-  for (const { unit, state, reason } of rulings) {
+  for (const { group, state, reason } of decisions) {
     const verdict = state === 'Sleep' || state === 'Frozen' ? 'Sleep' : 'Awake';
-    verdicts.push({ workload: unit.workload, verdict, reason });
-    if (unit.scaler) verdicts.push({ workload: unit.scaler, verdict, reason });
+    verdicts.push({ workload: group.workload, verdict, reason });
+    if (group.scaler) verdicts.push({ workload: group.scaler, verdict, reason });
   }
   return verdicts;
 }
@@ -138,11 +152,11 @@ function subjectOf(snapshot: Snapshot, pod: Pod): Subject {
 }
 
 /** Evicting such a pod ends it for good, so every turndown with a say must agree. */
-function mayEvictRunning(subject: Subject, cycles: readonly Cycle[], keeper: Keeper): boolean {
-  const covering = cycles.filter((cycle) => !keeper.outOfScope(subject, cycle));
-  const agrees = (cycle: Cycle): boolean =>
+function mayEvictRunning(subject: Subject, cycles: readonly TurndownState[], exemptions: Exemptions): boolean {
+  const covering = cycles.filter((cycle) => !exemptions.outOfScope(subject, cycle));
+  const agrees = (cycle: TurndownState): boolean =>
     cycle.in(subject.workload.namespace).active &&
     cycle.runningPodsMayGo &&
-    !(cycle.spec.keepSystem && keeper.neededToWake(subject));
-  return covering.length > 0 && covering.every(agrees) && !keeper.keptByAll(subject);
+    !(cycle.spec.keepSystem && exemptions.neededToWake(subject));
+  return covering.length > 0 && covering.every(agrees) && !exemptions.keptByAll(subject);
 }

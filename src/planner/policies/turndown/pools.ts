@@ -1,16 +1,16 @@
 import type { Policy } from '../../../model/policy.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { PoolTurndown } from '../facts.js';
-import type { Cycle } from './state.js';
+import type { TurndownState } from './state.js';
 
-export function shrinksPool({ spec, whole }: Cycle, pool: string, phase = whole): boolean {
+export function shrinksPool({ spec, whole }: TurndownState, pool: string, phase = whole): boolean {
   return phase.active && (spec.pools?.includes(pool) ?? spec.workloads === undefined);
 }
 
 /** A pool stays down while any turndown holds it down. */
-export function heldPools(
+export function poolTurndowns(
   snapshot: Snapshot,
-  cycles: readonly Cycle[],
+  cycles: readonly TurndownState[],
   frozen: ReadonlyMap<string, Policy>,
 ): Map<string, PoolTurndown> {
   const pools = new Map<string, PoolTurndown>();

@@ -1,27 +1,29 @@
 import { keyOf } from '../../../model/meta.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Reason } from '../../core/reason.js';
-import type { Ruling } from './decision.js';
-import { isPulled } from './sleep-field.js';
+import type { WorkloadDecision } from './decision.js';
+import { hasSleepValue } from './sleep-field.js';
 import { isAsleep } from './sleepers.js';
 
 /** Adds what the API server said, if it refused the write that would carry the ruling out. */
-export function withRefusal(ruling: Ruling, { refusedWrites }: Snapshot): Ruling {
-  if (refusedWrites.size === 0) return ruling;
-  const { unit } = ruling;
-  const { workload, scaler } = unit;
+export function withRefusal(decision: WorkloadDecision, { refusedWrites }: Snapshot): WorkloadDecision {
+  if (refusedWrites.size === 0) return decision;
+  const { group } = decision;
+  const { workload, scaler } = group;
   const refused = refusedWrites.get(keyOf(workload)) ?? (scaler && refusedWrites.get(keyOf(scaler)));
-  if (!refused) return ruling;
+  if (!refused) return decision;
   const isDue =
-    ruling.state === 'Sleep' ? !isPulled(workload, ruling.lever) : ruling.state === 'Awake' && isAsleep(unit);
-  return isDue ? { ...ruling, refusal: refused.message } : ruling;
+    decision.state === 'Sleep'
+      ? !hasSleepValue(workload, decision.sleepField)
+      : decision.state === 'Awake' && isAsleep(group);
+  return isDue ? { ...decision, refusal: refused.message } : decision;
 }
 
 /** While its write is refused a workload stays as it is, and the plan for pods and nodes must allow for that. */
-export function asItStands(ruling: Ruling): Ruling {
-  const { unit, state, refusal } = ruling;
-  if (refusal === undefined) return ruling;
+export function asItStands(decision: WorkloadDecision): WorkloadDecision {
+  const { group, state, refusal } = decision;
+  if (refusal === undefined) return decision;
   const write = state === 'Sleep' ? 'put it to sleep' : 'wake it';
   const reason: Reason = { code: 'WriteRefused', message: `the API server refused to ${write}: ${refusal}` };
-  return state === 'Sleep' ? { unit, state: 'Awake', reason } : { unit, state: 'Frozen', reason };
+  return state === 'Sleep' ? { group, state: 'Awake', reason } : { group, state: 'Frozen', reason };
 }

@@ -4,22 +4,22 @@ import { memo } from '../../../model/memo.js';
 import type { Backend, Service } from '../../../model/service.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { qualifiedName } from '../../../model/wire.js';
-import type { Unit } from './workload-groups.js';
+import type { WorkloadGroup } from './workload-groups.js';
 
 /** Which workloads stand behind which Services. */
 export class Services {
-  readonly #unitsByNamespace = new Groups<Unit>();
-  readonly #units = new Map<Service, readonly Unit[]>();
+  readonly #unitsByNamespace = new Groups<WorkloadGroup>();
+  readonly #groups = new Map<Service, readonly WorkloadGroup[]>();
 
   constructor(
     private readonly snapshot: Snapshot,
-    units: readonly Unit[],
+    groups: readonly WorkloadGroup[],
   ) {
-    for (const unit of units) this.#unitsByNamespace.add(unit.workload.namespace, unit);
+    for (const group of groups) this.#unitsByNamespace.add(group.workload.namespace, group);
   }
 
-  behind(service: Service): readonly Unit[] {
-    return memo(this.#units, service, () => {
+  behind(service: Service): readonly WorkloadGroup[] {
+    return memo(this.#groups, service, () => {
       const { selector = {}, namespace } = service;
       if (Object.keys(selector).length === 0) return [];
       // Pods count too: controllers add labels, and a rollout may have changed the template's.
@@ -40,14 +40,14 @@ export class Services {
   }
 
   /** The workloads that the API server calls, each with a webhook configuration, APIService or CRD that makes it. */
-  backends(): Map<Unit, Backend> {
-    const backends = new Map<Unit, Backend>();
+  backends(): Map<WorkloadGroup, Backend> {
+    const backends = new Map<WorkloadGroup, Backend>();
     const calling = [...this.snapshot.backends.values()].filter(({ services }) => services.length > 0);
     const byName = calling.sort((a, b) => (a.name + a.kind < b.name + b.kind ? 1 : -1));
     for (const backend of byName) {
       for (const ref of backend.services) {
         const service = this.snapshot.services.get(qualifiedName(ref));
-        for (const unit of service ? this.behind(service) : []) backends.set(unit, backend);
+        for (const group of service ? this.behind(service) : []) backends.set(group, backend);
       }
     }
     return backends;

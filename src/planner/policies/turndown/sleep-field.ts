@@ -8,7 +8,7 @@ import { annotationPointer } from '../../desired/desired-state.js';
 import { groupKindOfCustom } from './custom-kinds.js';
 
 /** The field that puts a workload to sleep, and its value then. */
-export interface Lever {
+export interface SleepField {
   readonly pointer: string;
   readonly value: string | number | boolean;
 }
@@ -16,14 +16,14 @@ export interface Lever {
 const KEDA_PAUSE = 'autoscaling.keda.sh/paused-replicas';
 const KEDA_FREEZE = 'autoscaling.keda.sh/paused';
 
-export const ZERO_REPLICAS: Lever = { pointer: '/spec/replicas', value: 0 };
-export const SUSPEND: Lever = { pointer: '/spec/suspend', value: true };
+export const ZERO_REPLICAS: SleepField = { pointer: '/spec/replicas', value: 0 };
+export const SUSPEND: SleepField = { pointer: '/spec/suspend', value: true };
 /** KEDA stops scaling the target, and takes it to zero. */
-export const PAUSE: Lever = { pointer: annotationPointer(KEDA_PAUSE), value: '0' };
+export const PAUSE: SleepField = { pointer: annotationPointer(KEDA_PAUSE), value: '0' };
 /** KEDA stops scaling the target, and leaves it as it is. */
-export const FREEZE: Lever = { pointer: annotationPointer(KEDA_FREEZE), value: 'true' };
+export const FREEZE: SleepField = { pointer: annotationPointer(KEDA_FREEZE), value: 'true' };
 
-export function builtInLever(workload: Workload): Lever | undefined {
+export function builtInSleepField(workload: Workload): SleepField | undefined {
   const { kind } = workload;
   if (REPLICATED_KINDS.includes(kind)) return ZERO_REPLICAS;
   if (kind === 'CronJob.batch') return SUSPEND;
@@ -40,13 +40,13 @@ export function fieldName(pointer: string): string {
   return keysOf(pointer.replace('/metadata/annotations', '')).join('.');
 }
 
-export function customLever({ kind }: Workload, { customKinds }: TurndownSpec): Lever | undefined {
+export function customSleepField({ kind }: Workload, { customKinds }: TurndownSpec): SleepField | undefined {
   const custom = customKinds.find((entry) => groupKindOfCustom(entry) === kind);
   return custom && { pointer: custom.path, value: custom.sleepValue };
 }
 
 /** `null` when absent. When a list or a scalar stands in the way, that is what would be overwritten, and is returned. */
-export function positionOf(workload: Workload, pointer: string): Json {
+export function fieldValue(workload: Workload, pointer: string): Json {
   if (pointer === PAUSE.pointer) return workload.annotations[KEDA_PAUSE] ?? null;
   if (pointer === FREEZE.pointer) return workload.annotations[KEDA_FREEZE] ?? null;
   let value = workload.spec;
@@ -58,12 +58,12 @@ export function positionOf(workload: Workload, pointer: string): Json {
   return value;
 }
 
-export function isPulled(workload: Workload, { pointer, value }: Lever): boolean {
-  return positionOf(workload, pointer) === value;
+export function hasSleepValue(workload: Workload, { pointer, value }: SleepField): boolean {
+  return fieldValue(workload, pointer) === value;
 }
 
 /** The ids of the turndowns that have changed this object and not yet put it back. */
-export function holdersOf({ record }: Meta): readonly string[] {
+export function turndownsOf({ record }: Meta): readonly string[] {
   if (!record?.by || record.created !== undefined || record.woken) return [];
   return record.by.filter((id) => id.startsWith('Turndown/'));
 }

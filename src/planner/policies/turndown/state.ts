@@ -4,7 +4,7 @@ import type { TurndownSpec } from '../../../api/turndown.js';
 import { formatInstant } from '../../../model/clock.js';
 import { type Override, overridesOf } from '../../../model/override.js';
 import type { Policy } from '../../../model/policy.js';
-import type { Alarm } from '../../core/requeue-clock.js';
+import type { RequeueClock } from '../../core/requeue-clock.js';
 
 /** Whether a turndown is down (`active`), until when, and on whose word. */
 export interface Phase extends Interval {
@@ -12,7 +12,7 @@ export interface Phase extends Interval {
 }
 
 /** One valid turndown at one instant: its schedule, its overrides and `wake: Manual`, taken together. */
-export class Cycle {
+export class TurndownState {
   /** The overrides in force. */
   readonly overrides: readonly Override[];
   /** For its pools, and for every namespace without an override of its own. */
@@ -27,16 +27,16 @@ export class Cycle {
   constructor(
     readonly policy: Policy<'Turndown'>,
     readonly spec: TurndownSpec,
-    private readonly alarm: Alarm,
+    private readonly clock: RequeueClock,
   ) {
     this.#history = overridesOf(policy) ?? [];
-    this.overrides = this.#history.filter(({ until }) => !alarm.reached(until));
+    this.overrides = this.#history.filter(({ until }) => !clock.reachedOrRequeue(until));
     const override = this.overrides.find(({ namespace }) => namespace === undefined);
     this.downSince = spec.wake === 'Manual' && override?.state !== 'Up' ? this.#latch() : undefined;
-    this.whole = this.at(alarm.now);
-    alarm.reached(this.whole.until);
+    this.whole = this.at(clock.now);
+    clock.reachedOrRequeue(this.whole.until);
     for (const { namespace } of this.overrides) {
-      if (namespace !== undefined) this.#byNamespace.set(namespace, this.at(alarm.now, namespace));
+      if (namespace !== undefined) this.#byNamespace.set(namespace, this.at(clock.now, namespace));
     }
   }
 
@@ -57,14 +57,14 @@ export class Cycle {
 
   /** Whether the nodes should be coming back. */
   wakesSoon({ active, until }: Phase): boolean {
-    return active && this.spec.wakeAhead > 0 && this.alarm.reached(until - this.spec.wakeAhead);
+    return active && this.spec.wakeAhead > 0 && this.clock.reachedOrRequeue(until - this.spec.wakeAhead);
   }
 
   /** Whether `runningPods` has stopped waiting for Jobs and bare pods. */
   get runningPodsMayGo(): boolean {
     const { policy, timeout } = this.spec.runningPods;
     this.#runningPodsMayGo ??=
-      policy === 'Evict' || (timeout !== undefined && this.alarm.reached(this.#wentDown(timeout) + timeout));
+      policy === 'Evict' || (timeout !== undefined && this.clock.reachedOrRequeue(this.#wentDown(timeout) + timeout));
     return this.#runningPodsMayGo;
   }
 
@@ -81,12 +81,12 @@ export class Cycle {
       ({ state, namespace, from }) => state === 'Up' && !namespace && from > (noted ?? 0),
     );
     if (noted !== undefined && !woken) return noted;
-    return this.alarm.isActive(this.spec.schedule) ? this.alarm.now : undefined;
+    return this.clock.isActive(this.spec.schedule) ? this.clock.now : undefined;
   }
 
   /** When the present down time began, looking back no further than needed. */
   #wentDown(lookBack: number): number {
-    const { now } = this.alarm;
+    const { now } = this.clock;
     const last = this.#history.find(({ namespace }) => namespace === undefined);
     const edge = transitions(this.spec.schedule, now - lookBack, now).findLast(({ active }) => active);
     const scheduled = Math.min(edge?.at ?? now - lookBack, this.downSince ?? Infinity);
@@ -96,8 +96,8 @@ export class Cycle {
 }
 
 /** A deleting turndown counts as absent, and an invalid one has no schedule to follow. */
-export function cycleOf(policy: Policy<'Turndown'>, alarm: Alarm): Cycle | undefined {
-  return policy.spec && !policy.deleting ? new Cycle(policy, policy.spec, alarm) : undefined;
+export function turndownStateOf(policy: Policy<'Turndown'>, clock: RequeueClock): TurndownState | undefined {
+  return policy.spec && !policy.deleting ? new TurndownState(policy, policy.spec, clock) : undefined;
 }
 
 export function describeOverride({ state, namespace, until }: Override): string {

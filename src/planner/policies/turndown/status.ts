@@ -1,56 +1,63 @@
 import type { TurndownStatus } from '../../../api/turndown.js';
-import type { Notice } from '../../../model/action.js';
+import type { PlannedEvent } from '../../../model/action.js';
 import { formatInstant } from '../../../model/clock.js';
 import type { Policy } from '../../../model/policy.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
-import type { Wants } from '../../desired/desired-state.js';
+import type { DesiredState } from '../../desired/desired-state.js';
 import { kindsToNote } from './custom-kinds.js';
-import type { Ruling } from './decision.js';
+import type { WorkloadDecision } from './decision.js';
 import type { TurndownPlan } from './plan.js';
-import { holdersOf, isPulled } from './sleep-field.js';
-import { type Cycle, describeOverride } from './state.js';
+import { hasSleepValue, turndownsOf } from './sleep-field.js';
+import { describeOverride, type TurndownState } from './state.js';
 
 type Fields = Omit<TurndownStatus, 'conditions'>;
 
 /** Each turndown's status, and the notes on its own record. `held` are the workloads that turndowns have changed. */
-export function wantStatuses(wants: Wants, snapshot: Snapshot, plan: TurndownPlan, held: readonly Workload[]): void {
+export function declareStatuses(
+  desired: DesiredState,
+  snapshot: Snapshot,
+  plan: TurndownPlan,
+  held: readonly Workload[],
+): void {
   for (const policy of snapshot.policies.Turndown.values()) {
-    const own = held.filter((workload) => holdersOf(workload).includes(policy.id));
+    const own = held.filter((workload) => turndownsOf(workload).includes(policy.id));
     const cycle = [...plan.cycles.keys()].find((candidate) => candidate.policy === policy);
 
     const kinds = kindsToNote(policy, new Set(own.map(({ kind }) => kind)), snapshot);
     const downSince = cycle ? cycle.downSince : policy.deleting ? undefined : policy.record?.downSince;
     if (kinds.length > 0 || downSince !== undefined) {
-      wants.mark(policy, policy.id, { notes: { customKinds: kinds.length > 0 ? kinds : undefined, downSince } });
+      desired.mark(policy, policy.id, { notes: { customKinds: kinds.length > 0 ? kinds : undefined, downSince } });
     }
 
-    const fields = cycle ? statusOf(cycle, plan.rulings) : idleStatus(policy.deleting, own.length, plan.rulings.length);
-    wants.status(policy, { fields, warnings: cycle && plan.cycles.get(cycle), notices: newsOf(policy, fields) });
+    const fields = cycle
+      ? statusOf(cycle, plan.decisions)
+      : idleStatus(policy.deleting, own.length, plan.decisions.length);
+    desired.status(policy, { fields, warnings: cycle && plan.cycles.get(cycle), events: newsOf(policy, fields) });
   }
 }
 
-function newsOf(policy: Policy, { state, nextTransition }: Fields): Notice[] {
+function newsOf(policy: Policy, { state, nextTransition }: Fields): PlannedEvent[] {
   if (!state || state === (policy.status.state ?? 'Up')) return [];
   const end = nextTransition && state !== 'Waking' ? ` until ${nextTransition}` : '';
   return [{ about: policy, reason: state, message: `The turndown is ${state.toLowerCase()}${end}` }];
 }
 
-function statusOf(cycle: Cycle, rulings: readonly Ruling[]): Fields {
+function statusOf(cycle: TurndownState, decisions: readonly WorkloadDecision[]): Fields {
   let [sleeping, falling, rising] = [0, 0, 0];
-  for (const ruling of rulings) {
-    const { workload } = ruling.unit;
-    if (ruling.state === 'Sleep' && ruling.by.includes(cycle)) {
-      if (isPulled(workload, ruling.lever)) sleeping++;
+  for (const decision of decisions) {
+    const { workload } = decision.group;
+    if (decision.state === 'Sleep' && decision.by.includes(cycle)) {
+      if (hasSleepValue(workload, decision.sleepField)) sleeping++;
       else falling++;
-    } else if (ruling.state === 'Awake' && holdersOf(workload).includes(cycle.policy.id)) rising++;
+    } else if (decision.state === 'Awake' && turndownsOf(workload).includes(cycle.policy.id)) rising++;
   }
   const { whole, overrides } = cycle;
   const waking = whole.active ? cycle.wakesSoon(whole) : rising > 0;
   return {
     state: waking ? 'Waking' : whole.active ? 'Down' : 'Up',
     sleeping: sleeping + rising,
-    awake: rulings.filter(({ state }) => state === 'Awake' || state === 'Yield').length + falling - rising,
+    awake: decisions.filter(({ state }) => state === 'Awake' || state === 'Yield').length + falling - rising,
     pending: falling + rising,
     overrides: overrides.length > 0 ? overrides.map(describeOverride) : undefined,
     nextTransition: whole.until === Infinity ? undefined : formatInstant(whole.until),

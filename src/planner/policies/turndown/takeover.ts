@@ -1,7 +1,7 @@
 import type { Json } from '../../../model/wire.js';
 import type { Workload } from '../../../model/workload.js';
 import { annotationPointer, type Marks } from '../../desired/desired-state.js';
-import { type Lever, PAUSE, positionOf, SUSPEND } from './sleep-field.js';
+import { fieldValue, PAUSE, type SleepField, SUSPEND } from './sleep-field.js';
 
 const TURNDOWN_REPLICAS = 'kubecost.kubernetes.io/turn-down-replicas';
 const TURNDOWN_SUSPEND = 'kubecost.kubernetes.io/job-suspend';
@@ -11,26 +11,29 @@ const DOWNSCALER_PAUSE = 'downscaler/original-pause-replicas';
 const ANNOTATIONS = [TURNDOWN_REPLICAS, TURNDOWN_SUSPEND, DOWNSCALER_REPLICAS, DOWNSCALER_PAUSE];
 
 /** Takes over a workload that cluster-turndown or a downscaler left asleep: their saved value becomes ours. */
-export function takeoverOf(workload: Workload, lever: Lever): Required<Pick<Marks, 'fields' | 'adopted'>> | undefined {
+export function takeoverOf(
+  workload: Workload,
+  sleepField: SleepField,
+): Required<Pick<Marks, 'fields' | 'adopted'>> | undefined {
   const present = ANNOTATIONS.filter((key) => key in workload.annotations);
-  if (present.length === 0 || workload.record?.fields?.[lever.pointer]) return undefined;
-  const saved = savedValue(workload, lever);
+  if (present.length === 0 || workload.record?.fields?.[sleepField.pointer]) return undefined;
+  const saved = savedValue(workload, sleepField);
   if (saved === undefined) return undefined;
   const removed = Object.fromEntries(present.map((key) => [annotationPointer(key), null]));
-  return { fields: removed, adopted: { ...removed, [lever.pointer]: saved } };
+  return { fields: removed, adopted: { ...removed, [sleepField.pointer]: saved } };
 }
 
 /** Undefined unless it is still where the other tool put it, and the annotation can be read. */
-function savedValue(workload: Workload, lever: Lever): Json | undefined {
+function savedValue(workload: Workload, sleepField: SleepField): Json | undefined {
   const { annotations } = workload;
-  const position = positionOf(workload, lever.pointer);
+  const position = fieldValue(workload, sleepField.pointer);
   const original = annotations[DOWNSCALER_REPLICAS];
-  if (lever === SUSPEND) {
+  if (sleepField === SUSPEND) {
     // The Python downscaler counts a CronJob that runs as one replica.
     const ran = ['false', '1'].includes(annotations[TURNDOWN_SUSPEND] ?? original ?? '');
     return position === true && ran ? false : undefined;
   }
-  if (lever === PAUSE) {
+  if (sleepField === PAUSE) {
     if (position === null || original === undefined) return undefined;
     const pause = annotations[DOWNSCALER_PAUSE] ?? original;
     return /^\d{1,6}$/.test(pause) ? pause : null;

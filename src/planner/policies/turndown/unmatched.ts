@@ -1,15 +1,19 @@
 import type { WorkloadTerm } from '../../../api/workload-selector.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { type Selectable, selectsWorkload } from '../../../model/workload-selector.js';
-import type { Cycle } from './state.js';
-import type { Unit } from './workload-groups.js';
+import type { TurndownState } from './state.js';
+import type { WorkloadGroup } from './workload-groups.js';
 
 /** Warns of each selector term that matches nothing, and of each name or namespace that adds nothing to its term. */
-export function* unmatchedTerms({ spec }: Cycle, units: readonly Unit[], snapshot: Snapshot): Generator<string> {
+export function* unmatchedTerms(
+  { spec }: TurndownState,
+  groups: readonly WorkloadGroup[],
+  snapshot: Snapshot,
+): Generator<string> {
   let all: Selectable[] | undefined;
   for (const field of ['keepAlive', 'workloads', 'exclude'] as const) {
     for (const [index, term] of (spec[field] ?? []).entries()) {
-      all ??= selectablesOf(units, snapshot);
+      all ??= selectablesOf(groups, snapshot);
       yield* aboutTerm(`spec.${field}[${index}]`, term, all, snapshot);
     }
   }
@@ -33,8 +37,8 @@ function* aboutTerm(path: string, term: WorkloadTerm, all: Selectable[], snapsho
   }
 }
 
-function selectablesOf(units: readonly Unit[], { policies, pods }: Snapshot): Selectable[] {
-  const all: Selectable[] = units.flatMap((unit) => unit.selectables);
+function selectablesOf(groups: readonly WorkloadGroup[], { policies, pods }: Snapshot): Selectable[] {
+  const all: Selectable[] = groups.flatMap((group) => group.selectables);
   all.push(...policies.Reservation.values(), ...policies.Headroom.values());
   for (const pod of pods.values()) if (!pod.owner) all.push(pod);
   return all;

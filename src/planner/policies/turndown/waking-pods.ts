@@ -1,12 +1,12 @@
 import type { Toleration } from '../../../api/pod-spec.js';
 import { memo } from '../../../model/memo.js';
-import { type Pod, standIn } from '../../../model/pod.js';
+import { type Pod, podFromTemplate } from '../../../model/pod.js';
 import type { PodShape } from '../../../model/pod-shape.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
 import { devicesAmong } from '../../pools/devices.js';
 import { wakingReplicas } from './sleep-field.js';
-import type { Unit } from './workload-groups.js';
+import type { WorkloadGroup } from './workload-groups.js';
 
 /** More than any cluster could run of one workload. It bounds the work for a count that was mistyped. */
 const MOST_REPLICAS = 10_000;
@@ -14,15 +14,15 @@ const MOST_REPLICAS = 10_000;
 const admittedShapes = new WeakMap<PodShape, PodShape>();
 
 /** The pods that a workload has when it is awake, as near as its templates and claims tell. */
-export function podsOnWaking(unit: Unit, snapshot: Snapshot, most = MOST_REPLICAS): Pod[] {
-  const replicas = Math.min(most, wakingReplicas(unit.workload));
-  return unit.podMakers.flatMap((maker) => {
+export function podsOnWaking(group: WorkloadGroup, snapshot: Snapshot, most = MOST_REPLICAS): Pod[] {
+  const replicas = Math.min(most, wakingReplicas(group.workload));
+  return group.podMakers.flatMap((maker) => {
     const { template, kind, claimSeries } = maker;
     if (!template || kind === 'CronJob.batch' || kind === 'DaemonSet.apps') return [];
     const shape = withDeviceTolerations(template.shape);
     return Array.from({ length: replicas }, (_, index) => {
       const ordinal = index + (claimSeries?.start ?? 0);
-      return standIn(maker, { ...template, shape: withClaims(shape, maker, ordinal, snapshot) }, ordinal);
+      return podFromTemplate(maker, { ...template, shape: withClaims(shape, maker, ordinal, snapshot) }, ordinal);
     });
   });
 }

@@ -6,25 +6,25 @@ import { selectsWorkload } from '../../../model/workload-selector.js';
 import { capped } from '../../core/capped.js';
 import { describeFight, FIGHT, reversalsOf } from './conflict.js';
 import { groupKindOfCustom } from './custom-kinds.js';
-import type { Ruling } from './decision.js';
-import type { Keeper } from './exemptions.js';
+import type { WorkloadDecision } from './decision.js';
+import type { Exemptions } from './exemptions.js';
 import { missesEveryRun } from './missed-runs.js';
 import type { Services } from './services.js';
-import { isPulled, SUSPEND } from './sleep-field.js';
+import { hasSleepValue, SUSPEND } from './sleep-field.js';
 import { isAsleep } from './sleepers.js';
-import type { Cycle } from './state.js';
+import type { TurndownState } from './state.js';
 import { unmatchedTerms } from './unmatched.js';
 
 export interface Evidence {
   readonly snapshot: Snapshot;
   readonly now: number;
-  readonly rulings: readonly Ruling[];
+  readonly decisions: readonly WorkloadDecision[];
   readonly services: Services;
-  readonly keeper: Keeper;
+  readonly exemptions: Exemptions;
 }
 
 /** What each turndown's owner should look at. */
-export function warningsOf(cycles: readonly Cycle[], evidence: Evidence): Map<Cycle, string[]> {
+export function warningsOf(cycles: readonly TurndownState[], evidence: Evidence): Map<TurndownState, string[]> {
   const found = new Map(cycles.map((cycle) => [cycle, new Set<string>()]));
   for (const [by, warning] of [...aboutSleepers(evidence), ...aboutDependencies(evidence)]) {
     for (const cycle of by) found.get(cycle)?.add(warning);
@@ -37,18 +37,18 @@ export function warningsOf(cycles: readonly Cycle[], evidence: Evidence): Map<Cy
   );
 }
 
-function* aboutSpec(cycle: Cycle, evidence: Evidence): Generator<string> {
+function* aboutSpec(cycle: TurndownState, evidence: Evidence): Generator<string> {
   const { policy, spec } = cycle;
   yield* unmatchedTerms(
     cycle,
-    evidence.rulings.map(({ unit }) => unit),
+    evidence.decisions.map(({ group }) => group),
     evidence.snapshot,
   );
   if (spec.keepSystem && evidence.snapshot.unreadKinds.has(CRD_KIND)) {
     yield 'ebbtide cannot list CustomResourceDefinitions, so whatever may serve a conversion webhook stays awake; upgrade the chart, or grant get, list and watch on them';
   }
   for (const kind of spec.customKinds.map(groupKindOfCustom)) {
-    if (evidence.rulings.some(({ unit }) => unit.members.some((member) => member.kind === kind))) continue;
+    if (evidence.decisions.some(({ group }) => group.members.some((member) => member.kind === kind))) continue;
     yield `spec.customKinds names ${kind}, but none was found; check the name, and that ebbtide may list that kind`;
   }
   for (const pool of spec.pools ?? []) {
@@ -60,51 +60,54 @@ function* aboutSpec(cycle: Cycle, evidence: Evidence): Generator<string> {
 }
 
 /** It is given by day too, when there is still time to act on it. */
-function* aboutCronJobs(cycle: Cycle, { snapshot, now, rulings, keeper }: Evidence): Generator<string> {
+function* aboutCronJobs(cycle: TurndownState, { snapshot, now, decisions, exemptions }: Evidence): Generator<string> {
   const { spec } = cycle;
-  for (const { unit } of rulings) {
-    const { workload } = unit;
-    if (!workload.timing || workload.owner || keeper.outOfScope(unit, cycle) || keeper.keptByAll(unit)) continue;
+  for (const { group } of decisions) {
+    const { workload } = group;
+    if (!workload.timing || workload.owner || exemptions.outOfScope(group, cycle) || exemptions.keptByAll(group))
+      continue;
     const isKept =
-      selectsWorkload(spec.keepAlive, workload, snapshot) || (spec.keepSystem && keeper.neededToWake(unit));
-    const suspendedByOwner = isPulled(workload, SUSPEND) && !isAsleep(unit);
+      selectsWorkload(spec.keepAlive, workload, snapshot) || (spec.keepSystem && exemptions.neededToWake(group));
+    const suspendedByOwner = hasSleepValue(workload, SUSPEND) && !isAsleep(group);
     if (isKept || suspendedByOwner || !missesEveryRun(workload.timing, spec.schedule, now)) continue;
     yield `${describeRef(workload)} never runs: every run of ${JSON.stringify(workload.timing.schedule)} falls while the turndown is down, ` +
       'and misses its deadline; add it to keepAlive, change its schedule, or raise its startingDeadlineSeconds';
   }
 }
 
-type Finding = readonly [by: readonly Cycle[], warning: string];
+type Finding = readonly [by: readonly TurndownState[], warning: string];
 
-function* aboutSleepers({ rulings, keeper, now }: Evidence): Generator<Finding> {
-  for (const ruling of rulings) {
-    if (!('by' in ruling)) continue;
-    const { unit, by, lever, state, reason } = ruling;
-    const { workload } = unit;
+function* aboutSleepers({ decisions, exemptions, now }: Evidence): Generator<Finding> {
+  for (const decision of decisions) {
+    if (!('by' in decision)) continue;
+    const { group, by, sleepField, state, reason } = decision;
+    const { workload } = group;
     if (reason.code === 'Conflict') {
       yield [by, `${describeRef(workload)} stays awake until the next window: ${reason.message}`];
-    } else if (reversalsOf(workload, lever, now) >= FIGHT) {
-      yield [by, `${describeRef(workload)}: ${describeFight(workload, lever)}`];
+    } else if (reversalsOf(workload, sleepField, now) >= FIGHT) {
+      yield [by, `${describeRef(workload)}: ${describeFight(workload, sleepField)}`];
     }
-    const needed = state === 'Sleep' && by.every(({ spec }) => !spec.keepSystem) && keeper.neededToWake(unit);
+    const needed = state === 'Sleep' && by.every(({ spec }) => !spec.keepSystem) && exemptions.neededToWake(group);
     if (needed) yield [by, `${describeRef(workload)} sleeps because keepSystem is false, but ${needed.message}`];
   }
 }
 
-function* aboutDependencies({ rulings, services }: Evidence): Generator<Finding> {
-  const sleepers = new Map(rulings.flatMap((ruling) => (ruling.state === 'Sleep' ? [[ruling.unit, ruling]] : [])));
+function* aboutDependencies({ decisions, services }: Evidence): Generator<Finding> {
+  const sleepers = new Map(
+    decisions.flatMap((decision) => (decision.state === 'Sleep' ? [[decision.group, decision]] : [])),
+  );
   if (sleepers.size === 0) return;
-  for (const { unit, state } of rulings) {
-    if (state !== 'Awake' || unit.workload.replicas === 0) continue;
-    for (const host of unit.members.flatMap(({ hosts }) => hosts)) {
-      const service = services.resolve(host, unit.workload.namespace);
+  for (const { group, state } of decisions) {
+    if (state !== 'Awake' || group.workload.replicas === 0) continue;
+    for (const host of group.members.flatMap(({ hosts }) => hosts)) {
+      const service = services.resolve(host, group.workload.namespace);
       const behind = service ? services.behind(service) : [];
       const sleeper = behind[0] && sleepers.get(behind[0]);
       if (!service || !sleeper || !behind.every((other) => sleepers.has(other))) continue;
       yield [
         sleeper.by,
-        `${describeRef(unit.workload)} stays awake and names Service ${qualifiedName(service)}, ` +
-          `but ${describeRef(sleeper.unit.workload)} behind it sleeps; add that to keepAlive if it is needed`,
+        `${describeRef(group.workload)} stays awake and names Service ${qualifiedName(service)}, ` +
+          `but ${describeRef(sleeper.group.workload)} behind it sleeps; add that to keepAlive if it is needed`,
       ];
     }
   }

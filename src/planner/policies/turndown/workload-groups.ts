@@ -10,7 +10,7 @@ import type { Selectable } from '../../../model/workload-selector.js';
 import { customKindsOf } from './custom-kinds.js';
 
 /** What sleeps or stays awake as one: a top-level workload, what it owns, and the ScaledObject that scales it. */
-export class Unit {
+export class WorkloadGroup {
   scaler: Workload | undefined;
   /** The top-level workload first. ReplicaSets and Jobs below it only repeat it, and are left out. */
   readonly members: Workload[];
@@ -48,10 +48,11 @@ export class Unit {
   }
 }
 
-export function unitsOf(snapshot: Snapshot): Unit[] {
+export function workloadGroupsOf(snapshot: Snapshot): WorkloadGroup[] {
   const kinds = new Set([...BUILT_IN_WORKLOAD_KINDS, ...OPERATOR_KINDS, ...customKindsOf(snapshot)]);
-  const units = new Map<Workload, Unit>();
-  const unitOf = (workload: Workload): Unit => memo(units, workload, () => new Unit(workload, snapshot));
+  const groups = new Map<Workload, WorkloadGroup>();
+  const unitOf = (workload: Workload): WorkloadGroup =>
+    memo(groups, workload, () => new WorkloadGroup(workload, snapshot));
   // A dump may hold custom resources of kinds that no turndown names, which the controller would never see.
   const topOf = (workload: Workload): Workload =>
     (workload.owner && ownersOf(snapshot, workload).findLast(({ kind }) => kinds.has(kind))) ?? workload;
@@ -60,12 +61,12 @@ export function unitsOf(snapshot: Snapshot): Unit[] {
     if (!kinds.has(workload.kind) || isIgnored(workload)) continue;
     const target = workload.scaleTarget && snapshot.workloads.get(keyOf(workload.scaleTarget));
     const scaled = target && kinds.has(target.kind) && !isIgnored(target) ? target : undefined;
-    const unit = unitOf(topOf(scaled ?? workload));
-    if (scaled) unit.scaler = workload;
+    const group = unitOf(topOf(scaled ?? workload));
+    if (scaled) group.scaler = workload;
     const repeats = workload.kind === 'ReplicaSet.apps' || workload.kind === 'Job.batch';
-    if (workload !== unit.workload && !repeats) unit.members.push(workload);
+    if (workload !== group.workload && !repeats) group.members.push(workload);
   }
-  return [...units.values()].filter(({ workload }) => !isIgnored(workload));
+  return [...groups.values()].filter(({ workload }) => !isIgnored(workload));
 }
 
 function isIgnored({ kind, owner, record, template, deleting, finished }: Workload): boolean {
