@@ -2,9 +2,7 @@ import { type Pdb, scaledTo } from '../model/pdb.js';
 import type { Pod } from '../model/pod.js';
 import type { Policy } from '../model/policy.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { RequeueClock } from '../planner/core/requeue-clock.js';
-import { Availability } from '../planner/disruption/availability.js';
-import { type ProtectionPlan, planProtection } from '../planner/policies/protection/plan.js';
+import { Availability, type ProtectionPlan, planProtection, RequeueClock } from '../planner/index.js';
 
 /** What stands between a pod and an eviction, counting what a Protection will add once both are applied. */
 export class Shields {

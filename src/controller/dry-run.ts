@@ -1,7 +1,7 @@
 import type { Action } from '../model/action.js';
 import type { Log } from '../model/log.js';
 import { describeRef } from '../model/wire.js';
-import type { Plan } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/index.js';
 
 /** Logs what a controller would do. Nothing is written, so each pass plans the same again, and only news is logged. */
 export class DryRunLog {

@@ -6,10 +6,7 @@ import { hasTaint, LEAVING_TAINT } from '../model/names.js';
 import { type Pod, stuckAt } from '../model/pod.js';
 import type { Store } from '../model/store.js';
 import { qualifiedName } from '../model/wire.js';
-import { isStartupTaint } from '../planner/autoscalers/taints.js';
-import { allPolicies } from '../planner/desired/policy-status.js';
-import { disruptableAt } from '../planner/disruption/blockers/annotations.js';
-import { nodesHoldingData } from '../planner/storage/local-volumes.js';
+import { allPolicies, disruptableAt, isStartupTaint, nodesHoldingData } from '../planner/index.js';
 
 /** What the process knows about its own right to act. */
 export interface Guard {

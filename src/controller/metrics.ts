@@ -4,11 +4,7 @@ import { REMOVAL_REASONS } from '../api/pool-policy.js';
 import type { Action, PlannedEvent } from '../model/action.js';
 import type { Clock } from '../model/clock.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { LAUNCH_REASONS } from '../planner/cluster-state/cluster-state.js';
-import { isBlocked } from '../planner/core/reason.js';
-import { allPolicies } from '../planner/desired/policy-status.js';
-import { costOfPool } from '../planner/plan/cost.js';
-import type { Plan } from '../planner/plan/plan.js';
+import { allPolicies, costOfPool, isBlocked, LAUNCH_REASONS, type Plan } from '../planner/index.js';
 import type { Observer } from './reconciler.js';
 
 /** A hold is renewed, or lifted, well within this of its expiry. */

@@ -8,8 +8,7 @@ import type { Log } from '../model/log.js';
 import { type Provider, ProviderError, type ProviderFactory } from '../model/provider.js';
 import type { ProviderAnswer, ProviderFailure, ProviderRequest } from '../model/snapshot.js';
 import type { Store } from '../model/store.js';
-import type { Plan } from '../planner/plan/plan.js';
-import { withoutNodes } from '../planner/pools/nodeless.js';
+import { type Plan, withoutNodes } from '../planner/index.js';
 
 const QUIET_REFRESH = MINUTE;
 const BUSY_REFRESH = { inCluster: SECOND, cloud: 5 * SECOND };

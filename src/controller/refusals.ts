@@ -8,9 +8,7 @@ import { keyOf, type Meta, reduceMeta } from '../model/meta.js';
 import { parseRecord, RECORD_ANNOTATION } from '../model/record.js';
 import type { Store } from '../model/store.js';
 import { bareKind, describeRef, type Labels, refOf } from '../model/wire.js';
-import { allPolicies } from '../planner/desired/policy-status.js';
-import { parseRefusal, reportedRefusals, WRITE_REFUSED } from '../planner/desired/refused-writes.js';
-import { customKindsOf } from '../planner/policies/turndown/custom-kinds.js';
+import { allPolicies, customKindsOf, parseRefusal, reportedRefusals, WRITE_REFUSED } from '../planner/index.js';
 
 /** A conflict, or a webhook that does not answer, usually passes. It counts as a refusal once it has lasted this long. */
 const PATIENCE = 15 * SECOND;

@@ -5,7 +5,7 @@ import { isControlPlane, type Node } from '../model/node.js';
 import { flawAsSentences } from '../model/pool-flaws.js';
 import { type PoolReport, ProviderError, type ProviderFactory, type ProviderFault } from '../model/provider.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { isInstanceOf } from '../planner/pools/managed-nodes.js';
+import { isInstanceOf } from '../planner/index.js';
 import { error, type Finding, warning } from './finding.js';
 import type { Survey } from './survey.js';
 

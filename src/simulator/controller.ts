@@ -6,7 +6,7 @@ import { type Log, silentLog } from '../model/log.js';
 import { type Provider, ProviderError } from '../model/provider.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { bareKind } from '../model/wire.js';
-import type { Plan } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/index.js';
 import { ControllerPorts } from './controller-ports.js';
 import type { World } from './world/world.js';
 

@@ -4,7 +4,7 @@ import { formatInstant } from '../model/clock.js';
 import type { Settings } from '../model/settings.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { type KubeObject, refOf } from '../model/wire.js';
-import type { Plan } from '../planner/plan/plan.js';
+import type { Plan } from '../planner/index.js';
 import { type ControllerOptions, providerSpecOf, SimulatedController } from './controller.js';
 import type { WriteFault } from './controller-ports.js';
 import type { MemoryCluster } from './memory-cluster.js';

@@ -3,8 +3,7 @@ import type { PlannedEvent } from '../model/action.js';
 import { memo } from '../model/memo.js';
 import { hasTaint, LEAVING_TAINT } from '../model/names.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { NodeVerdict, Plan } from '../planner/plan/plan.js';
-import { lastPodLeftAt } from '../planner/pools/timing.js';
+import { lastPodLeftAt, type NodeVerdict, type Plan } from '../planner/index.js';
 import type { Activity, Bar, Turn } from './timeline.js';
 
 /** How far back the timeline looks. */

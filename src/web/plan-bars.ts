@@ -1,5 +1,5 @@
 import { MINUTE } from '../api/duration.js';
-import type { NodeVerdict, Plan } from '../planner/plan/plan.js';
+import type { NodeVerdict, Plan } from '../planner/index.js';
 import { type History, type Sighting, sightingKey } from './history.js';
 import { type Bar, type Phase, phasesOf, type Turn } from './timeline.js';
 

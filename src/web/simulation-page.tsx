@@ -1,8 +1,7 @@
 import type { FC } from 'hono/jsx';
 import { formatDuration, HOUR, SECOND } from '../api/duration.js';
 import { counted } from '../model/counted.js';
-import type { Plan } from '../planner/plan/plan.js';
-import type { Calendar } from '../planner/policies/calendar.js';
+import type { Calendar, Plan } from '../planner/index.js';
 import { ACTIVITY_NAMES, Legend } from './chart.js';
 import { amountOf, changeOf, momentOf } from './format.js';
 import { MAX_NOTICES, type TimedNotice } from './history.js';

@@ -1,5 +1,5 @@
 import type { Child, FC } from 'hono/jsx';
-import type { NodeVerdict } from '../planner/plan/plan.js';
+import type { NodeVerdict } from '../planner/index.js';
 import { byPool } from './by-pool.js';
 import { amountOf, momentOf } from './format.js';
 import { Section, Table } from './page.js';

@@ -1,7 +1,7 @@
 import type { Child, FC } from 'hono/jsx';
 import { DAY } from '../api/duration.js';
 import { describeRef } from '../model/wire.js';
-import type { Calendar, CalendarEntry } from '../planner/policies/calendar.js';
+import type { Calendar, CalendarEntry } from '../planner/index.js';
 import { dayOf, momentOf } from './format.js';
 import { Section } from './page.js';
 import { paged } from './pager.js';

@@ -13,7 +13,7 @@ import { isControlPlane, type Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
 import { runsOnce } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { listOf } from '../../planner/policies/protection/risks.js';
+import { listOf } from '../../planner/index.js';
 import type { Finding } from '../finding.js';
 import type { Shields } from '../shields.js';
 import type { Subject } from '../subject.js';

@@ -7,7 +7,7 @@ import type { PodShape } from '../../model/pod-shape.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { hasSpotLabel } from '../../model/spot.js';
 import { qualifiedName } from '../../model/wire.js';
-import { listOf } from '../../planner/policies/protection/risks.js';
+import { listOf } from '../../planner/index.js';
 import { matchesAnyTerm, selects } from '../../scheduling/static-fit.js';
 import type { Finding } from '../finding.js';
 import type { Subject } from '../subject.js';

@@ -4,7 +4,7 @@ import { memo } from '../../model/memo.js';
 import type { Node } from '../../model/node.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { qualifiedName } from '../../model/wire.js';
-import { listOf } from '../../planner/policies/protection/risks.js';
+import { listOf } from '../../planner/index.js';
 import type { Finding } from '../finding.js';
 import { isCritical } from '../priority.js';
 import type { Subject } from '../subject.js';

@@ -1,9 +1,7 @@
 import { formatInstant } from '../../model/clock.js';
 import { keyOf } from '../../model/meta.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { RequeueClock } from '../../planner/core/requeue-clock.js';
-import { planProtection } from '../../planner/policies/protection/plan.js';
-import { planTurndown } from '../../planner/policies/turndown/plan.js';
+import { planProtection, planTurndown, RequeueClock } from '../../planner/index.js';
 import type { Finding } from '../finding.js';
 import type { Subject } from '../subject.js';
 

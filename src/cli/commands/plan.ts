@@ -1,8 +1,5 @@
 import { recallRefusals } from '../../controller/refusals.js';
-import { decide } from '../../planner/decide.js';
-import { allPolicies } from '../../planner/desired/policy-status.js';
-import { reportedRefusals } from '../../planner/desired/refused-writes.js';
-import { allWarnings } from '../../planner/plan/warnings.js';
+import { allPolicies, allWarnings, decide, reportedRefusals } from '../../planner/index.js';
 import { parseTimeFlag } from '../flags.js';
 import type { Io, OutputOptions, SourceOptions } from '../io.js';
 import { toJson } from '../output.js';

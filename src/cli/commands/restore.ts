@@ -12,7 +12,7 @@ import { RECORD_ANNOTATION } from '../../model/record.js';
 import { DEFAULT_SETTINGS } from '../../model/settings.js';
 import { Store } from '../../model/store.js';
 import { describeRef } from '../../model/wire.js';
-import { allPolicies } from '../../planner/desired/policy-status.js';
+import { allPolicies } from '../../planner/index.js';
 import { providerFactory } from '../../providers/factory.js';
 import { parseFlag } from '../flags.js';
 import type { ClusterOptions, Io, OutputOptions } from '../io.js';

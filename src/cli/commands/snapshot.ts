@@ -6,7 +6,7 @@ import { optionalKinds, POLICY_GROUP_KINDS, plannedKinds, providerKinds } from '
 import { memo } from '../../model/memo.js';
 import { Store } from '../../model/store.js';
 import { describeRef, type GroupKind, groupKindOf, type KubeObject, refOf } from '../../model/wire.js';
-import { customKindsOf } from '../../planner/policies/turndown/custom-kinds.js';
+import { customKindsOf } from '../../planner/index.js';
 import type { Io, SourceOptions } from '../io.js';
 import { printable } from '../output.js';
 import { liveObjects, withClusterIfLive } from '../reading/live.js';

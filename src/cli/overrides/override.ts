@@ -6,7 +6,7 @@ import { type Cluster, isClusterFault } from '../../model/cluster.js';
 import { sameJson } from '../../model/json.js';
 import { OVERRIDE_ANNOTATION, type Override, serializeOverrides } from '../../model/override.js';
 import { type Policy, reducePolicy } from '../../model/policy.js';
-import { describeOverride } from '../../planner/policies/turndown/state.js';
+import { describeOverride } from '../../planner/index.js';
 import type { Io } from '../io.js';
 import { printable, toJson } from '../output.js';
 import { withCluster } from '../reading/live.js';

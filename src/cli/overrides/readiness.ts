@@ -6,8 +6,7 @@ import { podsUnder } from '../../model/snapshot.js';
 import { Store } from '../../model/store.js';
 import { describeRef, type GroupKind, type KubeObject, refOf } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
-import { customKindsOf } from '../../planner/policies/turndown/custom-kinds.js';
-import { fieldValue, turndownsOf } from '../../planner/policies/turndown/sleep-field.js';
+import { customKindsOf, fieldValue, turndownsOf } from '../../planner/index.js';
 
 type Scalable = KubeObject<{ replicas?: number }, { observedGeneration?: number; readyReplicas?: number }>;
 

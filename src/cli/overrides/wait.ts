@@ -6,7 +6,7 @@ import { reduceMeta } from '../../model/meta.js';
 import { overridesOf } from '../../model/override.js';
 import { describeRef, type KubeObject, type ObjectRef } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
-import { describeOverride } from '../../planner/policies/turndown/state.js';
+import { describeOverride } from '../../planner/index.js';
 import { unreadySleeper } from './readiness.js';
 
 export interface Vigil {

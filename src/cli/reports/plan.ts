@@ -3,7 +3,7 @@ import { formatInstant } from '../../model/clock.js';
 import { byName, compareText } from '../../model/order.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { bareKind, describeRef, qualifiedName } from '../../model/wire.js';
-import { type NodeVerdict, type Plan, workloadMoves } from '../../planner/plan/plan.js';
+import { type NodeVerdict, type Plan, workloadMoves } from '../../planner/index.js';
 import { printable, toTable } from '../output.js';
 
 const VERDICT_ORDER = ['Remove', 'Hold', 'Keep'];

@@ -1,5 +1,4 @@
-import type { Plan } from '../../planner/plan/plan.js';
-import { emptySize, needsSizeBack, type Pool } from '../../planner/pools/pool.js';
+import { emptySize, needsSizeBack, type Plan, type Pool } from '../../planner/index.js';
 
 /** Of the pools that were turned down, those whose provider has accepted the old size and not yet delivered it. */
 export function shortPools({ pools }: Plan, turnedDown: ReadonlySet<string>): Pool[] {

@@ -7,8 +7,7 @@ import type { Pod } from '../../model/pod.js';
 import { RECORD_ANNOTATION } from '../../model/record.js';
 import { ownersOf } from '../../model/snapshot.js';
 import type { Store } from '../../model/store.js';
-import { allPolicies } from '../../planner/desired/policy-status.js';
-import type { Plan } from '../../planner/plan/plan.js';
+import { allPolicies, type Plan } from '../../planner/index.js';
 import type { Caches } from '../running/caches.js';
 import { shortPools } from './pools.js';
 

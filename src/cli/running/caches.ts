@@ -6,7 +6,7 @@ import { optionalKinds, plannedKinds } from '../../model/kinds.js';
 import type { Log } from '../../model/log.js';
 import type { Store } from '../../model/store.js';
 import type { GroupKind } from '../../model/wire.js';
-import { customKindsOf } from '../../planner/policies/turndown/custom-kinds.js';
+import { customKindsOf } from '../../planner/index.js';
 
 /** Past this, nothing destructive is done. */
 const MAX_CACHE_AGE = 45 * SECOND;

@@ -4,7 +4,7 @@ import type { Clock } from '../../model/clock.js';
 import { type Cluster, isClusterFault } from '../../model/cluster.js';
 import { sameJson } from '../../model/json.js';
 import { type Policy, reducePolicy } from '../../model/policy.js';
-import { REMOVE_ONE_INSTALL } from '../../planner/desired/other-installs.js';
+import { REMOVE_ONE_INSTALL } from '../../planner/index.js';
 import { error, type Finding } from '../../setup/finding.js';
 
 const POLL = SECOND / 4;

@@ -1,6 +1,6 @@
 import { Metrics } from '../../controller/metrics.js';
 import type { Observer } from '../../controller/reconciler.js';
-import type { Plan } from '../../planner/plan/plan.js';
+import type { Plan } from '../../planner/index.js';
 import { History } from '../../web/history.js';
 
 export interface Observations extends Observer {

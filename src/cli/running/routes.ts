@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import type { Snapshot } from '../../model/snapshot.js';
-import { allWarnings } from '../../planner/plan/warnings.js';
+import { allWarnings } from '../../planner/index.js';
 import { dashboardRoutes } from '../../web/routes.js';
 import type { Replica } from './replica.js';
 

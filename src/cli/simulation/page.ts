@@ -1,5 +1,4 @@
-import type { Plan } from '../../planner/plan/plan.js';
-import { calendarOf } from '../../planner/policies/calendar.js';
+import { calendarOf, type Plan } from '../../planner/index.js';
 import type { Comparison } from '../../simulator/compare.js';
 import type { Scenario } from '../../simulator/scenario.js';
 import { renderSimulationPage } from '../../web/simulation-page.js';

@@ -1,0 +1,29 @@
+/** The planner's one entry point. Start with `decide` and `next`; the rest are helpers for reading a plan or a policy. */
+
+export { isStartupTaint } from './autoscalers/taints.js';
+export { LAUNCH_REASONS } from './cluster-state/cluster-state.js';
+export { isBlocked } from './core/reason.js';
+export { RequeueClock } from './core/requeue-clock.js';
+export { decide } from './decide.js';
+export { REMOVE_ONE_INSTALL } from './desired/other-installs.js';
+export { allPolicies } from './desired/policy-status.js';
+export { parseRefusal, reportedRefusals, WRITE_REFUSED } from './desired/refused-writes.js';
+export { Availability } from './disruption/availability.js';
+export { disruptableAt } from './disruption/blockers/annotations.js';
+export { next } from './next.js';
+export { costOfPool } from './plan/cost.js';
+export { podsFromTemplates } from './plan/manifests.js';
+export { type NodeVerdict, type Plan, workloadMoves } from './plan/plan.js';
+export { allWarnings } from './plan/warnings.js';
+export { type Calendar, type CalendarEntry, calendarOf } from './policies/calendar.js';
+export { type ProtectionPlan, planProtection } from './policies/protection/plan.js';
+export { listOf } from './policies/protection/risks.js';
+export { customKindsOf } from './policies/turndown/custom-kinds.js';
+export { planTurndown } from './policies/turndown/plan.js';
+export { fieldValue, turndownsOf } from './policies/turndown/sleep-field.js';
+export { describeOverride } from './policies/turndown/state.js';
+export { isInstanceOf } from './pools/managed-nodes.js';
+export { withoutNodes } from './pools/nodeless.js';
+export { emptySize, needsSizeBack, type Pool } from './pools/pool.js';
+export { lastPodLeftAt } from './pools/timing.js';
+export { nodesHoldingData } from './storage/local-volumes.js';
