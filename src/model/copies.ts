@@ -1,6 +1,7 @@
 import { API_GROUP } from '../api/kinds.js';
 import { FIELD_MANAGER, recordManager } from './field-managers.js';
 import { BUILT_IN_WORKLOAD_KINDS, OPERATOR_KINDS } from './kinds.js';
+import { isPolicyIdOf, parsePolicyId, policyId } from './policy.js';
 import type { OwnershipRecord } from './record.js';
 import { shortName } from './short-name.js';
 import { bareKind, type GroupKind, groupKindOf, type KubeObject, type ObjectRef } from './wire.js';
@@ -70,22 +71,22 @@ function isPolicy(kind: GroupKind): boolean {
 
 /** A policy's own record names that policy. */
 function namesAnotherPolicy(record: OwnershipRecord | undefined, kind: string, name: string): boolean {
-  const ofKind = record?.by?.filter((id) => id.startsWith(`${kind}/`)) ?? [];
-  return ofKind.length > 0 && !ofKind.includes(`${kind}/${name}`);
+  const ofKind = record?.by?.filter((id) => isPolicyIdOf(kind, id)) ?? [];
+  return ofKind.length > 0 && !ofKind.includes(policyId(kind, name));
 }
 
 /** A turndown marks no pod or budget, and ebbtide changes no field of a budget or a priority class. */
 function isForOtherKind(record: OwnershipRecord | undefined, kind: GroupKind): boolean {
   const { by = [], fields, sleep } = record ?? {};
   if (sleep || kind === 'Node') return sleep !== undefined;
-  return by.some((id) => id.startsWith('Turndown/')) || (kind !== 'Pod' && fields !== undefined);
+  return by.some((id) => isPolicyIdOf('Turndown', id)) || (kind !== 'Pod' && fields !== undefined);
 }
 
 /** The names that the first release gave to what it created. They are history, and must not follow a later renaming. */
 export function hasCreatedName({ kind, name }: ObjectRef, { by }: OwnershipRecord): boolean {
-  const [policyKind = '', policy] = by?.[0]?.split('/') ?? [];
-  if (kind === 'Deployment.apps') return name === shortName(`${policyKind.toLowerCase()}-${policy}`);
-  if (kind === 'PodDisruptionBudget.policy') return name === shortName(`ebbtide-protection-${policy}`);
+  const policy = parsePolicyId(by?.[0] ?? '');
+  if (kind === 'Deployment.apps') return name === shortName(`${policy.kind.toLowerCase()}-${policy.name}`);
+  if (kind === 'PodDisruptionBudget.policy') return name === shortName(`ebbtide-protection-${policy.name}`);
   if (kind === 'PriorityClass.scheduling.k8s.io') return /^ebbtide-placeholder-(minus-)?\d+$/.test(name);
   return kind === 'Pod' && name.startsWith('launch-');
 }

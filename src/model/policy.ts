@@ -32,7 +32,7 @@ export function reducePolicy<K extends PolicyKind>(kind: K, object: KubeObject, 
   }
   return Object.assign(meta, {
     namespace: '',
-    id: `${kind}/${meta.name}`,
+    id: policyId(kind, meta.name),
     generation,
     finalizers: object.metadata.finalizers ?? [],
     spec: 'spec' in parsed && problems.length === 0 ? parsed.spec : undefined,
@@ -41,4 +41,23 @@ export function reducePolicy<K extends PolicyKind>(kind: K, object: KubeObject, 
     frozen: problems.length > 0 || writtenSpec.suspend === true,
     status: (object.status ?? {}) as PolicyStatus,
   });
+}
+
+/** `Kind/name`, which is how a record names a policy. */
+export function policyId(kind: string, name: string): string {
+  return `${kind}/${name}`;
+}
+
+export function parsePolicyId(id: string): { readonly kind: string; readonly name: string } {
+  const [kind = '', name = ''] = id.split('/');
+  return { kind, name };
+}
+
+export function isPolicyIdOf(kind: string, id: string): boolean {
+  return id.startsWith(`${kind}/`);
+}
+
+/** `Kind name`, for messages. */
+export function describePolicyId(id: string): string {
+  return id.replace('/', ' ');
 }

@@ -51,3 +51,8 @@ export function addUsage(base: Usage, change: Usage, sign: 1 | -1 = 1): Usage {
     scoredMemory: base.scoredMemory + sign * change.scoredMemory,
   };
 }
+
+/** The extended resources, such as GPUs. Only those have a domain in their name. */
+export function devicesAmong({ others }: Resources): Resources['others'] {
+  return Object.fromEntries(Object.entries(others).filter(([name, amount]) => name.includes('/') && amount > 0));
+}

@@ -70,7 +70,7 @@ export function decide(snapshot: Snapshot, now: number, { assumeProviders = fals
   const { nodes, evictionBatch, saved } = planDisruption(context, provisioning);
   return {
     at: now,
-    wakeAt: clock.next,
+    wakeAt: clock.nextRequeue,
     nodes,
     launches: launchesOf(cluster, provisioning, nodes),
     unserved: provisioning.unserved,

@@ -40,5 +40,5 @@ export function next(snapshot: Snapshot, plan: Plan): Steps {
   for (const policy of snapshot.policies.PoolPolicy.values()) {
     if (!policy.spec && (!policy.deleting || policy.record?.beforeTurndown)) desired.leave(policy);
   }
-  return { actions: diff(snapshot, desired, clock.now), wakeAt: Math.min(clock.next, plan.wakeAt) };
+  return { actions: diff(snapshot, desired, clock.now), wakeAt: Math.min(clock.nextRequeue, plan.wakeAt) };
 }

@@ -65,7 +65,7 @@ describe('the count', () => {
 
   it('sets the alarm for the next edge, and shows it', () => {
     const { clock, status } = run([reservation({ scheduled: [during(1, '08:00-17:00'), during(2, '12:00-13:00')] })]);
-    expect(clock.next).toBe(Date.parse('2026-03-02T12:00:00Z'));
+    expect(clock.nextRequeue).toBe(Date.parse('2026-03-02T12:00:00Z'));
     expect(status?.fields).toEqual({ wanted: 1, ready: 0, nextTransition: '2026-03-02T12:00:00Z' });
   });
 

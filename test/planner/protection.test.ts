@@ -118,7 +118,7 @@ describe('what a Protection covers', () => {
       protection({ schedule: { during: [{ hours: '11:00-12:00' }] } }),
     ]);
     expect([protectedPods, marks]).toEqual([[], {}]);
-    expect(clock.next).toBe(Date.parse('2026-03-02T11:00:00Z'));
+    expect(clock.nextRequeue).toBe(Date.parse('2026-03-02T11:00:00Z'));
     expect(status?.fields).toEqual({ active: false, pods: 0, risks: [] });
   });
 

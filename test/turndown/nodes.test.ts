@@ -57,8 +57,8 @@ describe('pools', () => {
 
   it('the alarm rings when wakeAhead begins, and then at the edge', () => {
     const objects = [pool('a'), turndown(ahead)];
-    expect(planAt(NIGHT, objects).clock.next).toBe(at('07:50', 3));
-    expect(planAt(at('07:50', 3), objects).clock.next).toBe(at('08:00', 3));
+    expect(planAt(NIGHT, objects).clock.nextRequeue).toBe(at('07:50', 3));
+    expect(planAt(at('07:50', 3), objects).clock.nextRequeue).toBe(at('08:00', 3));
   });
 });
 

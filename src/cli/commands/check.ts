@@ -4,6 +4,7 @@ import type { ApiCluster } from '../../kube/api-cluster.js';
 import { readObjects } from '../../kube/files.js';
 import { counted } from '../../model/counted.js';
 import { POLICY_GROUP_KINDS } from '../../model/kinds.js';
+import { describePolicyId } from '../../model/policy.js';
 import { DEFAULT_SETTINGS } from '../../model/settings.js';
 import { Store } from '../../model/store.js';
 import type { KubeObject } from '../../model/wire.js';
@@ -104,7 +105,7 @@ async function readFiles(
 function invalidInCluster(store: Store, inFiles: ReadonlySet<string>): Finding[] {
   return allPolicies(store)
     .filter(({ id }) => !inFiles.has(id))
-    .flatMap(({ id, problems }) => problems.map((problem) => error(id.replace('/', ' '), problem)));
+    .flatMap(({ id, problems }) => problems.map((problem) => error(describePolicyId(id), problem)));
 }
 
 async function checkOnCluster(

@@ -1,4 +1,5 @@
 import { recallRefusals } from '../../controller/refusals.js';
+import { describePolicyId } from '../../model/policy.js';
 import { allPolicies, allWarnings, decide, reportedRefusals } from '../../planner/index.js';
 import { parseTimeFlag } from '../flags.js';
 import type { Io, OutputOptions, SourceOptions } from '../io.js';
@@ -26,9 +27,9 @@ export async function plan(options: PlanOptions, io: Io): Promise<number> {
       ? ['There are no policies, so nothing changes. `ebbtide init` prints some to start from.']
       : []),
     ...policies.flatMap(({ id, problems }) =>
-      problems.map((problem) => `${id.replace('/', ' ')} is invalid: ${problem}`),
+      problems.map((problem) => `${describePolicyId(id)} is invalid: ${problem}`),
     ),
-    ...policies.flatMap((policy) => reportedRefusals(policy).map((text) => `${policy.id.replace('/', ' ')}: ${text}`)),
+    ...policies.flatMap((policy) => reportedRefusals(policy).map((text) => `${describePolicyId(policy.id)}: ${text}`)),
     ...allWarnings(plan),
   ];
   io.stdout.write(

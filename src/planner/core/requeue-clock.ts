@@ -1,28 +1,38 @@
 import type { Schedule } from '../../api/schedule.js';
 
-/** The present, for a planner. Asking it about an instant also notes when the answer will change. */
+/**
+ * The present time of one planning pass, and the earliest instant at which the planner must run again.
+ *
+ * The planner does not poll. Code that waits for an instant asks this clock whether it has come. If it has not, the
+ * clock remembers it, and the controller runs the next pass at the earliest such instant, as with `RequeueAfter` in
+ * controller-runtime. So a question that is skipped, for example by `&&`, also asks for no requeue.
+ */
 export class RequeueClock {
-  #next = Number.POSITIVE_INFINITY;
+  #nextRequeue = Number.POSITIVE_INFINITY;
 
   constructor(readonly now: number) {}
 
-  /** The first instant at which time alone changes an answer given so far. */
-  get next(): number {
-    return this.#next;
+  /** The earliest future instant that this pass has asked about, or infinity if there was none. */
+  get nextRequeue(): number {
+    return this.#nextRequeue;
   }
 
-  /** Whether the instant has come. */
+  /** Asks for another pass at the instant, unless it has already come. */
+  requeueAt(instant: number): void {
+    if (instant > this.now && instant < this.#nextRequeue) this.#nextRequeue = instant;
+  }
+
+  /** Whether the instant has come. If not, asks for another pass then. */
   reachedOrRequeue(instant: number): boolean {
-    if (instant <= this.now) return true;
-    if (instant < this.#next) this.#next = instant;
-    return false;
+    this.requeueAt(instant);
+    return instant <= this.now;
   }
 
-  /** An omitted schedule is always active. */
-  isActive(schedule: Schedule | undefined): boolean {
+  /** Whether the schedule is active now. Asks for another pass when that changes. An omitted one is always active. */
+  isActiveOrRequeue(schedule: Schedule | undefined): boolean {
     if (!schedule) return true;
     const { active, until } = schedule.at(this.now);
-    this.reachedOrRequeue(until);
+    this.requeueAt(until);
     return active;
   }
 }

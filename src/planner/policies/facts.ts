@@ -29,6 +29,8 @@ export interface TurndownFacts {
   readonly pools: ReadonlyMap<string, PoolTurndown>;
   /** Pods that will end because their workload sleeps. They need no room, and are never evicted. */
   readonly sleepingPods: ReadonlySet<Pod>;
+  /** The namespaces in which a workload sleeps or has yet to be woken, each with the id of the turndown. */
+  readonly sleepingNamespaces: ReadonlyMap<string, string>;
   /** Stand-ins for the sleepers that `wakeAhead` is making room for. */
   readonly wakingPods: readonly Pod[];
   /** Nodes that a sleeper can only wake on. */

@@ -21,7 +21,9 @@ const DEFAULT_SHARE = '10%';
 export function budgetsOf(pool: Pool, clock: RequeueClock): NodeBudget[] {
   const { budgets } = pool.spec.disruption;
   const size = pool.nodes.length;
-  const own = budgets?.filter(({ schedule }) => clock.isActive(schedule)).map((budget) => limitOf(budget, size)) ?? [
+  const own = budgets
+    ?.filter(({ schedule }) => clock.isActiveOrRequeue(schedule))
+    .map((budget) => limitOf(budget, size)) ?? [
     {
       nodes: scaledTo(size, DEFAULT_SHARE),
       ofNodePool: false,
@@ -52,7 +54,7 @@ function nodePoolLimitOf({ nodes, reasons }: KarpenterBudget, size: number): Nod
 
 function isInForce({ schedule, duration }: KarpenterBudget, clock: RequeueClock): boolean {
   try {
-    return !schedule || !duration || clock.isActive(cronWindow(schedule, parseDuration(duration)));
+    return !schedule || !duration || clock.isActiveOrRequeue(cronWindow(schedule, parseDuration(duration)));
   } catch {
     // A window that we cannot read may be open now.
     return true;

@@ -1,8 +1,9 @@
 /** A node turns Ready before its device plugins have registered, which for a GPU can take many minutes. */
+
 import type { Quantity } from '../../api/quantity.js';
 import { INSTANCE_TYPE_LABEL } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
-import { parseResources, type Resources } from '../../model/resources.js';
+import { devicesAmong, parseResources, type Resources } from '../../model/resources.js';
 import type { Labels } from '../../model/wire.js';
 
 type Devices = Resources['others'];
@@ -34,9 +35,4 @@ export function missingDevices(node: Node, template: DeviceTemplate | undefined)
 export function lacksLabelledGpu({ labels, allocatable }: Node): boolean {
   const isLabelled = ACCELERATOR_LABELS.some((key) => (labels[key] ?? 'false') !== 'false');
   return isLabelled && Object.keys(devicesAmong(allocatable)).length === 0;
-}
-
-/** Only extended resources have a domain in their name. */
-export function devicesAmong({ others }: Resources): Devices {
-  return Object.fromEntries(Object.entries(others).filter(([name, amount]) => name.includes('/') && amount > 0));
 }

@@ -5,13 +5,13 @@ import { EXCLUDE_FROM_LOAD_BALANCERS, INSTANCE_TYPE_LABEL, isOwnTaint, ZONE_LABE
 import type { Node } from '../../model/node.js';
 import { byName } from '../../model/order.js';
 import type { StoredTemplate } from '../../model/record.js';
-import { formatResources, parseResources } from '../../model/resources.js';
+import { devicesAmong, formatResources, parseResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
 import { isTemporaryTaint } from '../autoscalers/taints.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { NODE_KEY } from '../storage/node-finder.js';
-import { devicesAmong, lacksLabelledGpu, missingDevices } from './devices.js';
+import { lacksLabelledGpu, missingDevices } from './devices.js';
 import type { PoolBasics } from './pool.js';
 
 /** These may differ between a pool's nodes, but a new node is sure to have them. */

@@ -10,7 +10,9 @@ import type { PlaceholderSpec } from './deployment.js';
 
 /** How many placeholders the policy asks for now. */
 export function wantedCount(spec: PlaceholderSpec, shape: PodShape, snapshot: Snapshot, clock: RequeueClock): number {
-  const active = spec.scheduled.filter(({ schedule }) => clock.isActive(schedule)).map(({ replicas }) => replicas);
+  const active = spec.scheduled
+    .filter(({ schedule }) => clock.isActiveOrRequeue(schedule))
+    .map(({ replicas }) => replicas);
   const fixed = active.length > 0 ? Math.max(...active) : spec.replicas;
   const percent = 'percent' in spec ? spec.percent : undefined;
   if (!percent) return fixed;

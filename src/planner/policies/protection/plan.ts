@@ -1,7 +1,7 @@
 import type { Meta } from '../../../model/meta.js';
 import { byName } from '../../../model/order.js';
 import type { Pod } from '../../../model/pod.js';
-import type { Policy } from '../../../model/policy.js';
+import { isPolicyIdOf, type Policy } from '../../../model/policy.js';
 import { podsUnder, type Snapshot } from '../../../model/snapshot.js';
 import { describeRef } from '../../../model/wire.js';
 import type { Workload } from '../../../model/workload.js';
@@ -41,7 +41,7 @@ export function planProtection(snapshot: Snapshot, clock: RequeueClock): Protect
     protections,
     halt,
     isReleasing: ({ record }) =>
-      record?.by?.every((id) => id.startsWith('Protection/') && !frozenIds.includes(id)) ?? false,
+      record?.by?.every((id) => isPolicyIdOf('Protection', id) && !frozenIds.includes(id)) ?? false,
     protects: (pod) => reasonFor(pod, (coverage) => coverage.coversPod(pod)),
     protectsWorkload: (workload) => reasonFor(workload, (coverage) => coversWorkload(coverage, workload, snapshot)),
     warnings: [
@@ -57,7 +57,7 @@ export function frozenAmong(protections: readonly PlannedProtection[]): string[]
 
 function planOne(policy: Policy<'Protection'>, snapshot: Snapshot, clock: RequeueClock): PlannedProtection {
   const { spec } = policy;
-  if (!spec || !clock.isActive(spec.schedule)) return { policy, coverage: undefined, pods: [], warnings: [] };
+  if (!spec || !clock.isActiveOrRequeue(spec.schedule)) return { policy, coverage: undefined, pods: [], warnings: [] };
   const coverage = new Coverage(spec.workloads, snapshot);
   const pods: Pod[] = [];
   for (const pod of snapshot.pods.values()) if (!pod.finished && coverage.coversPod(pod)) pods.push(pod);

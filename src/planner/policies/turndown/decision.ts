@@ -1,7 +1,7 @@
 import { formatInstant } from '../../../model/clock.js';
 import { memo } from '../../../model/memo.js';
 import { hasUnreadableRecord } from '../../../model/meta.js';
-import type { Policy } from '../../../model/policy.js';
+import { describePolicyId, type Policy } from '../../../model/policy.js';
 import { describeRef } from '../../../model/wire.js';
 import { type Reason, UNREADABLE_RECORD } from '../../core/reason.js';
 import type { ClaimGuard } from './claims.js';
@@ -62,7 +62,7 @@ export class SleepDecider {
 
     const frozenBy = turndownsOf(workload).find((id) => frozen.has(id));
     if (frozenBy) {
-      const message = `${frozenBy.replace('/', ' ')} put it to sleep, and is now suspended or invalid`;
+      const message = `${describePolicyId(frozenBy)} put it to sleep, and is now suspended or invalid`;
       return { group, state: 'Frozen', reason: { code: 'Turndown', message } };
     }
 

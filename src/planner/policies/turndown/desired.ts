@@ -1,4 +1,5 @@
 import { keyOf } from '../../../model/meta.js';
+import { describePolicyId, parsePolicyId } from '../../../model/policy.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
@@ -80,15 +81,15 @@ function declareAwake(desired: DesiredState, workload: Workload, scaledByKeda: b
   const done = value === null ? `Removed ${field}` : `Set ${field} back to ${value}`;
   const what = value === undefined ? `Left ${field} as it was last deployed or scaled` : done;
   const holders = turndownsOf(workload);
-  const message = `${what}: it no longer sleeps under ${holders.join(', ').replaceAll('/', ' ')}`;
+  const message = `${what}: it no longer sleeps under ${holders.map(describePolicyId).join(', ')}`;
   const events = [{ about: workload, reason: 'Wake', message, routine: true }];
   const woken = scaledByKeda && value !== undefined ? wokenNote(workload, now) : undefined;
   desired.mark(workload, holders[0] ?? '', { events, notes: { woken } });
 }
 
 function isFrozen(snapshot: Snapshot, id: string): boolean {
-  const policy = snapshot.policies.Turndown.get(id.slice(id.indexOf('/') + 1));
-  return policy?.frozen === true && !policy.deleting;
+  const policy = snapshot.policies.Turndown.get(parsePolicyId(id).name);
+  return policy?.id === id && policy.frozen && !policy.deleting;
 }
 
 function awaitsOperator(decision: WorkloadDecision, { sleepingPods }: TurndownPlan): boolean {

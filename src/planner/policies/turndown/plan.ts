@@ -19,6 +19,7 @@ import { pinnedNodesOf } from './pins.js';
 import { poolTurndowns, shrinksPool } from './pools.js';
 import { asItStands, withRefusal } from './refusals.js';
 import { Services } from './services.js';
+import { turndownsOf } from './sleep-field.js';
 import { endingPods, isAsleep, isReturning } from './sleepers.js';
 import { type TurndownState, turndownStateOf } from './state.js';
 import { podsOnWaking } from './waking-pods.js';
@@ -50,6 +51,7 @@ type RecordFindings = Pick<TurndownPlan, 'lostRecords' | 'copies' | 'warnings'>;
 const NO_TURNDOWN: Omit<TurndownPlan, keyof RecordFindings> = {
   pools: new Map(),
   sleepingPods: new Set(),
+  sleepingNamespaces: new Map(),
   wakingPods: [],
   pinnedNodes: new Map(),
   willShrink: () => false,
@@ -99,6 +101,7 @@ export function planTurndown(snapshot: Snapshot, clock: RequeueClock, protection
   return {
     pools: poolTurndowns(snapshot, cycles, frozen),
     sleepingPods,
+    sleepingNamespaces: sleepingNamespacesOf(wanted),
     wakingPods: decisions.filter(isReturning).flatMap(({ group }) => podsOnWaking(group, snapshot)),
     pinnedNodes: pinnedNodesOf(snapshot, sleepers),
     willShrink: (pool, instant) => cycles.some((cycle) => shrinksPool(cycle, pool, cycle.at(instant))),
@@ -132,6 +135,16 @@ function checkRecords(
   const copies = findCopies(snapshot);
   const aboutCopies = [...copies].map(([copy, original]) => describeCopy(copy, original));
   return { lostRecords, copies, warnings: capped([...describeLostRecords(lostRecords), ...aboutCopies]) };
+}
+
+function sleepingNamespacesOf(decisions: readonly WorkloadDecision[]): Map<string, string> {
+  const namespaces = new Map<string, string>();
+  for (const decision of decisions) {
+    const { workload } = decision.group;
+    const by = decision.state === 'Sleep' ? decision.by[0]?.policy.id : turndownsOf(workload)[0];
+    if (by !== undefined) namespaces.set(workload.namespace, by);
+  }
+  return namespaces;
 }
 
 function verdictsOf(decisions: readonly WorkloadDecision[]): WorkloadVerdict[] {

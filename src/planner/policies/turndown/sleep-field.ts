@@ -1,6 +1,7 @@
 import type { TurndownSpec } from '../../../api/turndown.js';
 import type { Meta } from '../../../model/meta.js';
 import { keysOf } from '../../../model/pointer.js';
+import { isPolicyIdOf } from '../../../model/policy.js';
 import type { Json } from '../../../model/wire.js';
 import { REPLICATED_KINDS, type Workload } from '../../../model/workload.js';
 import { savedFields } from '../../desired/deploys.js';
@@ -65,7 +66,7 @@ export function hasSleepValue(workload: Workload, { pointer, value }: SleepField
 /** The ids of the turndowns that have changed this object and not yet put it back. */
 export function turndownsOf({ record }: Meta): readonly string[] {
   if (!record?.by || record.created !== undefined || record.woken) return [];
-  return record.by.filter((id) => id.startsWith('Turndown/'));
+  return record.by.filter((id) => isPolicyIdOf('Turndown', id));
 }
 
 /** How many pods it had before it slept, as far as its record or spec says. */

@@ -34,7 +34,7 @@ export class TurndownState {
     const override = this.overrides.find(({ namespace }) => namespace === undefined);
     this.downSince = spec.wake === 'Manual' && override?.state !== 'Up' ? this.#latch() : undefined;
     this.whole = this.at(clock.now);
-    clock.reachedOrRequeue(this.whole.until);
+    clock.requeueAt(this.whole.until);
     for (const { namespace } of this.overrides) {
       if (namespace !== undefined) this.#byNamespace.set(namespace, this.at(clock.now, namespace));
     }
@@ -81,7 +81,7 @@ export class TurndownState {
       ({ state, namespace, from }) => state === 'Up' && !namespace && from > (noted ?? 0),
     );
     if (noted !== undefined && !woken) return noted;
-    return this.clock.isActive(this.spec.schedule) ? this.clock.now : undefined;
+    return this.clock.isActiveOrRequeue(this.spec.schedule) ? this.clock.now : undefined;
   }
 
   /** When the present down time began, looking back no further than needed. */

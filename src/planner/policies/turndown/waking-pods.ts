@@ -2,9 +2,9 @@ import type { Toleration } from '../../../api/pod-spec.js';
 import { memo } from '../../../model/memo.js';
 import { type Pod, podFromTemplate } from '../../../model/pod.js';
 import type { PodShape } from '../../../model/pod-shape.js';
+import { devicesAmong } from '../../../model/resources.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
-import { devicesAmong } from '../../pools/devices.js';
 import { wakingReplicas } from './sleep-field.js';
 import type { WorkloadGroup } from './workload-groups.js';
 
