@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../src/api/duration.js';
-import { AUTOSCALER_NODE_HOLD, AUTOSCALER_SAFE_TO_EVICT, KARPENTER_DO_NOT_DISRUPT } from '../../src/model/names.js';
+import { DO_NOT_DISRUPT, SAFE_TO_EVICT, SCALE_DOWN_DISABLED } from '../../src/model/names.js';
 import { Simulation } from '../../src/simulator/simulation.js';
 import { deployment, pdb, pod, policy } from '../support/objects.js';
 
@@ -37,8 +37,7 @@ describe('Cluster Autoscaler', () => {
   test('it taints and removes unneeded nodes down to the minimum, and a hold resets the timer', async () => {
     const { sim, pool, change, removals, taintsOn } = start(3, { min: 1, max: 3 });
     sim.addClusterAutoscaler([pool]);
-    const hold = (name: string, value) =>
-      change(name, { metadata: { annotations: { [AUTOSCALER_NODE_HOLD]: value } } });
+    const hold = (name: string, value) => change(name, { metadata: { annotations: { [SCALE_DOWN_DISABLED]: value } } });
     await sim.runFor(5 * MINUTE);
     hold('n-2', 'true');
     hold('n-3', 'true');
@@ -65,7 +64,7 @@ describe('Cluster Autoscaler', () => {
     ['under half used', {}, [], {}, 1],
     ['half used', { cpu: 2 }, [], {}, 2],
     ['under a spent PDB', {}, [pdb('web', { maxUnavailable: 0 })], {}, 2],
-    ['not safe to evict', { podAnnotations: { [AUTOSCALER_SAFE_TO_EVICT]: 'false' } }, [], {}, 2],
+    ['not safe to evict', { podAnnotations: { [SAFE_TO_EVICT]: 'false' } }, [], {}, 2],
     ['under half used, with drains off', {}, [], { utilizationThreshold: 0 }, 2],
   ])('two nodes that are %s', async (_, web, objects, options, size) => {
     const { sim, pool } = start(2);
@@ -109,7 +108,7 @@ describe('Karpenter', () => {
   test('it removes empty nodes after consolidateAfter, within its budget, and never a held one', async () => {
     const { sim, pool, change, removals } = start(3);
     sim.addKarpenter().addNodePool(pool, { consolidateAfter: 5 * MINUTE, budgets: [{ nodes: '1' }] });
-    change('n-3', { metadata: { annotations: { [KARPENTER_DO_NOT_DISRUPT]: 'true' } } });
+    change('n-3', { metadata: { annotations: { [DO_NOT_DISRUPT]: 'true' } } });
     await expectQuiet(sim);
     expect(removals()).toEqual([
       ['n-1', 321],
@@ -136,7 +135,7 @@ describe('Karpenter', () => {
   test('a pod that must not be disrupted keeps its drifted node', async () => {
     const { sim, pool, removals } = start(1);
     sim.addKarpenter().addNodePool(pool).drift();
-    sim.apply(deployment('web', { podAnnotations: { [KARPENTER_DO_NOT_DISRUPT]: 'true' } }));
+    sim.apply(deployment('web', { podAnnotations: { [DO_NOT_DISRUPT]: 'true' } }));
     await expectQuiet(sim);
     expect(removals()).toEqual([]);
   });

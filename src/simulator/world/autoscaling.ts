@@ -5,7 +5,7 @@ import { hasTaint } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
 import { parseResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { TrialCluster, TrialNode } from '../../scheduling/trial-cluster.js';
+import type { NodeInfo, SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
 import type { CloudPool, PoolShape } from './cloud-pool.js';
 import type { AutoscalerName } from './journal.js';
 import type { World } from './world.js';
@@ -19,11 +19,11 @@ export function unschedulablePods(store: Snapshot): Pod[] {
 
 /** The pods that would need another node if this one went. */
 export function podsToMove(store: Snapshot, nodeName: string): Pod[] {
-  return [...store.podsOn(nodeName)].filter(({ role, deleting }) => role !== 'Resident' && !deleting);
+  return [...store.podsOn(nodeName)].filter(({ role, deleting }) => role !== 'Daemon' && !deleting);
 }
 
 export function isBlockedByBudget(store: Snapshot, pod: Pod): boolean {
-  return [...store.budgetsIn(pod.namespace)].some(
+  return [...store.pdbsIn(pod.namespace)].some(
     ({ selector, allowed }) => selector && matchesSelector(selector, pod.labels) && !allowed,
   );
 }
@@ -33,14 +33,14 @@ export function bootingIn(pool: CloudPool): string[] {
   return pool.machines.filter(({ name, ready }) => ready === undefined && pool.keeps(name)).map(({ name }) => name);
 }
 
-export function addTrialNode(trial: TrialCluster, { labels, taints, allocatable }: PoolShape): TrialNode {
+export function addNodeInfo(trial: SimulatedScheduler, { labels, taints, allocatable }: PoolShape): NodeInfo {
   return trial.addNode(`new ${trial.nodes.size}`, { labels, taints, allocatable: parseResources(allocatable) });
 }
 
 /** Adds a node for the pod, unless the pod would not fit there. */
-export function placeOnNewNode(trial: TrialCluster, pod: Pod, shape: PoolShape): TrialNode | undefined {
+export function placeOnNewNode(trial: SimulatedScheduler, pod: Pod, shape: PoolShape): NodeInfo | undefined {
   const checkpoint = trial.checkpoint();
-  const node = trial.place(pod, [addTrialNode(trial, shape)]);
+  const node = trial.place(pod, [addNodeInfo(trial, shape)]);
   if (!node) trial.rollback(checkpoint);
   return node;
 }
@@ -62,5 +62,5 @@ export function evict({ cluster, clock, journal }: World, pods: readonly Pod[], 
 
 /** A terminating pod still counts. */
 export function isDrained(store: Snapshot, nodeName: string): boolean {
-  return [...store.podsOn(nodeName)].every(({ role }) => role === 'Resident');
+  return [...store.podsOn(nodeName)].every(({ role }) => role === 'Daemon');
 }

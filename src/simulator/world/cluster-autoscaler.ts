@@ -1,12 +1,12 @@
 import { MINUTE, SECOND } from '../../api/duration.js';
 import type { Taint } from '../../api/pod-spec.js';
-import { AUTOSCALER_NODE_HOLD, AUTOSCALER_SAFE_TO_EVICT } from '../../model/names.js';
+import { SAFE_TO_EVICT, SCALE_DOWN_DISABLED } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
-import { TrialCluster, type TrialNode } from '../../scheduling/trial-cluster.js';
+import { type NodeInfo, SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
 import type { Actor } from './actor.js';
 import {
-  addTrialNode,
+  addNodeInfo,
   bootingIn,
   evict,
   isBlockedByBudget,
@@ -112,7 +112,7 @@ export class ClusterAutoscaler implements Actor {
     const nodes = this.#openNodes(trial);
     for (const pool of this.pools) {
       for (let left = bootingIn(pool).length + pool.shortfall; left > 0; left--)
-        nodes.push(addTrialNode(trial, pool.shape));
+        nodes.push(addNodeInfo(trial, pool.shape));
     }
     const pods = pending.filter((pod) => !trial.place(pod, nodes));
     const [best] = this.pools
@@ -129,11 +129,11 @@ export class ClusterAutoscaler implements Actor {
     return true;
   }
 
-  #estimate(pool: CloudPool, pods: readonly Pod[], trial: TrialCluster): ScaleUp | undefined {
+  #estimate(pool: CloudPool, pods: readonly Pod[], trial: SimulatedScheduler): ScaleUp | undefined {
     if (pods.length === 0 || !this.#timer.waitFor(this.#backoffs.get(pool)?.until ?? 0)) return undefined;
     const room = (pool.bounds.max ?? Number.POSITIVE_INFINITY) - pool.size;
     const checkpoint = trial.checkpoint();
-    const nodes: TrialNode[] = [];
+    const nodes: NodeInfo[] = [];
     for (const pod of pods) {
       if (nodes.some((node) => trial.place(pod, [node])) || nodes.length >= room) continue;
       const node = placeOnNewNode(trial, pod, pool.shape);
@@ -183,7 +183,7 @@ export class ClusterAutoscaler implements Actor {
     for (const name of this.#deletions.keys()) for (const pod of podsToMove(store, name)) trial.place(pod, open);
     for (const { name, pool } of candidates.sort((a, b) => Number(b.isEmpty) - Number(a.isEmpty))) {
       const node = trial.nodes.get(name);
-      const pods = node ? trial.podsOn(node).filter(({ role, deleting }) => role !== 'Resident' && !deleting) : [];
+      const pods = node ? trial.podsOn(node).filter(({ role, deleting }) => role !== 'Daemon' && !deleting) : [];
       const others = open.filter((other) => other !== node && !unneeded.has(other.name));
       const checkpoint = trial.checkpoint();
       if (pods.every((pod) => trial.place(pod, others))) unneeded.set(name, pool);
@@ -194,13 +194,13 @@ export class ClusterAutoscaler implements Actor {
 
   #isEligible({ name, annotations, allocatable }: Node, pods: readonly Pod[]): boolean {
     const { store } = this.world;
-    if (annotations[AUTOSCALER_NODE_HOLD] === 'true') return false;
+    if (annotations[SCALE_DOWN_DISABLED] === 'true') return false;
     if (pods.length === 0) return true;
     const requests = [...store.podsOn(name)].filter(counts).map(({ shape }) => shape.requests);
     const share = (resource: 'cpu' | 'memory'): number =>
       requests.reduce((sum, each) => sum + each[resource], 0) / allocatable[resource];
     const mayEvict = (pod: Pod): boolean => {
-      const safe = pod.annotations[AUTOSCALER_SAFE_TO_EVICT];
+      const safe = pod.annotations[SAFE_TO_EVICT];
       return (safe === 'true' || (safe !== 'false' && pod.owner !== undefined)) && !isBlockedByBudget(store, pod);
     };
     return Math.max(share('cpu'), share('memory')) < (this.options.utilizationThreshold ?? 0.5) && pods.every(mayEvict);
@@ -227,13 +227,13 @@ export class ClusterAutoscaler implements Actor {
   }
 
   /** The cluster without the pods that it ignores. */
-  #trial(): TrialCluster {
-    const trial = new TrialCluster(this.world.store);
+  #trial(): SimulatedScheduler {
+    const trial = new SimulatedScheduler(this.world.store);
     for (const pod of this.world.store.pods.values()) if (!counts(pod)) trial.unbind(pod);
     return trial;
   }
 
-  #openNodes(trial: TrialCluster): TrialNode[] {
+  #openNodes(trial: SimulatedScheduler): NodeInfo[] {
     return [...trial.nodes.values()].filter(({ name, real }) => real?.ready && !this.#deletions.has(name));
   }
 }

@@ -1,15 +1,15 @@
 import { MINUTE, SECOND } from '../../api/duration.js';
 import { cronWindow } from '../../api/schedule.js';
-import { scaledTo } from '../../model/budget.js';
-import { KARPENTER_DO_NOT_DISRUPT, KARPENTER_POOL_LABEL } from '../../model/names.js';
+import { DO_NOT_DISRUPT, KARPENTER_POOL_LABEL } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
+import { scaledTo } from '../../model/pdb.js';
 import type { Pod } from '../../model/pod.js';
 import type { WirePod } from '../../model/pod-shape.js';
 import type { KarpenterBudget } from '../../model/provider.js';
-import { TrialCluster, type TrialNode } from '../../scheduling/trial-cluster.js';
+import { type NodeInfo, SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
 import type { Actor, Change } from './actor.js';
 import {
-  addTrialNode,
+  addNodeInfo,
   bootingIn,
   evict,
   isBlockedByBudget,
@@ -119,11 +119,11 @@ export class Karpenter implements Actor {
     const pods = [...unschedulablePods(store), ...moving];
     if (pods.length === 0) return { launches: [], unplaced: [] };
 
-    const trial = new TrialCluster(store);
+    const trial = new SimulatedScheduler(store);
     for (const pod of moving) trial.unbind(pod);
     const nodes = [...trial.nodes.values()].filter(({ name, real }) => real?.ready && !leaving.includes(name));
     for (const node of nodes) hardenTaints(trial, node);
-    for (const { pool, shape } of this.#nodePools) nodes.push(...bootingIn(pool).map(() => addTrialNode(trial, shape)));
+    for (const { pool, shape } of this.#nodePools) nodes.push(...bootingIn(pool).map(() => addNodeInfo(trial, shape)));
     const launches: NodePool[] = [];
     const launchFor = (pod: Pod, nodePool: NodePool): boolean => {
       const planned = launches.filter((each) => each === nodePool).length;
@@ -249,11 +249,11 @@ function isInitialized(node: Node | undefined): boolean {
 }
 
 function forbidsDisruption({ annotations }: Node | Pod): boolean {
-  return annotations[KARPENTER_DO_NOT_DISRUPT] === 'true';
+  return annotations[DO_NOT_DISRUPT] === 'true';
 }
 
 /** Karpenter plans no pod onto a node whose `PreferNoSchedule` taint the pod does not tolerate. */
-function hardenTaints(trial: TrialCluster, node: TrialNode): void {
+function hardenTaints(trial: SimulatedScheduler, node: NodeInfo): void {
   if (!node.taints.some(({ effect }) => effect === 'PreferNoSchedule')) return;
   trial.setTaints(
     node,
