@@ -39,7 +39,7 @@ test.each([
   ["const { run } = await import('../../cli/commands/run.js');"],
   ["import '../../controller/loop.js';"],
 ])('the check catches %s in the planner', (line) => {
-  expect(wrongImports(join(SRC, 'planner/next/next.ts'), line)).toHaveLength(1);
+  expect(wrongImports(join(SRC, 'planner/lifecycle/nodes.ts'), line)).toHaveLength(1);
 });
 
 test('docs/architecture.md describes every folder of src/', () => {

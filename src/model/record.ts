@@ -77,8 +77,7 @@ const nodeTemplate = z.object({
   unconfirmed: z.object({ node: z.string(), taints: z.array(z.string()) }).optional(),
 });
 
-const notes = z.object({
-  // On nodes.
+const nodeFields = z.object({
   lastPodChange: instant.optional(),
   removal: removal.optional(),
   /** It is steered only so that evicted pods pass it by, and has not been chosen to go. */
@@ -87,11 +86,13 @@ const notes = z.object({
   holdUntil: instant.optional(),
   /** The sleeping workloads that the node is kept for, by `keyOf`, because they could not get another. */
   sleepers: z.array(z.string()).optional(),
-
-  // On nodes after a failed drain, and on pool policies after a failed launch.
+  /** After a failed drain. */
   backoff: backoff.optional(),
+});
 
-  // On pool policies.
+const poolFields = z.object({
+  /** After a failed launch. */
+  backoff: backoff.optional(),
   launch: launch.optional(),
   /** Instances that the provider is being asked to remove. */
   removing: z.array(z.string()).optional(),
@@ -115,14 +116,16 @@ const notes = z.object({
       wakingSince: instant.optional(),
     })
     .optional(),
+});
 
-  // On turndowns.
+const turndownFields = z.object({
   /** With `wake: Manual`, when it went down. It stays so until a later `ebbtide wake`. */
   downSince: instant.optional(),
   /** Kinds that may hold sleepers, and so must be read even after an edit drops them from the spec. */
   customKinds: z.array(z.string()).optional(),
+});
 
-  // On sleepers.
+const workloadFields = z.object({
   sleep: z
     .object({
       since: instant,
@@ -147,9 +150,6 @@ const notes = z.object({
       late: z.boolean().optional(),
     })
     .optional(),
-
-  // On objects that ebbtide created: a digest of what it asked for.
-  created: z.string().optional(),
 });
 
 export const recordSchema = z.object({
@@ -163,10 +163,20 @@ export const recordSchema = z.object({
   by: z.array(z.string()).optional(),
   /** By JSON pointer. `null` stands for absent. */
   fields: z.record(z.string(), z.object({ prior: json, set: json })).optional(),
-  ...notes.shape,
+  ...nodeFields.shape,
+  ...poolFields.shape,
+  ...turndownFields.shape,
+  ...workloadFields.shape,
+  /** On objects that ebbtide created: a digest of what it asked for. */
+  created: z.string().optional(),
 });
 
-export type RecordFields = z.output<typeof notes>;
+export type NodeRecord = z.output<typeof nodeFields>;
+export type PoolRecord = z.output<typeof poolFields>;
+export type TurndownRecord = z.output<typeof turndownFields>;
+export type WorkloadRecord = z.output<typeof workloadFields>;
+/** The part of a record that the planner declares. The rest is filled in when the record is written. */
+export type RecordFields = NodeRecord & PoolRecord & TurndownRecord & WorkloadRecord;
 export type OwnershipRecord = z.output<typeof recordSchema>;
 export type Backoff = z.output<typeof backoff>;
 export type EvictionRecord = z.output<typeof eviction>;

@@ -93,5 +93,5 @@ function runsOnlyOnPoolsThatAreDown(shape: PodShape, { pools }: Fleet): boolean 
   const homes = pools.filter(
     ({ template, nodes }) => (template && admits(shape, template)) || nodes.some(({ node }) => admits(shape, node)),
   );
-  return homes.length > 0 && homes.every(({ phase }) => phase === 'Down' || phase === 'Paused');
+  return homes.length > 0 && homes.every(({ state }) => state === 'Down' || state === 'Frozen');
 }

@@ -9,11 +9,11 @@ export function shortPools({ pools }: Plan, turnedDown: ReadonlySet<string>): Po
 
 /** What keeps a pool from being as it was before its turndown. */
 export function whyNotRestored(pool: Pool): string | undefined {
-  const { report, answer, notes, inFlight, template } = pool;
+  const { report, answer, record, inFlight, template } = pool;
   if (answer.outage) return `its provider cannot be read: ${answer.outage.message}`;
   if (!report) return undefined;
   const refusal = answer.last?.failure?.message;
-  const before = notes.beforeTurndown;
+  const before = record.beforeTurndown;
   if (before && needsSizeBack(pool) && report.size < before.size) {
     const shapeless = template ? undefined : 'the shape of its nodes is unknown; set spec.template';
     const cause = inFlight.blocked ?? refusal ?? shapeless ?? 'its provider has not raised the size yet';

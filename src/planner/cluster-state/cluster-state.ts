@@ -93,7 +93,7 @@ export class ClusterState {
     // Karpenter launches while anything is left of a limit.
     const each = parseResources(pool.template.allocatable);
     const spent = planned + pool.inFlight.booting;
-    const limited = pool.phase !== 'Down' && (cpu <= spent * each.cpu || memory <= spent * each.memory);
+    const limited = pool.state !== 'Down' && (cpu <= spent * each.cpu || memory <= spent * each.memory);
     return limited ? 'its NodePool is at its limits' : undefined;
   }
 

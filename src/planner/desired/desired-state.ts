@@ -16,7 +16,7 @@ export interface Marks {
   /** Keep the fields already marked and their saved values, and do not put back one that somebody changed. */
   readonly passive?: boolean;
   readonly taints?: readonly Taint[];
-  readonly notes?: RecordFields;
+  readonly record?: RecordFields;
   /** Sent when the object is written. */
   readonly events?: readonly PlannedEvent[];
   readonly scalesDown?: boolean;
@@ -52,15 +52,15 @@ export class DesiredState {
     const earlier = this.marks.get(object);
     if (!earlier) {
       // Spreading objects of many shapes is slow, and this runs for every node on every pass.
-      const { fields, adopted, passive, taints, notes, events, scalesDown } = marks;
-      this.marks.set(object, { by: [by], fields, adopted, passive, taints, notes, events, scalesDown });
+      const { fields, adopted, passive, taints, record, events, scalesDown } = marks;
+      this.marks.set(object, { by: [by], fields, adopted, passive, taints, record, events, scalesDown });
       return;
     }
     this.marks.set(object, {
       by: earlier.by.includes(by) ? earlier.by : [...earlier.by, by].sort(),
       fields: { ...earlier.fields, ...marks.fields },
       adopted: { ...earlier.adopted, ...marks.adopted },
-      notes: { ...earlier.notes, ...marks.notes },
+      record: { ...earlier.record, ...marks.record },
       taints: [...new Set([...(earlier.taints ?? []), ...(marks.taints ?? [])])],
       events: [...(earlier.events ?? []), ...(marks.events ?? [])],
       passive: earlier.passive || marks.passive,

@@ -39,10 +39,10 @@ export function diffMarks(object: Markable, wanted: (Marks & { readonly by: read
   }
 
   const hasContent =
-    fields || taints.length > 0 || Object.values(wanted?.notes ?? {}).some((note) => note !== undefined);
+    fields || taints.length > 0 || Object.values(wanted?.record ?? {}).some((note) => note !== undefined);
   // A record from the first release gains `of` with its next change. A sleeper's does so at once, as those get copied.
-  const of = wanted?.notes?.sleep ? keyOf(object) : object.record?.of;
-  const record = wanted && hasContent ? { v: 1 as const, of, by: [...wanted.by], fields, ...wanted.notes } : undefined;
+  const of = wanted?.record?.sleep ? keyOf(object) : object.record?.of;
+  const record = wanted && hasContent ? { v: 1 as const, of, by: [...wanted.by], fields, ...wanted.record } : undefined;
   if (!sameJson(record, object.record)) {
     const text = record && serializeRecord({ ...record, of: keyOf(object) });
     changes.set(annotationPointer(RECORD_ANNOTATION), text ?? null);

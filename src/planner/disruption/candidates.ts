@@ -124,7 +124,7 @@ function groundsFor(
 }
 
 function enabledReasons(pool: Pool, evicts: boolean, { fleet }: Context): RemovalReason[] {
-  if (pool.phase === 'Down' || pool.phase === 'Trimming') return ['Turndown'];
+  if (pool.state === 'Down' || pool.state === 'Trimming') return ['Turndown'];
   const { consolidationPolicy } = pool.spec.disruption;
   const reasons: RemovalReason[] = [];
   if (!evicts && consolidationPolicy.includes('Empty')) reasons.push('Empty');
@@ -147,7 +147,7 @@ function whyNotEnabled(pool: Pool, real: readonly Pod[], { protection }: Context
   };
 }
 
-function moveBackoff({ notes: { moveBackoff: backoff } }: Pool, { clock }: Context): Reason | undefined {
+function moveBackoff({ record: { moveBackoff: backoff } }: Pool, { clock }: Context): Reason | undefined {
   if (!backoff || clock.reachedOrRequeue(backoff.until)) return undefined;
   return {
     code: 'Backoff',

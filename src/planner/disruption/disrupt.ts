@@ -212,8 +212,8 @@ function poolsForTurndown({ fleet, removals, clock }: Context): readonly Pool[] 
   const isMoving = removals.all.some(
     ({ removal }) => removal.reason === 'Turndown' && removal.pods.length > 0 && removal.drainedAt === undefined,
   );
-  const hasFailed = ({ phase, nodes }: Pool): boolean =>
-    phase === 'Down' && nodes.some(({ node }) => stillRemembered(node.record?.backoff, clock));
+  const hasFailed = ({ state, nodes }: Pool): boolean =>
+    state === 'Down' && nodes.some(({ node }) => stillRemembered(node.record?.backoff, clock));
   return isMoving || fleet.pools.some(hasFailed) ? [] : fleet.pools;
 }
 

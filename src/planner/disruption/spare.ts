@@ -33,7 +33,7 @@ export function periodsOfNeed(
   now: number,
 ): number[] | undefined {
   if (!mayKeepSpare(pool)) return undefined;
-  const { neededIn } = pool.notes;
+  const { neededIn } = pool.record;
   const start = periodStart(pool, now);
   if (neededIn?.includes(start)) return neededIn;
   // A pod that tolerates the taint goes to the emptiest node, whether or not the others have room.
@@ -58,10 +58,10 @@ export function keepingSpares(verdicts: readonly NodeVerdict[], context: Context
 
 function spareOf(pool: Pool, verdicts: readonly NodeVerdict[], context: Context): NodeVerdict | undefined {
   const { snapshot, clock, fleet, turndown } = context;
-  if (!mayKeepSpare(pool) || pool.phase !== 'Up') return undefined;
+  if (!mayKeepSpare(pool) || pool.state !== 'Up') return undefined;
   const start = periodStart(pool, clock.now);
   const { period } = pool.spec.billing;
-  const recent = pool.notes.neededIn?.filter((each) => each > start - PATTERN.outOf * period) ?? [];
+  const recent = pool.record.neededIn?.filter((each) => each > start - PATTERN.outOf * period) ?? [];
   if (recent.length < PATTERN.periods) return undefined;
   const own = verdicts.filter((verdict) => verdict.pool === pool && !verdict.node.record?.removal);
   if (!own.some(isDue)) return undefined;

@@ -1,21 +1,21 @@
 import { sameJson } from '../../model/json.js';
 import type { Bounds } from '../../model/provider.js';
-import type { RecordFields } from '../../model/record.js';
+import type { PoolRecord } from '../../model/record.js';
 import type { Plan } from '../plan/plan.js';
 import { type Pool, requestedSize } from '../pools/pool.js';
 
 export interface BoundsStep {
-  readonly beforeTurndown?: RecordFields['beforeTurndown'];
+  readonly beforeTurndown?: PoolRecord['beforeTurndown'];
   /** What to ask the provider for, once what it replaces is on record. */
   readonly bounds?: Bounds;
 }
 
 /** Saves a pool's size and bounds when it goes down, lowers the bounds, and puts them back when it wakes. */
 export function nextBounds(pool: Pool, plan: Plan): BoundsStep {
-  const before = pool.notes.beforeTurndown;
-  if (pool.phase === 'Up') return {};
-  if (pool.phase === 'Down') return lower(pool, plan);
-  if (!before || pool.phase === 'Paused') return { beforeTurndown: before };
+  const before = pool.record.beforeTurndown;
+  if (pool.state === 'Up') return {};
+  if (pool.state === 'Down') return lower(pool, plan);
+  if (!before || pool.state === 'Frozen') return { beforeTurndown: before };
 
   const wakingSince = pool.turndown && !pool.policy.deleting ? undefined : (before.wakingSince ?? plan.at);
   const bounds = before.bounds && !hasBounds(pool, before.bounds) ? before.bounds : undefined;
@@ -23,15 +23,15 @@ export function nextBounds(pool: Pool, plan: Plan): BoundsStep {
 }
 
 function lower(pool: Pool, plan: Plan): BoundsStep {
-  const { report, notes } = pool;
-  const saved = notes.beforeTurndown;
+  const { report, record } = pool;
+  const saved = record.beforeTurndown;
   if (!pool.remover) return { beforeTurndown: saved };
   // An upgrade inflates the size and the maximum. No node is removed meanwhile, so there is nothing to give back yet.
   if (report?.busy) return { beforeTurndown: saved && { size: saved.size, bounds: saved.bounds } };
   const beforeTurndown = { size: saved?.size ?? requestedSize(pool), bounds: saved?.bounds };
   const sharing = plan.fleet.pools.filter(({ spec }) => sameJson(spec.provider, pool.spec.provider));
   // Of two policies over one NodePool, the second would save the first one's cap as if it were the user's.
-  const keeper = sharing.find((other) => other.notes.beforeTurndown?.bounds) ?? sharing[0];
+  const keeper = sharing.find((other) => other.record.beforeTurndown?.bounds) ?? sharing[0];
   if (!report || keeper !== pool) return { beforeTurndown };
 
   // Whoever owns the minimum has put it back, or would. What they set is not ebbtide's to overwrite in the morning.
@@ -53,7 +53,7 @@ function lower(pool: Pool, plan: Plan): BoundsStep {
 /** Karpenter is capped at what stays, with room for one more: a kept pod must always be able to get a node. */
 function capOf(sharing: readonly Pool[], { nodes, launches }: Plan): number | undefined {
   const isCapped = sharing.every(
-    ({ phase, report }) => phase === 'Down' && report?.karpenter?.static === false && !report.karpenter.builtIn,
+    ({ state, report }) => state === 'Down' && report?.karpenter?.static === false && !report.karpenter.builtIn,
   );
   if (!isCapped) return undefined;
   const staying = nodes.filter(({ pool, managed }) => pool && sharing.includes(pool) && managed?.state !== 'Leaving');

@@ -32,7 +32,7 @@ export function declareLaunchPods(
   declarePriorityClass(desired, snapshot, pool.policy.id);
   for (const pod of launchPodsOf(pool, snapshot)) desired.leave(pod);
   // The launch is on record before its first pod exists.
-  if (!pool.notes.launch) return;
+  if (!pool.record.launch) return;
 
   let index = 0;
   const nextName = (): string => {

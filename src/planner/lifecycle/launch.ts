@@ -1,6 +1,6 @@
 import { MINUTE } from '../../api/duration.js';
 import type { PlannedEvent } from '../../model/action.js';
-import type { LaunchRecord, RecordFields } from '../../model/record.js';
+import type { LaunchRecord, PoolRecord } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { backOff, LONGEST_WHEN_OUT_OF_STOCK, stillRemembered } from '../core/backoff.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
@@ -14,7 +14,7 @@ import { holdKeyOf, isNewcomer } from './scale-down.js';
 const PROBATION = 30 * MINUTE;
 const REPLACING = ['Underutilized', 'Underweight', 'Turndown'];
 
-export interface LaunchStep extends Pick<RecordFields, 'launch' | 'backoff' | 'replacements'> {
+export interface LaunchStep extends Pick<PoolRecord, 'launch' | 'backoff' | 'replacements'> {
   /** The nodes to ask for in this pass. */
   readonly fresh: readonly Launch[];
   /** The provider is still trying to deliver size that we no longer want. */
@@ -30,10 +30,10 @@ export function nextLaunch(
   snapshot: Snapshot,
   clock: RequeueClock,
 ): LaunchStep {
-  const { notes, inFlight, policy } = pool;
-  const backoff = stillRemembered(notes.backoff, clock);
+  const { record, inFlight, policy } = pool;
+  const backoff = stillRemembered(record.backoff, clock);
   // While the pool is paused, a launch on record may be that of `ebbtide restore`.
-  if (!pool.launcher) return { fresh: [], backoff, launch: pool.phase === 'Paused' ? notes.launch : undefined };
+  if (!pool.launcher) return { fresh: [], backoff, launch: pool.state === 'Frozen' ? record.launch : undefined };
   if (inFlight.failure) {
     const longest = inFlight.isOutOfStock ? LONGEST_WHEN_OUT_OF_STOCK : undefined;
     const failed = pool.launcher === 'Provider' ? failedLaunch(pool) : undefined;
@@ -53,9 +53,9 @@ export function nextLaunch(
   const isFree = pool.launcher === 'PausePods' || (mayResize && !launch?.resize);
   const fresh = mayAsk && isFree ? plan.launches.filter((each) => each.pool === pool && isCalledFor(each)) : [];
   const [first] = fresh;
-  if (!first) return { fresh, launch: launch ?? (isOver(pool, plan) ? undefined : notes.launch), ...kept };
+  if (!first) return { fresh, launch: launch ?? (isOver(pool, plan) ? undefined : record.launch), ...kept };
   // Pause pods are their own record. Renewing the pool's would never let a launch whose pods are refused time out.
-  if (pool.launcher === 'PausePods' && notes.launch) return { fresh, launch: notes.launch, ...kept };
+  if (pool.launcher === 'PausePods' && record.launch) return { fresh, launch: record.launch, ...kept };
 
   const size = pool.report?.size ?? 0;
   const isByProvider = pool.launcher === 'Provider';
@@ -86,16 +86,16 @@ function isCalledFor({ reason, pods, sources }: Launch): boolean {
   return sources.some(({ record }) => record?.removal?.phase === 'Waiting');
 }
 
-function providerLaunch({ notes, report, inFlight, nodes }: Pool, clock: RequeueClock): LaunchRecord | undefined {
-  const { launch } = notes;
+function providerLaunch({ record, report, inFlight, nodes }: Pool, clock: RequeueClock): LaunchRecord | undefined {
+  const { launch } = record;
   if (!report) return launch;
   const isShort = emptySize(report) > 0;
-  if (!launch) return isShort && !notes.withdrawAt ? adoptedLaunch(clock.now) : undefined;
+  if (!launch) return isShort && !record.withdrawAt ? adoptedLaunch(clock.now) : undefined;
   if (launch.resize) {
     const isOpen = report.size >= launch.resize.from && report.size < launch.resize.to && !report.cannotGrow;
     return isOpen ? launch : withoutResize(launch, report.size);
   }
-  if (notes.withdrawAt) return launch;
+  if (record.withdrawAt) return launch;
   const isStarting = nodes.some(({ state }) => state === 'Starting');
   if (inFlight.booting + inFlight.stuck.length > 0 || isStarting) return { ...launch, withdrawTo: undefined };
   // Size that stays empty must not count as booting again, or pods would wait for it instead of trying another pool.
@@ -107,7 +107,7 @@ function withoutResize(launch: LaunchRecord, size: number): LaunchRecord {
 }
 
 /** Only size that ebbtide added, and that got no instance, is to be withdrawn. */
-function failedLaunch({ notes: { launch }, report }: Pool): LaunchRecord | undefined {
+function failedLaunch({ record: { launch }, report }: Pool): LaunchRecord | undefined {
   if (!launch || !report) return launch && { ...launch, resize: undefined, failed: true };
   const unwanted = Math.min(countOf(addedSize(launch, report.size)), emptySize(report));
   const withdrawTo = unwanted > 0 ? report.size - unwanted : undefined;
@@ -117,14 +117,14 @@ function failedLaunch({ notes: { launch }, report }: Pool): LaunchRecord | undef
 /** Pause pods stay until their nodes are Ready and held, or the autoscaler could take them straight back. */
 function pausePodLaunch(pool: Pool, { removals }: Plan, snapshot: Snapshot): LaunchRecord | undefined {
   const isWanted =
-    pool.phase === 'Waking' ||
+    pool.state === 'Waking' ||
     removals.all.some(({ removal }) => removal.phase === 'Waiting' && removal.into?.includes(pool.name));
   if (!isWanted) return undefined;
   const isUnsettled = pool.nodes.some(
     ({ node, state }) => isNewcomer(node, pool) && (state === 'Starting' || !(holdKeyOf(pool) in node.annotations)),
   );
   return isUnsettled || launchPodsOf(pool, snapshot).some(({ nodeName }) => nodeName === undefined)
-    ? pool.notes.launch
+    ? pool.record.launch
     : undefined;
 }
 
@@ -133,9 +133,9 @@ function isOver(pool: Pool, { launches }: Plan): boolean {
   return pool.launcher === 'Provider' || !launches.some((launch) => launch.pool === pool && isCalledFor(launch));
 }
 
-function replacementsOf(pool: Pool, clock: RequeueClock): RecordFields['replacements'] {
-  const known = pool.notes.replacements ?? [];
-  const isReplacing = REPLACING.includes(pool.notes.launch?.reason ?? '');
+function replacementsOf(pool: Pool, clock: RequeueClock): PoolRecord['replacements'] {
+  const known = pool.record.replacements ?? [];
+  const isReplacing = REPLACING.includes(pool.record.launch?.reason ?? '');
   const arrived = pool.nodes.flatMap(({ node }) =>
     isReplacing && isNewcomer(node, pool) && !known.some((each) => each.node === node.name)
       ? { node: node.name, until: node.createdAt + PROBATION }

@@ -81,8 +81,8 @@ function markNode(
   const taints = taintsOf(verdict, removal, moves);
   const bypassed = (!verdict.planned && !removal && taints.includes(STEER_TAINT)) || undefined;
   const sleepers = plan.keptForWaking.get(node.name)?.sleepers;
-  const notes = { removal, backoff, bypassed, holdUntil, sleepers, lastPodChange: podChangeToNote(verdict, snapshot) };
-  desired.mark(node, pool.policy.id, { fields, taints, notes, events });
+  const record = { removal, backoff, bypassed, holdUntil, sleepers, lastPodChange: podChangeToNote(verdict, snapshot) };
+  desired.mark(node, pool.policy.id, { fields, taints, record, events });
 }
 
 /** Arrivals can be read off the pods, but a pod that left leaves no trace for the next controller. */

@@ -1,6 +1,6 @@
 import type { RemovalReason } from '../../api/pool-policy.js';
 import { memo } from '../../model/memo.js';
-import type { RecordFields } from '../../model/record.js';
+import type { PoolRecord } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { isOwnPod } from '../disruption/methods/eviction-batch.js';
@@ -42,11 +42,11 @@ export function pace(plan: Plan, snapshot: Snapshot, clock: RequeueClock): Set<N
 
 /** The pool's removals of the last `per`, including those whose start it has not noted yet. */
 export function recentRemovals(
-  { notes, nodes }: Pool,
+  { record, nodes }: Pool,
   per: number,
   clock: RequeueClock,
-): NonNullable<RecordFields['removals']> {
-  const noted = notes.removals ?? [];
+): NonNullable<PoolRecord['removals']> {
+  const noted = record.removals ?? [];
   const unnoted = nodes.flatMap(({ node: { name, record } }) =>
     record?.removal && !noted.some(({ node }) => node === name)
       ? { node: name, at: record.removal.since, reason: record.removal.reason }
@@ -73,7 +73,7 @@ function mayBegin(
   const isTooLate = pool.remover === 'Provider' && paidUntil !== undefined && paidUntil - bindGrace(pool) <= clock.now;
   if (isTooLate) return false;
   // What a turndown takes away is written down first.
-  if (pool.phase === 'Down') return pool.notes.beforeTurndown !== undefined;
+  if (pool.state === 'Down') return pool.record.beforeTurndown !== undefined;
   const { sleepingPods } = plan.turndown;
   return planned.reason === 'Turndown' || ![...snapshot.podsOn(node.name)].some((pod) => sleepingPods.has(pod));
 }

@@ -15,7 +15,7 @@ const MAX_BLOCKED = 50;
 const MAX_PENDING = 5;
 
 export function poolStatus(pool: Pool, plan: Plan): DesiredStatus {
-  const { spec, nodes, notes, inFlight } = pool;
+  const { spec, nodes, record, inFlight } = pool;
   const before = pool.policy.status as PoolPolicyStatus;
   if (isUnanswered(pool) && before.conditions) {
     const { conditions: _, warnings, ...fields } = before;
@@ -37,7 +37,7 @@ export function poolStatus(pool: Pool, plan: Plan): DesiredStatus {
       blocked.length > 0
         ? blocked.map(({ node, reason }) => ({ node: node.name, reason: reason.code, message: reason.message }))
         : undefined,
-    backoffUntil: notes.backoff && notes.backoff.until > plan.at ? formatInstant(notes.backoff.until) : undefined,
+    backoffUntil: record.backoff && record.backoff.until > plan.at ? formatInstant(record.backoff.until) : undefined,
   } satisfies PoolPolicyStatus;
 
   const wasBlocked = ({ node, reason }: NodeVerdict): boolean | undefined =>
@@ -56,9 +56,9 @@ export function poolStatus(pool: Pool, plan: Plan): DesiredStatus {
 }
 
 /** At the start of each turndown the provider's minimum keeps nodes for a moment, which is not worth an event. */
-function isLoweringMinimum({ phase, report, answer: { last } }: Pool): boolean {
+function isLoweringMinimum({ state, report, answer: { last } }: Pool): boolean {
   return (
-    phase === 'Down' &&
+    state === 'Down' &&
     !report?.fixedMinimum &&
     !(last?.request.type === 'SetBounds' && (last.failure || last.request.bounds.min === 0))
   );

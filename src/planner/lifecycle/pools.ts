@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { MINUTE } from '../../api/duration.js';
 import type { PlannedEvent } from '../../model/action.js';
-import type { RecordFields } from '../../model/record.js';
+import type { PoolRecord } from '../../model/record.js';
 import type { ProviderRequest, Snapshot } from '../../model/snapshot.js';
 import { judgeZones } from '../../model/zone-limits.js';
 import { backOff, stillRemembered } from '../core/backoff.js';
@@ -35,12 +35,12 @@ export function declarePool(
   plan: Plan,
   clock: RequeueClock,
 ): void {
-  const { policy, notes, answer } = pool;
+  const { policy, record, answer } = pool;
   const isBlind = pool.spec.provider !== undefined && (isUnanswered(pool) || answer.calling || answer.outage);
-  const hasUnfinishedWork = notes.removing || notes.beforeTurndown || notes.launch;
+  const hasUnfinishedWork = record.removing || record.beforeTurndown || record.launch;
   if (isBlind && (hasUnfinishedWork || !policy.deleting)) {
     desired.leave(policy);
-    if (notes.launch && launchPodsOf(pool, snapshot).length > 0) declareLaunchPods(desired, snapshot, pool, []);
+    if (record.launch && launchPodsOf(pool, snapshot).length > 0) declareLaunchPods(desired, snapshot, pool, []);
     return;
   }
 
@@ -57,17 +57,17 @@ export function declarePool(
     clock,
   );
   const { beforeTurndown, bounds } = nextBounds(pool, plan);
-  const withdrawAt = abandoned || withdraws ? clock.now : withdrawing ? notes.withdrawAt : undefined;
+  const withdrawAt = abandoned || withdraws ? clock.now : withdrawing ? record.withdrawAt : undefined;
   const work = { launch: launching.launch, removing, withdrawAt, beforeTurndown };
   // A pool whose policy is being deleted still has to grow back, perhaps from zero.
-  const toGrowBack = beforeTurndown ? { template: notes.template, backoff: launching.backoff } : {};
+  const toGrowBack = beforeTurndown ? { template: record.template, backoff: launching.backoff } : {};
   const memory = policy.deleting ? toGrowBack : Object.assign(memoryOf(pool, plan, snapshot, clock), launching);
-  desired.mark(policy, policy.id, { notes: Object.assign(memory, work), events });
+  desired.mark(policy, policy.id, { record: Object.assign(memory, work), events });
   for (const id of turndownsBehind(pool)) if (beforeTurndown) desired.mark(policy, id, {});
   if (pool.launcher === 'PausePods' && launching.launch) declareLaunchPods(desired, snapshot, pool, fresh);
 
-  const recorded = victims.filter(({ id }) => notes.removing?.includes(id));
-  const resize = pool.launcher && launching.launch?.resize && notes.launch?.resize;
+  const recorded = victims.filter(({ id }) => record.removing?.includes(id));
+  const resize = pool.launcher && launching.launch?.resize && record.launch?.resize;
   const send = (request: ProviderRequest, news?: readonly PlannedEvent[]): void =>
     desired.act({ type: 'CallProvider', target: policy, request, events: news });
   if (withdrawing) send({ type: 'Withdraw', atMost: withdrawable(pool) });
@@ -78,7 +78,7 @@ export function declarePool(
 }
 
 /** It follows from the record alone, so a new leader that repeats the request gives it the same ID. */
-function launchIdOf({ policy, notes: { launch } }: Pool): string {
+function launchIdOf({ policy, record: { launch } }: Pool): string {
   const identity = [policy.uid, launch?.lastAt, launch?.resize?.from, launch?.resize?.to].join('/');
   return createHash('sha256').update(identity).digest('hex').slice(0, 16);
 }
@@ -114,34 +114,34 @@ function victimsOf(pool: Pool, { nodes }: Plan, clock: RequeueClock): Victim[] {
 
 /** A batch on record is seen through before the next is begun. */
 function nextRemoving(
-  { notes, report }: Pool,
+  { record, report }: Pool,
   victims: readonly Victim[],
 ): { removing?: string[]; abandoned: boolean } {
-  const alive = (notes.removing ?? []).filter((id) =>
+  const alive = (record.removing ?? []).filter((id) =>
     report?.instances.some((each) => each.id === id && each.state !== 'Leaving'),
   );
   const wanted = alive.filter((id) => victims.some((victim) => victim.id === id));
-  const batch = wanted.length > 0 || notes.launch?.resize || report?.busy ? wanted : victims.map(({ id }) => id);
+  const batch = wanted.length > 0 || record.launch?.resize || report?.busy ? wanted : victims.map(({ id }) => id);
   return { removing: batch.length > 0 ? batch : undefined, abandoned: wanted.length < alive.length };
 }
 
-function isWithdrawing({ notes: { withdrawAt }, answer: { last }, spec }: Pool, clock: RequeueClock): boolean {
+function isWithdrawing({ record: { withdrawAt }, answer: { last }, spec }: Pool, clock: RequeueClock): boolean {
   if (withdrawAt === undefined || !spec.provider || clock.reachedOrRequeue(withdrawAt + WITHDRAW_PATIENCE))
     return false;
   return !(last?.request.type === 'Withdraw' && !last.failure && last.at >= withdrawAt);
 }
 
 /** What a pool keeps in mind for later, as opposed to work in flight. */
-function memoryOf(pool: Pool, { nodes }: Plan, snapshot: Snapshot, clock: RequeueClock): RecordFields {
-  const { notes, spec } = pool;
+function memoryOf(pool: Pool, { nodes }: Plan, snapshot: Snapshot, clock: RequeueClock): PoolRecord {
+  const { record, spec } = pool;
   const landedLow = nodes.find((verdict) => verdict.pool === pool && verdict.reason.code === 'LandedLow');
-  const earlier = stillRemembered(notes.moveBackoff, clock);
+  const earlier = stillRemembered(record.moveBackoff, clock);
   const isNews = landedLow && (!earlier || clock.reachedOrRequeue(earlier.until));
   const longestRate = Math.max(0, ...(spec.disruption.budgets ?? []).map(({ per = 0 }) => per));
   const removals = longestRate > 0 ? recentRemovals(pool, longestRate, clock) : [];
   return {
-    template: pool.active ? pool.learnt : notes.template,
-    zones: pool.active ? zonesToNote(pool) : notes.zones,
+    template: pool.active ? pool.learnt : record.template,
+    zones: pool.active ? zonesToNote(pool) : record.zones,
     moveBackoff: isNews ? backOff(earlier, pool.name, landedLow.reason.message, clock.now) : earlier,
     removals: removals.length > 0 ? removals : undefined,
     neededIn: periodsOfNeed(pool, nodes, snapshot, clock.now),

@@ -36,13 +36,13 @@ export function isHeld(
   if (removal) return pool.remover === 'Provider' || (removal.phase !== 'Released' && removal.drainedAt === undefined);
   const { billing, disruption } = pool.spec;
   const removes =
-    (disruption.consolidationPolicy.length > 0 || pool.phase === 'Down') && !LEFT_FOR.includes(reason.code);
+    (disruption.consolidationPolicy.length > 0 || pool.state === 'Down') && !LEFT_FOR.includes(reason.code);
   const timesRemovals = removes && hasBoundaries(billing);
   return timesRemovals || HELD_FOR.includes(reason.code) || moves.destinations.has(managed) || isNewcomer(node, pool);
 }
 
 /** Whether the node came during the pool's present launch. Creation times have no fraction of a second. */
-export function isNewcomer(node: Node, { notes: { launch } }: Pool): boolean {
+export function isNewcomer(node: Node, { record: { launch } }: Pool): boolean {
   return launch !== undefined && node.createdAt > launch.firstAt - SECOND;
 }
 
@@ -78,7 +78,7 @@ export function wantUnmanagedHolds(
     const key = KARPENTER_POOL_LABEL in node.labels ? DO_NOT_DISRUPT : SCALE_DOWN_DISABLED;
     desired.mark(node, by, {
       fields: { [annotationPointer(key)]: 'true' },
-      notes: { holdUntil: holdExpiry(verdict, clock) },
+      record: { holdUntil: holdExpiry(verdict, clock) },
     });
   }
 }

@@ -11,9 +11,9 @@ import type { TurndownPlan } from '../policies/turndown/plan.js';
 import { inFlightOf } from './in-flight.js';
 import { learnTemplate } from './learn-template.js';
 import { managedNodesOf } from './managed-nodes.js';
-import { hasOwnAutoscaler, needsSizeBack, type Pool, type PoolBasics, type PoolPhase } from './pool.js';
+import { hasOwnAutoscaler, needsSizeBack, type Pool, type PoolBasics, type PoolState } from './pool.js';
 import { templateOf } from './template.js';
-import { phaseOf } from './turndown-state.js';
+import { poolStateOf } from './turndown-state.js';
 
 /** Every node, sorted into the pools that ebbtide manages and the rest. */
 export interface Fleet {
@@ -80,7 +80,7 @@ function basicsOf(
 ): PoolBasics {
   const answer = (spec.provider && snapshot.providers.get(policy.name)) || {};
   const { report } = answer;
-  const notes = policy.record ?? {};
+  const record = policy.record ?? {};
   const handsOver = !spec.provider && hasOwnAutoscaler({ spec });
   // While a turndown caps the provider's maximum, the saved one is the real limit.
   const providerMax = (policy.record?.beforeTurndown?.bounds ?? report?.bounds)?.max;
@@ -88,7 +88,7 @@ function basicsOf(
     name: policy.name,
     policy,
     spec,
-    notes,
+    record,
     answer,
     report,
     active: !policy.frozen && !policy.deleting,
@@ -100,13 +100,13 @@ function basicsOf(
 }
 
 function poolOf(basics: PoolBasics, { snapshot, clock, turndown }: FleetContext): Pool {
-  const phase = phaseOf(basics, turndown, snapshot, clock);
-  const launcher = launcherOf(basics, phase);
+  const state = poolStateOf(basics, turndown, snapshot, clock);
+  const launcher = launcherOf(basics, state);
   const learnt = learnTemplate(basics, snapshot, clock);
   return Object.assign(basics, {
-    phase,
+    state,
     turndown: turndown.pools.get(basics.name)?.by,
-    min: minOf(basics, phase),
+    min: minOf(basics, state),
     launcher,
     learnt,
     template: templateOf(basics, learnt, snapshot),
@@ -114,22 +114,22 @@ function poolOf(basics: PoolBasics, { snapshot, clock, turndown }: FleetContext)
   });
 }
 
-function launcherOf(pool: PoolBasics, phase: PoolPhase): Pool['launcher'] {
-  const restoring = pool.policy.deleting && phase === 'Waking';
+function launcherOf(pool: PoolBasics, state: PoolState): Pool['launcher'] {
+  const restoring = pool.policy.deleting && state === 'Waking';
   if (!pool.remover || !(pool.active || restoring)) return undefined;
   if (hasOwnAutoscaler(pool) && !pool.report?.karpenter?.static) return 'PausePods';
   if (pool.spec.autoscaler !== 'None') return 'Provider';
   // A busy pool's size is not saved, so a fixed pool that grew now would never be trimmed back.
-  if (pool.report?.busy && !pool.notes.beforeTurndown) return undefined;
-  return phase === 'Down' || phase === 'Waking' ? 'Provider' : undefined;
+  if (pool.report?.busy && !pool.record.beforeTurndown) return undefined;
+  return state === 'Down' || state === 'Waking' ? 'Provider' : undefined;
 }
 
-function minOf(pool: PoolBasics, phase: PoolPhase): number {
-  const { spec, notes, report, max } = pool;
-  if (phase === 'Paused') return 0;
-  if (phase === 'Down') return minWhileDown(pool);
-  const before = notes.beforeTurndown;
-  if (before && needsSizeBack(pool) && phase !== 'Up') return Math.min(before.size, max);
+function minOf(pool: PoolBasics, state: PoolState): number {
+  const { spec, record, report, max } = pool;
+  if (state === 'Frozen') return 0;
+  if (state === 'Down') return minWhileDown(pool);
+  const before = record.beforeTurndown;
+  if (before && needsSizeBack(pool) && state !== 'Up') return Math.min(before.size, max);
   return Math.max(spec.minNodes ?? 0, before?.bounds?.min ?? 0, report?.bounds.min ?? 0);
 }
 
@@ -137,7 +137,7 @@ function minOf(pool: PoolBasics, phase: PoolPhase): number {
  * The provider would refuse to go below the minimum that was last read, so no node is drained for that. No drain starts
  * before the pool's size is saved, and until then the plan expects the minimum to be lowered.
  */
-function minWhileDown({ notes, report }: PoolBasics): number {
-  if (!report || !(notes.beforeTurndown || report.fixedMinimum)) return 0;
+function minWhileDown({ record, report }: PoolBasics): number {
+  if (!report || !(record.beforeTurndown || report.fixedMinimum)) return 0;
   return Math.min(report.bounds.min, report.size);
 }

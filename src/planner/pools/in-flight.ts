@@ -35,7 +35,7 @@ export function launchPodsOf(pool: PoolBasics, snapshot: Snapshot): Pod[] {
 }
 
 function fromPausePods(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): Progress {
-  const { launch } = pool.notes;
+  const { launch } = pool.record;
   if (!launch) return { booting: 0, stuck: [] };
   const pods = launchPodsOf(pool, snapshot);
   const waiting = pods.filter((pod) => pod.nodeName === undefined);
@@ -49,14 +49,14 @@ function fromPausePods(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock
 }
 
 function fromProvider(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): Progress {
-  const { report, notes, spec } = pool;
+  const { report, record, spec } = pool;
   if (!report || (report.karpenter && !report.karpenter.static)) return { booting: 0, stuck: [] };
   const unfulfilled = unfulfilledOf(pool, report);
   const unregistered = withoutNodes(report.instances, snapshot);
   const isLate = (instance: Instance): boolean => isOverdue(instance, pool, clock);
 
   const booting = unfulfilled + unregistered.filter((instance) => !isLate(instance)).length;
-  const { launch } = notes;
+  const { launch } = record;
   if (!launch) return { booting, stuck: [] };
 
   const { ours, neverReady, inDoubt } = launchedBy(launch, unregistered, pool, snapshot);
@@ -74,7 +74,7 @@ function fromProvider(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock)
 
 /** How many of the nodes that were asked for have no instance yet. */
 function unfulfilledOf(pool: PoolBasics, report: PoolReport): number {
-  const { launch } = pool.notes;
+  const { launch } = pool.record;
   if (launch?.failed) return 0;
   const live = report.instances.filter(({ state }) => state !== 'Leaving');
   const missing = Math.max(0, requestedSize(pool) - live.length);
@@ -85,8 +85,8 @@ function unfulfilledOf(pool: PoolBasics, report: PoolReport): number {
   return Math.max(missing, asked - arrived.length);
 }
 
-function isOverdue({ state, launchedAt }: Instance, { notes, spec }: PoolBasics, clock: RequeueClock): boolean {
-  return state === 'Failed' || clock.reachedOrRequeue((launchedAt ?? notes.launch?.lastAt ?? 0) + spec.launchTimeout);
+function isOverdue({ state, launchedAt }: Instance, { record, spec }: PoolBasics, clock: RequeueClock): boolean {
+  return state === 'Failed' || clock.reachedOrRequeue((launchedAt ?? record.launch?.lastAt ?? 0) + spec.launchTimeout);
 }
 
 /** A Node that went after the provider was read proves nothing, since its instance has probably gone with it. */
@@ -97,7 +97,7 @@ function nodelessOf(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): 
   return withoutNodes(suspects, snapshot).filter((instance) => isOverdue(instance, pool, clock));
 }
 
-function refusal({ answer: { last }, notes: { launch } }: PoolBasics): ProviderFailure | undefined {
+function refusal({ answer: { last }, record: { launch } }: PoolBasics): ProviderFailure | undefined {
   if (!launch?.resize || last?.request.type !== 'Grow' || !last.failure || last.at < launch.lastAt) return undefined;
   return ['NoCapacity', 'Quota', 'Denied', 'NotFound'].includes(last.failure.fault) ? last.failure : undefined;
 }
@@ -107,8 +107,8 @@ function timedOut({ spec }: PoolBasics, stuck: readonly Instance[] = []): string
   return failed ? `instance ${failed.id} failed to start` : `no node arrived in ${formatDuration(spec.launchTimeout)}`;
 }
 
-function lostReplacement({ notes, nodes }: PoolBasics, clock: RequeueClock): string | undefined {
-  const lost = notes.replacements?.find(
+function lostReplacement({ record, nodes }: PoolBasics, clock: RequeueClock): string | undefined {
+  const lost = record.replacements?.find(
     ({ node, until }) =>
       !clock.reachedOrRequeue(until) &&
       !nodes.some(
@@ -119,7 +119,7 @@ function lostReplacement({ notes, nodes }: PoolBasics, clock: RequeueClock): str
 }
 
 function whyBlocked(
-  { notes: { backoff }, answer, report, policy }: PoolBasics,
+  { record: { backoff }, answer, report, policy }: PoolBasics,
   clock: RequeueClock,
 ): string | undefined {
   if (report?.cannotGrow) return report.cannotGrow;

@@ -23,7 +23,7 @@ export function learnTemplate(pool: PoolBasics, snapshot: Snapshot, clock: Reque
   const isWantedType = ({ labels }: { labels: Labels }): boolean =>
     !wantedType || (labels[INSTANCE_TYPE_LABEL] ?? wantedType) === wantedType;
   const nodes = pool.nodes.filter(({ node, state }) => state === 'Ready' && isWantedType(node)).map(({ node }) => node);
-  const remembered = pool.notes.template && isWantedType(pool.notes.template) ? pool.notes.template : undefined;
+  const remembered = pool.record.template && isWantedType(pool.record.template) ? pool.record.template : undefined;
 
   const settled = nodes.filter((node) => isSettled(node, pool, clock));
   // With nothing remembered, any Ready node is better than a pool that cannot grow from zero.
@@ -80,7 +80,7 @@ function withLateDevices(template: StoredTemplate, nodes: readonly Node[]): Shap
 function learnTaints(
   nodes: readonly Node[],
   witnesses: readonly Node[],
-  { notes: { template }, report, spec }: PoolBasics,
+  { record: { template }, report, spec }: PoolBasics,
   snapshot: Snapshot,
 ): Pick<StoredTemplate, 'taints' | 'unconfirmed'> {
   const isIn = (list: readonly { readonly key?: string }[] | undefined, { key }: Taint): boolean =>

@@ -2,13 +2,13 @@ import type { PoolPolicySpec } from '../../api/pool-policy.js';
 import type { Node } from '../../model/node.js';
 import type { Policy } from '../../model/policy.js';
 import type { Instance, PoolReport } from '../../model/provider.js';
-import type { RecordFields, StoredTemplate } from '../../model/record.js';
+import type { PoolRecord, StoredTemplate } from '../../model/record.js';
 import type { ProviderAnswer } from '../../model/snapshot.js';
 
 /** A valid pool policy, joined with its nodes, its provider's last answer and any turndown that holds it. */
 export interface Pool extends PoolBasics {
-  readonly phase: PoolPhase;
-  /** The id of the turndown behind the phase. */
+  readonly state: PoolState;
+  /** The id of the turndown behind the state. */
   readonly turndown: string | undefined;
   /** The fewest nodes that it may have at present. */
   readonly min: number;
@@ -24,7 +24,7 @@ export interface PoolBasics {
   readonly name: string;
   readonly policy: Policy<'PoolPolicy'>;
   readonly spec: PoolPolicySpec;
-  readonly notes: RecordFields;
+  readonly record: PoolRecord;
   readonly answer: ProviderAnswer;
   readonly report: PoolReport | undefined;
   /** Neither frozen nor being deleted. */
@@ -36,11 +36,11 @@ export interface PoolBasics {
   readonly nodes: readonly ManagedNode[];
 }
 
-export type PoolPhase =
+export type PoolState =
   | 'Up'
   | 'Down'
   /** Its turndown is frozen, so it stays as it was left. */
-  | 'Paused'
+  | 'Frozen'
   /** Nodes are returning, and all are kept until the workloads have arrived. */
   | 'Waking'
   /** Awake, and giving back nodes that it gained while it was down. */
@@ -100,12 +100,12 @@ export function needsSizeBack({ spec, report, policy }: PoolBasics): boolean {
 
 /** The size that its provider has been, or is about to be, asked for. */
 export function requestedSize(pool: PoolBasics): number {
-  return Math.max(pool.report?.size ?? stayingNodes(pool).length, pool.notes.launch?.resize?.to ?? 0);
+  return Math.max(pool.report?.size ?? stayingNodes(pool).length, pool.record.launch?.resize?.to ?? 0);
 }
 
 /** Whether a removal's outcome is unknown, so that the node may be going whatever the last report says. */
 export function isRemovalInDoubt(pool: PoolBasics, { instance }: Pick<ManagedNode, 'instance'>): boolean {
-  const { removing } = pool.notes;
+  const { removing } = pool.record;
   if (!removing) return false;
   if (!pool.report) return pool.spec.provider !== undefined;
   return instance !== undefined && removing.includes(instance.id) && Boolean(pool.answer.calling || pool.answer.outage);

@@ -2,17 +2,22 @@ import { MINUTE } from '../../api/duration.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import type { TurndownPlan } from '../policies/turndown/plan.js';
-import { needsSizeBack, type PoolBasics, type PoolPhase, stayingNodes } from './pool.js';
+import { needsSizeBack, type PoolBasics, type PoolState, stayingNodes } from './pool.js';
 
 /** How long after waking nodes are kept for workloads that have not made their pods. */
 const ARRIVAL_PATIENCE = 10 * MINUTE;
 /** How long sleepers wait for a provider to restore a pool's bounds. Waking without nodes beats not waking. */
 const BOUNDS_PATIENCE = 2 * MINUTE;
 
-export function phaseOf(pool: PoolBasics, turndown: TurndownPlan, snapshot: Snapshot, clock: RequeueClock): PoolPhase {
-  const before = pool.notes.beforeTurndown;
+export function poolStateOf(
+  pool: PoolBasics,
+  turndown: TurndownPlan,
+  snapshot: Snapshot,
+  clock: RequeueClock,
+): PoolState {
+  const before = pool.record.beforeTurndown;
   const held = pool.policy.deleting ? undefined : turndown.pools.get(pool.name);
-  if (held?.phase === 'Frozen' || (pool.policy.frozen && !pool.policy.deleting)) return before ? 'Paused' : 'Up';
+  if (held?.phase === 'Frozen' || (pool.policy.frozen && !pool.policy.deleting)) return before ? 'Frozen' : 'Up';
   if (held) return held.phase === 'Down' ? 'Down' : 'Waking';
   if (!before) return 'Up';
   if (!isRestored(pool)) return 'Waking';
@@ -28,8 +33,8 @@ export function phaseOf(pool: PoolBasics, turndown: TurndownPlan, snapshot: Snap
 
 /** Whether the provider has back the bounds, and where nothing else would grow the pool the size, that a turndown took. */
 export function isRestored(pool: PoolBasics): boolean {
-  const { notes, spec, report, max } = pool;
-  const before = notes.beforeTurndown;
+  const { record, spec, report, max } = pool;
+  const before = record.beforeTurndown;
   if (!before || !spec.provider) return true;
   if (before.bounds) return false;
   if (!needsSizeBack(pool)) return true;
@@ -38,10 +43,10 @@ export function isRestored(pool: PoolBasics): boolean {
   return !mayBeSurge && (report?.size ?? 0) >= Math.min(before.size, max);
 }
 
-export function keepsSleepersWaiting(pool: PoolBasics & { phase: PoolPhase }, clock: RequeueClock): boolean {
-  const before = pool.notes.beforeTurndown;
+export function keepsSleepersWaiting(pool: PoolBasics & { state: PoolState }, clock: RequeueClock): boolean {
+  const before = pool.record.beforeTurndown;
   return (
-    pool.phase === 'Waking' &&
+    pool.state === 'Waking' &&
     !!before?.bounds &&
     !clock.reachedOrRequeue((before.wakingSince ?? clock.now) + BOUNDS_PATIENCE)
   );

@@ -32,7 +32,7 @@ function* setUp(pool: Pool, { pools }: Fleet): Generator<string> {
   }
   if (launcher && !template)
     yield 'it has no nodes to learn from, so it cannot grow; check nodeSelector, or set spec.template';
-  if (report && pool.phase === 'Up' && report.bounds.min > (spec.minNodes ?? Number.POSITIVE_INFINITY)) {
+  if (report && pool.state === 'Up' && report.bounds.min > (spec.minNodes ?? Number.POSITIVE_INFINITY)) {
     yield `its provider's minimum of ${report.bounds.min} nodes overrides minNodes; lower it there`;
   }
   const isUnpriced = nodes.some(({ node }) => priceOf(spec.billing, node.labels) === undefined);

@@ -6,9 +6,9 @@ export function zoneOf({ instance, node }: ManagedNode): string | undefined {
 }
 
 /** Every zone in which the pool is known to launch. Its cloud chooses among them, and ebbtide cannot. */
-export function zonesOf({ notes, nodes, report }: PoolBasics): string[] {
-  const zones = new Set([...(notes.zones ?? []), ...(report?.balancedZones ?? [])]);
-  const learnt = notes.template?.labels[ZONE_LABEL];
+export function zonesOf({ record, nodes, report }: PoolBasics): string[] {
+  const zones = new Set([...(record.zones ?? []), ...(report?.balancedZones ?? [])]);
+  const learnt = record.template?.labels[ZONE_LABEL];
   if (learnt) zones.add(learnt);
   for (const { node } of nodes) if (node.labels[ZONE_LABEL]) zones.add(node.labels[ZONE_LABEL]);
   return [...zones].sort();

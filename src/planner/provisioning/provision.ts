@@ -55,7 +55,7 @@ function isDismissedEverywhere(pod: Pod, context: Context): boolean {
 function growToMinimum({ cluster, fleet }: Context): void {
   for (const pool of fleet.pools) {
     if (pool.launcher !== 'Provider') continue;
-    const reason = pool.phase === 'Waking' ? 'Waking' : 'MinNodes';
+    const reason = pool.state === 'Waking' ? 'Waking' : 'MinNodes';
     for (let size = requestedSize(pool); size < pool.min; size++) cluster.launch(pool, reason);
   }
 }

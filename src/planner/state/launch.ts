@@ -25,7 +25,7 @@ export function adoptedLaunch(now: number): LaunchRecord {
 }
 
 /** How much of a failed launch is still to be withdrawn. */
-export function withdrawable({ notes: { launch }, report }: Pool): number {
+export function withdrawable({ record: { launch }, report }: Pool): number {
   if (!report || launch?.withdrawTo === undefined) return 0;
   return Math.max(0, Math.min(countOf(addedSize(launch, report.size)), report.size - launch.withdrawTo));
 }

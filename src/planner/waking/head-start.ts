@@ -20,7 +20,7 @@ export function wakingFirst(
   const keys = new Set<string>();
   for (const { node, pool } of keptForWaking.size > 0 ? nodes : []) {
     const sleepers = keptForWaking.get(node.name)?.sleepers;
-    const before = pool?.phase === 'Waking' && !pool.turndown ? pool.notes.beforeTurndown : undefined;
+    const before = pool?.state === 'Waking' && !pool.turndown ? pool.record.beforeTurndown : undefined;
     if (!sleepers || !before || clock.reachedOrRequeue((before.wakingSince ?? clock.now) + HEAD_START)) continue;
     for (const key of sleepers) keys.add(key);
   }

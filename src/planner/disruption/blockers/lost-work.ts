@@ -14,7 +14,7 @@ const SAFE_LOCAL_VOLUMES = 'cluster-autoscaler.kubernetes.io/safe-to-evict-local
 
 /** Whether a turndown ends this pod, which then needs no room elsewhere. */
 export function isStoppedByTurndown(pod: Pod, pool: Pool, { turndown }: Context): boolean {
-  return pool.phase === 'Down' && runsOnce(pod) && turndown.mayEvictRunning(pod, pool.name);
+  return pool.state === 'Down' && runsOnce(pod) && turndown.mayEvictRunning(pod, pool.name);
 }
 
 /** Why the pod may not be evicted, if that would lose work or data that nobody has said may be lost. */
@@ -24,9 +24,9 @@ export function lossOfWork(pod: Pod, pool: Pool, context: Context): Reason | und
   if (!runsOnce(pod) && volumes.length === 0) return undefined;
   if (annotationOf(pod, SAFE_TO_EVICT, context) === 'true' || isStoppedByTurndown(pod, pool, context)) return undefined;
   // In a turndown, `runningPods` has the only say over work that is under way.
-  const allowed = pool.spec.disruption.evict.filter((kind) => pool.phase !== 'Down' || kind === 'LocalStorage');
+  const allowed = pool.spec.disruption.evict.filter((kind) => pool.state !== 'Down' || kind === 'LocalStorage');
   const fix = (kind: string): string =>
-    pool.phase === 'Down' ? 'the turndown waits for it' : `add ${kind} to disruption.evict to allow that`;
+    pool.state === 'Down' ? 'the turndown waits for it' : `add ${kind} to disruption.evict to allow that`;
   if (!pod.owner && !allowed.includes('BarePods')) {
     return aboutPod(pod, 'BarePod', `has no controller to recreate it; ${fix('BarePods')}`);
   }

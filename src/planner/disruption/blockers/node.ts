@@ -73,8 +73,8 @@ function nodeVeto(
 }
 
 /** A budget can put drift off for days, so only a node that Karpenter would have to replace is left to it. */
-function drift({ phase }: Pool, { instance }: ManagedNode, pods: readonly Pod[]): Reason | undefined {
-  const needsReplacing = instance?.drifted && phase !== 'Down' && pods.some(({ role }) => role === 'Workload');
+function drift({ state }: Pool, { instance }: ManagedNode, pods: readonly Pod[]): Reason | undefined {
+  const needsReplacing = instance?.drifted && state !== 'Down' && pods.some(({ role }) => role === 'Workload');
   return needsReplacing ? { code: 'Drifted', message: 'Karpenter is about to replace it' } : undefined;
 }
 
@@ -94,7 +94,7 @@ function claim(
     whyDataKeeps(localVolumes.get(node.name)) ??
     keptForWaking.get(node.name)?.reason;
   if (pinned) return pinned;
-  if (pool.phase === 'Waking') return { code: 'Waking', message: 'its pool is waking from a turndown' };
+  if (pool.state === 'Waking') return { code: 'Waking', message: 'its pool is waking from a turndown' };
 
   const reservation = pods.find((pod) => pod.role === 'Reservation');
   if (reservation)
@@ -102,7 +102,7 @@ function claim(
   const [pod] = expected.filter(({ role }) => role === 'Workload');
   if (pod) return { code: 'PendingPods', message: `pod ${qualifiedName(pod)} is about to need it` };
 
-  const isReplacement = pool.notes.replacements?.some((replacement) => replacement.node === node.name);
+  const isReplacement = pool.record.replacements?.some((replacement) => replacement.node === node.name);
   const isMovingIn = ({ removal }: OngoingRemoval): boolean =>
     removal.phase !== 'Released' && removal.drainedAt === undefined && removal.into?.includes(pool.name) === true;
   const isMoving = isReplacement && !node.record?.removal && removals.all.some(isMovingIn);

@@ -32,9 +32,9 @@ function firstToGo(a: Candidate, b: Candidate): number {
 }
 
 function* belowMinimum(pool: Pool, ranked: readonly Candidate[]): Generator<[Candidate, Reason]> {
-  const { report, phase, nodes, name } = pool;
+  const { report, state, nodes, name } = pool;
   // A turndown lowers the minimum before it removes anything.
-  if (!report?.minPerZone || (phase === 'Down' && !report.fixedMinimum)) return;
+  if (!report?.minPerZone || (state === 'Down' && !report.fixedMinimum)) return;
   const going = nodes.filter((managed) => isRemovalInDoubt(pool, managed));
   const ids = [...going, ...ranked.map(({ stateNode }) => stateNode.managed)].flatMap(
     ({ instance }) => instance?.id ?? [],

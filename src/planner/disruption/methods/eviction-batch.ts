@@ -53,7 +53,7 @@ function crowdedNodes(moves: readonly PlannedMove[], { snapshot, endingPods }: C
   const destinations = new Set(moves.map(({ to }) => to));
   // While sleepers end, the scheduler sees fuller nodes than were rehearsed, and would choose differently among all.
   const isEmptying = ({ node, pool }: StateNode): boolean =>
-    pool?.phase === 'Down' && [...snapshot.podsOn(node.name)].some((pod) => pod.deleting && endingPods.has(pod));
+    pool?.state === 'Down' && [...snapshot.podsOn(node.name)].some((pod) => pod.deleting && endingPods.has(pod));
   return [...destinations].some(isEmptying) ? destinations : new Set([...destinations].filter(isCrowded));
 }
 

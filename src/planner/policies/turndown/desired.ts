@@ -84,7 +84,7 @@ function declareAwake(desired: DesiredState, workload: Workload, scaledByKeda: b
   const message = `${what}: it no longer sleeps under ${holders.map(describePolicyId).join(', ')}`;
   const events = [{ about: workload, reason: 'Wake', message, routine: true }];
   const woken = scaledByKeda && value !== undefined ? wokenNote(workload, now) : undefined;
-  desired.mark(workload, holders[0] ?? '', { events, notes: { woken } });
+  desired.mark(workload, holders[0] ?? '', { events, record: { woken } });
 }
 
 function isFrozen(snapshot: Snapshot, id: string): boolean {

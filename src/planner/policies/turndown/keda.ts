@@ -1,7 +1,7 @@
 import { MINUTE, SECOND } from '../../../api/duration.js';
 import { isFromManifest } from '../../../model/copies.js';
 import { hasUnreadableRecord, keyOf } from '../../../model/meta.js';
-import type { RecordFields } from '../../../model/record.js';
+import type { WorkloadRecord } from '../../../model/record.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
@@ -82,8 +82,8 @@ export function declareUnpausedFirst(desired: DesiredState, scaler: Workload, ta
   const adopted = countToAdopt(scaler, target);
   if (adopted) {
     // Unpausing removes the only note of the count, so the target gets its own record first.
-    const notes = { sleep: { since: scaler.record?.sleep?.since ?? now, declared: true } };
-    const marks = { fields: { [ZERO_REPLICAS.pointer]: target.replicas ?? 0 }, adopted, notes };
+    const record = { sleep: { since: scaler.record?.sleep?.since ?? now, declared: true } };
+    const marks = { fields: { [ZERO_REPLICAS.pointer]: target.replicas ?? 0 }, adopted, record };
     for (const id of turndownsOf(scaler)) desired.mark(target, id, marks);
     desired.leave(scaler);
   } else if (turndownsOf(target).length > 0) {
@@ -93,7 +93,7 @@ export function declareUnpausedFirst(desired: DesiredState, scaler: Workload, ta
 }
 
 /** The note for a target that wakes now. KEDA writes 1 at the least, so a count of 1 is in no danger. */
-export function wokenNote(target: Workload, now: number): RecordFields['woken'] {
+export function wokenNote(target: Workload, now: number): WorkloadRecord['woken'] {
   for (const [path, { prior }] of Object.entries(savedFields(target))) {
     if (typeof prior === 'number' && Number.isSafeInteger(prior) && prior > 1)
       return { path, count: prior, until: now + OVERWRITE_WINDOW };
@@ -115,7 +115,7 @@ export function declareCountKept(
   if (isOver && clock.reachedOrRequeue(until + KEDA_PATIENCE)) return;
   if (isOver && isKedaAway) {
     // Until KEDA is back, the HPA that it left at the pause would undo each repair.
-    for (const id of target.record?.by ?? []) desired.mark(target, id, { notes: { woken: { ...woken, late: true } } });
+    for (const id of target.record?.by ?? []) desired.mark(target, id, { record: { woken: { ...woken, late: true } } });
     return;
   }
   if (isOver && !woken.late) return;

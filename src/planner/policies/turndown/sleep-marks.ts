@@ -1,5 +1,5 @@
 import type { PlannedEvent } from '../../../model/action.js';
-import type { RecordFields } from '../../../model/record.js';
+import type { WorkloadRecord } from '../../../model/record.js';
 import type { Workload } from '../../../model/workload.js';
 import { declares, savedFields } from '../../desired/deploys.js';
 import type { DesiredState, Marks } from '../../desired/desired-state.js';
@@ -11,7 +11,7 @@ import { needsOperator } from './sleepers.js';
 import { takeoverOf } from './takeover.js';
 
 type Sleeper = WorkloadDecision & Sleep;
-type SleepNote = NonNullable<RecordFields['sleep']>;
+type SleepNote = NonNullable<WorkloadRecord['sleep']>;
 
 /** Declares the marks that keep one workload asleep, and its ScaledObject paused. */
 export function declareAsleep(desired: DesiredState, sleeper: Sleeper, now: number): void {
@@ -83,7 +83,7 @@ function marksFor(
   return {
     fields: { [sleepField.pointer]: sleepField.value, ...takeover?.fields },
     adopted,
-    notes: { sleep: { since: earlier?.since ?? now, reversals, declared, ...more } },
+    record: { sleep: { since: earlier?.since ?? now, reversals, declared, ...more } },
     passive: state === 'Yield',
     scalesDown: !pulled && state === 'Sleep',
     events,

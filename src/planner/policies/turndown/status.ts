@@ -27,7 +27,7 @@ export function declareStatuses(
     const kinds = kindsToNote(policy, new Set(own.map(({ kind }) => kind)), snapshot);
     const downSince = cycle ? cycle.downSince : policy.deleting ? undefined : policy.record?.downSince;
     if (kinds.length > 0 || downSince !== undefined) {
-      desired.mark(policy, policy.id, { notes: { customKinds: kinds.length > 0 ? kinds : undefined, downSince } });
+      desired.mark(policy, policy.id, { record: { customKinds: kinds.length > 0 ? kinds : undefined, downSince } });
     }
 
     const fields = cycle
