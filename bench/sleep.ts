@@ -1,7 +1,7 @@
 import { eventually } from '../lab/eventually.js';
 import { startLab } from '../lab/lab.js';
 import { toTable } from '../src/cli/output.js';
-import { RequeueClock } from '../src/planner/core/requeue-clock.js';
+import { RequeueClock } from '../src/planner/index.js';
 import { DesiredState } from '../src/planner/desired/desired-state.js';
 import { planProtection } from '../src/planner/policies/protection/plan.js';
 import { declareTurndown } from '../src/planner/policies/turndown/desired.js';

@@ -1,6 +1,6 @@
 import { INSTANCE_TYPE_LABEL, ZONE_LABEL } from '../../src/model/names.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { decide } from '../../src/planner/decide.js';
+import { decide } from '../../src/planner/index.js';
 import { node, pod, policy, replicaSet } from '../../test/support/objects.js';
 import { storeOf } from '../../test/support/store.js';
 import { type App, KEPT_NAMESPACE, MAX_PODS, type Machine, type MachineType } from './states.js';

@@ -4,11 +4,11 @@ import type { PodShape } from '../model/pod-shape.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { admits } from '../scheduling/static-fit.js';
 import { ClusterState } from './cluster-state/cluster-state.js';
-import type { Context } from './cluster-state/context.js';
 import { OngoingRemovals } from './cluster-state/ongoing-removals.js';
 import { RequeueClock } from './core/requeue-clock.js';
 import { Availability } from './disruption/availability.js';
 import { UnreadyNodes } from './disruption/blockers/unready.js';
+import type { Context } from './disruption/context.js';
 import { planDisruption } from './disruption/disrupt.js';
 import { costOfPlan } from './plan/cost.js';
 import { launchesOf } from './plan/launches.js';
@@ -16,13 +16,14 @@ import type { Plan } from './plan/plan.js';
 import { planPlaceholders } from './policies/placeholders/plan.js';
 import { planProtection } from './policies/protection/plan.js';
 import { planTurndown } from './policies/turndown/plan.js';
-import { buildPools, type Fleet } from './pools/build.js';
+import { buildPools } from './pools/build.js';
+import type { Pool } from './pools/pool.js';
 import { provision } from './provisioning/provision.js';
 import { LoadBalancers } from './shutdown/load-balancers.js';
 import { localVolumesByNode } from './storage/local-volumes.js';
 import { keepNodesForWaking } from './waking/kept-nodes.js';
 
-/** A terminating pod keeps its room until it is gone. Waiting for that beats a launch only if it ends this soon. */
+/** A terminating pod keeps its room until it is gone. Waiting for it is quicker than a launch only if it ends this soon. */
 const BOOT_TIME = 3 * MINUTE;
 
 export interface DecideOptions {
@@ -31,67 +32,66 @@ export interface DecideOptions {
 }
 
 /**
- * The one place that knows the precedence: protection, turndown, real pods that need room, placeholders, billing,
- * consolidation. Each step sees what those before it have claimed.
+ * Gives every node and workload a verdict. The policies go in order of precedence: protection, turndown and placeholders
+ * say which pods must stay, end or exist. Provisioning then finds room for pods that have none, and disruption removes the
+ * nodes that are left over. Each step sees what those before it have claimed.
  */
 export function decide(snapshot: Snapshot, now: number, { assumeProviders = false }: DecideOptions = {}): Plan {
   const clock = new RequeueClock(now);
   const protection = planProtection(snapshot, clock);
   const turndown = planTurndown(snapshot, clock, protection);
-  const fleet = buildPools({ snapshot, clock, turndown, assumeProviders });
+  const { pools, unmanaged } = buildPools({ snapshot, clock, turndown, assumeProviders });
   const placeholders = planPlaceholders(
     snapshot,
     clock,
-    (policy, shape) => runsOnlyOnPoolsThatAreDown(shape, fleet) && !turndown.keepsAlive(policy),
+    (policy, shape) => runsOnlyOnPoolsThatAreDown(shape, pools) && !turndown.keepsAlive(policy),
   );
 
-  const endingPods = new Set([...turndown.sleepingPods, ...placeholders.surplusPods, ...passingPods(snapshot, clock)]);
-  const cluster = new ClusterState(snapshot, fleet);
+  const endingPods = new Set([
+    ...turndown.sleepingPods,
+    ...placeholders.surplusPods,
+    ...shortLivedPods(snapshot, clock),
+  ]);
+  const cluster = new ClusterState(snapshot, { pools, unmanaged });
   for (const pod of endingPods) cluster.scheduler.unbind(pod);
-  const keptForWaking = keepNodesForWaking(turndown.decisions, fleet, cluster, snapshot);
-  const localVolumes = localVolumesByNode(snapshot);
-  const loadBalancers = new LoadBalancers(snapshot);
-  const removals = new OngoingRemovals(snapshot, fleet);
-  const concerns = { protection, turndown, placeholders, fleet, removals, keptForWaking, loadBalancers, localVolumes };
-  const availability = new Availability(snapshot);
-  const unready = new UnreadyNodes(fleet, clock);
-  const context: Context = {
-    snapshot,
-    clock,
-    availability,
-    cluster,
-    endingPods,
-    assumeProviders,
-    unready,
-    ...concerns,
+  const facts = {
+    protection,
+    turndown,
+    placeholders,
+    pools,
+    unmanaged,
+    keptForWaking: keepNodesForWaking(turndown.decisions, pools, cluster, snapshot),
+    localVolumes: localVolumesByNode(snapshot),
+    loadBalancers: new LoadBalancers(snapshot),
+    removals: new OngoingRemovals(snapshot, pools),
   };
+  const [availability, unready] = [new Availability(snapshot), new UnreadyNodes(facts, clock)];
+  const context: Context = { snapshot, clock, cluster, endingPods, assumeProviders, availability, unready, ...facts };
 
   const provisioning = provision(context);
-  const { nodes, evictionBatch, saved } = planDisruption(context, provisioning);
+  const disruption = planDisruption(context, provisioning);
   return {
     at: now,
     wakeAt: clock.nextRequeue,
-    nodes,
-    launches: launchesOf(cluster, provisioning, nodes),
+    launches: launchesOf(cluster, provisioning, disruption.nodes),
     unserved: provisioning.unserved,
-    evictionBatch,
-    saved,
-    hourlyCost: costOfPlan(cluster, fleet, nodes),
-    ...concerns,
-    ...fleet,
+    hourlyCost: costOfPlan(cluster, pools, disruption.nodes),
+    ...disruption,
+    ...facts,
   };
 }
 
-function passingPods(snapshot: Snapshot, clock: RequeueClock): Pod[] {
+/** Terminating pods that will be gone soon, and the pause pods with which ebbtide asks an autoscaler for nodes. */
+function shortLivedPods(snapshot: Snapshot, clock: RequeueClock): Pod[] {
   const ending = [...snapshot.terminatingPods].filter(
     (pod) => clock.reachedOrRequeue((pod.endsAt ?? 0) - BOOT_TIME) && !clock.reachedOrRequeue(stuckAt(pod)),
   );
   return [...ending, ...[...snapshot.podsIn(snapshot.settings.namespace)].filter((pod) => pod.role === 'Launch')];
 }
 
-function runsOnlyOnPoolsThatAreDown(shape: PodShape, { pools }: Fleet): boolean {
-  const homes = pools.filter(
-    ({ template, nodes }) => (template && admits(shape, template)) || nodes.some(({ node }) => admits(shape, node)),
+function runsOnlyOnPoolsThatAreDown(shape: PodShape, pools: readonly Pool[]): boolean {
+  const usable = pools.filter(({ offerings, nodes }) =>
+    [...offerings, ...nodes.map(({ node }) => node)].some((node) => admits(shape, node)),
   );
-  return homes.length > 0 && homes.every(({ state }) => state === 'Down' || state === 'Frozen');
+  return usable.length > 0 && usable.every(({ state }) => state === 'Down' || state === 'Frozen');
 }

@@ -1,6 +1,6 @@
 /** The planner's one entry point. Start with `decide` and `next`; the rest are helpers for reading a plan or a policy. */
 
-export { isStartupTaint } from './autoscalers/taints.js';
+export { isStartupTaint } from './autoscalers/node-signals.js';
 export { LAUNCH_REASONS } from './cluster-state/cluster-state.js';
 export { isBlocked } from './core/reason.js';
 export { RequeueClock } from './core/requeue-clock.js';
@@ -13,8 +13,8 @@ export { disruptableAt } from './disruption/blockers/annotations.js';
 export { next } from './next.js';
 export { costOfPool } from './plan/cost.js';
 export { podsFromTemplates } from './plan/manifests.js';
-export { type NodeVerdict, type Plan, workloadMoves } from './plan/plan.js';
-export { allWarnings } from './plan/warnings.js';
+export { allWarnings, type Plan } from './plan/plan.js';
+export { type NodeVerdict, workloadMoves } from './disruption/verdict.js';
 export { type Calendar, type CalendarEntry, calendarOf } from './policies/calendar.js';
 export { type ProtectionPlan, planProtection } from './policies/protection/plan.js';
 export { listOf } from './policies/protection/risks.js';

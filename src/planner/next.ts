@@ -11,7 +11,7 @@ import type { Plan } from './plan/plan.js';
 import { declarePlaceholders } from './policies/placeholders/desired.js';
 import { declareProtection } from './policies/protection/desired.js';
 import { declareTurndown } from './policies/turndown/desired.js';
-import { keepsSleepersWaiting } from './pools/turndown-state.js';
+import { delaysWaking } from './pools/turndown-state.js';
 import { wakingFirst } from './waking/head-start.js';
 
 export interface Steps {
@@ -20,15 +20,22 @@ export interface Steps {
   readonly wakeAt: number;
 }
 
-/** Paces an outcome into the writes that are due now, given the budgets and the work in flight. */
+/** Turns a plan into the writes that are due now, given the node budgets and the work in flight. */
 export function next(snapshot: Snapshot, plan: Plan): Steps {
   const clock = new RequeueClock(plan.at);
   const desired = new DesiredState();
-  const { pools } = plan.fleet;
+  const { pools } = plan;
 
   declareProtection(desired, snapshot, plan.protection);
-  const boundsPending = pools.some((pool) => keepsSleepersWaiting(pool, clock));
-  declareTurndown(desired, snapshot, plan.turndown, clock, boundsPending, wakingFirst(plan, snapshot, clock));
+  const boundsPending = pools.some((pool) => delaysWaking(pool, clock));
+  declareTurndown(
+    desired,
+    snapshot,
+    plan.turndown,
+    clock,
+    boundsPending,
+    wakingFirst(pools, plan.keptForWaking, snapshot, clock),
+  );
   declarePlaceholders(desired, snapshot, plan.placeholders);
   declareNodes(desired, snapshot, plan, clock);
   declareEvictions(desired, snapshot, plan);

@@ -2,10 +2,9 @@ import { describe, expect, it } from 'vitest';
 import { LEAVING_TAINT } from '../../src/model/names.js';
 import type { Settings } from '../../src/model/settings.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { RequeueClock } from '../../src/planner/core/requeue-clock.js';
-import { decide } from '../../src/planner/decide.js';
 import { DesiredState } from '../../src/planner/desired/desired-state.js';
 import { diffStatus } from '../../src/planner/desired/policy-status.js';
+import { decide, RequeueClock } from '../../src/planner/index.js';
 import { declarePlaceholders } from '../../src/planner/policies/placeholders/desired.js';
 import { planPlaceholders } from '../../src/planner/policies/placeholders/plan.js';
 import {

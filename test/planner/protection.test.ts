@@ -2,9 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { podFromTemplate } from '../../src/model/pod.js';
 import type { PoolReport } from '../../src/model/provider.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { RequeueClock } from '../../src/planner/core/requeue-clock.js';
-import { decide } from '../../src/planner/decide.js';
 import { DesiredState } from '../../src/planner/desired/desired-state.js';
+import { decide, RequeueClock } from '../../src/planner/index.js';
 import { declareProtection } from '../../src/planner/policies/protection/desired.js';
 import { planProtection } from '../../src/planner/policies/protection/plan.js';
 import {

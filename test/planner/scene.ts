@@ -1,6 +1,5 @@
 import type { KubeObject } from '../../src/model/wire.js';
-import { decide } from '../../src/planner/decide.js';
-import { workloadMoves } from '../../src/planner/plan/plan.js';
+import { decide, workloadMoves } from '../../src/planner/index.js';
 import { type NodeOptions, node, type PodOptions, pod, policy, replicaSet } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
 

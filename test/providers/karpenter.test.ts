@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { decide } from '../../src/planner/decide.js';
+import { decide } from '../../src/planner/index.js';
 import { nextBounds } from '../../src/planner/lifecycle/bounds.js';
 import { karpenterProvider } from '../../src/providers/karpenter/provider.js';
 import { CREATED, object, policy, recorded } from '../support/objects.js';

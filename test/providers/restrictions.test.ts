@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../src/api/duration.js';
-import { allWarnings } from '../../src/planner/plan/warnings.js';
+import { allWarnings } from '../../src/planner/index.js';
 import { deployment, policy } from '../support/objects.js';
 import { ALWAYS, events, fullPool, pendingPods, restrict, warningsOf, web } from './scenes.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../src/api/duration.js';
-import { allWarnings } from '../../src/planner/plan/warnings.js';
+import { allWarnings } from '../../src/planner/index.js';
 import { events, fullPool, pendingPods, warningsOf, web } from './scenes.js';
 
 test.each(['Reported', 'Silent'] as const)(

@@ -5,9 +5,9 @@ import { OVERRIDE_ANNOTATION, serializeOverrides } from '../../src/model/overrid
 import type { Policy } from '../../src/model/policy.js';
 import { Store } from '../../src/model/store.js';
 import { type Json, type KubeObject, refOf } from '../../src/model/wire.js';
-import { RequeueClock } from '../../src/planner/core/requeue-clock.js';
 import { DesiredState } from '../../src/planner/desired/desired-state.js';
 import { diff } from '../../src/planner/desired/diff.js';
+import { RequeueClock } from '../../src/planner/index.js';
 import { planProtection } from '../../src/planner/policies/protection/plan.js';
 import { declareTurndown } from '../../src/planner/policies/turndown/desired.js';
 import { planTurndown } from '../../src/planner/policies/turndown/plan.js';

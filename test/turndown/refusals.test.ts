@@ -1,8 +1,7 @@
 import { expect, it } from 'vitest';
 import { keyOf } from '../../src/model/meta.js';
 import { type KubeObject, refOf } from '../../src/model/wire.js';
-import { decide } from '../../src/planner/decide.js';
-import { next } from '../../src/planner/next.js';
+import { decide, next } from '../../src/planner/index.js';
 import { poolPolicy, replicas, worker } from '../planner/scene.js';
 import { deployment, object } from '../support/objects.js';
 import { storeOf } from '../support/store.js';

@@ -1,7 +1,7 @@
 import { OVERRIDE_ANNOTATION, type Override, serializeOverrides } from '../../src/model/override.js';
 import type { Settings } from '../../src/model/settings.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { RequeueClock } from '../../src/planner/core/requeue-clock.js';
+import { RequeueClock } from '../../src/planner/index.js';
 import { planProtection } from '../../src/planner/policies/protection/plan.js';
 import { planTurndown } from '../../src/planner/policies/turndown/plan.js';
 import { type MetaOptions, object, policy, recorded } from '../support/objects.js';

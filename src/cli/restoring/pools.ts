@@ -9,13 +9,13 @@ export function shortPools({ pools }: Plan, turnedDown: ReadonlySet<string>): Po
 
 /** What keeps a pool from being as it was before its turndown. */
 export function whyNotRestored(pool: Pool): string | undefined {
-  const { report, answer, record, inFlight, template } = pool;
+  const { report, answer, record, inFlight, offerings } = pool;
   if (answer.outage) return `its provider cannot be read: ${answer.outage.message}`;
   if (!report) return undefined;
   const refusal = answer.last?.failure?.message;
   const before = record.beforeTurndown;
   if (before && needsSizeBack(pool) && report.size < before.size) {
-    const shapeless = template ? undefined : 'the shape of its nodes is unknown; set spec.template';
+    const shapeless = offerings.length > 0 ? undefined : 'the shape of its nodes is unknown; set spec.template';
     const cause = inFlight.blocked ?? refusal ?? shapeless ?? 'its provider has not raised the size yet';
     return `its size is ${report.size}, and was ${before.size} before the turndown: ${cause}`;
   }

@@ -1,117 +1,128 @@
 import { hasTaint, isOwnTaint, LEAVING_TAINT, STEER_TAINT } from '../../model/names.js';
-import { parseResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { type NodeInfo, SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
-import { isStartupTaint } from '../autoscalers/taints.js';
-import { isCommitted, isPriced, priceOf } from '../pools/billing.js';
-import type { Fleet } from '../pools/build.js';
-import { missingDevices } from '../pools/devices.js';
-import { isBeingRemovedByOthers } from '../pools/managed-nodes.js';
-import { type ManagedNode, type Pool, requestedSize, stayingNodes } from '../pools/pool.js';
+import { isBeingRemovedByOthers, isStartupTaint } from '../autoscalers/node-signals.js';
+import { isCommitted } from '../pools/billing.js';
+import type { Pools } from '../pools/build.js';
+import { devicesToCome } from '../pools/devices.js';
+import { type ManagedNode, type Offering, type Pool, requestedSize, stayingNodes } from '../pools/pool.js';
+import { hasPrices, isPriced, type PricedOffering, searchCost } from '../pools/prices.js';
 
-export const LAUNCH_REASONS = [
-  'PendingPods',
-  'MinNodes',
-  'Waking',
-  'Underutilized',
-  'Underweight',
-  'Turndown',
-] as const;
+/** Reasons for launching a node that is to replace others. */
+const REPLACEMENT_REASONS = ['Underutilized', 'Underweight', 'Turndown'] as const;
+export const LAUNCH_REASONS = ['PendingPods', 'MinNodes', 'Waking', ...REPLACEMENT_REASONS] as const;
 export type LaunchReason = (typeof LAUNCH_REASONS)[number];
 
-/** A node of the trial cluster, with what the planner knows about it. */
+/** A node of the simulated scheduler, with what the planner knows about it. */
 export interface StateNode {
   readonly node: NodeInfo;
   readonly pool: Pool | undefined;
+  /** Undefined for an unmanaged node, and for one that does not exist yet. */
   readonly managed: ManagedNode | undefined;
   readonly weight: number;
   readonly price: number | undefined;
   /** What the search takes the node to cost, also when it has no price. */
   readonly cost: number;
-  /** `Booting` has been asked for, and `New` only planned. `Closed` takes no pods. */
+  /** `Booting` has been asked for, and `New` is only planned. `Closed` takes no pods. */
   readonly state: 'Ready' | 'Booting' | 'New' | 'Closed';
   readonly launchReason?: LaunchReason;
 }
-
-/** The bill counts such a node as 0. It is still worth removing, but never worth a launch. */
-const UNPRICED_AMONG_PRICED = 1e-6;
 
 export interface Checkpoint {
   readonly scheduler: number;
   readonly launches: number;
 }
 
-/** The one trial cluster on which grow, and then shrink, place pods. */
+/** The cluster as it will be if the plan is carried out. Provisioning, and then disruption, place pods on it. */
 export class ClusterState {
   readonly scheduler: SimulatedScheduler;
   readonly stateNodes = new Map<NodeInfo, StateNode>();
-  /** The `New` sites, in the order that they were opened. */
+  /** The `New` nodes, in the order that they were planned. */
   readonly launches: StateNode[] = [];
-  readonly #unpriced: number;
+  readonly #inMoney: boolean;
 
-  constructor(snapshot: Snapshot, fleet: Fleet) {
+  constructor(snapshot: Snapshot, { pools, unmanaged }: Pools) {
     this.scheduler = new SimulatedScheduler(snapshot);
-    this.#unpriced = isPriced(fleet) ? UNPRICED_AMONG_PRICED : 1;
-    for (const { node } of fleet.unmanaged) {
-      this.#addExisting(
-        node.name,
-        undefined,
-        undefined,
-        node.ready && !isBeingRemovedByOthers(node) ? 'Ready' : 'Closed',
-      );
+    this.#inMoney = hasPrices(pools);
+    for (const { node } of unmanaged) {
+      const state = node.ready && !isBeingRemovedByOthers(node) ? 'Ready' : 'Closed';
+      const info = this.scheduler.nodes.get(node.name);
+      if (info) this.#add(info, state);
     }
-    for (const pool of fleet.pools) {
-      for (const managed of pool.nodes) this.#addExisting(managed.node.name, pool, managed, stateOf(managed));
-      for (let index = 0; index < pool.inFlight.booting; index++) this.#addPlanned(pool, 'Booting', index);
+    for (const pool of pools) {
+      for (const managed of pool.nodes) this.#addManaged(pool, managed);
+      const [offering] = pool.offerings;
+      for (let index = 0; offering && index < pool.inFlight.booting; index++)
+        this.#addFuture(offering, 'Booting', index);
     }
   }
 
   stateNodeOf(node: NodeInfo): StateNode {
     const stateNode = this.stateNodes.get(node);
-    if (!stateNode) throw new Error(`node ${node.name} is not on the board`);
+    if (!stateNode) throw new Error(`node ${node.name} is not in the cluster state`);
     return stateNode;
   }
 
   /** The nodes that may take pods, and that pass the test. */
   openNodes(test: (stateNode: StateNode) => boolean = () => true): NodeInfo[] {
     const nodes: NodeInfo[] = [];
-    for (const stateNode of this.stateNodes.values())
-      if (stateNode.state !== 'Closed' && test(stateNode)) nodes.push(stateNode.node);
+    for (const each of this.stateNodes.values()) if (each.state !== 'Closed' && test(each)) nodes.push(each.node);
     return nodes;
   }
 
-  /** Why the pool cannot take one more node. */
-  whyFull(pool: Pool, reason: LaunchReason): string | undefined {
+  /** Why the pool cannot take one more node, given those that are already planned. */
+  whyFull(pool: Pool, reason: LaunchReason, offering = pool.offerings[0]): string | undefined {
     if (!pool.launcher) return pool.active ? 'nothing adds nodes to it' : 'it is suspended';
-    if (!pool.template) return 'the shape of its nodes is unknown; set spec.template';
+    if (!offering) return 'the shape of its nodes is unknown; set spec.template';
     if (isCommitted(pool) && isReplacement(reason)) return 'it is committed, so a new node would stay for good';
-    if (pool.inFlight.blocked) return pool.inFlight.blocked;
+    const { blocked, booting } = pool.inFlight;
+    if (blocked) return blocked;
     const planned = this.launches.filter((stateNode) => stateNode.pool === pool).length;
-    const size = pool.launcher === 'Provider' ? requestedSize(pool) : stayingNodes(pool).length + pool.inFlight.booting;
+    const size = pool.launcher === 'Provider' ? requestedSize(pool) : stayingNodes(pool).length + booting;
     if (size + planned >= pool.max) return `it is at its maximum of ${pool.max} nodes`;
-    const { cpu = Number.POSITIVE_INFINITY, memory = Number.POSITIVE_INFINITY } = pool.report?.karpenter?.room ?? {};
-    // Karpenter launches while anything is left of a limit.
-    const each = parseResources(pool.template.allocatable);
-    const spent = planned + pool.inFlight.booting;
-    const limited = pool.state !== 'Down' && (cpu <= spent * each.cpu || memory <= spent * each.memory);
-    return limited ? 'its NodePool is at its limits' : undefined;
+    // While the pool is down, its limits are the turndown's own cap, which is raised for each node that is launched.
+    const isAtLimits = pool.state !== 'Down' && pool.nodeGroup.isAtLimits?.(planned + booting, offering.allocatable);
+    return isAtLimits ? 'its NodePool is at its limits' : undefined;
   }
 
-  /** Plans a node in a pool that is not full. */
-  launch(pool: Pool, launchReason: LaunchReason): StateNode | undefined {
-    if (this.whyFull(pool, launchReason)) return undefined;
-    const stateNode = this.#addPlanned(pool, 'New', this.launches.length, launchReason);
-    if (stateNode) this.launches.push(stateNode);
+  /** The offerings with a known price that could be launched now. Only those can be shown to save money. */
+  pricedOfferings(pools: readonly Pool[], reason: LaunchReason): PricedOffering[] {
+    const priced = pools.flatMap(({ offerings }) => offerings.filter(isPriced));
+    return priced.filter((offering) => !this.whyFull(offering.pool, reason, offering));
+  }
+
+  /** Plans a new node, unless its pool is full. */
+  launch(offering: Offering, reason: LaunchReason): StateNode | undefined {
+    if (this.whyFull(offering.pool, reason, offering)) return undefined;
+    const stateNode = this.#addFuture(offering, 'New', this.launches.length, reason);
+    this.launches.push(stateNode);
     return stateNode;
   }
 
-  /** Plans as if ebbtide had not steered the node, or closed it. */
+  /** Takes ebbtide's own taints off the node, as if it had not been chosen to go. */
   reopen(node: NodeInfo): void {
     if (!hasTaint(node, STEER_TAINT) && !hasTaint(node, LEAVING_TAINT)) return;
     const others = node.taints.filter((taint) => !isOwnTaint(taint));
     this.scheduler.setTaints(node, others);
   }
 
+  /** Makes a change, and keeps it only if the change returns true. */
+  attempt(change: () => boolean): boolean {
+    const start = this.checkpoint();
+    const succeeded = change();
+    if (!succeeded) this.rollback(start);
+    return succeeded;
+  }
+
+  /** Makes a change to see what comes of it, and undoes it. */
+  preview<T>(change: () => T): T {
+    const start = this.checkpoint();
+    const result = change();
+    this.rollback(start);
+    return result;
+  }
+
+  /** For code that returns to one start many times. Prefer `attempt` and `preview`. */
   checkpoint(): Checkpoint {
     return { scheduler: this.scheduler.checkpoint(), launches: this.launches.length };
   }
@@ -121,63 +132,41 @@ export class ClusterState {
     for (const stateNode of this.launches.splice(checkpoint.launches)) this.stateNodes.delete(stateNode.node);
   }
 
-  #addExisting(
-    name: string,
-    pool: Pool | undefined,
-    managed: ManagedNode | undefined,
-    state: StateNode['state'],
-  ): void {
-    const node = this.scheduler.nodes.get(name);
+  #addManaged(pool: Pool, managed: ManagedNode): void {
+    const node = this.scheduler.nodes.get(managed.node.name);
     if (!node) return;
-    if (state === 'Booting' && pool && managed) {
-      this.scheduler.setTaints(
-        node,
-        node.taints.filter((taint) => !isStartupTaint(taint, pool.spec.startupTaints)),
-      );
-      this.scheduler.expectDevices(node, missingDevices(managed.node, pool.template));
+    if (managed.state === 'Starting') {
+      // Pods are planned onto a starting node as it will be once it is Ready.
+      const lasting = node.taints.filter((taint) => !isStartupTaint(taint, pool.spec.startupTaints));
+      this.scheduler.setTaints(node, lasting);
+      for (const offering of pool.offerings) this.scheduler.expectDevices(node, devicesToCome(managed.node, offering));
     }
-    const price = pool && priceOf(pool.spec.billing, node.labels);
-    this.stateNodes.set(node, {
-      node,
-      pool,
-      managed,
-      weight: pool?.weight ?? 0,
-      price,
-      cost: price ?? this.#unpriced,
-      state,
-    });
+    const state = managed.state === 'Starting' ? 'Booting' : managed.state === 'Ready' ? 'Ready' : 'Closed';
+    this.#add(node, state, pool, managed.price, managed);
   }
 
-  #addPlanned(pool: Pool, state: 'Booting' | 'New', index: number, launchReason?: LaunchReason): StateNode | undefined {
-    if (!pool.template) return undefined;
-    const { labels, taints, allocatable } = pool.template;
-    // No real node's name holds a space.
-    const node = this.scheduler.addNode(`${state} ${pool.name} ${index}`, {
-      labels,
-      taints,
-      allocatable: parseResources(allocatable),
-    });
-    const price = priceOf(pool.spec.billing, labels);
-    const stateNode = {
-      node,
-      pool,
-      managed: undefined,
-      weight: pool.weight,
-      price,
-      cost: price ?? this.#unpriced,
-      state,
-      launchReason,
-    };
+  #addFuture(offering: Offering, state: 'Booting' | 'New', index: number, reason?: LaunchReason): StateNode {
+    const { pool, price, labels, taints, allocatable } = offering;
+    // The spaces keep the name apart from that of any real node.
+    const node = this.scheduler.addNode(`${state} ${pool.name} ${index}`, { labels, taints, allocatable });
+    return this.#add(node, state, pool, price, undefined, reason);
+  }
+
+  #add(
+    node: NodeInfo,
+    state: StateNode['state'],
+    pool?: Pool,
+    price?: number,
+    managed?: ManagedNode,
+    launchReason?: LaunchReason,
+  ): StateNode {
+    const cost = searchCost(price, this.#inMoney);
+    const stateNode = { node, pool, managed, weight: pool?.weight ?? 0, price, cost, state, launchReason };
     this.stateNodes.set(node, stateNode);
     return stateNode;
   }
 }
 
-function isReplacement(reason: LaunchReason): boolean {
-  return reason === 'Underutilized' || reason === 'Underweight' || reason === 'Turndown';
-}
-
-function stateOf({ state }: ManagedNode): StateNode['state'] {
-  if (state === 'Starting') return 'Booting';
-  return state === 'Ready' ? 'Ready' : 'Closed';
+export function isReplacement(reason: string | undefined): boolean {
+  return REPLACEMENT_REASONS.some((each) => each === reason);
 }

@@ -1,12 +1,14 @@
 import type { Pod } from '../../model/pod.js';
 import { largestFirst, sizeOf } from '../core/pod-order.js';
 import { isCommitted } from '../pools/billing.js';
-import type { Pool } from '../pools/pool.js';
+import type { Offering, Pool } from '../pools/pool.js';
+import { isPriced } from '../pools/prices.js';
 import type { ClusterState, LaunchReason, StateNode } from './cluster-state.js';
 
 /** Pods that the scheduler cannot tell apart: where one does not fit, none does. */
 interface EquivalentPods {
   readonly pods: Pod[];
+  readonly size: number;
   placed: number;
 }
 
@@ -16,8 +18,8 @@ export interface Packing {
 }
 
 /**
- * Opens nodes for the pods, one at a time, each in the pool that gives the most room used for its price.
- * `pools` are all equally preferred.
+ * Plans new nodes for the pods, one node at a time, each from the offering that holds the most of them for its price.
+ * The pools are all equally preferred.
  */
 export function packOnNewNodes(
   cluster: ClusterState,
@@ -26,16 +28,16 @@ export function packOnNewNodes(
   reason: LaunchReason,
 ): Packing {
   const placed = new Map<Pod, StateNode>();
-  let waiting = groupKin(pods);
+  let waiting = groupEquivalent(pods);
   while (waiting.length > 0) {
-    const pool = bestValue(cluster, waiting, pools, reason);
-    const stateNode = pool && cluster.launch(pool, reason);
+    const offering = bestValue(cluster, waiting, pools, reason);
+    const stateNode = offering && cluster.launch(offering, reason);
     if (!stateNode) break;
-    for (const [kin, count] of fill(cluster, stateNode, waiting)) {
-      for (const pod of kin.pods.slice(kin.placed, kin.placed + count)) placed.set(pod, stateNode);
-      kin.placed += count;
+    for (const [group, count] of fill(cluster, stateNode, waiting)) {
+      for (const pod of group.pods.slice(group.placed, group.placed + count)) placed.set(pod, stateNode);
+      group.placed += count;
     }
-    waiting = waiting.filter((kin) => kin.placed < kin.pods.length);
+    waiting = waiting.filter((group) => group.placed < group.pods.length);
   }
   return { placed, unplaced: pods.filter((pod) => !placed.has(pod)) };
 }
@@ -46,15 +48,15 @@ export function weightTiers(pools: readonly Pool[]): Pool[][] {
   return weights.map((weight) => pools.filter((pool) => pool.weight === weight));
 }
 
-function groupKin(pods: readonly Pod[]): EquivalentPods[] {
+function groupEquivalent(pods: readonly Pod[]): EquivalentPods[] {
   const groups: EquivalentPods[] = [];
   for (const pod of pods.toSorted(largestFirst)) {
     const group = groups.at(-1);
-    const [model] = group?.pods ?? [];
-    if (model?.shape === pod.shape && model.labels === pod.labels && model.namespace === pod.namespace) {
+    const [first] = group?.pods ?? [];
+    if (first?.shape === pod.shape && first.labels === pod.labels && first.namespace === pod.namespace) {
       group?.pods.push(pod);
     } else {
-      groups.push({ pods: [pod], placed: 0 });
+      groups.push({ pods: [pod], size: sizeOf(pod), placed: 0 });
     }
   }
   return groups;
@@ -65,39 +67,36 @@ function bestValue(
   waiting: readonly EquivalentPods[],
   pools: readonly Pool[],
   reason: LaunchReason,
-): Pool | undefined {
-  let best: { pool: Pool; rank: number; cost: number; capacity: number } | undefined;
-  for (const pool of pools) {
-    const checkpoint = cluster.checkpoint();
-    const stateNode = cluster.launch(pool, reason);
-    if (!stateNode) continue;
-    let used = 0;
-    // A pod that requests nothing is still worth a node.
-    for (const [{ pods }, count] of fill(cluster, stateNode, waiting))
-      used += count * (1 + (pods[0] ? sizeOf(pods[0]) : 0));
-    cluster.rollback(checkpoint);
-    if (used === 0) continue;
-    // A committed node stays for good, and an unknown price may be any, so both are last resorts.
-    const rank = 2 * Number(isCommitted(pool)) + Number(stateNode.price === undefined);
-    const option = { pool, rank, cost: (stateNode.price ?? 1) / used, capacity: stateNode.node.allocatable.cpu };
-    if (!best || (option.rank - best.rank || option.cost - best.cost || option.capacity - best.capacity) < 0)
-      best = option;
-  }
-  return best?.pool;
+): Offering | undefined {
+  const options = pools
+    .flatMap(({ offerings }) => offerings)
+    .flatMap((offering) =>
+      cluster.preview(() => {
+        const stateNode = cluster.launch(offering, reason);
+        const taken = stateNode ? [...fill(cluster, stateNode, waiting)] : [];
+        if (!stateNode || taken.length === 0) return [];
+        // The 1 is there because a pod that requests nothing is still worth a node.
+        const used = taken.reduce((sum, [{ size }, count]) => sum + count * (1 + size), 0);
+        // A committed node stays for good, and an unknown price may be any, so both are last resorts.
+        const rank = 2 * Number(isCommitted(offering.pool)) + Number(!isPriced(offering));
+        return { offering, rank, cost: stateNode.cost / used, cpu: stateNode.node.allocatable.cpu };
+      }),
+    );
+  return options.sort((a, b) => a.rank - b.rank || a.cost - b.cost || a.cpu - b.cpu)[0]?.offering;
 }
 
-/** Binds as many waiting pods as fit, largest first, and says how many of each kin. */
+/** Binds as many waiting pods as fit, largest first, and says how many of each group. */
 function fill(
   { scheduler }: ClusterState,
   { node }: StateNode,
   waiting: readonly EquivalentPods[],
 ): Map<EquivalentPods, number> {
   const taken = new Map<EquivalentPods, number>();
-  for (const kin of waiting) {
-    let next = kin.placed;
-    for (let pod = kin.pods[next]; pod && !scheduler.refusal(pod, node); pod = kin.pods[++next])
+  for (const group of waiting) {
+    let next = group.placed;
+    for (let pod = group.pods[next]; pod && !scheduler.refusal(pod, node); pod = group.pods[++next])
       scheduler.bind(pod, node);
-    if (next > kin.placed) taken.set(kin, next - kin.placed);
+    if (next > group.placed) taken.set(group, next - group.placed);
   }
   return taken;
 }

@@ -1,19 +1,19 @@
 import { keyOf } from '../../model/meta.js';
 import { type Pod, podFromTemplate, runsOnce } from '../../model/pod.js';
-import type { EvictionRecord, RemovalRecord } from '../../model/record.js';
+import type { EvictionRecord } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { ObjectRef } from '../../model/wire.js';
-import type { Fleet } from '../pools/build.js';
 import type { ManagedNode, Pool } from '../pools/pool.js';
+import { isClosed, type Removal } from '../pools/removal-state.js';
 
-/** A removal that has begun, as its node's record tells it. */
+/** A removal that has begun, with the progress of its evictions. A successor is the pod that replaces an evicted one. */
 export interface OngoingRemoval {
   readonly pool: Pool;
   readonly managed: ManagedNode;
-  readonly removal: RemovalRecord;
+  readonly removal: Removal;
   /** Recorded evictions whose pod is still running, or whose successor is not Ready yet. */
   readonly open: readonly EvictionRecord[];
-  /** Evictions that have run their course since the record was written. */
+  /** Evictions whose successor has turned Ready since the record was written. */
   readonly done: readonly EvictionRecord[];
 }
 
@@ -26,30 +26,30 @@ export interface OpenEviction {
 /** The removals in flight, and what their evictions are waiting for. */
 export class OngoingRemovals {
   readonly all: OngoingRemoval[] = [];
-  /** Stand-ins for successors that their owners have not created yet, so that their room is not given away. */
+  /** Simulated pods for the successors that their owners have not created yet, so that their room is not given away. */
   readonly expectedSuccessors: Pod[] = [];
-  /** When any drain last moved on. A drain that is only waiting its turn is not stuck. */
+  /** When any drain last made progress. A drain that is only waiting its turn is not stuck. */
   readonly lastProgress: number = 0;
   readonly #byNode = new Map<ManagedNode, OngoingRemoval>();
   readonly #byWorkload = new Map<string, OpenEviction[]>();
   readonly #recorded = new Set<string>();
   readonly #stopping = new Map<EvictionRecord, Pod>();
-  readonly #unborn = new Map<string, number>();
+  readonly #missing = new Map<string, number>();
 
   constructor(
     private readonly snapshot: Snapshot,
-    fleet: Fleet,
+    pools: readonly Pool[],
   ) {
-    for (const pool of fleet.pools) {
+    for (const pool of pools) {
       for (const managed of pool.nodes) {
-        const removal = managed.node.record?.removal;
+        const { removal } = managed;
         if (!removal) continue;
         const evictions = removal.evictions ?? [];
         const open = evictions.filter((eviction) => this.#track(eviction, managed));
         const ongoing = { pool, managed, removal, open, done: evictions.filter((each) => !open.includes(each)) };
         this.all.push(ongoing);
         this.#byNode.set(managed, ongoing);
-        if (removal.phase === 'Draining') this.lastProgress = Math.max(this.lastProgress, removal.since);
+        if (isClosed(removal)) this.lastProgress = Math.max(this.lastProgress, removal.since);
       }
     }
   }
@@ -79,9 +79,9 @@ export class OngoingRemovals {
     if (!owner) return at;
     const pods = [...this.snapshot.podsOwnedBy(owner)];
     const grace = (this.snapshot.workloads.get(keyOf(owner))?.template ?? pods[0])?.shape.terminationGrace ?? 0;
-    const isUnborn = this.#unborn.has(keyOf(owner));
-    const bornAt = isUnborn ? Number.POSITIVE_INFINITY : pods.reduce((last, pod) => Math.max(last, pod.createdAt), at);
-    return Math.min(at + grace, bornAt);
+    const isMissing = this.#missing.has(keyOf(owner));
+    const madeAt = isMissing ? Number.POSITIVE_INFINITY : pods.reduce((last, pod) => Math.max(last, pod.createdAt), at);
+    return Math.min(at + grace, madeAt);
   }
 
   /** What to write down before evicting the pod. */
@@ -117,9 +117,9 @@ export class OngoingRemovals {
     const key = keyOf(workloadAbove(owner, this.snapshot));
     this.#byWorkload.set(key, [...(this.#byWorkload.get(key) ?? []), { eviction, unsent }]);
     const template = pod ?? workload?.template;
-    const planned = this.#unborn.get(keyOf(owner)) ?? 0;
+    const planned = this.#missing.get(keyOf(owner)) ?? 0;
     if (!unsent && template && planned < missing) {
-      this.#unborn.set(keyOf(owner), planned + 1);
+      this.#missing.set(keyOf(owner), planned + 1);
       this.expectedSuccessors.push(podFromTemplate(owner, template, planned));
     }
     return true;

@@ -41,7 +41,7 @@ export type ReasonCode =
   | 'Destination'
   | 'PendingPods'
   | 'NoRoom'
-  // Why a removal was given up.
+  // Why a removal was cancelled.
   | 'DrainTimeout'
   | 'MissedBoundary'
   | 'LandedLow'
@@ -80,7 +80,7 @@ export type ReasonCode =
 
 export interface Reason {
   readonly code: ReasonCode;
-  /** Names the pod, budget or policy behind it. Times in it are absolute, so that it is stable while nothing changes. */
+  /** Names the pod, PDB or policy behind it. Times in it are absolute, so that it stays the same while nothing changes. */
   readonly message: string;
 }
 
@@ -113,7 +113,7 @@ const BLOCKERS: ReadonlySet<ReasonCode> = new Set<ReasonCode>([
   'Backoff',
 ]);
 
-/** Whether the node's policy would have it go, but for this. */
+/** Whether the node's policy would remove it, if it were not for this. Status and reports list such nodes as blocked. */
 export function isBlocked({ code }: Reason): boolean {
   return BLOCKERS.has(code);
 }

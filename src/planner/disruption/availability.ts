@@ -2,14 +2,13 @@ import { matchesSelector } from '../../model/label-selector.js';
 import { memo } from '../../model/memo.js';
 import { keyOf } from '../../model/meta.js';
 import { type Pdb, scaledTo } from '../../model/pdb.js';
-import type { Pod } from '../../model/pod.js';
-import { runsOnce } from '../../model/pod.js';
+import { type Pod, runsOnce } from '../../model/pod.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
 import type { Labels, ObjectRef } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
 import { workloadAbove } from '../cluster-state/ongoing-removals.js';
 
-const NO_BUDGETS: readonly Pdb[] = [];
+const NO_PDBS: readonly Pdb[] = [];
 
 export interface Health {
   /** One of the workload's pods that is not Ready. */
@@ -20,7 +19,7 @@ export interface Health {
 
 /** How much disruption each workload can take at present. Answers are cached, so it lives for one pass. */
 export class Availability {
-  readonly #budgets = new Map<string, Map<Labels, readonly Pdb[]>>();
+  readonly #pdbs = new Map<string, Map<Labels, readonly Pdb[]>>();
   readonly #covered = new Map<string, Map<Pdb, Pod[]>>();
   readonly #allowed = new Map<Pdb, number>();
   readonly #health = new Map<ObjectRef, Health>();
@@ -29,47 +28,47 @@ export class Availability {
   constructor(private readonly snapshot: Snapshot) {}
 
   pdbsOver({ namespace, labels }: Pod): readonly Pdb[] {
-    const budgets = this.snapshot.pdbsIn(namespace);
-    if (budgets.size === 0) return NO_BUDGETS;
-    const byLabels = memo(this.#budgets, namespace, () => new Map<Labels, readonly Pdb[]>());
+    const pdbs = this.snapshot.pdbsIn(namespace);
+    if (pdbs.size === 0) return NO_PDBS;
+    const byLabels = memo(this.#pdbs, namespace, () => new Map<Labels, readonly Pdb[]>());
     return memo(byLabels, labels, () =>
-      [...budgets].filter(({ selector }) => selector && matchesSelector(selector, labels)),
+      [...pdbs].filter(({ selector }) => selector && matchesSelector(selector, labels)),
     );
   }
 
-  podsUnder(budget: Pdb): readonly Pod[] {
-    const byBudget = memo(this.#covered, budget.namespace, () => {
+  podsUnder(pdb: Pdb): readonly Pod[] {
+    const byPdb = memo(this.#covered, pdb.namespace, () => {
       const covered = new Map<Pdb, Pod[]>();
-      for (const pod of this.snapshot.podsIn(budget.namespace)) {
+      for (const pod of this.snapshot.podsIn(pdb.namespace)) {
         for (const over of this.pdbsOver(pod)) memo(covered, over, () => []).push(pod);
       }
       return covered;
     });
-    return byBudget.get(budget) ?? [];
+    return byPdb.get(pdb) ?? [];
   }
 
-  /** How many evictions the budget allows. For one from a manifest, that follows from its spec. */
-  allowedBy(budget: Pdb): number {
-    return budget.allowed ?? this.allowedByCount(budget);
+  /** How many evictions the PDB allows. A PDB from a manifest has no status, so its pods are counted. */
+  allowedBy(pdb: Pdb): number {
+    return pdb.allowed ?? this.allowedByCount(pdb);
   }
 
   /** How many it allows by the pods that we see, which is what its status will say once it has caught up. */
-  allowedByCount(budget: Pdb): number {
-    return memo(this.#allowed, budget, () => {
-      const total = this.#expectedUnder(budget);
-      const { minAvailable = 0, maxUnavailable, desiredHealthy } = budget;
+  allowedByCount(pdb: Pdb): number {
+    return memo(this.#allowed, pdb, () => {
+      const total = this.#expectedUnder(pdb);
+      const { minAvailable = 0, maxUnavailable, desiredHealthy } = pdb;
       const needed =
         maxUnavailable === undefined ? scaledTo(total, minAvailable) : total - scaledTo(total, maxUnavailable);
-      return Math.max(0, this.#readyUnder(budget) - Math.max(needed, desiredHealthy));
+      return Math.max(0, this.#readyUnder(pdb) - Math.max(needed, desiredHealthy));
     });
   }
 
-  /** The budget's status has yet to notice a pod that turned Ready. */
-  isBehind(budget: Pdb): boolean {
-    return budget.healthy !== undefined && budget.healthy < this.#readyUnder(budget);
+  /** The PDB's status has yet to notice a pod that turned Ready. */
+  isBehind(pdb: Pdb): boolean {
+    return pdb.healthy !== undefined && pdb.healthy < this.#readyUnder(pdb);
   }
 
-  /** Undefined for pods that serve nothing together with others. */
+  /** The health of the pod's workload. Undefined for bare pods and Jobs, whose pods do not stand in for each other. */
   healthAround(pod: Pod): Health | undefined {
     const { owner } = pod;
     if (!owner || runsOnce(pod)) return undefined;
@@ -81,7 +80,7 @@ export class Availability {
     });
   }
 
-  /** Its owner's template names a node, so its successor would go back there. */
+  /** Whether its owner's template names a node, so its successor would go back there. */
   isPinned({ owner }: Pod): boolean {
     if (!owner) return false;
     return memo(this.#pinned, owner, () => Boolean(this.snapshot.workloads.get(keyOf(owner))?.template?.nodeName));
@@ -89,12 +88,12 @@ export class Availability {
 
   /**
    * As Kubernetes counts: the replicas of each pod's owner, or of the Deployment above it, and no bare pod. A higher
-   * count would close the budget for good, so an owner that states none counts only for its Ready pods.
+   * count would close the PDB for good, so an owner that states none counts only for its Ready pods.
    */
-  #expectedUnder(budget: Pdb): number {
+  #expectedUnder(pdb: Pdb): number {
     const workloads = new Set<Workload>();
     let total = 0;
-    for (const pod of this.podsUnder(budget)) {
+    for (const pod of this.podsUnder(pdb)) {
       if (!pod.owner) continue;
       const above = workloadAbove(pod.owner, this.snapshot);
       const workload = this.snapshot.workloads.get(keyOf(above.kind === 'Deployment.apps' ? above : pod.owner));
@@ -105,8 +104,8 @@ export class Availability {
     return total;
   }
 
-  #readyUnder(budget: Pdb): number {
-    return this.podsUnder(budget).filter(isServing).length;
+  #readyUnder(pdb: Pdb): number {
+    return this.podsUnder(pdb).filter(isServing).length;
   }
 }
 

@@ -3,17 +3,19 @@ import { formatInstant } from '../../model/clock.js';
 import type { Pod } from '../../model/pod.js';
 import { qualifiedName } from '../../model/wire.js';
 import type { StateNode } from '../cluster-state/cluster-state.js';
-import type { Context } from '../cluster-state/context.js';
 import type { OngoingRemoval } from '../cluster-state/ongoing-removals.js';
 import type { Reason } from '../core/reason.js';
 import { hasBoundaries, paidUntil } from '../pools/billing.js';
-import type { NodeBudget } from '../pools/budgets.js';
 import { isSteeredForRemoval } from '../pools/managed-nodes.js';
-import { hasOwnAutoscaler, type ManagedNode, type Pool } from '../pools/pool.js';
+import type { ManagedNode, Pool } from '../pools/pool.js';
 import { lastPodChange, lastPodLeftAt, quickestExit } from '../pools/timing.js';
-import { isStoppedByTurndown } from './blockers/lost-work.js';
-import { whyKept } from './blockers/node.js';
-import { blockerOf } from './blockers/pod.js';
+import { isStoppedByTurndown } from '../pools/turndown-state.js';
+import { nodeBlocker } from './blockers/node.js';
+import { podBlocker } from './blockers/pod.js';
+import type { Context } from './context.js';
+import type { Blocker, Effects } from './verdict.js';
+
+export const NOT_ENABLED: Effects = { scaleDown: 'LeaveToAutoscaler', backOff: false };
 
 export interface ManagedStateNode extends StateNode {
   readonly pool: Pool;
@@ -23,96 +25,99 @@ export interface ManagedStateNode extends StateNode {
 /** A node that may go, if its pods find room. */
 export interface Candidate {
   readonly stateNode: ManagedStateNode;
-  /** The real pods and placeholders that need room elsewhere. */
+  /** The workload pods and placeholders that need room elsewhere. */
   readonly pods: readonly Pod[];
-  /** Pods that are evicted and need none. */
+  /** Pods that a turndown ends for good. They are evicted, and need no room. */
   readonly podsToStop: readonly Pod[];
-  /** How many real pods it costs to lose it. */
+  /** How many workload pods its removal evicts. */
   readonly evictions: number;
-  /** The grounds on which it may go. */
+  /** The reasons for which its policy and its node budgets let it go now. */
   readonly reasons: readonly RemovalReason[];
   /** The lowest weight that its pods may move to. */
   readonly minWeight: number;
   /** Already steered or draining, so it wins ties and replanning does not flap. */
   readonly wasChosen: boolean;
-  /** The end of its quiet time. */
+  /** When `consolidateAfter` has passed since its pods last changed. */
   readonly notBefore: number;
+  /** The charge that its removal is to beat. */
   readonly paidUntil: number;
   readonly ongoing: OngoingRemoval | undefined;
 }
 
-export interface Surroundings {
-  /** Pods that grow planned onto the node. */
-  readonly expected: readonly Pod[];
-  readonly budgets: readonly NodeBudget[];
-  /** Set while real pods wait for a node. */
-  readonly movesPaused: Reason | undefined;
-}
-
-/** The node as a candidate for removal, or why it is not one. */
-export function assess(stateNode: ManagedStateNode, surroundings: Surroundings, context: Context): Candidate | Reason {
+/**
+ * The node as a candidate for removal, or why it is not one. `incoming` are the pending pods that provisioning has
+ * planned onto it.
+ */
+export function assess(
+  stateNode: ManagedStateNode,
+  incoming: readonly Pod[],
+  movesPaused: Reason | undefined,
+  context: Context,
+): Candidate | Blocker {
   const { pool, managed } = stateNode;
   const { snapshot, endingPods } = context;
-  const pods = [...surroundings.expected];
+  const pods = [...incoming];
   for (const pod of snapshot.podsOn(managed.node.name)) {
     if (pod.role !== 'Daemon' && !pod.deleting && !endingPods.has(pod)) pods.push(pod);
   }
-  const kept = whyKept(pool, managed, pods, surroundings.expected, context);
+  const kept = nodeBlocker(pool, managed, pods, incoming, context);
   if (kept) return kept;
 
-  const real = pods.filter((pod) => pod.role === 'Workload');
+  const workloadPods = pods.filter((pod) => pod.role === 'Workload');
   const ongoing = context.removals.of(managed);
-  const reasons = groundsFor(stateNode, real, ongoing, surroundings, context);
+  const reasons = removalReasonsOf(stateNode, workloadPods, ongoing, movesPaused, context);
   if ('code' in reasons) return reasons;
 
   const wasChosen = ongoing !== undefined || isSteeredForRemoval(managed.node);
-  for (const pod of real) {
-    const blocker = blockerOf(pod, pool, wasChosen, context);
+  for (const pod of workloadPods) {
+    const blocker = podBlocker(pod, pool, wasChosen, context);
     if (blocker) return blocker;
   }
 
   const isExempt = ongoing !== undefined || reasons.includes('Turndown');
-  const notBefore = isExempt ? 0 : quietUntil(stateNode, real.length > 0, context);
-  const tooSoon = isExempt || real.length === 0 ? undefined : whyTooSoon(stateNode, wasChosen ? 0 : notBefore, context);
+  const notBefore = isExempt ? 0 : consolidateAt(stateNode, workloadPods.length > 0, context);
+  const tooSoon =
+    isExempt || workloadPods.length === 0 ? undefined : whyTooSoon(stateNode, wasChosen ? 0 : notBefore, context);
   if (tooSoon) return tooSoon;
 
-  // Another autoscaler would launch a node for a Job's next pod, so that pod does need room.
-  const podsToStop = real.filter(
-    (pod) => isStoppedByTurndown(pod, pool, context) && !(pod.owner && hasOwnAutoscaler(pool)),
+  // An external autoscaler would launch a node for a Job's next pod, so that pod does need room.
+  const podsToStop = workloadPods.filter(
+    (pod) => isStoppedByTurndown(pod, pool, context.turndown) && !(pod.owner && pool.autoscaler.isExternal),
   );
   return {
     stateNode,
     pods: podsToStop.length > 0 ? pods.filter((pod) => !podsToStop.includes(pod)) : pods,
     podsToStop,
-    evictions: real.length,
+    evictions: workloadPods.length,
     reasons,
     minWeight: minWeightFor(reasons, pool),
     wasChosen,
     notBefore,
-    paidUntil: chargeToBeat(stateNode, real.length === 0 && !ongoing, context),
+    paidUntil: chargeToBeat(stateNode, workloadPods.length === 0 && !ongoing, context),
     ongoing,
   };
 }
 
-function groundsFor(
+function removalReasonsOf(
   { pool, managed }: ManagedStateNode,
-  real: readonly Pod[],
+  workloadPods: readonly Pod[],
   ongoing: OngoingRemoval | undefined,
-  { budgets, movesPaused }: Surroundings,
+  movesPaused: Reason | undefined,
   context: Context,
-): RemovalReason[] | Reason {
-  const evicts = real.length > 0;
+): RemovalReason[] | Blocker {
+  const { budgets } = pool;
+  const evicts = workloadPods.length > 0;
   if (evicts && managed.state === 'NotReady') return { code: 'NotReady', message: 'it has pods and is not Ready' };
   const enabled = enabledReasons(pool, evicts || (ongoing?.removal.pods.length ?? 0) > 0, context);
-  if (enabled.length === 0) return whyNotEnabled(pool, real, context);
-  // A removal that has begun is past the budgets and the pauses.
+  if (enabled.length === 0) return whyNotEnabled(pool, workloadPods, context);
+  // Node budgets and pauses only decide whether a removal may begin.
   if (ongoing) return enabled;
 
-  const isShut = (reason: RemovalReason): boolean =>
+  const isForbidden = (reason: RemovalReason): boolean =>
     budgets.some((budget) => budget.nodes === 0 && budget.covers(reason, evicts));
-  const open = enabled.filter((reason) => !isShut(reason));
+  const open = enabled.filter((reason) => !isForbidden(reason));
   if (open.length === 0) {
-    const owner = budgets.some(({ nodes, ofNodePool }) => nodes === 0 && !ofNodePool)
+    const owner = budgets.some(({ nodes, ofNodeGroup }) => nodes === 0 && !ofNodeGroup)
       ? `PoolPolicy ${pool.name}`
       : 'its NodePool';
     return { code: 'NodeBudget', message: `a budget of ${owner} allows no ${enabled.join(' or ')} removal now` };
@@ -123,27 +128,33 @@ function groundsFor(
   return paused && reasons.length === 0 ? paused : reasons;
 }
 
-function enabledReasons(pool: Pool, evicts: boolean, { fleet }: Context): RemovalReason[] {
+/** The reasons for which the pool's policy lets a node go. Each method picks its candidates by these. */
+function enabledReasons(pool: Pool, evicts: boolean, { pools }: Context): RemovalReason[] {
   if (pool.state === 'Down' || pool.state === 'Trimming') return ['Turndown'];
   const { consolidationPolicy } = pool.spec.disruption;
   const reasons: RemovalReason[] = [];
   if (!evicts && consolidationPolicy.includes('Empty')) reasons.push('Empty');
   if (consolidationPolicy.includes('Underutilized')) reasons.push('Underutilized');
-  const hasBetter = (fleet.pools[0]?.weight ?? 0) > pool.weight;
+  const hasBetter = (pools[0]?.weight ?? 0) > pool.weight;
   if (hasBetter && consolidationPolicy.includes('Underweight')) reasons.push('Underweight');
   return reasons;
 }
 
-function whyNotEnabled(pool: Pool, real: readonly Pod[], { protection }: Context): Reason {
-  for (const pod of real) {
+function whyNotEnabled(pool: Pool, workloadPods: readonly Pod[], { protection }: Context): Blocker {
+  for (const pod of workloadPods) {
     const reason = protection.protects(pod);
     if (reason) return reason;
   }
-  const [pod] = real;
-  if (!pod) return { code: 'NotEnabled', message: `it is empty, but PoolPolicy ${pool.name} does not allow Empty` };
+  const [pod] = workloadPods;
+  if (!pod)
+    return {
+      code: 'NotEnabled',
+      message: `it is empty, but PoolPolicy ${pool.name} does not allow Empty`,
+      effects: NOT_ENABLED,
+    };
   return {
     code: 'InUse',
-    message: `it runs ${qualifiedName(pod)}${real.length > 1 ? ` and ${real.length - 1} more` : ''}`,
+    message: `it runs ${qualifiedName(pod)}${workloadPods.length > 1 ? ` and ${workloadPods.length - 1} more` : ''}`,
   };
 }
 
@@ -155,7 +166,7 @@ function moveBackoff({ record: { moveBackoff: backoff } }: Pool, { clock }: Cont
   };
 }
 
-function quietUntil({ pool, managed }: ManagedStateNode, evicts: boolean, { snapshot }: Context): number {
+function consolidateAt({ pool, managed }: ManagedStateNode, evicts: boolean, { snapshot }: Context): number {
   // For an empty node, the paid time is the grace period.
   if (!evicts && hasBoundaries(pool.spec.billing)) return 0;
   return lastPodChange(managed.node, snapshot) + pool.spec.disruption.consolidateAfter;
@@ -174,17 +185,22 @@ function chargeToBeat(
   return paidUntil(billing, managed.launchedAt, Math.max(clock.now, goneAt));
 }
 
-export function recentPodChange(until: number): Reason {
-  return { code: 'RecentPodChange', message: `its pods changed recently; it may go from ${formatInstant(until)}` };
+export function recentPodChange(until: number): Blocker {
+  const message = `its pods changed recently; it may go from ${formatInstant(until)}`;
+  return { code: 'RecentPodChange', message, effects: { recordsPodChange: true } };
 }
 
-function whyTooSoon({ pool, managed }: ManagedStateNode, quietAt: number, { clock }: Context): Reason | undefined {
+function whyTooSoon({ pool, managed }: ManagedStateNode, settledAt: number, { clock }: Context): Blocker | undefined {
   const { minNodeAge } = pool.spec.disruption;
   const oldEnoughAt = managed.node.createdAt + minNodeAge;
   if (minNodeAge > 0 && !clock.reachedOrRequeue(oldEnoughAt)) {
     return { code: 'MinNodeAge', message: `it is younger than minNodeAge until ${formatInstant(oldEnoughAt)}` };
   }
-  return clock.reachedOrRequeue(quietAt) ? undefined : recentPodChange(quietAt);
+  return clock.reachedOrRequeue(settledAt) ? undefined : recentPodChange(settledAt);
+}
+
+export function isTurnedDown({ reasons }: Candidate): boolean {
+  return reasons.includes('Turndown');
 }
 
 function minWeightFor(reasons: readonly RemovalReason[], { weight }: Pool): number {

@@ -5,8 +5,9 @@ import { qualifiedName } from '../../model/wire.js';
 import type { NodeInfo } from '../../scheduling/simulated-scheduler.js';
 import type { ClusterState, StateNode } from '../cluster-state/cluster-state.js';
 import type { Reason } from '../core/reason.js';
-import { type Pool, stayingNodes } from '../pools/pool.js';
+import { type ManagedNode, type Pool, stayingNodes } from '../pools/pool.js';
 import type { Candidate } from './candidates.js';
+import type { Blocker } from './verdict.js';
 
 export interface PlannedMove {
   readonly pod: Pod;
@@ -14,31 +15,73 @@ export interface PlannedMove {
   readonly to: StateNode;
 }
 
-/** The nodes chosen to go so far, and where their pods land. The board's trial cluster always agrees with it. */
+/** What the methods have decided so far: the nodes chosen to go, and where their pods land in the cluster state. */
 export class Selection {
   readonly chosen = new Map<NodeInfo, Candidate>();
   /** In the order that the pods should be evicted. */
   readonly moves = new Map<Pod, PlannedMove>();
-  readonly refusals = new Map<Candidate, Reason>();
+  /** For each candidate that stays, why the last method to try it refused it. */
+  readonly refusals = new Map<Candidate, Blocker>();
   /** The nodes that must be Ready before a candidate drains, even if none of its own pods is bound for them. */
   readonly awaited = new Map<Candidate, readonly StateNode[]>();
+  /** The candidates that consolidation has tried. Only for those is a replacement worth considering. */
+  readonly triedOnSpareRoom: Candidate[] = [];
+  evictionBatch: readonly Pod[] = [];
+  /** The size of the cluster before any method launched a node. */
+  readonly nodeCount: number;
   readonly #removable = new Map<Pool, number>();
 
-  constructor(readonly cluster: ClusterState) {}
-
-  /** How many more nodes the pool can lose. */
-  removableIn(pool: Pool): number {
-    return memo(this.#removable, pool, () => stayingNodes(pool).length - pool.min);
+  constructor(
+    readonly cluster: ClusterState,
+    private readonly candidates: readonly Candidate[],
+  ) {
+    this.nodeCount = cluster.stateNodes.size;
   }
 
-  /** Takes the candidates, whose moves have already been made in the trial cluster. */
+  /** The candidates that pass the test, have not been chosen yet, and whose removal has not begun. */
+  open(test: (candidate: Candidate) => boolean): Candidate[] {
+    return this.candidates.filter((each) => !each.ongoing && !this.isChosen(each) && test(each));
+  }
+
+  /** The same, for candidates whose removal has begun. */
+  ongoing(test: (candidate: Candidate) => boolean): Candidate[] {
+    return this.candidates.filter((each) => each.ongoing && !this.isChosen(each) && test(each));
+  }
+
+  isChosen({ stateNode }: Candidate): boolean {
+    return this.chosen.has(stateNode.node);
+  }
+
+  /** How many more nodes the pool can lose. A node whose removal is in doubt counts as lost. */
+  removableIn(pool: Pool): number {
+    const isStaying = ({ removal, isRemovalInDoubt }: ManagedNode): boolean => !(removal && isRemovalInDoubt);
+    return memo(this.#removable, pool, () => stayingNodes(pool).filter(isStaying).length - pool.min);
+  }
+
+  /** Chooses the candidates. Their moves must already have been made in the cluster state. */
   accept(candidates: readonly Candidate[], moves: readonly PlannedMove[]): void {
     for (const candidate of candidates) {
-      this.chosen.set(candidate.stateNode.node, candidate);
+      const { node, pool } = candidate.stateNode;
+      this.chosen.set(node, candidate);
       this.refusals.delete(candidate);
-      this.writeOff(candidate.stateNode.pool);
+      this.#removable.set(pool, this.removableIn(pool) - 1);
     }
     for (const move of moves) this.moves.set(move.pod, move);
+  }
+
+  refuse(candidate: Candidate, blocker: Blocker): void {
+    this.refusals.set(candidate, blocker);
+  }
+
+  /** Refuses those of the candidates that pods are moving to, and returns the others. */
+  refuseDestinations(candidates: readonly Candidate[]): Candidate[] {
+    if (candidates.length === 0) return [];
+    const sources = this.sourcesByDestination();
+    return candidates.filter((candidate) => {
+      const source = sources.get(candidate.stateNode);
+      if (source) this.refuse(candidate, destinationOf(source));
+      return !source;
+    });
   }
 
   /** For each node that pods are moving to, one of the nodes that they come from. */
@@ -48,12 +91,7 @@ export class Selection {
     return sources;
   }
 
-  /** Counts one more of the pool's nodes as going. */
-  writeOff(pool: Pool): void {
-    this.#removable.set(pool, this.removableIn(pool) - 1);
-  }
-
-  /** Topology spread still counts a node that is being drained, so it stays in the trial cluster, tainted. */
+  /** Taints the node in the cluster state. It is not deleted there, because topology spread still counts a draining node. */
   close({ stateNode: { node }, podsToStop }: Candidate): void {
     const { scheduler } = this.cluster;
     if (!hasTaint(node, LEAVING_TAINT)) scheduler.setTaints(node, [...node.taints, LEAVING_TAINT]);
@@ -66,11 +104,12 @@ export function noRoomFor(pod: Pod, { minWeight, stateNode }: Candidate, detail 
   return { code: 'NoRoom', message: `pod ${qualifiedName(pod)} would fit no ${where}${detail}` };
 }
 
-export function destinationOf(source: Candidate): Reason {
-  return { code: 'Destination', message: `pods from ${source.stateNode.node.name} are moving to it` };
+export function destinationOf(source: Candidate): Blocker {
+  const message = `pods from ${source.stateNode.node.name} are moving to it`;
+  return { code: 'Destination', message, effects: { scaleDown: 'Disable' } };
 }
 
-export function atMinimum({ name, min, report, spec }: Pool): Reason {
+export function atMinimum({ name, min, report, spec }: Pool): Blocker {
   const source = min > (spec.minNodes ?? 0) && min === report?.bounds.min ? "its provider's minimum" : 'its minimum';
-  return { code: 'MinNodes', message: `PoolPolicy ${name} is at ${source} of ${min}` };
+  return { code: 'MinNodes', message: `PoolPolicy ${name} is at ${source} of ${min}`, effects: { backOff: false } };
 }

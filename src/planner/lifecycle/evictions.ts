@@ -3,10 +3,12 @@ import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { tolerates } from '../../scheduling/static-fit.js';
 import type { DesiredState } from '../desired/desired-state.js';
-import { isRemoving, type Plan, workloadMoves } from '../plan/plan.js';
+import { isRemoving, workloadMoves } from '../disruption/verdict.js';
+import type { Plan } from '../plan/plan.js';
+import { isClosed } from '../pools/removal-state.js';
 import { daemonsToEvict } from '../shutdown/daemons.js';
 
-/** Sends the evictions that an earlier pass has written down. */
+/** Sends the evictions that an earlier pass has recorded. */
 export function declareEvictions(
   desired: DesiredState,
   snapshot: Snapshot,
@@ -23,9 +25,9 @@ export function declareEvictions(
     });
   }
 
-  // Placeholders serve nobody, so they need no record. They go after the real pods have had first pick of the room.
+  // Placeholders serve nobody, so they need no record. They go after the workload pods have had first pick of the room.
   for (const verdict of nodes) {
-    if (!isRemoving(verdict) || verdict.node.record?.removal?.phase !== 'Draining') continue;
+    if (!isRemoving(verdict) || !isClosed(verdict.managed.removal)) continue;
     if (workloadMoves(verdict.planned).length > 0) continue;
     for (const { pod } of verdict.planned.moves) if (wouldStayAway(pod)) desired.act({ type: 'Evict', target: pod });
     if (protection.halt) continue;

@@ -1,10 +1,4 @@
-import {
-  HOSTNAME_LABEL,
-  INSTANCE_TYPE_LABEL,
-  KARPENTER_POOL_LABEL,
-  LAUNCH_LABEL,
-  ZONE_LABEL,
-} from '../../model/names.js';
+import { HOSTNAME_LABEL, INSTANCE_TYPE_LABEL, LAUNCH_LABEL, ZONE_LABEL } from '../../model/names.js';
 import type { PodShape } from '../../model/pod-shape.js';
 import { addUsage, formatResources, NO_USAGE } from '../../model/resources.js';
 import type { Settings } from '../../model/settings.js';
@@ -12,15 +6,15 @@ import { shortName } from '../../model/short-name.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { KubeObject, Labels } from '../../model/wire.js';
 import type { DesiredState } from '../desired/desired-state.js';
-import type { Launch } from '../plan/plan.js';
+import type { Launch } from '../plan/launches.js';
 import { pausePodSpec } from '../policies/placeholders/pause-pod.js';
 import { declarePriorityClass } from '../policies/placeholders/priority-class.js';
 import { launchPodsOf } from '../pools/in-flight.js';
 import type { Pool } from '../pools/pool.js';
 
 /**
- * Asks another autoscaler for nodes in the only way that it listens: with pending pods. Each is as large as all that
- * is planned onto its node, and pinned to the pool.
+ * An external autoscaler launches nodes only for pending pods, so ebbtide asks for each node with a pause pod. The pod
+ * requests as much as all the pods that are planned onto that node, and is pinned to the pool.
  */
 export function declareLaunchPods(
   desired: DesiredState,
@@ -53,7 +47,7 @@ function launchPod(name: string, launch: Launch, settings: Settings): KubeObject
     metadata: { name, namespace: settings.namespace, labels },
     spec: pausePodSpec(settings, {
       requests,
-      nodeSelector: pinOf(launch),
+      nodeSelector: nodeSelectorOf(launch),
       tolerations: launch.stateNode.node.taints.map(({ key, effect }) => ({ key, effect, operator: 'Exists' })),
       affinity: {
         podAntiAffinity: {
@@ -66,17 +60,16 @@ function launchPod(name: string, launch: Launch, settings: Settings): KubeObject
   };
 }
 
-/** Leaves the autoscaler its choice of node, except where the plan rests on one. */
-function pinOf({ pool, pods, reason, stateNode }: Launch): Labels {
+/** Leaves the autoscaler free to choose the machine, except for the labels that the plan depends on. */
+function nodeSelectorOf({ pool, pods, reason, stateNode }: Launch): Labels {
   const keys = new Set(['kubernetes.io/arch', ...pods.flatMap(({ shape }) => labelsBehindFit(shape))]);
   if (reason === 'Underutilized' || reason === 'Turndown') keys.add(INSTANCE_TYPE_LABEL);
   keys.delete(HOSTNAME_LABEL);
-  const nodePool = pool.spec.provider?.karpenter?.nodePool;
   return Object.assign(
     Object.fromEntries(Object.entries(stateNode.node.labels).filter(([key]) => keys.has(key))),
     ...pods.map(({ shape }) => shape.nodeSelector),
     pool.spec.nodeSelector,
-    nodePool ? { [KARPENTER_POOL_LABEL]: nodePool } : {},
+    pool.nodeGroup.selector,
   );
 }
 

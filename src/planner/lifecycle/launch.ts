@@ -2,27 +2,30 @@ import { MINUTE } from '../../api/duration.js';
 import type { PlannedEvent } from '../../model/action.js';
 import type { LaunchRecord, PoolRecord } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { isReplacement } from '../cluster-state/cluster-state.js';
 import { backOff, LONGEST_WHEN_OUT_OF_STOCK, stillRemembered } from '../core/backoff.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
-import type { Launch, Plan } from '../plan/plan.js';
+import type { Launch } from '../plan/launches.js';
+import type { Plan } from '../plan/plan.js';
 import { launchPodsOf } from '../pools/in-flight.js';
-import { emptySize, isUnanswered, type Pool } from '../pools/pool.js';
-import { addedSize, adoptedLaunch, countOf } from '../state/launch.js';
-import { holdKeyOf, isNewcomer } from './scale-down.js';
+import { addedSize, countOf } from '../pools/launch-state.js';
+import { isFromPresentLaunch } from '../pools/managed-nodes.js';
+import { emptySize, isUnanswered, type ManagedNode, type Pool } from '../pools/pool.js';
+import { removalOf } from '../pools/removal-state.js';
 
-/** A replacement that is lost sooner than this was not worth the move. */
+/** A replacement that is lost sooner than this, such as a reclaimed spot node, counts as a failed launch. */
 const PROBATION = 30 * MINUTE;
-const REPLACING = ['Underutilized', 'Underweight', 'Turndown'];
 
+/** What a pool's record should say next about launches. */
 export interface LaunchStep extends Pick<PoolRecord, 'launch' | 'backoff' | 'replacements'> {
   /** The nodes to ask for in this pass. */
   readonly fresh: readonly Launch[];
-  /** The provider is still trying to deliver size that we no longer want. */
+  /** The provider is still trying to deliver size that is no longer wanted. */
   readonly withdraws?: boolean;
   readonly events?: readonly PlannedEvent[];
 }
 
-/** What a pool's record should say next about launches. `mayResize` is false while another request is in flight. */
+/** Moves the launch in flight on, and then adds the nodes that the plan wants. `mayResize` is false during another request. */
 export function nextLaunch(
   pool: Pool,
   mayResize: boolean,
@@ -30,13 +33,13 @@ export function nextLaunch(
   snapshot: Snapshot,
   clock: RequeueClock,
 ): LaunchStep {
-  const { record, inFlight, policy } = pool;
+  const { record, inFlight, policy, launcher } = pool;
   const backoff = stillRemembered(record.backoff, clock);
-  // While the pool is paused, a launch on record may be that of `ebbtide restore`.
-  if (!pool.launcher) return { fresh: [], backoff, launch: pool.state === 'Frozen' ? record.launch : undefined };
+  // While the pool is frozen, a launch on record may be that of `ebbtide restore`.
+  if (!launcher) return { fresh: [], backoff, launch: pool.state === 'Frozen' ? record.launch : undefined };
   if (inFlight.failure) {
     const longest = inFlight.isOutOfStock ? LONGEST_WHEN_OUT_OF_STOCK : undefined;
-    const failed = pool.launcher === 'Provider' ? failedLaunch(pool) : undefined;
+    const failed = launcher === 'Provider' ? failedLaunch(pool) : undefined;
     return {
       fresh: [],
       launch: failed,
@@ -46,60 +49,74 @@ export function nextLaunch(
     };
   }
 
-  const kept = { backoff, replacements: replacementsOf(pool, clock) };
-  const launch = pool.launcher === 'Provider' ? providerLaunch(pool, clock) : pausePodLaunch(pool, plan, snapshot);
+  const wanted = plan.launches.filter((each) => each.pool === pool && isReadyToLaunch(each));
+  const launch = advance(pool, wanted, plan, snapshot);
   // A pool that has yet to answer may turn out to be the better choice.
-  const mayAsk = !plan.fleet.pools.some((other) => isUnanswered(other) && other.weight >= pool.weight);
-  const isFree = pool.launcher === 'PausePods' || (mayResize && !launch?.resize);
-  const fresh = mayAsk && isFree ? plan.launches.filter((each) => each.pool === pool && isCalledFor(each)) : [];
-  const [first] = fresh;
-  if (!first) return { fresh, launch: launch ?? (isOver(pool, plan) ? undefined : record.launch), ...kept };
-  // Pause pods are their own record. Renewing the pool's would never let a launch whose pods are refused time out.
-  if (pool.launcher === 'PausePods' && record.launch) return { fresh, launch: record.launch, ...kept };
+  const mayAsk = !plan.pools.some((other) => isUnanswered(other) && other.weight >= pool.weight);
+  const fresh = mayAsk && (launcher === 'PausePods' || (mayResize && !launch?.resize)) ? wanted : [];
+  const step = { fresh, launch, backoff, replacements: replacementsOf(pool, clock) };
+  // More pause pods do not renew the record. If they did, a launch whose pods cannot be created would never time out.
+  if (!fresh[0] || pool.launch.state === 'AwaitingAutoscaler') return step;
 
+  const { reason } = fresh[0];
   const size = pool.report?.size ?? 0;
-  const isByProvider = pool.launcher === 'Provider';
-  const added = isByProvider && launch && !launch.failed ? addedSize(launch, size) : undefined;
-  // Instances that somebody else asked for earlier must not pass for those of this launch.
-  const earlier = isByProvider && !launch?.added ? undefined : launch;
-  const message = `Launching ${fresh.length === 1 ? 'a node' : `${fresh.length} nodes`} (${first.reason})`;
+  const message = `Launching ${fresh.length === 1 ? 'a node' : `${fresh.length} nodes`} (${reason})`;
   return {
-    ...kept,
-    fresh,
+    ...step,
     launch: {
-      reason:
-        [launch?.reason, ...fresh.map(({ reason }) => reason)].find((reason) => REPLACING.includes(reason ?? '')) ??
-        first.reason,
-      firstAt: earlier?.firstAt ?? clock.now,
+      reason: [launch?.reason, ...fresh.map((each) => each.reason)].find(isReplacement) ?? reason,
+      // Instances that somebody else asked for earlier must not pass for those of this launch.
+      firstAt: launch?.added ? launch.firstAt : clock.now,
       lastAt: clock.now,
-      resize: isByProvider ? { from: size, to: size + fresh.length } : undefined,
-      added,
+      resize: launcher === 'Provider' ? { from: size, to: size + fresh.length } : undefined,
+      added: launch && !launch.failed ? addedSize(launch, size) : undefined,
     },
-    events: [{ about: policy, reason: 'Launching', message, cause: first.reason }],
+    events: [{ about: policy, reason: 'Launching', message, cause: reason }],
   };
 }
 
-/** Pods need the scheduler's word, which may be a preemption, and replacements need a source that has committed. */
-function isCalledFor({ reason, pods, sources }: Launch): boolean {
-  if (reason === 'PendingPods') return pods.some((pod) => pod.unschedulable);
-  if (reason === 'Waking' || reason === 'MinNodes') return true;
-  return sources.some(({ record }) => record?.removal?.phase === 'Waiting');
+/** The transitions of a launch that has not just failed, as in the table in docs/concepts.md. Undefined is `Idle`. */
+function advance(pool: Pool, wanted: readonly Launch[], plan: Plan, snapshot: Snapshot): LaunchRecord | undefined {
+  const { launch, report, inFlight, nodes } = pool;
+  const isShort = report !== undefined && emptySize(report) > 0;
+  switch (launch.state) {
+    case 'Idle':
+      return isShort && pool.launcher === 'Provider' ? adoptedLaunch(plan.at) : undefined;
+    case 'Resizing':
+      if (!report || (report.size >= launch.from && report.size < launch.to && !report.cannotGrow))
+        return launch.record;
+      return withoutResize(launch.record, report.size);
+    case 'Withdrawing':
+      return launch.record;
+    case 'Booting':
+    case 'Failed':
+      if (!report) return launch.record;
+      if (inFlight.booting + inFlight.stuck.length > 0 || nodes.some(({ state }) => state === 'Starting')) {
+        return { ...launch.record, withdrawTo: undefined };
+      }
+      // Size that stays empty must not count as booting again, or pods would wait for it instead of trying another pool.
+      return launch.state === 'Failed' && isShort
+        ? { ...adoptedLaunch(launch.record.lastAt), failed: true }
+        : undefined;
+    case 'AwaitingAutoscaler':
+      // Pause pods that landed on existing nodes stay while more are wanted, so that the next one needs a new node.
+      return wanted.length > 0 || needsPausePods(pool, plan, snapshot) ? launch.record : undefined;
+  }
 }
 
-function providerLaunch({ record, report, inFlight, nodes }: Pool, clock: RequeueClock): LaunchRecord | undefined {
-  const { launch } = record;
-  if (!report) return launch;
-  const isShort = emptySize(report) > 0;
-  if (!launch) return isShort && !record.withdrawAt ? adoptedLaunch(clock.now) : undefined;
-  if (launch.resize) {
-    const isOpen = report.size >= launch.resize.from && report.size < launch.resize.to && !report.cannotGrow;
-    return isOpen ? launch : withoutResize(launch, report.size);
-  }
-  if (record.withdrawAt) return launch;
-  const isStarting = nodes.some(({ state }) => state === 'Starting');
-  if (inFlight.booting + inFlight.stuck.length > 0 || isStarting) return { ...launch, withdrawTo: undefined };
-  // Size that stays empty must not count as booting again, or pods would wait for it instead of trying another pool.
-  return launch.failed && isShort ? { ...adoptedLaunch(launch.lastAt), failed: true } : undefined;
+/**
+ * A node is launched for a pending pod only once kube-scheduler has marked it unschedulable, because until then it may
+ * preempt its way in. A replacement is launched only once the old node's removal is on record, so that a restarted
+ * controller knows why the node was bought.
+ */
+function isReadyToLaunch({ reason, pods, sources }: Launch): boolean {
+  if (reason === 'PendingPods') return pods.some((pod) => pod.unschedulable);
+  return !isReplacement(reason) || sources.some((node) => removalOf(node)?.state === 'WaitingForReplacement');
+}
+
+/** Size that somebody else asked for counts as booting. It is recorded as a launch so that it can time out too. */
+function adoptedLaunch(now: number): LaunchRecord {
+  return { reason: 'MinNodes', firstAt: now, lastAt: now };
 }
 
 function withoutResize(launch: LaunchRecord, size: number): LaunchRecord {
@@ -114,37 +131,25 @@ function failedLaunch({ record: { launch }, report }: Pool): LaunchRecord | unde
   return { ...withoutResize(launch, report.size), withdrawTo, failed: true };
 }
 
-/** Pause pods stay until their nodes are Ready and held, or the autoscaler could take them straight back. */
-function pausePodLaunch(pool: Pool, { removals }: Plan, snapshot: Snapshot): LaunchRecord | undefined {
-  const isWanted =
-    pool.state === 'Waking' ||
-    removals.all.some(({ removal }) => removal.phase === 'Waiting' && removal.into?.includes(pool.name));
-  if (!isWanted) return undefined;
-  const isUnsettled = pool.nodes.some(
-    ({ node, state }) => isNewcomer(node, pool) && (state === 'Starting' || !(holdKeyOf(pool) in node.annotations)),
+/** Pause pods stay until their nodes are Ready and have scale-down disabled, or the autoscaler could take them straight back. */
+function needsPausePods(pool: Pool, { removals }: Plan, snapshot: Snapshot): boolean {
+  const isAwaited = removals.all.some(
+    ({ removal }) => removal.state === 'WaitingForReplacement' && removal.into?.includes(pool.name),
   );
-  return isUnsettled || launchPodsOf(pool, snapshot).some(({ nodeName }) => nodeName === undefined)
-    ? pool.record.launch
-    : undefined;
+  if (pool.state !== 'Waking' && !isAwaited) return false;
+  const { scaleDownDisabled = '' } = pool.autoscaler;
+  const isAtRisk = ({ node, state }: ManagedNode): boolean =>
+    isFromPresentLaunch(node, pool) && (state === 'Starting' || !(scaleDownDisabled in node.annotations));
+  return pool.nodes.some(isAtRisk) || launchPodsOf(pool, snapshot).some(({ nodeName }) => nodeName === undefined);
 }
 
-/** Pause pods that landed on existing nodes stay while more are needed, so that the next must get a new one. */
-function isOver(pool: Pool, { launches }: Plan): boolean {
-  return pool.launcher === 'Provider' || !launches.some((launch) => launch.pool === pool && isCalledFor(launch));
-}
-
+/** The replacements that are still on probation. One that ebbtide itself removes was not lost. */
 function replacementsOf(pool: Pool, clock: RequeueClock): PoolRecord['replacements'] {
   const known = pool.record.replacements ?? [];
-  const isReplacing = REPLACING.includes(pool.record.launch?.reason ?? '');
-  const arrived = pool.nodes.flatMap(({ node }) =>
-    isReplacing && isNewcomer(node, pool) && !known.some((each) => each.node === node.name)
-      ? { node: node.name, until: node.createdAt + PROBATION }
-      : [],
-  );
-  const isOursToRemove = (name: string): boolean =>
-    pool.nodes.some(({ node }) => node.name === name && node.record?.removal);
-  const young = [...known, ...arrived].filter(
-    ({ node, until }) => !clock.reachedOrRequeue(until) && !isOursToRemove(node),
-  );
+  const arrived = (isReplacement(pool.record.launch?.reason) ? pool.nodes : [])
+    .filter(({ node }) => isFromPresentLaunch(node, pool) && !known.some((each) => each.node === node.name))
+    .map(({ node }) => ({ node: node.name, until: node.createdAt + PROBATION }));
+  const isRemoved = (name: string): boolean => pool.nodes.some(({ node, removal }) => node.name === name && removal);
+  const young = [...known, ...arrived].filter(({ node, until }) => !clock.reachedOrRequeue(until) && !isRemoved(node));
   return young.length > 0 ? young : undefined;
 }

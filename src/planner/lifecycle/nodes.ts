@@ -1,97 +1,87 @@
 import { SECOND } from '../../api/duration.js';
 import { formatInstant } from '../../model/clock.js';
 import { EXCLUDE_FROM_LOAD_BALANCERS, LAUNCHED_AT, STEER_TAINT } from '../../model/names.js';
+import type { NodeRecord } from '../../model/record.js';
 import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
 import type { Json } from '../../model/wire.js';
-import { stillRemembered } from '../core/backoff.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { annotationPointer, type DesiredState, labelPointer } from '../desired/desired-state.js';
-import { isManaged, isRemoving, type ManagedVerdict, type Plan } from '../plan/plan.js';
-import { isRemovalInDoubt, isUnanswered, type Pool } from '../pools/pool.js';
-import { pace } from './pacing.js';
-import { advance, begin, giveUp, type Step } from './removal.js';
-import { holdExpiry, holdKeyOf, isHeld, wantUnmanagedHolds } from './scale-down.js';
-import { type MovesInFlight, movesInFlight, taintsOf } from './steering.js';
+import { isManaged, type ManagedVerdict } from '../disruption/verdict.js';
+import type { Plan } from '../plan/plan.js';
+import { isUnanswered, type Pool } from '../pools/pool.js';
+import { recordOf, removalOf } from '../pools/removal-state.js';
+import { removalsToStart } from './pacing.js';
+import { nextRemoval } from './removal.js';
+import { declareUnmanagedNodes, disablesScaleDown, scaleDownDisabledUntil } from './scale-down.js';
+import { movesInFlight, taintsOf } from './steering.js';
 
 const LAUNCHED_AT_POINTER = annotationPointer(LAUNCHED_AT);
 const EXCLUDED_POINTER = labelPointer(EXCLUDE_FROM_LOAD_BALANCERS);
 
-/** On a busy node, writing down every pod that leaves would be most of our writes. */
+/** On a busy node, recording every pod that leaves would be most of ebbtide's writes. */
 const POD_CHANGE_PRECISION = 30 * SECOND;
 
-/** Declares each node's removal, taints and holds. */
+/** Declares each node's removal, its taints, and whether its scale-down is disabled. */
 export function declareNodes(desired: DesiredState, snapshot: Snapshot, plan: Plan, clock: RequeueClock): void {
-  const started = pace(plan, snapshot, clock);
-  const moves = movesInFlight(plan, started, snapshot);
-  const unanswered = plan.fleet.pools.filter(isUnanswered);
+  const starting = removalsToStart(plan, snapshot, clock);
+  const moves = movesInFlight(plan, starting, snapshot);
+  const unanswered = plan.pools.filter(isUnanswered);
   for (const verdict of plan.nodes) {
     if (!isManaged(verdict)) continue;
     const { node, pool, managed } = verdict;
-    const isUncertain = isRemovalInDoubt(pool, managed) || unanswered.some((other) => restsOn(other, verdict));
-    if (managed.state === 'Leaving' || isUncertain) {
+    if (
+      managed.state === 'Leaving' ||
+      managed.isRemovalInDoubt ||
+      unanswered.some((each) => dependsOn(verdict, each))
+    ) {
       desired.leave(node);
       continue;
     }
-    const step = stepOf(verdict, started.has(verdict), plan, snapshot, clock);
-    if (pool.active) markNode(desired, verdict, step, moves, plan, snapshot, clock);
-    else desired.mark(node, pool.policy.id, { events: step.events });
+    const { removal, backoff, events } = nextRemoval(verdict, starting.has(verdict), plan, snapshot, clock);
+    if (!pool.active) {
+      desired.mark(node, pool.policy.id, { events });
+      continue;
+    }
+    const fields: Record<string, Json> = {};
+    const launchedAt =
+      node.annotations[LAUNCHED_AT] ?? (managed.instance?.launchedAt && formatInstant(managed.instance.launchedAt));
+    if (launchedAt) fields[LAUNCHED_AT_POINTER] = launchedAt;
+    if (removal?.excludedAt !== undefined) fields[EXCLUDED_POINTER] = 'true';
+    const annotation = disablesScaleDown(verdict, removal, moves, plan) && pool.autoscaler.scaleDownDisabled;
+    if (annotation) fields[annotationPointer(annotation)] = 'true';
+
+    const taints = taintsOf(verdict, removal, moves, plan);
+    const record: NodeRecord = {
+      removal: removal && recordOf(removal),
+      backoff,
+      bypassed: (!verdict.planned && !removal && taints.includes(STEER_TAINT)) || undefined,
+      holdUntil: annotation ? scaleDownDisabledUntil(verdict, clock) : undefined,
+      sleepers: plan.keptForWaking.get(node.name)?.sleepers,
+      lastPodChange: podChangeToRecord(verdict, snapshot),
+    };
+    desired.mark(node, pool.policy.id, { fields, taints, record, events });
   }
-  for (const { node, policies } of plan.fleet.unmanaged) {
-    const mayBeGoing = node.record?.removal?.drainedAt !== undefined && policies.some(({ record }) => record?.removing);
+  for (const { node, policies } of plan.unmanaged) {
+    // Its policy has become invalid or overlaps another, but the provider may already be removing the node.
+    const mayBeGoing = removalOf(node)?.state === 'Drained' && policies.some(({ record }) => record?.removing);
     if (mayBeGoing) desired.leave(node);
   }
-  wantUnmanagedHolds(desired, plan, clock);
+  declareUnmanagedNodes(desired, plan, clock);
 }
 
-/** Whether what a pool's provider has yet to say could change the node's verdict, as after every restart. */
-function restsOn(other: Pool, { node, pool }: ManagedVerdict): boolean {
-  // A NodePool brings its own weight, and weights decide every move, and the steering and holds around it.
-  const lacksWeight = other.spec.weight === undefined && other.spec.provider?.karpenter !== undefined;
-  return other === pool || lacksWeight || node.record?.removal?.phase === 'Waiting';
+/** Whether the first answer of that pool's provider could change the node's verdict. After a restart, none has answered. */
+function dependsOn({ pool, managed }: ManagedVerdict, unanswered: Pool): boolean {
+  // Weights decide every move, and so which nodes are steered.
+  const lacksWeight = unanswered.spec.weight === undefined && unanswered.nodeGroup.hasWeight;
+  return unanswered === pool || lacksWeight || managed.removal?.state === 'WaitingForReplacement';
 }
 
-function stepOf(verdict: ManagedVerdict, starts: boolean, plan: Plan, snapshot: Snapshot, clock: RequeueClock): Step {
-  const ongoing = plan.removals.of(verdict.managed);
-  const backoff = stillRemembered(verdict.node.record?.backoff, clock);
-  if (!isRemoving(verdict)) return ongoing ? giveUp(verdict, ongoing.removal, plan.fleet, clock) : { backoff };
-  if (ongoing) return { backoff, ...advance(verdict, ongoing, plan, snapshot, clock) };
-  return starts ? { backoff, ...begin(verdict, clock.now) } : { backoff };
-}
-
-function markNode(
-  desired: DesiredState,
-  verdict: ManagedVerdict,
-  step: Step,
-  moves: MovesInFlight,
-  plan: Plan,
-  snapshot: Snapshot,
-  clock: RequeueClock,
-): void {
-  const { node, pool, managed } = verdict;
-  const { removal, backoff, events } = step;
-  const fields: Record<string, Json> = {};
-  const launchedAt =
-    node.annotations[LAUNCHED_AT] ?? (managed.instance?.launchedAt && formatInstant(managed.instance.launchedAt));
-  if (launchedAt) fields[LAUNCHED_AT_POINTER] = launchedAt;
-  if (removal?.excludedAt !== undefined) fields[EXCLUDED_POINTER] = 'true';
-  const held = isHeld(verdict, removal, moves, plan);
-  if (held) fields[annotationPointer(holdKeyOf(pool))] = 'true';
-
-  const holdUntil = held ? holdExpiry(verdict, clock) : undefined;
-  const taints = taintsOf(verdict, removal, moves);
-  const bypassed = (!verdict.planned && !removal && taints.includes(STEER_TAINT)) || undefined;
-  const sleepers = plan.keptForWaking.get(node.name)?.sleepers;
-  const record = { removal, backoff, bypassed, holdUntil, sleepers, lastPodChange: podChangeToNote(verdict, snapshot) };
-  desired.mark(node, pool.policy.id, { fields, taints, record, events });
-}
-
-/** Arrivals can be read off the pods, but a pod that left leaves no trace for the next controller. */
-function podChangeToNote({ node, pool, verdict, reason }: ManagedVerdict, snapshot: Snapshot): number | undefined {
-  const noted = node.record?.lastPodChange;
-  const planned = snapshot.lastPodLeftAt(node.name);
-  const isNews =
-    planned !== undefined &&
-    planned > (noted ?? 0) + Math.min(POD_CHANGE_PRECISION, pool.spec.disruption.consolidateAfter / 10);
-  const matters = reason.code === 'RecentPodChange' || (verdict === 'Hold' && !runsWorkloads(snapshot, node.name));
-  return isNews && matters ? planned : noted;
+/** When a pod arrived can be read from the pod, but a pod that left leaves no trace for the next controller. */
+function podChangeToRecord({ node, pool, verdict, effects }: ManagedVerdict, snapshot: Snapshot): number | undefined {
+  const recorded = node.record?.lastPodChange;
+  const leftAt = snapshot.lastPodLeftAt(node.name);
+  const precision = Math.min(POD_CHANGE_PRECISION, pool.spec.disruption.consolidateAfter / 10);
+  const isNew = leftAt !== undefined && leftAt > (recorded ?? 0) + precision;
+  const matters = effects?.recordsPodChange || (verdict === 'Hold' && !runsWorkloads(snapshot, node.name));
+  return isNew && matters ? leftAt : recorded;
 }

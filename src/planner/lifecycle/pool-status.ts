@@ -5,9 +5,10 @@ import { byName, compareText } from '../../model/order.js';
 import { qualifiedName } from '../../model/wire.js';
 import { isBlocked } from '../core/reason.js';
 import type { DesiredStatus } from '../desired/desired-state.js';
+import type { NodeVerdict } from '../disruption/verdict.js';
 import { costOfPool } from '../plan/cost.js';
-import type { NodeVerdict, Plan } from '../plan/plan.js';
-import { hasOwnAutoscaler, isUnanswered, type Pool } from '../pools/pool.js';
+import type { Plan } from '../plan/plan.js';
+import { isUnanswered, type Pool } from '../pools/pool.js';
 import { providerTrouble } from '../pools/provider-trouble.js';
 import { warningsOf } from '../pools/warnings.js';
 
@@ -15,7 +16,7 @@ const MAX_BLOCKED = 50;
 const MAX_PENDING = 5;
 
 export function poolStatus(pool: Pool, plan: Plan): DesiredStatus {
-  const { spec, nodes, record, inFlight } = pool;
+  const { autoscaler, nodes, record, inFlight } = pool;
   const before = pool.policy.status as PoolPolicyStatus;
   if (isUnanswered(pool) && before.conditions) {
     const { conditions: _, warnings, ...fields } = before;
@@ -26,7 +27,7 @@ export function poolStatus(pool: Pool, plan: Plan): DesiredStatus {
     .filter(({ reason }) => isBlocked(reason) && !(reason.code === 'MinNodes' && isLoweringMinimum(pool)))
     .sort((a, b) => byName(a.node, b.node))
     .slice(0, MAX_BLOCKED);
-  const pending = spec.autoscaler === 'Ebbtide' ? pendingEvents(plan) : [];
+  const pending = autoscaler.scalesUp && !autoscaler.isExternal ? pendingEvents(plan) : [];
   const fields = {
     nodes: nodes.length,
     held: verdicts.filter(({ verdict }) => verdict === 'Hold').length,
@@ -44,7 +45,7 @@ export function poolStatus(pool: Pool, plan: Plan): DesiredStatus {
     before.blocked?.some((entry) => entry.node === node.name && entry.reason === reason.code);
   return {
     fields,
-    warnings: [...pending.map(({ message }) => message), ...warningsOf(pool, plan.fleet, plan.at)],
+    warnings: [...pending.map(({ message }) => message), ...warningsOf(pool, plan, plan.at)],
     problem: problemOf(pool, plan),
     events: [
       ...blocked
@@ -76,14 +77,14 @@ function pendingEvents({ unserved }: Plan): PlannedEvent[] {
     }));
 }
 
-function problemOf(pool: Pool, { fleet }: Plan): DesiredStatus['problem'] {
+function problemOf(pool: Pool, { unmanaged }: Plan): DesiredStatus['problem'] {
   const { spec, answer, policy } = pool;
-  const overlap = fleet.unmanaged.find(
+  const overlap = unmanaged.find(
     ({ reason, policies }) => reason.code === 'PolicyOverlap' && policies.includes(policy),
   );
   if (overlap)
     return { reason: 'PolicyOverlap', message: `Node ${overlap.node.name} is left alone: ${overlap.reason.message}.` };
   if (answer.outage) return { reason: 'ProviderFailing', message: answer.outage.message };
-  if (spec.provider || hasOwnAutoscaler(pool)) return undefined;
+  if (spec.provider || pool.autoscaler.isExternal) return undefined;
   return { reason: 'NoProvider', message: 'Nothing can add or remove its nodes. Set spec.provider.' };
 }

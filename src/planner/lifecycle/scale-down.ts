@@ -1,63 +1,51 @@
-/** The annotations that keep another autoscaler from removing a node. */
+/** The annotations that keep an external autoscaler from removing a node. */
 
-import { DAY, HOUR, SECOND } from '../../api/duration.js';
-import { DO_NOT_DISRUPT, KARPENTER_POOL_LABEL, SCALE_DOWN_DISABLED } from '../../model/names.js';
-import type { Node } from '../../model/node.js';
+import { DAY, HOUR } from '../../api/duration.js';
 import { isControlPlane } from '../../model/node.js';
-import type { RemovalRecord } from '../../model/record.js';
-import type { ReasonCode } from '../core/reason.js';
+import { scaleDownAnnotationFor } from '../autoscalers/node-signals.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { annotationPointer, type DesiredState } from '../desired/desired-state.js';
-import type { ManagedVerdict, NodeVerdict, Plan } from '../plan/plan.js';
+import type { ManagedVerdict, NodeVerdict } from '../disruption/verdict.js';
+import type { Plan } from '../plan/plan.js';
 import { turndownsOf } from '../policies/turndown/sleep-field.js';
 import { hasBoundaries } from '../pools/billing.js';
-import { hasOwnAutoscaler, type Pool } from '../pools/pool.js';
+import { isFromPresentLaunch } from '../pools/managed-nodes.js';
+import { awaitsRemover, type Removal } from '../pools/removal-state.js';
 import { whyDataKeeps } from '../storage/local-volumes.js';
 import type { MovesInFlight } from './steering.js';
 
-/** A node that stays for one of these looks unneeded to another autoscaler. */
-const HELD_FOR: readonly ReasonCode[] = ['PaidTime', 'Destination', 'Waking', 'Pinned', 'Reserved'];
-/** ebbtide will never remove a node that stays for one of these, so its autoscaler must be free to. */
-const LEFT_FOR: readonly ReasonCode[] = ['NotEnabled', 'NoProvider'];
-
-export function holdKeyOf({ spec }: Pool): string {
-  return spec.autoscaler === 'Karpenter' ? DO_NOT_DISRUPT : SCALE_DOWN_DISABLED;
-}
-
-/** A paid node is held while still busy, since its autoscaler could otherwise take it the moment that it empties. */
-export function isHeld(
-  { pool, managed, node, reason }: ManagedVerdict,
-  removal: RemovalRecord | undefined,
+/** Whether the node should have the annotation. `removal` is the state that it is about to enter. */
+export function disablesScaleDown(
+  { pool, managed, node, effects: { scaleDown } = {} }: ManagedVerdict,
+  removal: Removal | undefined,
   moves: MovesInFlight,
   { localVolumes, keptForWaking }: Plan,
 ): boolean {
-  if (!hasOwnAutoscaler(pool) || !pool.remover || managed.instance?.drifted || reason.code === 'UserHold') return false;
+  // The annotation would also stop the autoscaler from replacing a drifted node.
+  if (!pool.autoscaler.isExternal || !pool.remover || managed.instance?.drifted || scaleDown === 'LeaveToUser')
+    return false;
   if (keptForWaking.has(node.name) || whyDataKeeps(localVolumes.get(node.name))) return true;
-  if (removal) return pool.remover === 'Provider' || (removal.phase !== 'Released' && removal.drainedAt === undefined);
+  // Taking the annotation off is how a node is handed to the autoscaler, where there is no provider to call.
+  if (removal) return pool.remover === 'Provider' || !awaitsRemover(removal);
+  if (scaleDown === 'Disable' || moves.destinations.has(managed) || isFromPresentLaunch(node, pool)) return true;
+  // A node that is billed by the period has it while still in use, or the autoscaler could take it as soon as it empties.
   const { billing, disruption } = pool.spec;
-  const removes =
-    (disruption.consolidationPolicy.length > 0 || pool.state === 'Down') && !LEFT_FOR.includes(reason.code);
-  const timesRemovals = removes && hasBoundaries(billing);
-  return timesRemovals || HELD_FOR.includes(reason.code) || moves.destinations.has(managed) || isNewcomer(node, pool);
+  const removesNodes = disruption.consolidationPolicy.length > 0 || pool.state === 'Down';
+  return removesNodes && hasBoundaries(billing) && scaleDown !== 'LeaveToAutoscaler';
 }
 
-/** Whether the node came during the pool's present launch. Creation times have no fraction of a second. */
-export function isNewcomer(node: Node, { record: { launch } }: Pool): boolean {
-  return launch !== undefined && node.createdAt > launch.firstAt - SECOND;
-}
-
-/** A hold with no end in sight is renewed daily, so that one left by a dead controller still shows as overdue. */
-export function holdExpiry({ node, verdict, paidUntil }: NodeVerdict, clock: RequeueClock): number {
+/** With no end in sight the expiry is renewed daily, so that an annotation left by a dead controller shows as overdue. */
+export function scaleDownDisabledUntil({ node, verdict, paidUntil }: NodeVerdict, clock: RequeueClock): number {
   if (verdict === 'Hold' && paidUntil !== undefined) return paidUntil;
   const present = node.record?.holdUntil ?? 0;
   return clock.reachedOrRequeue(present - HOUR) ? clock.now + DAY : present;
 }
 
 /**
- * A sleep empties the node of a local volume, and an autoscaler that ebbtide has not been told of would remove it with
- * the data. So such a node is held for the night, although no pool policy manages it.
+ * Putting a workload to sleep can empty the node of its local volume. An autoscaler that ebbtide has not been told of would
+ * then remove the node with the data. So its scale-down is disabled for the night, although no PoolPolicy manages it.
  */
-export function wantUnmanagedHolds(
+export function declareUnmanagedNodes(
   desired: DesiredState,
   { nodes, turndown, localVolumes }: Plan,
   clock: RequeueClock,
@@ -75,10 +63,9 @@ export function wantUnmanagedHolds(
       .flatMap(({ claim, disposable }) => (claim && !disposable && sleepingUnder.get(claim.namespace)) || [])
       .sort();
     if (by === undefined) continue;
-    const key = KARPENTER_POOL_LABEL in node.labels ? DO_NOT_DISRUPT : SCALE_DOWN_DISABLED;
     desired.mark(node, by, {
-      fields: { [annotationPointer(key)]: 'true' },
-      record: { holdUntil: holdExpiry(verdict, clock) },
+      fields: { [annotationPointer(scaleDownAnnotationFor(node))]: 'true' },
+      record: { holdUntil: scaleDownDisabledUntil(verdict, clock) },
     });
   }
 }

@@ -1,10 +1,13 @@
+/** Steering: `PreferNoSchedule` taints that send new and evicted pods to the nodes that will stay. */
+
 import type { Taint } from '../../api/pod-spec.js';
 import { LEAVING_TAINT, SAVE_TAINT, STEER_TAINT } from '../../model/names.js';
-import type { RemovalRecord } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { isRemoving, type ManagedVerdict, type NodeVerdict, type Plan } from '../plan/plan.js';
-import { isBeingRemovedByOthers } from '../pools/managed-nodes.js';
+import { isBeingRemovedByOthers } from '../autoscalers/node-signals.js';
+import { isRemoving, type ManagedVerdict, type NodeVerdict } from '../disruption/verdict.js';
+import type { Plan } from '../plan/plan.js';
 import type { ManagedNode } from '../pools/pool.js';
+import { isClosed, type Removal } from '../pools/removal-state.js';
 
 /** What all the moves in flight ask of the other nodes. */
 export interface MovesInFlight {
@@ -12,23 +15,17 @@ export interface MovesInFlight {
   /** Evicted pods must not settle below this weight. */
   readonly minWeight: number;
   readonly destinations: ReadonlySet<ManagedNode | undefined>;
-  /** Someone else is replacing a node that still has pods. */
-  readonly displaced: boolean;
-  readonly saved: Plan['saved'];
-  readonly keptForWaking: Plan['keptForWaking'];
+  /** Somebody else is removing or replacing a node that still has pods. */
+  readonly othersDraining: boolean;
 }
 
-export function movesInFlight(
-  { nodes, saved, keptForWaking }: Plan,
-  started: ReadonlySet<NodeVerdict>,
-  snapshot: Snapshot,
-): MovesInFlight {
+export function movesInFlight({ nodes }: Plan, starting: ReadonlySet<NodeVerdict>, snapshot: Snapshot): MovesInFlight {
   const destinations = new Set<ManagedNode | undefined>();
   let draining = false;
   let minWeight = Number.NEGATIVE_INFINITY;
   for (const verdict of nodes) {
-    const removal = verdict.node.record?.removal;
-    if (!isRemoving(verdict) || !(removal || started.has(verdict))) continue;
+    const removal = verdict.managed?.removal;
+    if (!isRemoving(verdict) || !(removal || starting.has(verdict))) continue;
     const { planned, pool } = verdict;
     if (planned.moves.length === 0 && !removal?.evictions) continue;
     draining = true;
@@ -36,32 +33,41 @@ export function movesInFlight(
     if (planned.reason === 'Turndown') continue;
     minWeight = Math.max(minWeight, planned.reason === 'Underweight' ? pool.weight + 1 : pool.weight);
   }
-  const displaced = nodes.some(
+  const othersDraining = nodes.some(
     ({ node, managed }) =>
       (managed?.instance?.drifted || managed?.state === 'Leaving' || isBeingRemovedByOthers(node)) &&
       [...snapshot.podsOn(node.name)].some(({ role, deleting }) => role !== 'Daemon' && !deleting),
   );
-  return { draining, minWeight, destinations, displaced, saved, keptForWaking };
+  return { draining, minWeight, destinations, othersDraining };
 }
 
-/** The scheduler counts soft taints, so it fills the open nodes first, then the saved ones, and the steered ones last. */
-export function taintsOf(verdict: ManagedVerdict, removal: RemovalRecord | undefined, moves: MovesInFlight): Taint[] {
-  const { saved } = moves;
-  if (!removal && !isSteered(verdict, moves)) return saved.has(verdict.node.name) ? [SAVE_TAINT] : [];
-  const soft =
-    saved.size > 0 && verdict.pool.spec.autoscaler !== 'Karpenter' ? [STEER_TAINT, SAVE_TAINT] : [STEER_TAINT];
-  // A pod that tolerates the hard taint is still put off by the soft ones.
-  return removal?.phase === 'Draining' ? [...soft, LEAVING_TAINT] : soft;
+/** kube-scheduler counts soft taints, so it fills the open nodes first, then those with saved room, then steered ones. */
+export function taintsOf(
+  verdict: ManagedVerdict,
+  removal: Removal | undefined,
+  moves: MovesInFlight,
+  plan: Plan,
+): Taint[] {
+  const { saved } = plan;
+  if (!removal && !isSteered(verdict, moves, plan)) return saved.has(verdict.node.name) ? [SAVE_TAINT] : [];
+  const soft = saved.size > 0 && !verdict.pool.autoscaler.avoidsSoftTaints ? [STEER_TAINT, SAVE_TAINT] : [STEER_TAINT];
+  // The soft taints stay, for pods that tolerate the hard one.
+  return isClosed(removal) ? [...soft, LEAVING_TAINT] : soft;
 }
 
-function isSteered({ pool, managed, verdict, reason, planned }: ManagedVerdict, moves: MovesInFlight): boolean {
+function isSteered(
+  { node, pool, managed, effects, planned }: ManagedVerdict,
+  moves: MovesInFlight,
+  plan: Plan,
+): boolean {
+  const { avoidsSoftTaints } = pool.autoscaler;
   if (managed.instance?.drifted) return false;
-  // Karpenter would see no room for those pods on a steered replacement, and launch one after another.
-  if (moves.displaced && pool.spec.autoscaler === 'Karpenter') return false;
+  // Such an autoscaler would see no room on a steered node for the pods that it is moving, and launch one node after another.
+  if (avoidsSoftTaints && moves.othersDraining) return false;
   if (pool.weight < moves.minWeight) return true;
-  // The scheduler prefers an empty node, and would fill the room that sleeping pods need in the morning.
-  if (moves.keptForWaking.has(managed.node.name)) return moves.draining || pool.spec.autoscaler !== 'Karpenter';
-  // Karpenter reads a soft taint as a hard one, and would launch nodes sooner than use this.
-  const isHeld = verdict === 'Hold' || reason.code === 'Spare';
-  return planned !== undefined && (pool.spec.autoscaler !== 'Karpenter' || isHeld || moves.draining);
+  // It would also launch a node rather than use a steered one, so beside it nodes are steered only while pods are moving.
+  const maySteer = !avoidsSoftTaints || moves.draining;
+  // kube-scheduler prefers an empty node, and would fill the room that sleeping workloads need in the morning.
+  if (plan.keptForWaking.has(node.name)) return maySteer;
+  return planned !== undefined && (maySteer || effects?.steerAlways === true);
 }

@@ -1,13 +1,23 @@
 import type { ClusterState, StateNode } from '../cluster-state/cluster-state.js';
-import { isPriced, priceOf } from '../pools/billing.js';
-import type { Fleet } from '../pools/build.js';
+import type { NodeVerdict } from '../disruption/verdict.js';
 import type { Pool } from '../pools/pool.js';
-import type { NodeVerdict, Plan } from './plan.js';
+import { hasPrices, isPriced, shownCost } from '../pools/prices.js';
 
-export function costOfPlan(cluster: ClusterState, fleet: Fleet, verdicts: readonly NodeVerdict[]): Plan['hourlyCost'] {
-  const priced = isPriced(fleet);
+/** In money when any pool has prices, and otherwise in nodes. Held nodes are not charged again, so `after` omits them. */
+export interface HourlyCost {
+  readonly before: number;
+  readonly after: number;
+  readonly priced: boolean;
+}
+
+export function costOfPlan(
+  cluster: ClusterState,
+  pools: readonly Pool[],
+  verdicts: readonly NodeVerdict[],
+): HourlyCost {
+  const priced = hasPrices(pools);
   const going = new Set(verdicts.filter(({ verdict }) => verdict !== 'Keep').map(({ node }) => node));
-  const cost = (stateNode: StateNode): number => stateNode.price ?? (priced ? 0 : 1);
+  const cost = (stateNode: StateNode): number => shownCost(stateNode.price, priced);
   let [before, after] = [0, 0];
   for (const stateNode of cluster.stateNodes.values()) {
     if (!stateNode.pool) continue;
@@ -19,12 +29,12 @@ export function costOfPlan(cluster: ClusterState, fleet: Fleet, verdicts: readon
 }
 
 /** What the pool's nodes cost per hour. Undefined when none has a price. */
-export function costOfPool({ spec, nodes }: Pool): number | undefined {
-  const prices = nodes.flatMap(({ node }) => priceOf(spec.billing, node.labels) ?? []);
+export function costOfPool({ nodes }: Pool): number | undefined {
+  const prices = nodes.filter(isPriced).map(({ price }) => price);
   return prices.length > 0 ? roundMoney(prices.reduce((sum, price) => sum + price)) : undefined;
 }
 
-/** Sheds the noise that adding binary fractions leaves. */
+/** Rounds away the error that adding binary fractions leaves. */
 function roundMoney(amount: number): number {
   return Math.round(amount * 1e6) / 1e6;
 }

@@ -1,8 +1,19 @@
 import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
-import type { ClusterState } from '../cluster-state/cluster-state.js';
+import { type ClusterState, isReplacement, type LaunchReason, type StateNode } from '../cluster-state/cluster-state.js';
+import type { NodeVerdict } from '../disruption/verdict.js';
+import type { Pool } from '../pools/pool.js';
 import type { Provisioning } from '../provisioning/provision.js';
-import type { Launch, NodeVerdict } from './plan.js';
+
+export interface Launch {
+  readonly pool: Pool;
+  readonly reason: LaunchReason;
+  readonly stateNode: StateNode;
+  /** The pods planned onto it. */
+  readonly pods: readonly Pod[];
+  /** The nodes that it replaces. */
+  readonly sources: readonly Node[];
+}
 
 /** The planned nodes that ebbtide itself must ask for, now. */
 export function launchesOf(
@@ -25,9 +36,8 @@ export function launchesOf(
   return [...uses].flatMap(([stateNode, { pods, sources }]) => {
     const { pool, launchReason: reason } = stateNode;
     if (!pool || !reason) return [];
-    const isForPods = reason === 'PendingPods' || reason === 'Waking' || reason === 'MinNodes';
-    // Another autoscaler sees pending pods for itself.
-    const isOurs = isForPods ? reason !== 'PendingPods' || pool.launcher === 'Provider' : sources.size > 0;
+    // An external autoscaler sees pending pods for itself.
+    const isOurs = isReplacement(reason) ? sources.size > 0 : reason !== 'PendingPods' || pool.launcher === 'Provider';
     return isOurs ? { pool, reason, stateNode, pods, sources: [...sources] } : [];
   });
 }

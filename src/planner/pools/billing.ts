@@ -1,6 +1,4 @@
 import type { Billing } from '../../api/pool-policy.js';
-import { INSTANCE_TYPE_LABEL } from '../../model/names.js';
-import type { Labels } from '../../model/wire.js';
 import type { PoolBasics } from './pool.js';
 
 /** The instant of the next charge: the end of the time that is already owed for. */
@@ -13,21 +11,6 @@ export function paidUntil({ period, minimum, anchor }: Billing, launchedAt: numb
 /** Whether a period is long enough for it to matter when in it a node leaves. */
 export function hasBoundaries({ period, margin }: Billing): boolean {
   return period > Math.max(margin, 1000);
-}
-
-/** Per hour. */
-export function priceOf({ instancePrices, hourlyPrice }: Billing, labels: Labels): number | undefined {
-  const type = labels[INSTANCE_TYPE_LABEL];
-  return type !== undefined && Object.hasOwn(instancePrices, type) ? instancePrices[type] : hourlyPrice;
-}
-
-export function hasPrices({ instancePrices, hourlyPrice }: Billing): boolean {
-  return hourlyPrice !== undefined || Object.keys(instancePrices).length > 0;
-}
-
-/** Whether costs are in money. Otherwise they are in nodes. */
-export function isPriced({ pools }: { readonly pools: readonly PoolBasics[] }): boolean {
-  return pools.some(({ spec }) => hasPrices(spec.billing));
 }
 
 /** Whether its nodes are paid by the month, so that removing one saves nothing. */

@@ -2,21 +2,26 @@ import type { PoolPolicySpec } from '../../api/pool-policy.js';
 import { hasLabels } from '../../model/label-selector.js';
 import { isControlPlane, type Node } from '../../model/node.js';
 import { byName } from '../../model/order.js';
+import { scaledTo } from '../../model/pdb.js';
 import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
+import { autoscalerOf } from '../autoscalers/autoscaler.js';
+import { nodeGroupOf } from '../autoscalers/node-group.js';
+import type { NodeBudget } from '../core/node-budget.js';
 import type { Reason } from '../core/reason.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import type { TurndownPlan } from '../policies/turndown/plan.js';
 import { inFlightOf } from './in-flight.js';
+import { launchStateOf } from './launch-state.js';
 import { learnTemplate } from './learn-template.js';
 import { managedNodesOf } from './managed-nodes.js';
-import { hasOwnAutoscaler, needsSizeBack, type Pool, type PoolBasics, type PoolState } from './pool.js';
-import { templateOf } from './template.js';
+import { offeringsOf } from './offerings.js';
+import { needsSizeBack, type Offering, type Pool, type PoolBasics, type PoolState } from './pool.js';
 import { poolStateOf } from './turndown-state.js';
 
-/** Every node, sorted into the pools that ebbtide manages and the rest. */
-export interface Fleet {
+/** Every node of the cluster, sorted into the pools that ebbtide manages and the rest. */
+export interface Pools {
   /** Highest weight first. */
   readonly pools: readonly Pool[];
   readonly unmanaged: readonly UnmanagedNode[];
@@ -25,11 +30,11 @@ export interface Fleet {
 interface UnmanagedNode {
   readonly node: Node;
   readonly reason: Reason;
-  /** The policies that select it in vain. */
+  /** The policies that select it, although none of them manages it. */
   readonly policies: readonly Policy<'PoolPolicy'>[];
 }
 
-export interface FleetContext {
+interface Inputs {
   readonly snapshot: Snapshot;
   readonly clock: RequeueClock;
   readonly turndown: TurndownPlan;
@@ -39,7 +44,7 @@ export interface FleetContext {
 const UNMANAGED: Reason = { code: 'Unmanaged', message: 'no PoolPolicy selects it' };
 const CONTROL_PLANE: Reason = { code: 'ControlPlane', message: 'it is a control-plane node' };
 
-export function buildPools(context: FleetContext): Fleet {
+export function buildPools(context: Inputs): Pools {
   const policies = [...context.snapshot.policies.PoolPolicy.values()];
   const nodesOf = new Map(policies.map((policy) => [policy, [] as Node[]]));
   const unmanaged: UnmanagedNode[] = [];
@@ -76,12 +81,13 @@ function basicsOf(
   policy: Policy<'PoolPolicy'>,
   spec: PoolPolicySpec,
   nodes: readonly Node[],
-  { snapshot, clock, assumeProviders }: FleetContext,
+  { snapshot, clock, assumeProviders }: Inputs,
 ): PoolBasics {
   const answer = (spec.provider && snapshot.providers.get(policy.name)) || {};
   const { report } = answer;
   const record = policy.record ?? {};
-  const handsOver = !spec.provider && hasOwnAutoscaler({ spec });
+  const autoscaler = autoscalerOf(spec);
+  const nodeGroup = nodeGroupOf(spec, report, clock);
   // While a turndown caps the provider's maximum, the saved one is the real limit.
   const providerMax = (policy.record?.beforeTurndown?.bounds ?? report?.bounds)?.max;
   return {
@@ -91,35 +97,58 @@ function basicsOf(
     record,
     answer,
     report,
+    autoscaler,
+    nodeGroup,
     active: !policy.frozen && !policy.deleting,
-    weight: spec.weight ?? report?.karpenter?.weight ?? 0,
+    weight: spec.weight ?? nodeGroup.weight ?? 0,
     max: Math.min(spec.maxNodes ?? Number.POSITIVE_INFINITY, providerMax ?? Number.POSITIVE_INFINITY),
-    remover: handsOver ? 'Autoscaler' : report || assumeProviders ? 'Provider' : undefined,
-    nodes: managedNodesOf(nodes, spec, report, clock, policy.record?.template),
+    remover:
+      !spec.provider && autoscaler.isExternal ? 'Autoscaler' : report || assumeProviders ? 'Provider' : undefined,
+    nodes: managedNodesOf(nodes, { spec, record, answer }, clock),
   };
 }
 
-function poolOf(basics: PoolBasics, { snapshot, clock, turndown }: FleetContext): Pool {
+function poolOf(basics: PoolBasics, { snapshot, clock, turndown }: Inputs): Pool {
   const state = poolStateOf(basics, turndown, snapshot, clock);
   const launcher = launcherOf(basics, state);
-  const learnt = learnTemplate(basics, snapshot, clock);
-  return Object.assign(basics, {
+  const offerings: Offering[] = [];
+  const pool: Pool = {
+    ...basics,
     state,
     turndown: turndown.pools.get(basics.name)?.by,
     min: minOf(basics, state),
     launcher,
-    learnt,
-    template: templateOf(basics, learnt, snapshot),
+    launch: launchStateOf(basics.record, launcher === 'PausePods'),
     inFlight: inFlightOf(basics, launcher, snapshot, clock),
-  });
+    learntTemplate: learnTemplate(basics, snapshot, clock),
+    offerings,
+    budgets: [...budgetsOf(basics, clock), ...basics.nodeGroup.budgets],
+  };
+  // Each offering points back to its pool, so they are made last.
+  offerings.push(...offeringsOf(pool, snapshot));
+  return pool;
+}
+
+/** With no budgets in the policy, a tenth of the nodes may drain at once. No budget of a policy slows a turndown. */
+function budgetsOf({ spec, nodes: { length } }: PoolBasics, clock: RequeueClock): NodeBudget[] {
+  const { budgets } = spec.disruption;
+  if (!budgets)
+    return [{ nodes: scaledTo(length, '10%'), covers: (reason, evicts) => evicts && reason !== 'Turndown' }];
+  return budgets
+    .filter(({ schedule }) => clock.isActiveOrRequeue(schedule))
+    .map(({ nodes, per, reasons }) => ({
+      nodes: scaledTo(length, nodes),
+      per,
+      covers: (reason) => reason !== 'Turndown' && (reasons?.includes(reason) ?? true),
+    }));
 }
 
 function launcherOf(pool: PoolBasics, state: PoolState): Pool['launcher'] {
   const restoring = pool.policy.deleting && state === 'Waking';
   if (!pool.remover || !(pool.active || restoring)) return undefined;
-  if (hasOwnAutoscaler(pool) && !pool.report?.karpenter?.static) return 'PausePods';
-  if (pool.spec.autoscaler !== 'None') return 'Provider';
-  // A busy pool's size is not saved, so a fixed pool that grew now would never be trimmed back.
+  if (pool.autoscaler.isExternal && pool.nodeGroup.sizing !== 'Static') return 'PausePods';
+  if (pool.autoscaler.scalesUp) return 'Provider';
+  // The size is not saved while the provider is busy. A fixed-size pool that grew now would never be trimmed back.
   if (pool.report?.busy && !pool.record.beforeTurndown) return undefined;
   return state === 'Down' || state === 'Waking' ? 'Provider' : undefined;
 }
@@ -134,8 +163,8 @@ function minOf(pool: PoolBasics, state: PoolState): number {
 }
 
 /**
- * The provider would refuse to go below the minimum that was last read, so no node is drained for that. No drain starts
- * before the pool's size is saved, and until then the plan expects the minimum to be lowered.
+ * The provider refuses to go below its minimum, so no node is drained past that. Until the pool's size is saved, the plan
+ * assumes that the minimum will be lowered to zero. That is safe, because no drain starts before then.
  */
 function minWhileDown({ record, report }: PoolBasics): number {
   if (!report || !(record.beforeTurndown || report.fixedMinimum)) return 0;

@@ -5,6 +5,7 @@ import { INSTANCE_TYPE_LABEL } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
 import { devicesAmong, parseResources, type Resources } from '../../model/resources.js';
 import type { Labels } from '../../model/wire.js';
+import type { NodeTemplate } from '../../scheduling/simulated-scheduler.js';
 
 type Devices = Resources['others'];
 
@@ -25,13 +26,20 @@ const ACCELERATOR_LABELS = [
 
 /** The extended resources that the template has, and that a node of the template's type has not registered. */
 export function missingDevices(node: Node, template: DeviceTemplate | undefined): Devices {
-  const type = template?.labels?.[INSTANCE_TYPE_LABEL];
-  if (!template?.allocatable || (type && type !== (node.labels[INSTANCE_TYPE_LABEL] ?? type))) return {};
-  const expected = devicesAmong(parseResources(template.allocatable));
-  return Object.fromEntries(Object.entries(expected).filter(([name]) => !node.allocatable.others[name]));
+  const { labels = {}, allocatable } = template ?? {};
+  return allocatable ? devicesToCome(node, { labels, allocatable: parseResources(allocatable) }) : {};
 }
 
-/** Whether its labels promise a GPU, and it has registered no device at all. */
+/** The same, for a template whose resources are parsed. */
+export function devicesToCome(node: Node, { labels, allocatable }: Omit<NodeTemplate, 'taints'>): Devices {
+  const type = labels[INSTANCE_TYPE_LABEL];
+  if (type && type !== (node.labels[INSTANCE_TYPE_LABEL] ?? type)) return {};
+  return Object.fromEntries(
+    Object.entries(devicesAmong(allocatable)).filter(([name]) => !node.allocatable.others[name]),
+  );
+}
+
+/** Whether the node's labels say that it has a GPU, and it has registered no device at all. */
 export function lacksLabelledGpu({ labels, allocatable }: Node): boolean {
   const isLabelled = ACCELERATOR_LABELS.some((key) => (labels[key] ?? 'false') !== 'false');
   return isLabelled && Object.keys(devicesAmong(allocatable)).length === 0;

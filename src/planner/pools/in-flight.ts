@@ -4,7 +4,7 @@ import type { Pod } from '../../model/pod.js';
 import type { Instance, PoolReport } from '../../model/provider.js';
 import type { ProviderFailure, Snapshot } from '../../model/snapshot.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
-import { addedSize, countOf } from '../state/launch.js';
+import { addedSize, countOf } from './launch-state.js';
 import { launchedBy } from './launched.js';
 import { withoutNodes } from './nodeless.js';
 import { type InFlightNodes, type Pool, type PoolBasics, requestedSize } from './pool.js';
@@ -50,7 +50,7 @@ function fromPausePods(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock
 
 function fromProvider(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): Progress {
   const { report, record, spec } = pool;
-  if (!report || (report.karpenter && !report.karpenter.static)) return { booting: 0, stuck: [] };
+  if (!report || pool.nodeGroup.sizing === 'Dynamic') return { booting: 0, stuck: [] };
   const unfulfilled = unfulfilledOf(pool, report);
   const unregistered = withoutNodes(report.instances, snapshot);
   const isLate = (instance: Instance): boolean => isOverdue(instance, pool, clock);
@@ -68,7 +68,7 @@ function fromProvider(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock)
   const failure = refused?.message ?? shortage ?? (overdue || stuck.length > 0 ? timedOut(pool, stuck) : undefined);
   if (!failure) return { booting, stuck };
   const isOutOfStock = refused ? refused.fault === 'NoCapacity' : shortage !== undefined;
-  // Instances that did start may yet join, and are left to.
+  // The instances that did start may still join the cluster, so they count as booting.
   return { booting: ours.filter((instance) => !isLate(instance)).length, stuck, failure, isOutOfStock };
 }
 
@@ -79,7 +79,7 @@ function unfulfilledOf(pool: PoolBasics, report: PoolReport): number {
   const live = report.instances.filter(({ state }) => state !== 'Leaving');
   const missing = Math.max(0, requestedSize(pool) - live.length);
   if (!report.busy || !launch || !(launch.added || launch.resize)) return missing;
-  // A rollout runs more instances than the size. They would hide ours, which would then be asked for again.
+  // A rollout runs more instances than the size. Counting those as ours would make ebbtide ask for the same nodes again.
   const asked = countOf(addedSize(launch, requestedSize(pool)));
   const arrived = live.filter(({ launchedAt = launch.firstAt }) => launchedAt >= launch.firstAt - ROUNDING);
   return Math.max(missing, asked - arrived.length);
@@ -89,7 +89,7 @@ function isOverdue({ state, launchedAt }: Instance, { record, spec }: PoolBasics
   return state === 'Failed' || clock.reachedOrRequeue((launchedAt ?? record.launch?.lastAt ?? 0) + spec.launchTimeout);
 }
 
-/** A Node that went after the provider was read proves nothing, since its instance has probably gone with it. */
+/** Only instances that already had no Node when the provider was read. If the Node went later, so has the instance. */
 function nodelessOf(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): Instance[] {
   if (!pool.report?.nodeless) return [];
   const whenRead = new Set(pool.report.nodeless);
@@ -97,6 +97,7 @@ function nodelessOf(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): 
   return withoutNodes(suspects, snapshot).filter((instance) => isOverdue(instance, pool, clock));
 }
 
+/** The provider's refusal of the recorded resize, where trying again at once would not help. */
 function refusal({ answer: { last }, record: { launch } }: PoolBasics): ProviderFailure | undefined {
   if (!launch?.resize || last?.request.type !== 'Grow' || !last.failure || last.at < launch.lastAt) return undefined;
   return ['NoCapacity', 'Quota', 'Denied', 'NotFound'].includes(last.failure.fault) ? last.failure : undefined;
@@ -111,9 +112,7 @@ function lostReplacement({ record, nodes }: PoolBasics, clock: RequeueClock): st
   const lost = record.replacements?.find(
     ({ node, until }) =>
       !clock.reachedOrRequeue(until) &&
-      !nodes.some(
-        (managed) => managed.node.name === node && (managed.state !== 'Leaving' || managed.node.record?.removal),
-      ),
+      !nodes.some((managed) => managed.node.name === node && (managed.state !== 'Leaving' || managed.removal)),
   );
   return lost && `replacement node ${lost.node} was lost soon after its launch`;
 }

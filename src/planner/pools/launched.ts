@@ -3,16 +3,17 @@ import { DO_NOT_DISRUPT } from '../../model/names.js';
 import type { Instance } from '../../model/provider.js';
 import type { LaunchRecord } from '../../model/record.js';
 import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
-import { addedSize, countOf } from '../state/launch.js';
 import { nodesHoldingData } from '../storage/local-volumes.js';
+import { addedSize, countOf } from './launch-state.js';
 import type { PoolBasics } from './pool.js';
 
-/** Between our clock and the cloud's. */
+/** How far the controller's clock and the cloud's may differ. */
 const CLOCK_SKEW = MINUTE;
 
 /**
- * What ebbtide's own launch has brought that is of no use yet. Removing an instance lowers the size, so taking another's
- * for ours would cancel their scale-up, or delete a machine whose Node somebody removed.
+ * The instances of ebbtide's own launch that have no Node (`ours`) or whose Node never turned Ready (`neverReady`).
+ * They may be removed when the launch fails. Mistaking somebody else's instance for one of these would cancel their
+ * scale-up, or delete a machine whose Node they removed. `inDoubt` says that some could not be told apart.
  */
 export function launchedBy(
   launch: LaunchRecord,

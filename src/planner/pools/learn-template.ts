@@ -1,4 +1,4 @@
-/** What a pool's nodes show of a new one. A wrong template can stop a pool from ever growing, so doubt keeps the old. */
+/** What a pool's nodes show of a new one. A wrong template can stop a pool from growing, so in doubt the old one stays. */
 
 import type { Taint } from '../../api/pod-spec.js';
 import { EXCLUDE_FROM_LOAD_BALANCERS, INSTANCE_TYPE_LABEL, isOwnTaint, ZONE_LABEL } from '../../model/names.js';
@@ -8,7 +8,7 @@ import type { StoredTemplate } from '../../model/record.js';
 import { devicesAmong, formatResources, parseResources } from '../../model/resources.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Labels } from '../../model/wire.js';
-import { isTemporaryTaint } from '../autoscalers/taints.js';
+import { isTemporaryTaint } from '../autoscalers/node-signals.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { NODE_KEY } from '../storage/node-finder.js';
 import { lacksLabelledGpu, missingDevices } from './devices.js';
@@ -32,7 +32,7 @@ export function learnTemplate(pool: PoolBasics, snapshot: Snapshot, clock: Reque
       ? withLateDevices(remembered, nodes)
       : shapeOf(settled.length > 0 ? settled : nodes, remembered);
   if (!shape || nodes.length === 0) return shape && remembered;
-  // A node that goes while still young has had its taints for all of its life, so they were not for start-up.
+  // A young node that is being removed has kept its taints for its whole life, so they were not start-up taints.
   const witnesses = nodes.filter((node) => settled.includes(node) || node.record?.removal);
   return { allocatable: shape.allocatable, labels: shape.labels, ...learnTaints(nodes, witnesses, pool, snapshot) };
 }
@@ -40,7 +40,7 @@ export function learnTemplate(pool: PoolBasics, snapshot: Snapshot, clock: Reque
 type Shape = Pick<StoredTemplate, 'allocatable' | 'labels'>;
 
 function shapeOf(nodes: readonly Node[], remembered: StoredTemplate | undefined): Shape | undefined {
-  // Keeping to what is remembered, while some node bears it out, stops the record changing as nodes come and go.
+  // Preferring a node that matches the remembered template stops the record from changing as nodes come and go.
   const sample = (remembered && nodes.find((node) => resembles(node, remembered))) ?? largest(nodes);
   if (!sample) return undefined;
   const isShared = (key: string, value: string): boolean =>
@@ -76,7 +76,7 @@ function withLateDevices(template: StoredTemplate, nodes: readonly Node[]): Shap
   return { ...template, allocatable: formatResources({ ...known, others }) };
 }
 
-/** One node cannot show whether a taint is the pool's or its own, so a new taint needs a second witness. */
+/** One node cannot show whether a taint is the pool's or its own, so a new taint must be seen on two nodes. */
 function learnTaints(
   nodes: readonly Node[],
   witnesses: readonly Node[],

@@ -1,21 +1,20 @@
-import { MINUTE } from '../../api/duration.js';
+import { MINUTE, SECOND } from '../../api/duration.js';
 import type { PoolPolicySpec } from '../../api/pool-policy.js';
 import { hasTaint, STEER_TAINT } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
-import type { Instance, PoolReport } from '../../model/provider.js';
-import type { StoredTemplate } from '../../model/record.js';
-import { isStartupTaint } from '../autoscalers/taints.js';
+import type { Instance } from '../../model/provider.js';
+import { isBeingRemovedByOthers, isInitialized, isStartupTaint } from '../autoscalers/node-signals.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { type DeviceTemplate, lacksLabelledGpu, missingDevices } from './devices.js';
-import type { ManagedNode } from './pool.js';
+import type { ManagedNode, PoolBasics } from './pool.js';
+import { priceOf } from './prices.js';
+import { removalOf } from './removal-state.js';
 
-/** A node registers after its meter starts. Guessing early only wastes paid minutes; guessing late buys an hour. */
+/**
+ * How long before a Node appears its billing is assumed to have begun, when nothing says so. A guess that is too early
+ * wastes a few paid minutes, and one that is too late pays for another hour.
+ */
 const BOOT_ALLOWANCE = 3 * MINUTE;
-
-const DEPARTURE_TAINTS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted'];
-export function isBeingRemovedByOthers(node: Node): boolean {
-  return node.deleting || node.taints.some(({ key }) => DEPARTURE_TAINTS.includes(key));
-}
 
 export function isInstanceOf(node: Node, instance: Instance): boolean {
   return (node.providerId !== undefined && instance.providerId === node.providerId) || instance.nodeName === node.name;
@@ -23,25 +22,37 @@ export function isInstanceOf(node: Node, instance: Instance): boolean {
 
 export function managedNodesOf(
   nodes: readonly Node[],
-  spec: PoolPolicySpec,
-  report: PoolReport | undefined,
+  { spec, record, answer }: Pick<PoolBasics, 'spec' | 'record' | 'answer'>,
   clock: RequeueClock,
-  remembered?: StoredTemplate,
 ): ManagedNode[] {
+  const { report } = answer;
   const instances = new Map<string | undefined, Instance>();
   for (const instance of report?.instances ?? []) {
     instances.set(instance.providerId, instance).set(instance.nodeName, instance);
   }
   instances.delete(undefined);
+  const isInDoubt = (instance: Instance | undefined): boolean => {
+    if (!record.removing) return false;
+    if (!report) return spec.provider !== undefined;
+    return instance !== undefined && record.removing.includes(instance.id) && Boolean(answer.calling || answer.outage);
+  };
+  const templates = [spec.template, record.template ?? report?.template];
 
   return nodes.map((node) => {
     const instance = instances.get(node.providerId) ?? instances.get(node.name);
+    const removal = removalOf(node);
     // A Node can outlive its machine by minutes.
-    const vanished = report !== undefined && !instance && node.record?.removal?.drainedAt !== undefined;
-    const leaving = vanished || instance?.state === 'Leaving' || isBeingRemovedByOthers(node);
-    const launchedAt = node.launchedAt ?? instance?.launchedAt ?? node.createdAt - BOOT_ALLOWANCE;
-    const templates = [spec.template, remembered ?? report?.template];
-    return { node, instance, launchedAt, state: leaving ? 'Leaving' : readinessOf(node, spec, templates, clock) };
+    const isMachineGone = report !== undefined && !instance && removal?.state === 'Drained';
+    const isLeaving = isMachineGone || instance?.state === 'Leaving' || isBeingRemovedByOthers(node);
+    return {
+      node,
+      instance,
+      launchedAt: node.launchedAt ?? instance?.launchedAt ?? node.createdAt - BOOT_ALLOWANCE,
+      price: priceOf(spec.billing, node.labels),
+      state: isLeaving ? 'Leaving' : readinessOf(node, spec, templates, clock),
+      removal,
+      isRemovalInDoubt: isInDoubt(instance),
+    };
   });
 }
 
@@ -51,13 +62,12 @@ function readinessOf(
   templates: readonly (DeviceTemplate | undefined)[],
   clock: RequeueClock,
 ): ManagedNode['state'] {
-  // Only Karpenter knows which of a NodePool's taints are for start-up, and which devices have yet to register.
-  const isInitializing = 'karpenter.sh/registered' in node.labels && !('karpenter.sh/initialized' in node.labels);
+  const initialized = isInitialized(node);
   const startedBy = node.createdAt + spec.launchTimeout;
-  if (!node.ready || isInitializing || node.taints.some((taint) => isStartupTaint(taint, spec.startupTaints))) {
+  if (!node.ready || initialized === false || node.taints.some((taint) => isStartupTaint(taint, spec.startupTaints))) {
     return clock.reachedOrRequeue(startedBy) ? 'NotReady' : 'Starting';
   }
-  if (clock.now >= startedBy || 'karpenter.sh/initialized' in node.labels) return 'Ready';
+  if (clock.now >= startedBy || initialized) return 'Ready';
   const lacksDevice =
     lacksLabelledGpu(node) || templates.some((each) => Object.keys(missingDevices(node, each)).length > 0);
   return lacksDevice && !clock.reachedOrRequeue(startedBy) ? 'Starting' : 'Ready';
@@ -66,4 +76,9 @@ function readinessOf(
 /** Whether an earlier pass chose the node to go. */
 export function isSteeredForRemoval(node: Node): boolean {
   return hasTaint(node, STEER_TAINT) && !node.record?.bypassed;
+}
+
+/** Whether the node came during the pool's present launch. Kubernetes rounds creation times down to the second. */
+export function isFromPresentLaunch(node: Node, { record: { launch } }: PoolBasics): boolean {
+  return launch !== undefined && node.createdAt > launch.firstAt - SECOND;
 }

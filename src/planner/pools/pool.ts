@@ -4,22 +4,33 @@ import type { Policy } from '../../model/policy.js';
 import type { Instance, PoolReport } from '../../model/provider.js';
 import type { PoolRecord, StoredTemplate } from '../../model/record.js';
 import type { ProviderAnswer } from '../../model/snapshot.js';
+import type { NodeTemplate } from '../../scheduling/simulated-scheduler.js';
+import type { Autoscaler } from '../autoscalers/autoscaler.js';
+import type { NodeGroup } from '../autoscalers/node-group.js';
+import type { NodeBudget } from '../core/node-budget.js';
+import type { LaunchState } from './launch-state.js';
+import type { Removal } from './removal-state.js';
 
-/** A valid pool policy, joined with its nodes, its provider's last answer and any turndown that holds it. */
+/** A valid PoolPolicy, joined with its nodes, its provider's last answer and any turndown that applies to it. */
 export interface Pool extends PoolBasics {
   readonly state: PoolState;
-  /** The id of the turndown behind the state. */
+  /** The id of the turndown that has it down, or is waking it ahead of time. */
   readonly turndown: string | undefined;
   /** The fewest nodes that it may have at present. */
   readonly min: number;
-  /** How ebbtide gets a node here, if it can. */
+  /** How ebbtide gets a node here, if it can: by calling the provider, or with pause pods for the autoscaler to see. */
   readonly launcher: 'Provider' | 'PausePods' | undefined;
-  /** What its nodes show of a new one, which is remembered for when it has none. */
-  readonly learnt: StoredTemplate | undefined;
-  readonly template: StoredTemplate | undefined;
+  readonly launch: LaunchState;
   readonly inFlight: InFlightNodes;
+  /** What its nodes show of a new one. It is recorded for when the pool has no nodes. */
+  readonly learntTemplate: StoredTemplate | undefined;
+  /** What it can launch. Empty while the shape of its nodes is unknown. */
+  readonly offerings: readonly Offering[];
+  /** The node budgets that are in force, its node group's included. */
+  readonly budgets: readonly NodeBudget[];
 }
 
+/** The part of a pool that does not depend on turndowns. */
 export interface PoolBasics {
   readonly name: string;
   readonly policy: Policy<'PoolPolicy'>;
@@ -27,40 +38,59 @@ export interface PoolBasics {
   readonly record: PoolRecord;
   readonly answer: ProviderAnswer;
   readonly report: PoolReport | undefined;
-  /** Neither frozen nor being deleted. */
+  readonly autoscaler: Autoscaler;
+  readonly nodeGroup: NodeGroup;
+  /** The policy is neither frozen nor being deleted. */
   readonly active: boolean;
   readonly weight: number;
   readonly max: number;
-  /** Who takes a drained node away, if anyone. */
+  /** Who removes a drained node, if anyone: ebbtide through the provider, or an external autoscaler. */
   readonly remover: 'Provider' | 'Autoscaler' | undefined;
   readonly nodes: readonly ManagedNode[];
 }
 
+/** Where a pool is in a turndown. `turndown-state.ts` derives it, and `lifecycle/turndown.ts` acts on it. */
 export type PoolState =
   | 'Up'
   | 'Down'
-  /** Its turndown is frozen, so it stays as it was left. */
+  /** Its policy or its turndown was suspended while it was down, so it stays as it was left. */
   | 'Frozen'
-  /** Nodes are returning, and all are kept until the workloads have arrived. */
+  /** Nodes are returning, and all are kept until the workloads have their pods. */
   | 'Waking'
-  /** Awake, and giving back nodes that it gained while it was down. */
+  /** A pool of fixed size is awake, and is removing the extra nodes that it gained while it was down. */
   | 'Trimming';
 
-/** A node that exactly one valid policy selects. */
+/** A kind of node that a pool can launch: its shape, where it runs, and what it costs. */
+export interface Offering extends NodeTemplate {
+  readonly pool: Pool;
+  /** False when the pool spans zones. The cloud then chooses one, whatever the zone labels here say. */
+  readonly isZoneKnown: boolean;
+  /** Per hour. */
+  readonly price: number | undefined;
+}
+
+/** A node that exactly one valid PoolPolicy selects. */
 export interface ManagedNode {
   readonly node: Node;
   readonly instance: Instance | undefined;
   readonly launchedAt: number;
+  /** Per hour. */
+  readonly price: number | undefined;
+  /** `Leaving`: the machine is going, whoever asked for that. */
   readonly state: 'Starting' | 'Ready' | 'NotReady' | 'Leaving';
+  /** ebbtide's own removal of the node, once that has begun. */
+  readonly removal: Removal | undefined;
+  /** The provider was asked to remove it and the result is unknown, so it may be going whatever the last report says. */
+  readonly isRemovalInDoubt: boolean;
 }
 
-/** Nodes that were asked for. */
+/** What has become of the nodes that were asked for. */
 export interface InFlightNodes {
   /** How many are expected that have not registered yet. */
   readonly booting: number;
   /** Why the launch in flight has failed. */
   readonly failure?: string;
-  /** The failure is the provider's own word that it has no machines. */
+  /** The failure is that the provider says it has no machines. */
   readonly isOutOfStock?: boolean;
   /** Instances of a failed launch that never became Ready nodes. */
   readonly stuck: readonly Instance[];
@@ -70,11 +100,7 @@ export interface InFlightNodes {
   readonly blocked?: string;
 }
 
-export function hasOwnAutoscaler({ spec }: Pick<PoolBasics, 'spec'>): boolean {
-  return spec.autoscaler === 'ClusterAutoscaler' || spec.autoscaler === 'Karpenter';
-}
-
-/** Its provider has been asked for the first time, and has neither answered nor failed. */
+/** Whether its provider has been asked for the first time, and has neither answered nor failed. */
 export function isUnanswered({ spec, answer }: PoolBasics): boolean {
   return spec.provider !== undefined && !answer.report && !answer.outage;
 }
@@ -92,21 +118,11 @@ export function emptySize({ size, instances }: PoolReport): number {
  * Whether the pool gets back the size that it had before a turndown, because nothing would grow it for pending pods.
  * That is also true of a pool that ebbtide grows, once its policy is being deleted or restored.
  */
-export function needsSizeBack({ spec, report, policy }: PoolBasics): boolean {
-  return (
-    spec.autoscaler === 'None' || !!report?.karpenter?.static || (spec.autoscaler === 'Ebbtide' && policy.deleting)
-  );
+export function needsSizeBack({ autoscaler, nodeGroup, policy }: PoolBasics): boolean {
+  return !autoscaler.scalesUp || nodeGroup.sizing === 'Static' || (!autoscaler.isExternal && policy.deleting);
 }
 
 /** The size that its provider has been, or is about to be, asked for. */
 export function requestedSize(pool: PoolBasics): number {
   return Math.max(pool.report?.size ?? stayingNodes(pool).length, pool.record.launch?.resize?.to ?? 0);
-}
-
-/** Whether a removal's outcome is unknown, so that the node may be going whatever the last report says. */
-export function isRemovalInDoubt(pool: PoolBasics, { instance }: Pick<ManagedNode, 'instance'>): boolean {
-  const { removing } = pool.record;
-  if (!removing) return false;
-  if (!pool.report) return pool.spec.provider !== undefined;
-  return instance !== undefined && removing.includes(instance.id) && Boolean(pool.answer.calling || pool.answer.outage);
 }

@@ -5,7 +5,7 @@ const MAX_NAMED_INSTANCES = 5;
 
 /** What a pool's provider cannot do, or has left undone. Each is a warning in the status and the plan, and an event. */
 export function providerTrouble(pool: Pool): PlannedEvent[] {
-  const { policy: about, report, record, inFlight } = pool;
+  const { policy: about, report, inFlight } = pool;
   const events: PlannedEvent[] = [];
   const warn = (reason: string, message: string): unknown => events.push({ about, reason, message, warning: true });
   if (!report) return events;
@@ -17,7 +17,7 @@ export function providerTrouble(pool: Pool): PlannedEvent[] {
   const minimum = pool.state === 'Down' ? whyMinimumStays(pool) : undefined;
   if (minimum)
     warn('MinimumNotLowered', `the turndown stops at its provider's minimum of ${report.bounds.min}: ${minimum}`);
-  if (record.launch?.failed && !record.withdrawAt && emptySize(report) > 0) {
+  if (pool.launch.state === 'Failed' && emptySize(report) > 0) {
     const instances = report.size - emptySize(report);
     warn(
       'SizeNotDelivered',

@@ -5,21 +5,19 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { hasBoundaries } from './billing.js';
 import type { Pool } from './pool.js';
 
+/** What is set aside for an evicted pod's successor to turn Ready, a node to boot, a machine to stop, and one write. */
 const SUCCESSOR_ALLOWANCE = 30 * SECOND;
 const LAUNCH_ALLOWANCE = 5 * MINUTE;
 const SHUTDOWN_ALLOWANCE = MINUTE;
 const WRITE_ALLOWANCE = 25;
-/** Two of Cluster Autoscaler's scans. */
-const SCAN_ALLOWANCE = 20 * SECOND;
-const KARPENTER_ALLOWANCE = MINUTE;
 
-export interface Work {
+/** What a removal has to get through. */
+export interface RemovalWork {
   readonly pods: readonly Pod[];
   readonly needsLaunch: boolean;
   /** How many of the pool's nodes are due at about the same boundary, and how many may go at once. */
-  readonly queue: number;
-  readonly atOnce: number;
-  readonly shutdown: ShutdownTime;
+  readonly queue?: number;
+  readonly atOnce?: number;
 }
 
 /** What a node needs besides the eviction of its pods. */
@@ -29,19 +27,20 @@ export interface ShutdownTime {
 }
 
 /** How long before a charge a removal must begin. */
-export function leadTime(pool: Pool, { pods, needsLaunch, queue, atOnce, shutdown }: Work): number {
+export function leadTime(pool: Pool, work: RemovalWork, shutdown: ShutdownTime): number {
+  const { pods, needsLaunch, queue = 1, atOnce = 1 } = work;
   const { billing } = pool.spec;
   const fixed = Math.max(billing.margin, bindGrace(pool) + SECOND) + handoverTime(pool);
   if (!hasBoundaries(billing)) return fixed;
   const each =
     Math.max(drainTime(pods), shutdown.besideDrain) + shutdown.afterDrain + (needsLaunch ? LAUNCH_ALLOWANCE : 0);
   const rounds = Math.ceil(queue / Math.max(1, atOnce));
-  const work = rounds * each + (rounds - 1) * SHUTDOWN_ALLOWANCE + (queue - 1) * WRITE_ALLOWANCE;
-  // However long the queue, half of the paid time stays in use. What misses this boundary takes the next.
-  return fixed + Math.min(work, Math.max(shutdown.besideDrain, (billing.period - billing.margin) / 2));
+  const total = rounds * each + (rounds - 1) * SHUTDOWN_ALLOWANCE + (queue - 1) * WRITE_ALLOWANCE;
+  // However long the queue, a node is used for at least half of its paid time. One that misses a charge aims at the next.
+  return fixed + Math.min(total, Math.max(shutdown.besideDrain, (billing.period - billing.margin) / 2));
 }
 
-/** A removal that begins with less time left than this is not expected to stop the meter before the charge. */
+/** A removal that begins with less time left than this is not expected to finish before the charge. */
 export function quickestExit(pool: Pool): number {
   return bindGrace(pool) + Math.min(SHUTDOWN_ALLOWANCE, pool.spec.billing.margin / 2);
 }
@@ -51,20 +50,24 @@ export function bindGrace({ spec }: Pool): number {
   return Math.min(5 * SECOND, Math.max(SECOND, spec.billing.margin / 5));
 }
 
-/** How long another autoscaler takes to remove a node that it has been handed. */
-export function handoverTime({ remover, spec }: Pool): number {
-  if (remover !== 'Autoscaler') return 0;
-  return spec.autoscaler === 'Karpenter' ? KARPENTER_ALLOWANCE : spec.clusterAutoscaler.unneededTime + SCAN_ALLOWANCE;
+/** How long an external autoscaler takes to remove a node that it has been handed. */
+export function handoverTime({ remover, autoscaler }: Pool): number {
+  return remover === 'Autoscaler' ? autoscaler.removalTime : 0;
 }
 
-/** When a real pod last arrived on the node or left it, as far as anyone knows. */
+/** When an external autoscaler counts as late, for a node that it was handed at `since`. */
+export function handoverDeadline(pool: Pool, since: number): number {
+  return since + 2 * handoverTime(pool);
+}
+
+/** When a workload pod last arrived on the node or left it, as far as anyone knows. */
 export function lastPodChange(node: Node, snapshot: Snapshot): number {
   let latest = 0;
   for (const pod of snapshot.podsOn(node.name)) if (pod.role === 'Workload') latest = Math.max(latest, pod.createdAt);
   return Math.max(latest || node.createdAt, lastPodLeftAt(node, snapshot) ?? 0);
 }
 
-/** When a real pod last left the node, if this controller saw it or an earlier one wrote it down. */
+/** When a workload pod last left the node, if this controller saw it or an earlier one wrote it down. */
 export function lastPodLeftAt(node: Node, snapshot: Snapshot): number | undefined {
   return Math.max(node.record?.lastPodChange ?? 0, snapshot.lastPodLeftAt(node.name) ?? 0) || undefined;
 }

@@ -1,13 +1,15 @@
 import { MINUTE } from '../../api/duration.js';
+import { type Pod, runsOnce } from '../../model/pod.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
+import type { TurndownFacts } from '../policies/facts.js';
 import type { TurndownPlan } from '../policies/turndown/plan.js';
-import { needsSizeBack, type PoolBasics, type PoolState, stayingNodes } from './pool.js';
+import { needsSizeBack, type Pool, type PoolBasics, type PoolState, stayingNodes } from './pool.js';
 
 /** How long after waking nodes are kept for workloads that have not made their pods. */
-const ARRIVAL_PATIENCE = 10 * MINUTE;
-/** How long sleepers wait for a provider to restore a pool's bounds. Waking without nodes beats not waking. */
-const BOUNDS_PATIENCE = 2 * MINUTE;
+const WAKE_TIMEOUT = 10 * MINUTE;
+/** How long sleeping workloads wait for a provider to restore a pool's bounds. After that they wake without nodes. */
+const BOUNDS_TIMEOUT = 2 * MINUTE;
 
 export function poolStateOf(
   pool: PoolBasics,
@@ -16,22 +18,22 @@ export function poolStateOf(
   clock: RequeueClock,
 ): PoolState {
   const before = pool.record.beforeTurndown;
-  const held = pool.policy.deleting ? undefined : turndown.pools.get(pool.name);
-  if (held?.phase === 'Frozen' || (pool.policy.frozen && !pool.policy.deleting)) return before ? 'Frozen' : 'Up';
-  if (held) return held.phase === 'Down' ? 'Down' : 'Waking';
+  const applying = pool.policy.deleting ? undefined : turndown.pools.get(pool.name);
+  if (applying?.phase === 'Frozen' || (pool.policy.frozen && !pool.policy.deleting)) return before ? 'Frozen' : 'Up';
+  if (applying) return applying.phase === 'Down' ? 'Down' : 'Waking';
   if (!before) return 'Up';
   if (!isRestored(pool)) return 'Waking';
   if (pool.policy.deleting) return 'Up';
 
   const since = before.wakingSince ?? clock.now;
-  if (!haveArrived(turndown, snapshot) && !clock.reachedOrRequeue(since + ARRIVAL_PATIENCE)) return 'Waking';
-  const { billing, disruption, autoscaler } = pool.spec;
-  const hasSurplus = autoscaler === 'None' && stayingNodes(pool).length > before.size;
-  const patience = ARRIVAL_PATIENCE + billing.period + disruption.drainTimeout;
-  return hasSurplus && !clock.reachedOrRequeue(since + patience) ? 'Trimming' : 'Up';
+  if (!areWorkloadsRunning(turndown, snapshot) && !clock.reachedOrRequeue(since + WAKE_TIMEOUT)) return 'Waking';
+  const { billing, disruption } = pool.spec;
+  const hasSurplus = !pool.autoscaler.scalesUp && stayingNodes(pool).length > before.size;
+  const trimTimeout = WAKE_TIMEOUT + billing.period + disruption.drainTimeout;
+  return hasSurplus && !clock.reachedOrRequeue(since + trimTimeout) ? 'Trimming' : 'Up';
 }
 
-/** Whether the provider has back the bounds, and where nothing else would grow the pool the size, that a turndown took. */
+/** Whether the pool has its bounds back after a turndown, and also its size if nothing else would grow it. */
 export function isRestored(pool: PoolBasics): boolean {
   const { record, spec, report, max } = pool;
   const before = record.beforeTurndown;
@@ -43,16 +45,17 @@ export function isRestored(pool: PoolBasics): boolean {
   return !mayBeSurge && (report?.size ?? 0) >= Math.min(before.size, max);
 }
 
-export function keepsSleepersWaiting(pool: PoolBasics & { state: PoolState }, clock: RequeueClock): boolean {
+/** Whether workloads must stay asleep a little longer, because the pool's maximum would leave them pending. */
+export function delaysWaking(pool: Pool, clock: RequeueClock): boolean {
   const before = pool.record.beforeTurndown;
   return (
     pool.state === 'Waking' &&
     !!before?.bounds &&
-    !clock.reachedOrRequeue((before.wakingSince ?? clock.now) + BOUNDS_PATIENCE)
+    !clock.reachedOrRequeue((before.wakingSince ?? clock.now) + BOUNDS_TIMEOUT)
   );
 }
 
-function haveArrived(turndown: TurndownPlan, snapshot: Snapshot): boolean {
+function areWorkloadsRunning(turndown: TurndownPlan, snapshot: Snapshot): boolean {
   const asleep = new Set(turndown.workloads.flatMap(({ workload, verdict }) => (verdict === 'Sleep' ? workload : [])));
   for (const workload of snapshot.workloads.values()) {
     if (workload.owner || asleep.has(workload)) continue;
@@ -61,4 +64,9 @@ function haveArrived(turndown: TurndownPlan, snapshot: Snapshot): boolean {
     if (waitsToWake || bound.length < (workload.replicas ?? 0)) return false;
   }
   return true;
+}
+
+/** Whether a turndown ends this Job or bare pod for good, so that it needs no room elsewhere. */
+export function isStoppedByTurndown(pod: Pod, pool: Pool, turndown: TurndownFacts): boolean {
+  return pool.state === 'Down' && runsOnce(pod) && turndown.mayEvictRunning(pod, pool.name);
 }

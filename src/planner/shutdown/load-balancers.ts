@@ -33,6 +33,11 @@ export class LoadBalancers {
     return this.#localBackendsOn(node).some(({ role, deleting }) => role === 'Workload' && !deleting);
   }
 
+  /** Whether the node needs to be taken out of load balancers, and may be now. */
+  shouldExclude(node: Node, pool: Pool): boolean {
+    return this.delayFor(node, pool) > 0 && !this.needsItsPodsGone(node);
+  }
+
   #localBackendsOn({ name }: Node): Pod[] {
     if (this.#local.length === 0) return [];
     return [...this.snapshot.podsOn(name)].filter((pod) =>

@@ -3,62 +3,53 @@
  * volumes detach, and then its DaemonSet pods stop. Those go last because they forward the traffic and unmount the disks.
  */
 
-import type { RemovalRecord } from '../../model/record.js';
+import type { Node } from '../../model/node.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Context } from '../cluster-state/context.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
-import type { Plan, RemovingVerdict } from '../plan/plan.js';
 import { hasBoundaries } from '../pools/billing.js';
-import type { ManagedNode, Pool } from '../pools/pool.js';
+import type { Pool } from '../pools/pool.js';
+import type { Removal } from '../pools/removal-state.js';
 import { quickestExit, type ShutdownTime } from '../pools/timing.js';
 import { DAEMON_STOP_LIMIT, daemonStopTime, daemonsLeft, daemonsToStop } from './daemons.js';
+import type { LoadBalancers } from './load-balancers.js';
 import { DETACH_ALLOWANCE, DETACH_LIMIT, hasVolumesToDetach } from './volumes.js';
 
-/** When the node left its load balancers, which is now if it may and has not yet. */
-export function excludedAt(
-  { node, pool }: RemovingVerdict,
-  removal: RemovalRecord,
-  { loadBalancers, at }: Plan,
-): number | undefined {
-  if (removal.excludedAt !== undefined) return removal.excludedAt;
-  return loadBalancers.delayFor(node, pool) > 0 && !loadBalancers.needsItsPodsGone(node) ? at : undefined;
+/** A node that has no workload pod left. */
+interface EmptyNode {
+  readonly node: Node;
+  readonly pool: Pool;
+  readonly removal: Removal;
 }
 
-/** The next record of a node that has no workload pod left. It ends with `drainedAt`, which lets the machine go. */
+/** The next state of such a node: `ShuttingDown` while there is something to wait for, and then `Drained`. */
 export function shutDown(
-  { node, pool }: RemovingVerdict,
-  removal: RemovalRecord,
-  { protection }: Plan,
+  { node, pool, removal }: EmptyNode,
+  mayEvict: boolean,
   snapshot: Snapshot,
   clock: RequeueClock,
-): RemovalRecord {
+): Removal {
   const { now } = clock;
-  const done = { ...removal, emptiedAt: undefined, daemons: undefined, drainedAt: now };
-  // An autoscaler takes these steps itself, and an unreachable kubelet can take none.
-  if (pool.remover !== 'Provider' || !node.ready) return done;
+  const drained: Removal = { ...removal, state: 'Drained', drainedAt: now, daemons: undefined };
+  // An external autoscaler takes these steps itself, and an unreachable kubelet can take none.
+  if (pool.remover !== 'Provider' || !node.ready) return drained;
 
-  const waiting = { ...removal, emptiedAt: removal.emptiedAt ?? now };
-  const { loadBalancerDelay } = pool.spec.disruption;
-  if (removal.excludedAt !== undefined && !clock.reachedOrRequeue(removal.excludedAt + loadBalancerDelay))
-    return waiting;
+  const emptiedAt = removal.state === 'ShuttingDown' ? removal.emptiedAt : now;
+  const waiting: Removal = { ...removal, state: 'ShuttingDown', emptiedAt };
+  const { excludedAt, daemons, before = Number.POSITIVE_INFINITY } = removal;
+  if (excludedAt && !clock.reachedOrRequeue(excludedAt + pool.spec.disruption.loadBalancerDelay)) return waiting;
 
-  // These two waits give way to the charge. Cutting the one above short would drop connections, so it does not.
-  const lastChance = (removal.before ?? Number.POSITIVE_INFINITY) - quickestExit(pool);
-  const mayWait = (until: number): boolean => !clock.reachedOrRequeue(Math.min(until, lastChance));
-  if (removal.daemons) {
-    const isStopping = daemonsLeft(node, snapshot).length > 0;
-    return isStopping && mayWait(removal.daemons.since + DAEMON_STOP_LIMIT) ? waiting : done;
+  // The waits below end early to beat a charge. The one above never does, because that would drop connections.
+  const mayWait = (until: number): boolean => !clock.reachedOrRequeue(Math.min(until, before - quickestExit(pool)));
+  if (daemons) {
+    return daemonsLeft(node, snapshot).length > 0 && mayWait(daemons.since + DAEMON_STOP_LIMIT) ? waiting : drained;
   }
-  if (hasVolumesToDetach(node, snapshot) && mayWait(waiting.emptiedAt + DETACH_LIMIT)) return waiting;
-  const pods = protection.halt ? [] : daemonsToStop(node, snapshot).map(({ uid }) => uid);
-  return pods.length > 0 && mayWait(now + DAEMON_STOP_LIMIT) ? { ...waiting, daemons: { pods, since: now } } : done;
+  if (hasVolumesToDetach(node, snapshot) && mayWait(emptiedAt + DETACH_LIMIT)) return waiting;
+  const pods = mayEvict ? daemonsToStop(node, snapshot).map(({ uid }) => uid) : [];
+  return pods.length > 0 && mayWait(now + DAEMON_STOP_LIMIT) ? { ...waiting, daemons: { pods, since: now } } : drained;
 }
 
 /** How long these steps are expected to take, so that a removal can begin early enough to beat a charge. */
-export function shutdownTimeOf(
-  { managed: { node }, pool }: { managed: ManagedNode; pool: Pool },
-  { loadBalancers, snapshot }: Context,
-): ShutdownTime {
+export function shutdownTimeOf(node: Node, pool: Pool, loadBalancers: LoadBalancers, snapshot: Snapshot): ShutdownTime {
   if (pool.remover !== 'Provider' || !node.ready || !hasBoundaries(pool.spec.billing))
     return { besideDrain: 0, afterDrain: 0 };
   const delay = loadBalancers.delayFor(node, pool);

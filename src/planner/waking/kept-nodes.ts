@@ -1,11 +1,10 @@
-/** Only what can be brought back is taken away: a sleeping pod that could get no new node keeps room on one that exists. */
+/** A sleeping workload whose pods could get no new node in the morning keeps room on a node that exists. */
 
 import { Groups } from '../../model/groups.js';
 import { memo } from '../../model/memo.js';
 import { keyOf } from '../../model/meta.js';
 import { byName, compareText } from '../../model/order.js';
-import type { Pod } from '../../model/pod.js';
-import { podFromTemplate } from '../../model/pod.js';
+import { type Pod, podFromTemplate } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { describeRef } from '../../model/wire.js';
 import { volumesOf } from '../../scheduling/pod-volumes.js';
@@ -16,7 +15,7 @@ import type { WorkloadDecision } from '../policies/turndown/decision.js';
 import { isAsleep, isReturning } from '../policies/turndown/sleepers.js';
 import { podsOnWaking } from '../policies/turndown/waking-pods.js';
 import type { WorkloadGroup } from '../policies/turndown/workload-groups.js';
-import type { Fleet } from '../pools/build.js';
+import type { Pool } from '../pools/pool.js';
 import { hostPathClaimsOf } from '../storage/local-volumes.js';
 import { NodeFinder } from '../storage/node-finder.js';
 import { NewNodeCheck } from './new-node-check.js';
@@ -24,30 +23,30 @@ import { NodeChoice } from './node-choice.js';
 
 export interface KeptForWaking {
   readonly reason: Reason;
-  /** The workloads, by `keyOf`. They are noted on the node, since their pods will not be there to show the need. */
+  /** The workloads, by `keyOf`. They are recorded on the node, since their pods will not be there to show the need. */
   readonly sleepers: string[];
 }
 
-/** The nodes to keep, by name. The room that the sleepers will need stays taken on the board. */
+/** The nodes to keep, by name. The room that the sleeping workloads will need stays taken in the cluster state. */
 export function keepNodesForWaking(
   decisions: readonly WorkloadDecision[],
-  fleet: Fleet,
+  pools: readonly Pool[],
   cluster: ClusterState,
   snapshot: Snapshot,
 ): Map<string, KeptForWaking> {
-  if (decisions.length === 0 || fleet.pools.length === 0) return new Map();
-  const noted = new Groups<string>();
+  if (decisions.length === 0 || pools.length === 0) return new Map();
+  const recorded = new Groups<string>();
   for (const { name, record } of snapshot.nodes.values())
-    for (const key of record?.sleepers ?? []) noted.add(key, name);
-  const notedFor = ({ workload }: WorkloadGroup): string[] => [...noted.get(keyOf(workload))];
-  const absent = decisions.filter(
-    (decision) => isSleeper(decision) || isStarting(decision.group, notedFor(decision.group)),
+    for (const key of record?.sleepers ?? []) recorded.add(key, name);
+  const recordedFor = ({ workload }: WorkloadGroup): string[] => [...recorded.get(keyOf(workload))];
+  const sleeping = decisions.filter(
+    (decision) => isSleeper(decision) || isStarting(decision.group, recordedFor(decision.group)),
   );
-  if (absent.length === 0) return new Map();
-  const keeper = new NodeKeeper(fleet, cluster, snapshot);
-  for (const decision of absent.sort(byWorkload)) {
-    if (decision.group.podMakers.length > 0) keeper.keepForTemplates(decision, notedFor(decision.group));
-    else keeper.keepForOwnPods(decision.group, notedFor(decision.group));
+  if (sleeping.length === 0) return new Map();
+  const keeper = new NodeKeeper(pools, cluster, snapshot);
+  for (const decision of sleeping.sort(byWorkload)) {
+    if (decision.group.podMakers.length > 0) keeper.keepForTemplates(decision, recordedFor(decision.group));
+    else keeper.keepForOwnPods(decision.group, recordedFor(decision.group));
   }
   keeper.reserveRoom();
   return keeper.kept;
@@ -63,48 +62,48 @@ class NodeKeeper {
   readonly #choice: NodeChoice;
 
   constructor(
-    fleet: Fleet,
+    pools: readonly Pool[],
     private readonly cluster: ClusterState,
     private readonly snapshot: Snapshot,
   ) {
-    this.#newNodes = new NewNodeCheck(fleet.pools, snapshot);
+    this.#newNodes = new NewNodeCheck(pools, snapshot);
     this.#choice = new NodeChoice(cluster, snapshot);
   }
 
-  /** `noted` are the nodes that earlier passes kept for the workload. */
-  keepForTemplates(decision: WorkloadDecision, noted: readonly string[]): void {
+  /** `recorded` are the nodes that earlier passes kept for the workload. */
+  keepForTemplates(decision: WorkloadDecision, recorded: readonly string[]): void {
     const { group } = decision;
-    const homes = [...new Set([...group.pods.flatMap(({ nodeName }) => nodeName ?? []), ...noted])];
+    const formerNodes = [...new Set([...group.pods.flatMap(({ nodeName }) => nodeName ?? []), ...recorded])];
     // Without claims of their own all replicas are alike, and one shows whether any needs a node kept.
     const isAlike = !group.podMakers.some(({ claimSeries }) => claimSeries);
     const sample = this.#podsOf(group, isAlike ? 1 : undefined);
-    for (const pod of sample) this.#keepHomes(pod, group, homes);
+    for (const pod of sample) this.#keepFormerNodes(pod, group, formerNodes);
     if (!sample.some((pod) => this.#newNodes.obstacleTo(pod))) return;
 
-    // Grow finds room for pods that are on their way back, so their nodes only need to stay.
+    // Provisioning finds room for pods that are on their way back, so their nodes only need to stay.
     const needsRoom = isSleeper(decision) && !isReturning(decision);
     const running = new Set(
       isSleeper(decision) ? [] : group.pods.flatMap(({ name, nodeName }) => (nodeName ? name : [])),
     );
     for (const pod of isAlike ? this.#podsOf(group) : sample) {
       const obstacle = !running.has(pod.name) && this.#newNodes.obstacleTo(pod);
-      if (!obstacle || (unknownInSpec(pod.shape) && homes.length > 0)) continue;
+      if (!obstacle || (unknownInSpec(pod.shape) && formerNodes.length > 0)) continue;
       if (needsRoom) this.#needingRoom.push({ pod, group, obstacle });
-      const stateNode = needsRoom ? undefined : this.#choice.anyFor(pod, noted);
+      const stateNode = needsRoom ? undefined : this.#choice.anyFor(pod, recorded);
       if (stateNode) this.#keep(stateNode.node.name, group, obstacle);
     }
-    if (!needsRoom) for (const name of noted) this.#keep(name, group, NO_NEW_NODE);
+    if (!needsRoom) for (const name of recorded) this.#keep(name, group, NO_NEW_NODE);
   }
 
   /** An operator that makes its own pods has no template, so only those pods can tell what it needs. */
-  keepForOwnPods(group: WorkloadGroup, noted: readonly string[]): void {
+  keepForOwnPods(group: WorkloadGroup, recorded: readonly string[]): void {
     for (const pod of group.pods) {
       if (pod.nodeName === undefined) continue;
       const obstacle = this.#newNodes.obstacleTo(pod);
       if (obstacle) this.#keep(pod.nodeName, group, obstacle);
-      else this.#keepHomes(pod, group, [pod.nodeName]);
+      else this.#keepFormerNodes(pod, group, [pod.nodeName]);
     }
-    for (const name of noted) this.#keep(name, group, NO_NEW_NODE);
+    for (const name of recorded) this.#keep(name, group, NO_NEW_NODE);
   }
 
   /** Pods that have only one node to go to come first, so that those with a choice do not take their room. */
@@ -130,13 +129,13 @@ class NodeKeeper {
   }
 
   /** Keeps the nodes that the workload ran on, where nothing else tells which nodes would suit its pod. */
-  #keepHomes(pod: Pod, group: WorkloadGroup, homes: readonly string[]): void {
+  #keepFormerNodes(pod: Pod, group: WorkloadGroup, formerNodes: readonly string[]): void {
     const { cluster, snapshot } = this;
     const [hostPath] = hostPathClaimsOf(pod, snapshot);
     const unjudged = unknownInSpec(pod.shape) && this.#newNodes.obstacleTo(pod);
     const anywhere =
       hostPath === undefined ? unjudged : `keeps the data of claim ${hostPath} in a directory of its node`;
-    for (const name of homes) {
+    for (const name of formerNodes) {
       const node = cluster.scheduler.nodes.get(name);
       if (!node) continue;
       const obstacle =
@@ -158,10 +157,10 @@ function isSleeper({ state, group }: WorkloadDecision): boolean {
 }
 
 /** A StatefulSet makes each pod only once the one before is Ready, so the later ones need their nodes for a while. */
-function isStarting(group: WorkloadGroup, noted: readonly string[]): boolean {
+function isStarting(group: WorkloadGroup, recorded: readonly string[]): boolean {
   if (group.workload.kind === 'CronJob.batch') return false;
-  if (noted.length === 0 && !group.podMakers.some(({ claimSeries }) => claimSeries)) return false;
-  const wanted = group.workload.replicas ?? Math.max(1, noted.length);
+  if (recorded.length === 0 && !group.podMakers.some(({ claimSeries }) => claimSeries)) return false;
+  const wanted = group.workload.replicas ?? Math.max(1, recorded.length);
   return group.pods.filter(({ nodeName }) => nodeName !== undefined).length < wanted;
 }
 

@@ -7,10 +7,8 @@ import { shortResource } from '../../scheduling/node-fit.js';
 import { volumesOf } from '../../scheduling/pod-volumes.js';
 import { admits } from '../../scheduling/static-fit.js';
 import { reaches } from '../../scheduling/volume-fit.js';
-import { isTemporaryTaint } from '../autoscalers/taints.js';
+import { isBeingRemovedByOthers, isTemporaryTaint } from '../autoscalers/node-signals.js';
 import type { ClusterState, StateNode } from '../cluster-state/cluster-state.js';
-import { isBeingRemovedByOthers } from '../pools/managed-nodes.js';
-import { isRemovalInDoubt } from '../pools/pool.js';
 
 /** Chooses the existing node on which a sleeping pod is to wake. It lasts for one pass. */
 export class NodeChoice {
@@ -36,13 +34,13 @@ export class NodeChoice {
     for (const stateNode of this.#stateNodes) {
       if (stateNode.state !== 'Ready' || shortResource(pod.shape.requests, stateNode.node) || !suits(stateNode))
         continue;
-      const checkpoint = cluster.checkpoint();
-      cluster.reopen(stateNode.node);
-      if (!cluster.scheduler.refusal(pod, stateNode.node)) {
-        cluster.scheduler.bind(pod, stateNode.node);
-        return stateNode;
-      }
-      cluster.rollback(checkpoint);
+      const fits = cluster.attempt(() => {
+        cluster.reopen(stateNode.node);
+        return !cluster.scheduler.refusal(pod, stateNode.node);
+      });
+      if (!fits) continue;
+      cluster.scheduler.bind(pod, stateNode.node);
+      return stateNode;
     }
     return this.#stateNodes.find(suits);
   }
@@ -60,20 +58,21 @@ export class NodeChoice {
       if (!volumes.every((volume) => reaches({ name, labels }, volume))) return false;
       const isLasting = (taint: Taint): boolean =>
         real?.record?.sleepers
-          ? (pool?.template?.taints.some(({ key }) => key === taint.key) ?? false)
+          ? (pool?.offerings[0]?.taints.some(({ key }) => key === taint.key) ?? false)
           : !isOwnTaint(taint) && !isTemporaryTaint(taint, pool?.spec.startupTaints ?? []);
       return admits(pod.shape, { name, labels, taints: taints.filter(isLasting) });
     };
   }
 }
 
-function isStaying({ node: { real }, pool, managed }: StateNode): boolean {
+function isStaying({ node: { real }, managed }: StateNode): boolean {
   if (!real || isBeingRemovedByOthers(real)) return false;
-  return !pool || !managed || (managed.state !== 'Leaving' && !isRemovalInDoubt(pool, managed));
+  return !managed || (managed.state !== 'Leaving' && !managed.isRemovalInDoubt);
 }
 
+/** An unmanaged node stays anyway. Next best is one that is already kept, and worst is one whose removal has begun. */
 function costOfKeeping({ node: { real }, managed }: StateNode): number {
   if (!managed) return 0;
   if (real?.record?.sleepers) return 1;
-  return real?.record?.removal ? 3 : 2;
+  return managed.removal ? 3 : 2;
 }

@@ -1,27 +1,28 @@
 /** The ways in which a pod's owner says that it must stay where it is. */
+
 import { parseDuration } from '../../../api/duration.js';
 import { DO_NOT_DISRUPT, SAFE_TO_EVICT } from '../../../model/names.js';
 import type { Pod } from '../../../model/pod.js';
 import { qualifiedName } from '../../../model/wire.js';
-import type { Context } from '../../cluster-state/context.js';
 import type { Reason, ReasonCode } from '../../core/reason.js';
 import { annotationPointer } from '../../desired/desired-state.js';
+import type { Context } from '../context.js';
 
 export function aboutPod(pod: Pod, code: ReasonCode, text: string): Reason {
   return { code, message: `pod ${qualifiedName(pod)} ${text}` };
 }
 
-/** The annotation as it will be once the marks of a Protection that has ended are off. */
+/** The annotation's value, ignoring one that was set by a Protection that has ended and is about to be taken off. */
 export function annotationOf(pod: Pod, key: string, { protection }: Context): string | undefined {
   const marked = protection.isReleasing(pod) ? pod.record?.fields?.[annotationPointer(key)] : undefined;
   if (!marked) return pod.annotations[key];
   return typeof marked.prior === 'string' ? marked.prior : undefined;
 }
 
-export function ownersVeto(pod: Pod, context: Context): Reason | undefined {
+export function annotationBlocker(pod: Pod, context: Context): Reason | undefined {
   const { clock, snapshot } = context;
-  const veto = doNotDisrupt(pod, context);
-  if (veto) return veto;
+  const annotated = doNotDisrupt(pod, context);
+  if (annotated) return annotated;
   const safeToEvict = annotationOf(pod, SAFE_TO_EVICT, context);
   if (safeToEvict === 'false' || safeToEvict === 'on-completion') {
     return aboutPod(pod, 'DoNotDisrupt', `is annotated ${SAFE_TO_EVICT}: ${safeToEvict}`);

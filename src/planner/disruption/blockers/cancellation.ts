@@ -4,36 +4,40 @@ import type { Node } from '../../../model/node.js';
 import type { Pod } from '../../../model/pod.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { qualifiedName } from '../../../model/wire.js';
-import type { Context } from '../../cluster-state/context.js';
 import type { OngoingRemoval } from '../../cluster-state/ongoing-removals.js';
-import type { Reason } from '../../core/reason.js';
 import { lastPodLeftAt } from '../../pools/timing.js';
-import type { Candidate } from '../candidates.js';
+import { type Candidate, NOT_ENABLED } from '../candidates.js';
+import type { Context } from '../context.js';
+import type { Blocker } from '../verdict.js';
 
-/** Why a removal that has begun must be given up, although its node could still go. */
-export function whyGiveUp(candidate: Candidate, ongoing: OngoingRemoval, context: Context): Reason | undefined {
+/** Why a removal that has begun must be cancelled, although its node could still go. */
+export function whyCancel(candidate: Candidate, ongoing: OngoingRemoval, context: Context): Blocker | undefined {
   return (
-    newcomer(candidate, ongoing) ??
-    lostGrounds(candidate, ongoing) ??
+    podArrived(candidate, ongoing) ??
+    noLongerEnabled(candidate, ongoing) ??
     landedLow(ongoing, context) ??
     tooLate(candidate, ongoing, context)
   );
 }
 
-function newcomer({ pods, podsToStop }: Candidate, { removal }: OngoingRemoval): Reason | undefined {
-  if (removal.phase === 'Waiting') return undefined;
-  const expected = removal.phase === 'Released' ? [] : removal.pods;
+function podArrived({ pods, podsToStop }: Candidate, { removal }: OngoingRemoval): Blocker | undefined {
+  if (removal.state === 'WaitingForReplacement') return undefined;
+  const expected = removal.state === 'Released' ? [] : removal.pods;
   const pod = [...pods, ...podsToStop].find(({ role, uid }) => role === 'Workload' && !expected.includes(uid));
   return pod && { code: 'InUse', message: `pod ${qualifiedName(pod)} arrived after its removal began` };
 }
 
-function lostGrounds({ reasons }: Candidate, { removal, pool }: OngoingRemoval): Reason | undefined {
+function noLongerEnabled({ reasons }: Candidate, { removal, pool }: OngoingRemoval): Blocker | undefined {
   if (reasons.includes(removal.reason) || reasons.includes('Turndown')) return undefined;
-  return { code: 'NotEnabled', message: `PoolPolicy ${pool.name} no longer allows ${removal.reason} removals` };
+  return {
+    code: 'NotEnabled',
+    message: `PoolPolicy ${pool.name} no longer allows ${removal.reason} removals`,
+    effects: NOT_ENABLED,
+  };
 }
 
-/** The scheduler has the last word on where a successor goes. Carrying on would only shuffle pods within the pool. */
-function landedLow({ removal, done, pool }: OngoingRemoval, { snapshot, cluster }: Context): Reason | undefined {
+/** kube-scheduler put an evicted pod's successor on a node of no higher weight. Going on would only shuffle pods. */
+function landedLow({ removal, done, pool }: OngoingRemoval, { snapshot, cluster }: Context): Blocker | undefined {
   if (removal.reason !== 'Underweight' || pool.spec.disruption.consolidationPolicy.includes('Underutilized'))
     return undefined;
   const isLow = (pod: Pod): boolean => {
@@ -44,53 +48,54 @@ function landedLow({ removal, done, pool }: OngoingRemoval, { snapshot, cluster 
     // Creation times have no fraction of a second.
     const successors = owner ? [...snapshot.podsOwnedBy(owner)].filter(({ createdAt }) => createdAt > at - 1000) : [];
     const pod = successors.find(isLow);
-    if (pod)
-      return { code: 'LandedLow', message: `pod ${qualifiedName(pod)} landed on ${pod.nodeName}, of no higher weight` };
+    if (!pod) continue;
+    const message = `pod ${qualifiedName(pod)} landed on ${pod.nodeName}, of no higher weight`;
+    return { code: 'LandedLow', message, effects: { pausesMovesUp: true } };
   }
   return undefined;
 }
 
-function tooLate(
-  { pods }: Candidate,
-  ongoing: OngoingRemoval,
-  { clock, removals, fleet, snapshot }: Context,
-): Reason | undefined {
-  const { removal, open, pool, managed } = ongoing;
-  const handedOver = pool.remover === 'Autoscaler' && removal.drainedAt !== undefined;
-  if (removal.phase === 'Released' || handedOver) return undefined;
+/** Each state has its own deadline. */
+function tooLate(candidate: Candidate, ongoing: OngoingRemoval, context: Context): Blocker | undefined {
+  const { removal, pool } = ongoing;
+  const { clock, pools, snapshot } = context;
+  // A node that was handed to an external autoscaler waits for it however long that takes.
+  if (removal.state === 'Released' || (removal.state === 'Drained' && pool.remover === 'Autoscaler')) return undefined;
   if (removal.before !== undefined && clock.reachedOrRequeue(removal.before) && !outlastsLeadTime(ongoing, snapshot)) {
-    return {
-      code: 'MissedBoundary',
-      message: `it was charged again at ${formatInstant(removal.before)}, so it stays in use`,
-    };
+    const message = `it was charged again at ${formatInstant(removal.before)}, so it stays in use`;
+    return { code: 'MissedBoundary', message, effects: { backOff: false, missedCharge: true } };
   }
 
   const { drainTimeout } = pool.spec.disruption;
-  const timedOut = (what: string, since: number): Reason | undefined =>
+  const timedOut = (what: string, since: number): Blocker | undefined =>
     clock.reachedOrRequeue(since + drainTimeout)
-      ? { code: 'DrainTimeout', message: `${what} within ${formatDuration(drainTimeout)}` }
+      ? { code: 'DrainTimeout', message: `${what} within ${formatDuration(drainTimeout)}`, effects: { backOff: true } }
       : undefined;
-  if (removal.phase === 'Waiting') {
-    return timedOut(
-      'no replacement was Ready',
-      removal.since + Math.max(...fleet.pools.map(({ spec }) => spec.launchTimeout)),
-    );
+  switch (removal.state) {
+    case 'WaitingForReplacement': {
+      const launchTimeout = Math.max(...pools.map(({ spec }) => spec.launchTimeout));
+      return timedOut('no replacement was Ready', removal.since + launchTimeout);
+    }
+    case 'Draining':
+      return timedOut(...longestWait(candidate, ongoing, context));
+    case 'ShuttingDown':
+      // Each of these waits has a limit of its own, after which the removal goes on.
+      return undefined;
+    case 'Drained':
+      return timedOut('its provider did not remove it', removal.drainedAt);
   }
-  if (removal.drainedAt !== undefined) return timedOut('its provider did not remove it', removal.drainedAt);
-  // The waits that follow the last pod have bounds of their own.
-  if (removal.emptiedAt !== undefined) return undefined;
+}
+
+/** What the drain has been waiting for longest, and since when. */
+function longestWait({ pods }: Candidate, { open, managed }: OngoingRemoval, context: Context): [string, number] {
+  const { removals, snapshot } = context;
   const [oldest] = open.toSorted((a, b) => removals.waitingSince(a) - removals.waitingSince(b));
-  if (!oldest) {
-    const ahead = pods.flatMap((pod) => removals.openFor(pod).map(({ eviction }) => removals.waitingSince(eviction)));
-    return timedOut(
-      'its pods did not leave',
-      Math.max(removals.lastProgress, endOfGrace(managed.node, snapshot), ...ahead),
-    );
+  if (oldest) {
+    const owner = oldest.owner ? ` of ${qualifiedName(oldest.owner)}` : '';
+    return [`a pod${owner} was not replaced by a Ready one`, removals.waitingSince(oldest)];
   }
-  return timedOut(
-    `a pod${oldest.owner ? ` of ${qualifiedName(oldest.owner)}` : ''} was not replaced by a Ready one`,
-    removals.waitingSince(oldest),
-  );
+  const ahead = pods.flatMap((pod) => removals.openFor(pod).map(({ eviction }) => removals.waitingSince(eviction)));
+  return ['its pods did not leave', Math.max(removals.lastProgress, endOfGrace(managed.node, snapshot), ...ahead)];
 }
 
 /** When the node's terminating pods must have ended, or the last one did. */
@@ -101,7 +106,7 @@ function endOfGrace(node: Node, snapshot: Snapshot): number {
 
 /**
  * Whether a pod is using a grace period so long that no drain could begin early enough to beat a charge.
- * Giving up would reopen the node, only to close it and evict again in every period.
+ * Cancelling would reopen the node, only to close it and evict again in every period.
  */
 function outlastsLeadTime({ managed, pool }: OngoingRemoval, snapshot: Snapshot): boolean {
   const longestLead = Math.max(MINUTE, pool.spec.billing.period / 2 - pool.spec.billing.margin);

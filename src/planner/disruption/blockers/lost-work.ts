@@ -4,26 +4,23 @@ import { isDisposable } from '../../../model/disposable.js';
 import { SAFE_TO_EVICT } from '../../../model/names.js';
 import { type Pod, runsOnce } from '../../../model/pod.js';
 import { ownersOf, type Snapshot } from '../../../model/snapshot.js';
-import type { Context } from '../../cluster-state/context.js';
 import type { Reason } from '../../core/reason.js';
 import type { Pool } from '../../pools/pool.js';
+import { isStoppedByTurndown } from '../../pools/turndown-state.js';
 import { hostPathClaimsOf } from '../../storage/local-volumes.js';
+import type { Context } from '../context.js';
 import { aboutPod, annotationOf } from './annotations.js';
 
 const SAFE_LOCAL_VOLUMES = 'cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes';
-
-/** Whether a turndown ends this pod, which then needs no room elsewhere. */
-export function isStoppedByTurndown(pod: Pod, pool: Pool, { turndown }: Context): boolean {
-  return pool.state === 'Down' && runsOnce(pod) && turndown.mayEvictRunning(pod, pool.name);
-}
 
 /** Why the pod may not be evicted, if that would lose work or data that nobody has said may be lost. */
 export function lossOfWork(pod: Pod, pool: Pool, context: Context): Reason | undefined {
   const { snapshot } = context;
   const volumes = volumesOnDisk(pod, snapshot);
   if (!runsOnce(pod) && volumes.length === 0) return undefined;
-  if (annotationOf(pod, SAFE_TO_EVICT, context) === 'true' || isStoppedByTurndown(pod, pool, context)) return undefined;
-  // In a turndown, `runningPods` has the only say over work that is under way.
+  if (annotationOf(pod, SAFE_TO_EVICT, context) === 'true' || isStoppedByTurndown(pod, pool, context.turndown))
+    return undefined;
+  // In a turndown, `runningPods` alone decides whether Jobs and bare pods may be evicted.
   const allowed = pool.spec.disruption.evict.filter((kind) => pool.state !== 'Down' || kind === 'LocalStorage');
   const fix = (kind: string): string =>
     pool.state === 'Down' ? 'the turndown waits for it' : `add ${kind} to disruption.evict to allow that`;

@@ -1,115 +1,135 @@
 import { formatInstant } from '../../../model/clock.js';
 import { hasUnreadableRecord } from '../../../model/meta.js';
-import { DO_NOT_DISRUPT, PLACEHOLDER_LABEL, SCALE_DOWN_DISABLED } from '../../../model/names.js';
+import { PLACEHOLDER_LABEL } from '../../../model/names.js';
 import type { Node } from '../../../model/node.js';
 import type { Pod } from '../../../model/pod.js';
 import { hasReservedLabel } from '../../../model/spot.js';
 import { qualifiedName } from '../../../model/wire.js';
-import type { Context } from '../../cluster-state/context.js';
+import { SCALE_DOWN_ANNOTATIONS } from '../../autoscalers/node-signals.js';
 import type { OngoingRemoval } from '../../cluster-state/ongoing-removals.js';
-import { type Reason, UNREADABLE_RECORD } from '../../core/reason.js';
+import { UNREADABLE_RECORD } from '../../core/reason.js';
 import { annotationPointer } from '../../desired/desired-state.js';
 import { isCommitted } from '../../pools/billing.js';
 import type { ManagedNode, Pool } from '../../pools/pool.js';
+import { awaitsRemover } from '../../pools/removal-state.js';
 import { whyDataKeeps } from '../../storage/local-volumes.js';
+import type { Context } from '../context.js';
+import type { Blocker, Effects } from '../verdict.js';
 import { whyEndsWithNode } from './annotations.js';
 
-const NODE_HOLDS = [DO_NOT_DISRUPT, SCALE_DOWN_DISABLED];
+/** For a node that stays although it may look unneeded to an external autoscaler. */
+const NEEDED: Effects = { scaleDown: 'Disable' };
 
-/** Why a node stays whatever could be done with its pods. `expected` are the pods that grow has planned onto it. */
-export function whyKept(
+/** Why a node stays whatever could be done with its pods. `incoming` are the pending pods that are planned onto it. */
+export function nodeBlocker(
   pool: Pool,
   managed: ManagedNode,
   pods: readonly Pod[],
-  expected: readonly Pod[],
+  incoming: readonly Pod[],
   context: Context,
-): Reason | undefined {
+): Blocker | undefined {
   return (
-    poolVeto(pool) ??
-    nodeVeto(pool, managed, context) ??
+    policyBlocker(pool) ??
+    machineBlocker(pool, managed, context) ??
     drift(pool, managed, pods) ??
-    claim(pool, managed, pods, expected, context) ??
+    neededFor(pool, managed, pods, incoming, context) ??
     podThatEndsWithIt(managed, context) ??
-    context.unready.whyKept(pool, managed) ??
-    pause(managed, context)
+    context.unready.blockerOf(pool, managed) ??
+    backingOff(managed, context)
   );
 }
 
-function poolVeto(pool: Pool): Reason | undefined {
+function policyBlocker(pool: Pool): Blocker | undefined {
   const { name, policy, active, remover, spec, answer } = pool;
   if (!active) {
     return {
       code: 'PolicyFrozen',
       message: `PoolPolicy ${name} is ${policy.deleting ? 'being deleted' : 'suspended'}`,
+      effects: { backOff: false },
     };
   }
   if (!remover) {
     const why = spec.provider
       ? `has no answer from its provider${answer.outage ? `: ${answer.outage.message}` : ''}`
       : 'has no provider';
-    return { code: 'NoProvider', message: `PoolPolicy ${name} ${why}` };
+    return { code: 'NoProvider', message: `PoolPolicy ${name} ${why}`, effects: { scaleDown: 'LeaveToAutoscaler' } };
   }
   return isCommitted(pool)
     ? { code: 'Committed', message: `PoolPolicy ${name} is committed, so removing it saves nothing` }
     : undefined;
 }
 
-function nodeVeto(
+function machineBlocker(
   pool: Pool,
   { node, instance, state }: ManagedNode,
   { assumeProviders }: Context,
-): Reason | undefined {
+): Blocker | undefined {
   if (hasUnreadableRecord(node)) return UNREADABLE_RECORD;
-  const hold = usersHold(node);
-  if (hold) return { code: 'UserHold', message: `it is annotated ${hold}` };
-  if (instance?.unremovable) return { code: 'UserHold', message: instance.unremovable };
+  const annotation = usersAnnotation(node);
+  const byUser = annotation ? `it is annotated ${annotation}` : instance?.unremovable;
+  if (byUser) return { code: 'UserHold', message: byUser, effects: { scaleDown: 'LeaveToUser' } };
   if (hasReservedLabel(node.labels))
     return { code: 'Committed', message: 'it is reserved capacity, which is billed whether it is used or not' };
   if (state === 'Starting') return { code: 'Starting', message: 'it is still starting' };
   const isUnlisted = pool.report && !instance && !assumeProviders;
   return isUnlisted
-    ? { code: 'NoProvider', message: `the provider of PoolPolicy ${pool.name} does not list it` }
+    ? {
+        code: 'NoProvider',
+        message: `the provider of PoolPolicy ${pool.name} does not list it`,
+        effects: { scaleDown: 'LeaveToAutoscaler' },
+      }
     : undefined;
 }
 
-/** A budget can put drift off for days, so only a node that Karpenter would have to replace is left to it. */
-function drift({ state }: Pool, { instance }: ManagedNode, pods: readonly Pod[]): Reason | undefined {
+/**
+ * A drifted node that has pods is left for its autoscaler to replace. An empty one is removed here, because the
+ * NodePool's budgets can delay that replacement for days.
+ */
+function drift({ state }: Pool, { instance }: ManagedNode, pods: readonly Pod[]): Blocker | undefined {
   const needsReplacing = instance?.drifted && state !== 'Down' && pods.some(({ role }) => role === 'Workload');
   return needsReplacing ? { code: 'Drifted', message: 'Karpenter is about to replace it' } : undefined;
 }
 
-function usersHold({ annotations, record }: Node): string | undefined {
-  return NODE_HOLDS.find((key) => annotations[key] === 'true' && !record?.fields?.[annotationPointer(key)]);
+/** The annotation with which somebody other than ebbtide has disabled the node's scale-down. */
+function usersAnnotation({ annotations, record }: Node): string | undefined {
+  return SCALE_DOWN_ANNOTATIONS.find((key) => annotations[key] === 'true' && !record?.fields?.[annotationPointer(key)]);
 }
 
-function claim(
+function neededFor(
   pool: Pool,
   { node }: ManagedNode,
   pods: readonly Pod[],
-  expected: readonly Pod[],
+  incoming: readonly Pod[],
   { turndown, removals, localVolumes, keptForWaking }: Context,
-): Reason | undefined {
+): Blocker | undefined {
   const pinned =
     turndown.pinnedNodes.get(node.name) ??
     whyDataKeeps(localVolumes.get(node.name)) ??
     keptForWaking.get(node.name)?.reason;
-  if (pinned) return pinned;
-  if (pool.state === 'Waking') return { code: 'Waking', message: 'its pool is waking from a turndown' };
+  if (pinned) return { ...pinned, effects: NEEDED };
+  if (pool.state === 'Waking')
+    return { code: 'Waking', message: 'its pool is waking from a turndown', effects: { ...NEEDED, backOff: false } };
 
   const reservation = pods.find((pod) => pod.role === 'Reservation');
   if (reservation)
-    return { code: 'Reserved', message: `Reservation ${reservation.labels[PLACEHOLDER_LABEL]} holds it` };
-  const [pod] = expected.filter(({ role }) => role === 'Workload');
+    return {
+      code: 'Reserved',
+      message: `Reservation ${reservation.labels[PLACEHOLDER_LABEL]} holds it`,
+      effects: NEEDED,
+    };
+  const [pod] = incoming.filter(({ role }) => role === 'Workload');
   if (pod) return { code: 'PendingPods', message: `pod ${qualifiedName(pod)} is about to need it` };
 
   const isReplacement = pool.record.replacements?.some((replacement) => replacement.node === node.name);
   const isMovingIn = ({ removal }: OngoingRemoval): boolean =>
-    removal.phase !== 'Released' && removal.drainedAt === undefined && removal.into?.includes(pool.name) === true;
+    !awaitsRemover(removal) && removal.into?.includes(pool.name) === true;
   const isMoving = isReplacement && !node.record?.removal && removals.all.some(isMovingIn);
-  return isMoving ? { code: 'Destination', message: 'it was launched for a move that is under way' } : undefined;
+  return isMoving
+    ? { code: 'Destination', message: 'it was launched for a move that is under way', effects: NEEDED }
+    : undefined;
 }
 
-function podThatEndsWithIt({ node }: ManagedNode, context: Context): Reason | undefined {
+function podThatEndsWithIt({ node }: ManagedNode, context: Context): Blocker | undefined {
   for (const pod of context.snapshot.podsOn(node.name)) {
     const reason =
       (pod.role === 'Daemon' || (pod.role === 'Workload' && pod.deleting)) && whyEndsWithNode(pod, context);
@@ -118,7 +138,7 @@ function podThatEndsWithIt({ node }: ManagedNode, context: Context): Reason | un
   return undefined;
 }
 
-function pause({ node }: ManagedNode, { clock }: Context): Reason | undefined {
+function backingOff({ node }: ManagedNode, { clock }: Context): Blocker | undefined {
   const backoff = node.record?.backoff;
   if (!backoff || clock.reachedOrRequeue(backoff.until)) return undefined;
   return { code: 'Backoff', message: `it is left alone until ${formatInstant(backoff.until)}: ${backoff.why}` };

@@ -4,22 +4,23 @@ import type { Pod } from '../../../model/pod.js';
 import { qualifiedName } from '../../../model/wire.js';
 import { tolerates } from '../../../scheduling/static-fit.js';
 import { unknownConstraint } from '../../../scheduling/unknown.js';
-import type { Context } from '../../cluster-state/context.js';
 import type { Reason } from '../../core/reason.js';
 import { claimLostWith } from '../../policies/turndown/claims.js';
 import type { Pool } from '../../pools/pool.js';
-import { aboutPod, ownersVeto } from './annotations.js';
-import { isStoppedByTurndown, lossOfWork } from './lost-work.js';
+import { isStoppedByTurndown } from '../../pools/turndown-state.js';
+import type { Context } from '../context.js';
+import { aboutPod, annotationBlocker } from './annotations.js';
+import { lossOfWork } from './lost-work.js';
 
 /**
  * Why the pod may not be evicted, wherever it might go. `chosen` says that its node is already on its way out, and
- * so should not be given up over a budget whose status is a moment behind.
+ * so should not be kept for a PDB whose status is a moment behind.
  */
-export function blockerOf(pod: Pod, pool: Pool, chosen: boolean, context: Context): Reason | undefined {
+export function podBlocker(pod: Pod, pool: Pool, chosen: boolean, context: Context): Reason | undefined {
   return (
     context.protection.protects(pod) ??
     context.protection.halt ??
-    ownersVeto(pod, context) ??
+    annotationBlocker(pod, context) ??
     lossOfClaim(pod, context) ??
     lossOfWork(pod, pool, context) ??
     sleepingOperator(pod, pool, context) ??
@@ -36,7 +37,7 @@ function lossOfClaim(pod: Pod, { snapshot }: Context): Reason | undefined {
 /** A pod that the turndown ends for good needs no successor. */
 function sleepingOperator(pod: Pod, pool: Pool, context: Context): Reason | undefined {
   const why = context.turndown.whyNoSuccessor(pod);
-  return why === undefined || isStoppedByTurndown(pod, pool, context)
+  return why === undefined || isStoppedByTurndown(pod, pool, context.turndown)
     ? undefined
     : aboutPod(pod, 'OperatorAsleep', why);
 }
@@ -53,18 +54,14 @@ function uncertainReturn(pod: Pod, { snapshot, availability }: Context): Reason 
 
 function lossOfService(pod: Pod, chosen: boolean, context: Context): Reason | undefined {
   const { availability, removals } = context;
-  const [budget, second] = availability.pdbsOver(pod).filter((each) => !context.protection.isReleasing(each));
-  if (budget && second) {
-    const names = `${budget.name} and ${second.name}`;
+  const [pdb, second] = availability.pdbsOver(pod).filter((each) => !context.protection.isReleasing(each));
+  if (pdb && second) {
+    const names = `${pdb.name} and ${second.name}`;
     return aboutPod(pod, 'DisruptionBudget', `is under PodDisruptionBudgets ${names}, and Kubernetes allows only one`);
   }
-  if (budget) {
-    if (!isClosed(budget, pod, chosen, context) || awaitsSiblings(pod, context)) return undefined;
-    return aboutPod(
-      pod,
-      'DisruptionBudget',
-      `is under PodDisruptionBudget ${qualifiedName(budget)}, which allows none`,
-    );
+  if (pdb) {
+    if (!allowsNone(pdb, pod, chosen, context) || awaitsSiblings(pod, context)) return undefined;
+    return aboutPod(pod, 'DisruptionBudget', `is under PodDisruptionBudget ${qualifiedName(pdb)}, which allows none`);
   }
   const unready = pod.ready ? availability.healthAround(pod)?.unready : undefined;
   if (!unready || removals.openFor(pod).length > 0 || awaitsSiblings(pod, context)) return undefined;
@@ -78,10 +75,10 @@ function awaitsSiblings(pod: Pod, { snapshot, availability }: Context): boolean 
   return health !== undefined && (health.unready !== undefined || health.short);
 }
 
-/** A budget that our own evictions have spent will open again. */
-function isClosed(budget: Pdb, pod: Pod, chosen: boolean, { availability, removals }: Context): boolean {
-  if (availability.allowedBy(budget) > 0 || (!pod.ready && budget.letsUnreadyPodsGo)) return false;
-  if (chosen && availability.isBehind(budget)) return false;
+/** A PDB that ebbtide's own evictions have used up does not count, because it will allow more once they finish. */
+function allowsNone(pdb: Pdb, pod: Pod, chosen: boolean, { availability, removals }: Context): boolean {
+  if (availability.allowedBy(pdb) > 0 || (!pod.ready && pdb.letsUnreadyPodsGo)) return false;
+  if (chosen && availability.isBehind(pdb)) return false;
   const isAwaited = (covered: Pod): boolean => removals.openFor(covered).some(({ unsent }) => !unsent);
-  return removals.all.length === 0 || !availability.podsUnder(budget).some(isAwaited);
+  return removals.all.length === 0 || !availability.podsUnder(pdb).some(isAwaited);
 }

@@ -5,10 +5,10 @@
 import { MINUTE } from '../../../api/duration.js';
 import { formatInstant } from '../../../model/clock.js';
 import type { Node } from '../../../model/node.js';
+import { isBeingRemovedByOthers } from '../../autoscalers/node-signals.js';
 import type { Reason } from '../../core/reason.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
-import type { Fleet } from '../../pools/build.js';
-import { isBeingRemovedByOthers } from '../../pools/managed-nodes.js';
+import type { Pools } from '../../pools/build.js';
 import { type ManagedNode, type Pool, stayingNodes } from '../../pools/pool.js';
 
 /** As Cluster Autoscaler's `--scale-down-unready-time`. */
@@ -28,7 +28,7 @@ export class UnreadyNodes {
   readonly #pools: ReadonlyMap<Pool, Count>;
 
   constructor(
-    { pools, unmanaged }: Fleet,
+    { pools, unmanaged }: Pools,
     private readonly clock: RequeueClock,
   ) {
     const countedIn = (pool: Pool): Node[] =>
@@ -42,9 +42,9 @@ export class UnreadyNodes {
   }
 
   /** Why the node stays, because it or too many others are not Ready. */
-  whyKept(pool: Pool, { node }: ManagedNode): Reason | undefined {
+  blockerOf(pool: Pool, { node, removal }: ManagedNode): Reason | undefined {
     // A drained node turns unready as its machine shuts down.
-    if (node.record?.removal?.drainedAt !== undefined) return undefined;
+    if (removal?.state === 'Drained') return undefined;
     const cluster = this.#cluster;
     if (cluster.unready > Math.max(OUTAGE.nodes, OUTAGE.share * cluster.all)) {
       return tooMany(cluster, 'the cluster', 'no node is removed');

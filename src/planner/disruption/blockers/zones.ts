@@ -1,25 +1,25 @@
 import { memo } from '../../../model/memo.js';
 import { byName } from '../../../model/order.js';
 import { judgeZones } from '../../../model/zone-limits.js';
-import type { Reason } from '../../core/reason.js';
-import { isRemovalInDoubt, type Pool, stayingNodes } from '../../pools/pool.js';
+import { type Pool, stayingNodes } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
+import type { Blocker } from '../verdict.js';
 
 /** The candidates that must stay for the sake of their zone. Any of the others can go, in any order. */
-export function zoneRefusals(candidates: readonly Candidate[]): Map<Candidate, Reason> {
+export function zoneBlockers(candidates: readonly Candidate[]): Map<Candidate, Blocker> {
   const byPool = new Map<Pool, Candidate[]>();
   for (const candidate of candidates) {
     const { pool } = candidate.stateNode;
     if (pool.report?.minPerZone || pool.report?.balancedZones) memo(byPool, pool, () => []).push(candidate);
   }
-  const refusals = new Map<Candidate, Reason>();
+  const blockers = new Map<Candidate, Blocker>();
   for (const [pool, own] of byPool) {
     const ranked = own.sort(firstToGo);
-    for (const [candidate, reason] of belowMinimum(pool, ranked)) refusals.set(candidate, reason);
-    const rest = ranked.filter((candidate) => !refusals.has(candidate));
-    for (const [candidate, reason] of outOfBalance(pool, rest)) refusals.set(candidate, reason);
+    for (const [candidate, reason] of belowMinimum(pool, ranked)) blockers.set(candidate, reason);
+    const rest = ranked.filter((candidate) => !blockers.has(candidate));
+    for (const [candidate, reason] of outOfBalance(pool, rest)) blockers.set(candidate, reason);
   }
-  return refusals;
+  return blockers;
 }
 
 function firstToGo(a: Candidate, b: Candidate): number {
@@ -31,11 +31,11 @@ function firstToGo(a: Candidate, b: Candidate): number {
   );
 }
 
-function* belowMinimum(pool: Pool, ranked: readonly Candidate[]): Generator<[Candidate, Reason]> {
+function* belowMinimum(pool: Pool, ranked: readonly Candidate[]): Generator<[Candidate, Blocker]> {
   const { report, state, nodes, name } = pool;
   // A turndown lowers the minimum before it removes anything.
   if (!report?.minPerZone || (state === 'Down' && !report.fixedMinimum)) return;
-  const going = nodes.filter((managed) => isRemovalInDoubt(pool, managed));
+  const going = nodes.filter((managed) => managed.isRemovalInDoubt);
   const ids = [...going, ...ranked.map(({ stateNode }) => stateNode.managed)].flatMap(
     ({ instance }) => instance?.id ?? [],
   );
@@ -44,14 +44,14 @@ function* belowMinimum(pool: Pool, ranked: readonly Candidate[]): Generator<[Can
     const { instance } = candidate.stateNode.managed;
     if (!instance || allowed.has(instance.id)) continue;
     const message = `PoolPolicy ${name} is at its provider's minimum of ${report.minPerZone} in zone ${instance.zone}`;
-    yield [candidate, { code: 'MinNodes', message }];
+    yield [candidate, { code: 'MinNodes', message, effects: { backOff: false } }];
   }
 }
 
 /** Drains end in no fixed order, so only one node goes at a time from each of the fullest zones. */
-function* outOfBalance(pool: Pool, ranked: readonly Candidate[]): Generator<[Candidate, Reason]> {
+function* outOfBalance(pool: Pool, ranked: readonly Candidate[]): Generator<[Candidate, Blocker]> {
   const zones = pool.report?.balancedZones ?? [];
-  const staying = stayingNodes(pool).filter((managed) => !isRemovalInDoubt(pool, managed));
+  const staying = stayingNodes(pool).filter((managed) => !managed.isRemovalInDoubt);
   const sizes = zones.map((zone) => staying.filter(({ instance }) => instance?.zone === zone).length);
   const open = new Set(zones.filter((_, index) => sizes[index] === Math.max(...sizes)));
   for (const candidate of ranked) {

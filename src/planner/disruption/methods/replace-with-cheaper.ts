@@ -1,69 +1,56 @@
 import type { Pool } from '../../pools/pool.js';
+import { isPriced, type PricedOffering } from '../../pools/prices.js';
 import type { Candidate } from '../candidates.js';
-import { LEAST_SAVING, newPrice } from '../search/score.js';
+import type { Context } from '../context.js';
+import { Rescheduling, reschedule, reschedulingTries } from '../rescheduling.js';
+import { LEAST_SAVING } from '../search/score.js';
 import type { Selection } from '../selection.js';
-import { Rescheduling } from './rescheduling.js';
 
+/** The most nodes that one new node replaces. */
 const LARGEST_GROUP = 4;
 
-/** Replaces nodes whose pods fit nowhere else with one new node that costs less. `tries` bounds the work. */
-export function replaceWithCheaper(
-  selection: Selection,
-  candidates: readonly Candidate[],
-  pools: readonly Pool[],
-  tries: number,
-): void {
-  const offers = pools.filter(
-    (pool) => newPrice(pool) !== undefined && !selection.cluster.whyFull(pool, 'Underutilized'),
-  );
-  // Swapping nodes for others of the same kind is only repacking, and that is not worth a launch.
-  const hasOffer = ({ stateNode }: Candidate): boolean =>
-    offers.some((pool) => pool !== stateNode.pool || newPrice(pool) !== stateNode.price);
-  const priced = candidates.filter((candidate) => candidate.stateNode.price !== undefined && hasOffer(candidate));
-  const emptiestFirst = priced.toSorted((a, b) => fullness(a) - fullness(b));
-  const remaining = (): Candidate[] => emptiestFirst.filter(({ stateNode }) => !selection.chosen.has(stateNode.node));
+/** Underutilized: replaces nodes whose pods fit on no other node with one new node that costs less. */
+export function replaceWithCheaper(selection: Selection, { cluster, pools }: Context): void {
+  const offerings = cluster.pricedOfferings(pools, 'Underutilized');
+  // Swapping nodes for others of the same kind only repacks their pods, and that is not worth a launch.
+  const hasAlternative = ({ stateNode }: Candidate): boolean =>
+    isPriced(stateNode) && offerings.some(({ pool, price }) => pool !== stateNode.pool || price !== stateNode.price);
+  const emptiestFirst = selection.triedOnSpareRoom
+    .filter((candidate) => candidate.reasons.includes('Underutilized') && hasAlternative(candidate))
+    .sort((a, b) => fullness(a) - fullness(b));
+  const remaining = (): Candidate[] => emptiestFirst.filter((candidate) => !selection.isChosen(candidate));
 
-  for (const candidate of remaining().slice(0, tries)) {
+  for (const candidate of remaining().slice(0, reschedulingTries(selection))) {
     const others = remaining().filter((other) => other !== candidate);
-    for (
-      let size = 0;
-      size < LARGEST_GROUP && size <= others.length && !selection.chosen.has(candidate.stateNode.node);
-      size++
-    ) {
-      replaceGroup(selection, [candidate, ...others.slice(0, size)], offers);
+    for (let more = 0; more < LARGEST_GROUP && more <= others.length && !selection.isChosen(candidate); more++) {
+      replaceGroup(selection, [candidate, ...others.slice(0, more)], offerings);
     }
   }
 }
 
-function replaceGroup(selection: Selection, group: readonly Candidate[], offers: readonly Pool[]): void {
+function replaceGroup(selection: Selection, group: readonly Candidate[], offerings: readonly PricedOffering[]): void {
   const isRemovable = ({ stateNode: { pool } }: Candidate): boolean =>
     group.filter(({ stateNode }) => stateNode.pool === pool).length <= selection.removableIn(pool);
   if (!group.every(isRemovable)) return;
-  const budget = group.reduce((sum, { stateNode }) => sum + (stateNode.price ?? 0), 0) - LEAST_SAVING;
-  const affordable = offers.filter((pool) => (newPrice(pool) ?? budget) < budget);
-
-  const attempt = (pool: Pool): { rescheduling: Rescheduling; cost: number } => {
-    const rescheduling = new Rescheduling(selection, group);
-    const { minWeight } = rescheduling;
-    rescheduling.ontoSpareRoom(
-      (stateNode) =>
-        stateNode.weight >= minWeight && (stateNode.state === 'Ready' || stateNode.launchReason !== 'PendingPods'),
+  const place = (pods: Rescheduling, pool: Pool): void => {
+    const { minWeight } = pods;
+    pods.ontoSpareRoom(
+      (node) => node.weight >= minWeight && (node.state === 'Ready' || node.launchReason !== 'PendingPods'),
     );
-    if (pool.weight >= minWeight) rescheduling.ontoNewNodes([pool], 'Underutilized');
-    const isWhole = rescheduling.waiting.length === 0 && rescheduling.launches.length <= 1;
-    return {
-      rescheduling,
-      cost: isWhole ? rescheduling.launches.reduce((sum, { price = 0 }) => sum + price, 0) : Infinity,
-    };
+    if (pool.weight >= minWeight) pods.ontoNewNodes([pool], 'Underutilized');
   };
 
+  const toBeat = group.reduce((sum, { stateNode }) => sum + stateNode.cost, 0) - LEAST_SAVING;
   let best: { pool: Pool; cost: number } | undefined;
-  for (const pool of affordable) {
-    const { rescheduling, cost } = attempt(pool);
-    rescheduling.undo();
-    if (cost < (best?.cost ?? budget)) best = { pool, cost };
+  for (const { pool } of offerings.filter(({ price }) => price < toBeat)) {
+    const cost = selection.cluster.preview(() => {
+      const pods = new Rescheduling(selection, group);
+      place(pods, pool);
+      return pods.waiting.length === 0 && pods.launches.length <= 1 ? (pods.launches[0]?.cost ?? 0) : Infinity;
+    });
+    if (cost < (best?.cost ?? toBeat)) best = { pool, cost };
   }
-  if (best) attempt(best.pool).rescheduling.accept();
+  if (best) reschedule(selection, group, (pods) => place(pods, best.pool));
 }
 
 function fullness({ stateNode: { node } }: Candidate): number {

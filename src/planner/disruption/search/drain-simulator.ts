@@ -3,85 +3,88 @@ import type { Pod } from '../../../model/pod.js';
 import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
 import type { Checkpoint, StateNode } from '../../cluster-state/cluster-state.js';
 import { sizeOf } from '../../core/pod-order.js';
-import type { Pool } from '../../pools/pool.js';
+import type { PricedOffering } from '../../pools/prices.js';
 import type { Candidate } from '../candidates.js';
 import type { Selection } from '../selection.js';
-import { inDrainOrder, inEvictionOrder, type Pace } from './eviction-order.js';
-import { type Attempt, isReady, placePods } from './place-pods.js';
+import { inDrainOrder, inEvictionOrder } from './eviction-order.js';
+import { isReady, type Placement, placePods } from './place-pods.js';
 import { saveRoom } from './saved-room.js';
 
-/** What one search may spend, in looks at one node for one pod. */
+/** The work budget of one search. A unit of work is checking one pod against one node. */
 const WORK_LIMIT = 2_000_000;
+/** A simulation that takes this share of the work budget is costly. */
 const COSTLY = 0.1;
-/** Placing a pod costs this many looks, besides one for each node up to about the point where an index takes over. */
-const LOOKS_PER_POD = 20;
-const MOST_NODES_LOOKED_AT = 50;
+/** Placing a pod costs this much, plus one unit for each node that is checked. */
+const WORK_PER_POD = 20;
+/** In a larger cluster than this the simulated scheduler uses an index, and does not check every node. */
+const MOST_NODES_CHECKED = 50;
 
-/** How many orders of eviction are tried. Any pass tries the same ones, and so finds again what an earlier one found. */
+/** How many orders of eviction there are. Every pass tries the same ones, and so finds again what an earlier one found. */
 export const VARIANTS = 16;
 
 export interface Proposal {
   readonly leaving: readonly Candidate[];
   /** One entry for each new node. */
-  readonly launches: readonly Pool[];
+  readonly launches: readonly PricedOffering[];
 }
 
-export interface SimulatedDrain extends Proposal, Attempt {
+export interface SimulatedDrain extends Proposal, Placement {
+  /** Which order of eviction was used. */
   readonly variant: number;
   /** The size of the stranded pods. Zero when the proposal works. */
   readonly shortfall: number;
 }
 
-/** Plays proposals through on the board, each from the same start, and keeps count of the work. */
+/** Simulates proposals in the cluster state, each from the same start, and counts the work. The last one stays applied. */
 export class DrainSimulator {
   readonly #start: Checkpoint;
   readonly #everyDestination = new Map<number, NodeInfo[]>();
-  #onBoard: SimulatedDrain | undefined;
+  #applied: SimulatedDrain | undefined;
   #work = 0;
 
   constructor(
     readonly selection: Selection,
-    private readonly pace: Pace,
+    private readonly obeysBudgets: boolean,
     private readonly isDestination: (stateNode: StateNode) => boolean,
   ) {
     this.#start = selection.cluster.checkpoint();
   }
 
-  /** The share of the allowance that has been used. */
+  /** The share of the work budget that has been used. */
   get spent(): number {
     return this.#work / WORK_LIMIT;
   }
 
-  /** Whether the allowance covers only a few rehearsals of this size. */
+  /** Whether the work budget covers only a few simulations of this size. */
   isCostly(leaving: readonly Candidate[]): boolean {
-    return this.#looksFor(podCount(leaving)) >= COSTLY * WORK_LIMIT;
+    return this.#workFor(podCount(leaving)) >= COSTLY * WORK_LIMIT;
   }
 
-  /** The share of the allowance that `strandedAlone` would take for all the pods of the candidates. */
+  /** The share of the work budget that `strandedAlone` would take for all the pods of the candidates. */
   shareToTryAlone(candidates: readonly Candidate[]): number {
-    return (podCount(candidates) * this.#looksAlone()) / WORK_LIMIT;
+    return (podCount(candidates) * this.#workAlone()) / WORK_LIMIT;
   }
 
   run(proposal: Proposal, variant = 0): SimulatedDrain {
     const { cluster } = this.selection;
     this.clear();
-    const launched = proposal.launches.flatMap((pool) => cluster.launch(pool, 'Turndown') ?? []);
+    const launched = proposal.launches.flatMap((offering) => cluster.launch(offering, 'Turndown') ?? []);
     const leaving = inDrainOrder(proposal.leaving);
-    const order = inEvictionOrder(leaving, this.pace, variant);
+    const order = inEvictionOrder(leaving, this.obeysBudgets, variant);
     saveRoom(this.selection, leaving, order);
-    const attempt = placePods(
+    const placement = placePods(
       this.selection,
       leaving,
       order,
       (stateNode) => this.isDestination(stateNode) || launched.includes(stateNode),
     );
-    const shortfall = attempt.stranded.reduce((sum, { pod }) => sum + 1 + sizeOf(pod), 0);
-    this.#work += this.#looksFor(order.length) + cluster.stateNodes.size;
-    this.#onBoard = Object.assign({}, attempt, { leaving, launches: proposal.launches, variant, shortfall });
-    return this.#onBoard;
+    const shortfall = placement.stranded.reduce((sum, { pod }) => sum + 1 + sizeOf(pod), 0);
+    this.#work += this.#workFor(order.length) + cluster.stateNodes.size;
+    this.#applied = Object.assign({}, placement, { leaving, launches: proposal.launches, variant, shortfall });
+    return this.#applied;
   }
 
-  /** Tries one order after another while there is work left. Gives the first that works, or else the plain one. */
+  /** Tries one order after another while there is work left. Gives the first that works, or else the one that is largest first. */
   runInAnyOrder(proposal: Proposal): SimulatedDrain {
     const plain = this.run(proposal);
     if (plain.shortfall === 0 || plain.moves.length === 0 || this.isCostly(plain.leaving)) return plain;
@@ -105,37 +108,37 @@ export class DrainSimulator {
     );
     this.selection.close(candidate);
     return pods.find((pod) => {
-      this.#work += this.#looksAlone();
+      this.#work += this.#workAlone();
       const node = cluster.scheduler.place(pod, among);
       if (node !== own.node) return !node;
-      // It tolerates the taint.
+      // The pod tolerates the taint and came back, so it is tried on the other nodes only.
       const others = among.filter((other) => other !== node);
       return !cluster.scheduler.place(pod, others);
     });
   }
 
-  /** Makes a rehearsal that worked part of the selection. */
+  /** Makes a simulated drain that worked part of the selection. */
   commit(drain: SimulatedDrain): void {
-    const { leaving, moves } = drain === this.#onBoard ? drain : this.run(drain, drain.variant);
+    const { leaving, moves } = drain === this.#applied ? drain : this.run(drain, drain.variant);
     this.selection.accept(leaving, moves);
-    // It was rehearsed with every node there. Pods that left sooner would take other places than planned.
+    // The drain was simulated with all new nodes present. A pod that was evicted before then would land elsewhere.
     const coming = [...new Set(moves.map(({ to }) => to))].filter((stateNode) => !isReady(stateNode));
     for (const candidate of leaving) if (candidate.pods.length > 0) this.selection.awaited.set(candidate, coming);
   }
 
-  /** Puts the board back as it was at the start. */
+  /** Puts the cluster state back as it was at the start. */
   clear(): void {
     this.selection.cluster.rollback(this.#start);
-    this.#onBoard = undefined;
+    this.#applied = undefined;
   }
 
-  #looksFor(pods: number): number {
-    return pods * (LOOKS_PER_POD + Math.min(MOST_NODES_LOOKED_AT, this.selection.cluster.stateNodes.size));
+  #workFor(pods: number): number {
+    return pods * (WORK_PER_POD + Math.min(MOST_NODES_CHECKED, this.selection.cluster.stateNodes.size));
   }
 
-  /** One node's pods come in no order of size, so most of them have the index built anew. */
-  #looksAlone(): number {
-    return this.#looksFor(1) + this.selection.cluster.stateNodes.size / 2;
+  /** The scheduler's index is built for one pod size at a time. One node's pods mostly differ, so each pays for a rebuild. */
+  #workAlone(): number {
+    return this.#workFor(1) + this.selection.cluster.stateNodes.size / 2;
   }
 }
 

@@ -3,70 +3,81 @@ import { byName } from '../../../model/order.js';
 import type { Pod } from '../../../model/pod.js';
 import { largestFirst, sizeOf } from '../../core/pod-order.js';
 import { hasBoundaries } from '../../pools/billing.js';
-import type { NodeBudget } from '../../pools/budgets.js';
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
-import { stableRandom } from './stable-random.js';
 
-/** How far a variant may misjudge a pod's size, as a factor. */
-const BLUR = 2.5;
-/** Larger turns are rehearsed whole, since a large cluster's index needs long runs of pods of one size. */
+/** The largest factor by which a variant changes a pod's size, for the purpose of ordering it. */
+const JITTER = 2.5;
+/**
+ * A larger batch than this is simulated as draining all at once. That keeps pods of one size together, which the
+ * simulated scheduler's index needs in order to be fast on a large cluster.
+ */
 const MOST_STAGGERED = 10;
 
 export interface Eviction {
   readonly pod: Pod;
   readonly from: Candidate;
-  /** Its node's place in the queue. Nodes that drain together share one. */
-  readonly turn?: number;
 }
 
-/** How many of a pool's nodes its budgets let drain side by side. */
-export type Pace = (candidate: Candidate) => number;
-
-export const ALL_AT_ONCE: Pace = () => Number.POSITIVE_INFINITY;
-
-export function paceOf(budgets: ReadonlyMap<Pool, readonly NodeBudget[]>): Pace {
-  return ({ stateNode, reasons: [reason = 'Underutilized'] }) => {
-    const applying = budgets.get(stateNode.pool)?.filter((budget) => budget.covers(reason, true)) ?? [];
-    return Math.max(1, Math.min(...applying.map(({ nodes }) => nodes)));
-  };
-}
+/** An eviction, with its node's place in the queue. Nodes that drain together share one. */
+export type QueuedEviction = Eviction & { readonly batch: number };
 
 /**
- * The scheduler fills nodes evenly, so the gaps that a large pod needs are the first to go. Nodes with large pods
- * therefore drain first, unless their paid time decides.
+ * kube-scheduler fills nodes evenly, so the gaps that a large pod needs are the first to go. Nodes with large pods
+ * therefore drain first, unless they are charged at different times.
  */
 export function inDrainOrder(candidates: readonly Candidate[]): Candidate[] {
   const keyed = candidates.map((candidate) => {
     const sizes = candidate.pods.map(sizeOf);
-    // The mean size, weighted by size: a node is as hard to place as the bulk of what it holds.
-    const bulk = sizes.reduce((sum, size) => sum + size ** 3, 0) / (sizes.reduce((sum, size) => sum + size, 0) || 1);
-    return { candidate, bulk, due: hasBoundaries(candidate.stateNode.pool.spec.billing) ? candidate.paidUntil : 0 };
+    // The mean squared size, weighted by size. It is high when most of what the node holds is in large pods.
+    const largeness =
+      sizes.reduce((sum, size) => sum + size ** 3, 0) / (sizes.reduce((sum, size) => sum + size, 0) || 1);
+    return {
+      candidate,
+      largeness,
+      due: hasBoundaries(candidate.stateNode.pool.spec.billing) ? candidate.paidUntil : 0,
+    };
   });
   keyed.sort(
-    (a, b) => a.due - b.due || b.bulk - a.bulk || byName(a.candidate.stateNode.node, b.candidate.stateNode.node),
+    (a, b) =>
+      a.due - b.due || b.largeness - a.largeness || byName(a.candidate.stateNode.node, b.candidate.stateNode.node),
   );
   return keyed.map(({ candidate }) => candidate);
 }
 
 /**
- * Largest first among the nodes that drain together. We cannot choose where a pod lands, but we can choose when it
- * goes, so variants above zero blur the sizes. What is left of an order is that same variant of the pods that remain.
+ * Largest pods first, among the nodes that drain together. ebbtide cannot choose where a pod lands, but it can choose when
+ * the pod goes, so each variant above zero jitters the sizes to give another order. The jitter depends only on the pod's
+ * name. So when some pods have gone, the same variant still puts the rest in the same order.
  */
-export function inEvictionOrder(inOrder: readonly Candidate[], pace: Pace, variant: number): Eviction[] {
-  const blur = ({ name }: Pod): number => (variant === 0 ? 1 : BLUR ** stableRandom(name, variant));
+export function inEvictionOrder(
+  inOrder: readonly Candidate[],
+  obeysBudgets: boolean,
+  variant: number,
+): QueuedEviction[] {
+  const jitter = ({ name }: Pod): number => (variant === 0 ? 1 : JITTER ** stableRandom(name, variant));
   const queues = new Map<Pool, Candidate[]>();
   for (const from of inOrder) if (from.pods.length > 0) memo(queues, from.stateNode.pool, () => []).push(from);
   const evictions = [...queues.values()].flatMap((queue) =>
     queue.flatMap((from, ahead) => {
-      const turn = turnOf(ahead, queue.length, pace(from));
-      return from.pods.map((pod) => ({ pod, from, turn, size: sizeOf(pod) * blur(pod) }));
+      const batch = obeysBudgets ? batchOf(from, ahead, queue.length) : 0;
+      return from.pods.map((pod) => ({ pod, from, batch, size: sizeOf(pod) * jitter(pod) }));
     }),
   );
-  return evictions.sort((a, b) => a.turn - b.turn || b.size - a.size || largestFirst(a.pod, b.pod));
+  return evictions.sort((a, b) => a.batch - b.batch || b.size - a.size || largestFirst(a.pod, b.pod));
 }
 
-/** Drains end at different times, so nodes that must queue soon begin one by one. */
-function turnOf(ahead: number, queue: number, atOnce: number): number {
+/** Drains end at different times, so nodes that queue for a small budget soon start one by one, and are simulated so. */
+function batchOf({ stateNode, reasons: [reason = 'Underutilized'] }: Candidate, ahead: number, queue: number): number {
+  const applying = stateNode.pool.budgets.filter((budget) => budget.covers(reason, true));
+  const atOnce = Math.max(1, Math.min(...applying.map(({ nodes }) => nodes)));
   return queue > atOnce && atOnce <= MOST_STAGGERED ? ahead : Math.floor(ahead / atOnce);
+}
+
+/** A number from 0 up to 1 that looks random, and is the same on every pass for the same name and round. */
+export function stableRandom(name: string, round: number): number {
+  let bits = Math.imul(round + 1, 0x9e3779b1);
+  for (let index = 0; index < name.length; index++) bits = Math.imul(bits ^ name.charCodeAt(index), 0x01000193);
+  bits = Math.imul(bits ^ (bits >>> 15), 0x85ebca6b);
+  return ((bits ^ (bits >>> 13)) >>> 0) / 2 ** 32;
 }

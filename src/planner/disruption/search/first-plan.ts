@@ -5,18 +5,21 @@ import type { Selection } from '../selection.js';
 import type { DrainSimulator, SimulatedDrain } from './drain-simulator.js';
 import { isOverdrawn, NO_ROOM, plus, type Room, roomLostWith } from './room.js';
 
-/** The rest of the allowance is for improving on the plan. */
+/** The share of the work budget for finding the first plan. The rest is for improving on it. */
 const SHARE_OF_WORK = 0.3;
 
-/** Where rehearsals are costly the first should work, so this share of what the nodes hold is left for gaps. */
-const GAPS = 0.02;
+/**
+ * On a large cluster one simulation takes a tenth of the work budget or more, so there is little room to retry. This share
+ * of the candidates' requests is left as slack, so that fragmentation does not fail the first attempt.
+ */
+const SLACK = 0.02;
 
-/** The room that goes with each candidate, best to lose first. */
+/** The room that the cluster loses with each candidate. The best candidates to remove come first. */
 type Losses = ReadonlyMap<Candidate, Room>;
 
 /**
- * A plan that works, in few rehearsals: as many candidates as there is room for in total, less those that must stay
- * for every pod to find a place. Candidates that cannot go even alone are added to `stuck`.
+ * A plan that works, found in few simulations: as many candidates as the summed room allows, less those that must stay
+ * for every pod to find a place. Candidates that turn out unable to go even alone are added to `stuck`.
  */
 export function firstPlan(
   ranked: readonly Candidate[],
@@ -25,9 +28,9 @@ export function firstPlan(
   simulator: DrainSimulator,
 ): SimulatedDrain {
   const { selection } = simulator;
-  // Taken now, because rehearsals leave their moves on the board.
+  // This is computed first, because a simulation leaves its moves in the cluster state.
   const losses = new Map(ranked.map((candidate) => [candidate, roomLostWith(candidate)]));
-  const held = ranked.reduce((sum, { stateNode }) => plus(sum, stateNode.node.usage), NO_ROOM);
+  const requested = ranked.reduce((sum, { stateNode }) => plus(sum, stateNode.node.usage), NO_ROOM);
   // What earlier passes chose stands as long as it works.
   const chosenBefore = withinRoom(
     ranked.filter(({ wasChosen }) => wasChosen),
@@ -36,24 +39,26 @@ export function firstPlan(
     selection,
   );
   let plan = chosenBefore.some(({ pods }) => pods.length > 0)
-    ? narrow(simulator.runInAnyOrder({ leaving: chosenBefore, launches: [] }), new Set(), losses, stuck, simulator)
+    ? untilItFits(simulator.runInAnyOrder({ leaving: chosenBefore, launches: [] }), new Set(), losses, stuck, simulator)
     : undefined;
 
+  // Each round offers candidates that no earlier round has, on top of those that are known to work.
   const offered = new Set(plan && chosenBefore);
   while (!plan || simulator.spent < SHARE_OF_WORK || plan.moves.length === 0) {
     const settled = new Set(plan?.leaving);
     const others = ranked.filter((candidate) => !offered.has(candidate) && !stuck.has(candidate));
     let leaving = withinRoom([...settled, ...others], room, losses, selection);
     if (simulator.isCostly(leaving)) {
-      leaving = [...new Set([...settled, ...withinRoom(leaving, plus(room, held, -GAPS), losses, selection)])];
+      leaving = [...new Set([...settled, ...withinRoom(leaving, plus(room, requested, -SLACK), losses, selection)])];
     }
     if (plan && leaving.length <= settled.size) break;
     for (const candidate of leaving) offered.add(candidate);
-    plan = narrow(simulator.run({ leaving, launches: [] }), settled, losses, stuck, simulator);
+    plan = untilItFits(simulator.run({ leaving, launches: [] }), settled, losses, stuck, simulator);
   }
   return plan;
 }
 
+/** Takes candidates in order, skipping those that would overdraw the summed room or their pool's minimum. */
 function withinRoom(ranked: readonly Candidate[], room: Room, losses: Losses, selection: Selection): Candidate[] {
   const taken = new Map<Pool, number>();
   let left = room;
@@ -68,8 +73,12 @@ function withinRoom(ranked: readonly Candidate[], room: Room, losses: Losses, se
   });
 }
 
-/** Gives candidates back until the rest can go, more of them in each round. `settled` are known to work together. */
-function narrow(
+/**
+ * Takes candidates out of a drain that strands pods, and simulates again, until the rest can go. Each round takes out
+ * enough to make room for the stranded pods: first the nodes that those pods came from, and then the worst candidates.
+ * `settled` are known to work together, and are taken out only when no others are left.
+ */
+function untilItFits(
   first: SimulatedDrain,
   settled: ReadonlySet<Candidate>,
   losses: Losses,
@@ -89,11 +98,9 @@ function narrow(
       (sum, { pod, from }) => (stuck.has(from) ? sum : plus(sum, pod.shape.requests, -1)),
       NO_ROOM,
     );
-    const atLeast = simulator.isCostly(open)
-      ? Math.ceil(open.length * GAPS * 2 ** round)
-      : simulator.spent < 1
-        ? 1
-        : 2 ** round;
+    // When simulations are costly or the work budget is spent, the number doubles each round, so that few rounds are needed.
+    const fewest = simulator.spent < 1 ? 1 : 2 ** round;
+    const atLeast = simulator.isCostly(open) ? Math.ceil(open.length * SLACK * 2 ** round) : fewest;
     for (const candidate of [...open.filter((each) => failed.has(each)), ...open.filter((each) => !failed.has(each))]) {
       if (kept.length >= atLeast && !isOverdrawn(missing)) break;
       if (stuck.has(candidate)) continue;
@@ -103,7 +110,7 @@ function narrow(
     for (const candidate of kept) leaving.delete(candidate);
     const rest = { leaving: [...leaving], launches: [] };
     drain = open.length === kept.length ? simulator.runInAnyOrder(rest) : simulator.run(rest);
-    if (open.length === 0) return narrow(drain, new Set(), losses, stuck, simulator);
+    if (open.length === 0) return untilItFits(drain, new Set(), losses, stuck, simulator);
   }
   return drain;
 }

@@ -1,42 +1,46 @@
-import type { Pool } from '../../pools/pool.js';
+import type { PricedOffering } from '../../pools/prices.js';
 import type { Candidate } from '../candidates.js';
 import { type DrainSimulator, type Proposal, type SimulatedDrain, VARIANTS } from './drain-simulator.js';
-import { betterMixes, type NodeKind, nodeKindsOf } from './proposals.js';
+import { stableRandom } from './eviction-order.js';
+import { betterProposals, type NodeKind, nodeKindsOf } from './proposals.js';
 import type { Room } from './room.js';
 import { compareScores, LEAST_SAVING, scoreOf } from './score.js';
-import { stableRandom } from './stable-random.js';
 
-/** How many near misses are worked on. */
+/** How many proposals that strand pods are repaired. */
 const MOST_REPAIRS = 8;
-/** For each node that is to go. */
+/** How many changes a repair tries, for each node that is to go. */
 const STEPS_PER_NODE = 16;
-/** How many more evictions than the near miss a repaired plan may cost. */
+/** How many more evictions than the original proposal a repaired plan may cost. */
 const EVICTION_SLACK = { factor: 1.05, pods: 6 };
 /** How often a swap keeps a node whose pod was stranded, and how often it also changes the order. */
-const CHANCES = { blame: 0.7, reorder: 0.3 };
+const CHANCES = { keepStranded: 0.7, reorder: 0.3 };
 
 export interface Choices {
-  /** Best to lose first. */
+  /** The best candidates to remove come first. */
   readonly ranked: readonly Candidate[];
-  /** The pools that may add nodes. */
-  readonly offers: readonly Pool[];
+  /** What may be launched. */
+  readonly offerings: readonly PricedOffering[];
   readonly room: Room;
 }
 
-/** Builds on a plan that works until nothing better is found or the allowance is spent. */
+/** Builds on a plan that works until nothing better is found or the work budget is spent. */
 export function improve(current: SimulatedDrain, choices: Choices, simulator: DrainSimulator): SimulatedDrain {
-  const { ranked, offers, room } = choices;
+  const { ranked, offerings, room } = choices;
   const { selection } = simulator;
   const leaving = new Set(current.leaving);
   const staying = ranked.filter((candidate) => !leaving.has(candidate));
   if (simulator.spent >= 1 || staying.length === 0 || simulator.isCostly(current.leaving)) return current;
   simulator.clear();
-  const kinds = nodeKindsOf([...ranked.filter((candidate) => leaving.has(candidate)), ...staying], offers, selection);
-  const best = bestOf(current, betterMixes(current, kinds, room, selection), kinds, simulator);
+  const kinds = nodeKindsOf(
+    [...ranked.filter((candidate) => leaving.has(candidate)), ...staying],
+    offerings,
+    selection,
+  );
+  const best = bestOf(current, betterProposals(current, kinds, room, selection), kinds, simulator);
   return best === current ? current : improve(best, choices, simulator);
 }
 
-/** The best of the proposals that can be made to work, or `current`. Each gets one try, and near misses more. */
+/** The best of the proposals that can be made to work, or `current`. Each is simulated once, and the closest failures are repaired. */
 function bestOf(
   current: SimulatedDrain,
   proposals: readonly Proposal[],
@@ -61,7 +65,7 @@ function bestOf(
   return best;
 }
 
-/** Swaps nodes that go for like ones that stay, and varies the order, keeping each change that strands no more. */
+/** Hill climbing: swaps a node that goes for one of its kind that stays, or varies the order. A change that is no worse is kept. */
 function repair(
   miss: SimulatedDrain,
   kinds: readonly NodeKind[],
@@ -90,8 +94,9 @@ function withSwap(
   // A bias above one favours the front of the list, where the nodes with the fewest pods are.
   const pick = <T>(choices: readonly T[], purpose: string, bias = 1): T | undefined =>
     choices[Math.floor(stableRandom(purpose, step) ** bias * choices.length)];
-  const blamed = stableRandom('blame', step) < CHANCES.blame ? pick(stranded, 'stranded')?.from : undefined;
-  const stays = blamed ?? pick(leaving, 'stays');
+  const withStranded =
+    stableRandom('blame', step) < CHANCES.keepStranded ? pick(stranded, 'stranded')?.from : undefined;
+  const stays = withStranded ?? pick(leaving, 'stays');
   const peers = kinds.find(({ candidates }) => candidates.includes(stays as Candidate))?.candidates ?? [];
   const goes = pick(
     peers.filter((peer) => !leaving.includes(peer)),

@@ -5,7 +5,7 @@ import type { Candidate } from '../candidates.js';
 import type { PlannedMove, Selection } from '../selection.js';
 import type { Eviction } from './eviction-order.js';
 
-export interface Attempt {
+export interface Placement {
   readonly moves: PlannedMove[];
   /** The pods that found no room. */
   readonly stranded: Eviction[];
@@ -15,13 +15,13 @@ export function isReady({ state }: StateNode): boolean {
   return state === 'Ready';
 }
 
-/** Drains the candidates in the trial cluster, letting the scheduler's own preference place each pod in turn. */
+/** Drains the candidates in the cluster state, letting the simulated scheduler place each pod in turn. */
 export function placePods(
   selection: Selection,
   candidates: readonly Candidate[],
   order: readonly Eviction[],
   isDestination: (stateNode: StateNode) => boolean = isReady,
-): Attempt {
+): Placement {
   const { cluster, chosen } = selection;
   const closed = new Set(candidates.map(({ stateNode }) => stateNode.node));
   for (const candidate of candidates) selection.close(candidate);
@@ -37,12 +37,12 @@ export function placePods(
       ),
     );
 
-  const attempt: Attempt = { moves: [], stranded: [] };
+  const placement: Placement = { moves: [], stranded: [] };
   for (const eviction of order) {
     const { pod, from } = eviction;
     const node = cluster.scheduler.place(pod, destinations(from.minWeight));
-    if (node) attempt.moves.push({ pod, from, to: cluster.stateNodeOf(node) });
-    else attempt.stranded.push(eviction);
+    if (node) placement.moves.push({ pod, from, to: cluster.stateNodeOf(node) });
+    else placement.stranded.push(eviction);
   }
-  return attempt;
+  return placement;
 }

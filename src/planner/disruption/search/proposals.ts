@@ -1,54 +1,62 @@
 import { memo } from '../../../model/memo.js';
 import { INSTANCE_TYPE_LABEL } from '../../../model/names.js';
 import type { Pool } from '../../pools/pool.js';
+import type { PricedOffering } from '../../pools/prices.js';
 import type { Candidate } from '../candidates.js';
 import type { Selection } from '../selection.js';
 import type { Proposal } from './drain-simulator.js';
 import { isOverdrawn, NO_ROOM, plus, type Room, roomLostWith, roomOn } from './room.js';
-import { compareScores, newPrice, type Score, scoreOf } from './score.js';
+import { compareScores, type Score, scoreOf } from './score.js';
 
-const MOST_MIXES = 2000;
+/** How many combinations of counts are considered, and how many nodes of one kind may be launched. */
+const MOST_COMBINATIONS = 2000;
 const MOST_LAUNCHES = 16;
 
 /** Nodes that can stand in for each other. */
 export interface NodeKind {
   readonly pool: Pool;
   readonly price: number | undefined;
-  /** Best to lose first. */
+  /** Set when more of them may be launched. */
+  readonly offering?: PricedOffering;
+  /** The best candidates to remove come first. */
   readonly candidates: readonly Candidate[];
-  /** What it means to lose so many of them. A negative number launches some. */
-  readonly steps: ReadonlyMap<number, Step>;
+  /** The effect of removing each number of them. A negative number launches that many. */
+  readonly effects: ReadonlyMap<number, Effect>;
 }
 
-interface Step extends Score {
+interface Effect extends Score {
   readonly lost: Room;
 }
 
-/** For each sort, how many of its nodes go. */
-type Mix = readonly number[];
+/** For each kind, how many of its nodes go. */
+type Counts = readonly number[];
 
-/** `offers` are the pools that may add nodes. The board must be as the search found it. */
-export function nodeKindsOf(ranked: readonly Candidate[], offers: readonly Pool[], selection: Selection): NodeKind[] {
+/** The cluster state must be as the search found it. */
+export function nodeKindsOf(
+  ranked: readonly Candidate[],
+  offerings: readonly PricedOffering[],
+  selection: Selection,
+): NodeKind[] {
   const groups = new Map<string, { pool: Pool; price: number | undefined; candidates: Candidate[] }>();
   for (const candidate of ranked) {
     const { pool, price, node } = candidate.stateNode;
     const key = [pool.name, price, node.labels[INSTANCE_TYPE_LABEL], node.allocatable.cpu].join(' ');
     memo(groups, key, () => ({ pool, price, candidates: [] })).candidates.push(candidate);
   }
-  const kinds = [...groups.values()].map((group) => ({ ...group, steps: removalSteps(group.candidates) }));
-  for (const pool of offers) {
-    const price = newPrice(pool);
-    // Sharing a sort keeps a node from being swapped for another just like it.
-    const existing = kinds.find((sort) => sort.pool === pool && sort.price === price);
-    const sort = existing ?? { pool, price, candidates: [], steps: removalSteps([]) };
-    if (!existing) kinds.push(sort);
-    addLaunchSteps(sort.steps, pool, selection);
+  const kinds = [...groups.values()].map((group) => ({ ...group, effects: removalEffects(group.candidates) }));
+  for (const offering of offerings) {
+    const { pool, price } = offering;
+    // New nodes share a kind with existing ones of the same price, so that no proposal swaps a node for one just like it.
+    const existing = kinds.find((kind) => kind.pool === pool && kind.price === price);
+    const kind = existing ?? { pool, price, candidates: [], effects: removalEffects([]) };
+    if (!existing) kinds.push(kind);
+    addLaunchEffects(Object.assign(kind, { offering }).effects, offering, selection);
   }
   return kinds;
 }
 
 /** The proposals near `current` that would beat it and for which there is room in total, the least ambitious first. */
-export function betterMixes(
+export function betterProposals(
   current: Proposal,
   kinds: readonly NodeKind[],
   room: Room,
@@ -57,39 +65,44 @@ export function betterMixes(
   const leaving = new Set(current.leaving);
   const toBeat = scoreOf(current);
   const start = kinds.map(
-    ({ candidates, pool, price }) =>
+    ({ candidates, offering }) =>
       candidates.filter((candidate) => leaving.has(candidate)).length -
-      current.launches.filter((each) => each === pool && price === newPrice(pool)).length,
+      current.launches.filter((each) => each === offering).length,
   );
-  const keepsMinimums = (mix: Mix): boolean =>
+  const keepsMinimums = (counts: Counts): boolean =>
     kinds.every(({ pool }) => {
-      const lost = mix.reduce((sum, count, index) => sum + (kinds[index]?.pool === pool ? Math.max(0, count) : 0), 0);
+      const lost = counts.reduce(
+        (sum, count, index) => sum + (kinds[index]?.pool === pool ? Math.max(0, count) : 0),
+        0,
+      );
       return lost <= Math.max(0, selection.removableIn(pool));
     });
   return around(start, kinds)
-    .map((mix) => ({
-      mix,
-      total: mix.reduce((sum, count, index) => add(sum, kinds[index]?.steps.get(count) ?? NO_STEP), NO_STEP),
+    .map((counts) => ({
+      counts,
+      total: counts.reduce((sum, count, index) => add(sum, kinds[index]?.effects.get(count) ?? NO_EFFECT), NO_EFFECT),
     }))
     .filter(
-      ({ mix, total }) =>
-        compareScores(total, toBeat) > 0 && !isOverdrawn(plus(room, total.lost, -1)) && keepsMinimums(mix),
+      ({ counts, total }) =>
+        compareScores(total, toBeat) > 0 && !isOverdrawn(plus(room, total.lost, -1)) && keepsMinimums(counts),
     )
     .sort((a, b) => compareScores(a.total, b.total))
-    .map(({ mix }) => ({
-      leaving: kinds.flatMap(({ candidates }, index) => candidates.slice(0, Math.max(0, mix[index] ?? 0))),
-      launches: kinds.flatMap(({ pool }, index) => Array.from({ length: -(mix[index] ?? 0) }, () => pool)),
+    .map(({ counts }) => ({
+      leaving: kinds.flatMap(({ candidates }, index) => candidates.slice(0, Math.max(0, counts[index] ?? 0))),
+      launches: kinds.flatMap(({ offering }, index) =>
+        Array.from({ length: -(counts[index] ?? 0) }).flatMap(() => offering ?? []),
+      ),
     }));
 }
 
-/** Nearest first. With few sorts that is all of them. */
-function around(start: Mix, kinds: readonly NodeKind[]): Mix[] {
+/** A breadth-first walk from `start`, changing one count by one at each step. With few kinds it finds every combination. */
+function around(start: Counts, kinds: readonly NodeKind[]): Counts[] {
   const found = new Map([[start.join(), start]]);
-  for (const mix of found.values()) {
-    for (const [index, count] of mix.entries()) {
+  for (const counts of found.values()) {
+    for (const [index, count] of counts.entries()) {
       for (const next of [count + 1, count - 1]) {
-        if (found.size >= MOST_MIXES) return [...found.values()];
-        const neighbour = kinds[index]?.steps.has(next) && mix.with(index, next);
+        if (found.size >= MOST_COMBINATIONS) return [...found.values()];
+        const neighbour = kinds[index]?.effects.has(next) && counts.with(index, next);
         if (neighbour) found.set(neighbour.join(), neighbour);
       }
     }
@@ -97,9 +110,9 @@ function around(start: Mix, kinds: readonly NodeKind[]): Mix[] {
   return [...found.values()];
 }
 
-const NO_STEP: Step = { saving: 0, chosenBefore: 0, evictions: 0, lost: NO_ROOM };
+const NO_EFFECT: Effect = { saving: 0, chosenBefore: 0, evictions: 0, lost: NO_ROOM };
 
-function add(a: Step, b: Step): Step {
+function add(a: Effect, b: Effect): Effect {
   return {
     saving: a.saving + b.saving,
     chosenBefore: a.chosenBefore + b.chosenBefore,
@@ -108,27 +121,25 @@ function add(a: Step, b: Step): Step {
   };
 }
 
-function removalSteps(candidates: readonly Candidate[]): Map<number, Step> {
-  let total = NO_STEP;
-  const steps = new Map([[0, total]]);
+function removalEffects(candidates: readonly Candidate[]): Map<number, Effect> {
+  let total = NO_EFFECT;
+  const effects = new Map([[0, total]]);
   for (const candidate of candidates) {
     total = add(total, { ...scoreOf({ leaving: [candidate], launches: [] }), lost: roomLostWith(candidate) });
-    steps.set(steps.size, total);
+    effects.set(effects.size, total);
   }
-  return steps;
+  return effects;
 }
 
-function addLaunchSteps(steps: Map<number, Step>, pool: Pool, { cluster }: Selection): void {
-  const start = cluster.checkpoint();
-  let total = NO_STEP;
-  for (let count = 1; count <= MOST_LAUNCHES; count++) {
-    const stateNode = cluster.launch(pool, 'Turndown');
-    if (!stateNode) break;
-    total = add(total, {
-      ...scoreOf({ leaving: [], launches: [pool] }),
-      lost: plus(NO_ROOM, roomOn(stateNode.node), -1),
-    });
-    steps.set(-count, total);
-  }
-  cluster.rollback(start);
+function addLaunchEffects(effects: Map<number, Effect>, offering: PricedOffering, { cluster }: Selection): void {
+  const score = scoreOf({ leaving: [], launches: [offering] });
+  cluster.preview(() => {
+    let total = NO_EFFECT;
+    for (let count = 1; count <= MOST_LAUNCHES; count++) {
+      const stateNode = cluster.launch(offering, 'Turndown');
+      if (!stateNode) break;
+      total = add(total, { ...score, lost: plus(NO_ROOM, roomOn(stateNode.node), -1) });
+      effects.set(-count, total);
+    }
+  });
 }

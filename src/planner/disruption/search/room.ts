@@ -1,4 +1,5 @@
-/** Room in total, whichever node it is on. No packing can do better than these sums allow. */
+/** Free resources summed over nodes. No packing can do better than these sums allow. */
+
 import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
 import type { StateNode } from '../../cluster-state/cluster-state.js';
 import type { Candidate } from '../candidates.js';

@@ -1,32 +1,34 @@
 /**
- * The scheduler fills nodes evenly. When nodes drain in turns, the small pods of the first turns therefore eat into
- * every gap, and the large pods of the last find none. A soft taint on the emptiest of the nodes that stay sends pods
- * to the others first, and saves those gaps for the pods that fit nowhere else.
+ * kube-scheduler fills nodes evenly. When nodes drain a few at a time, the small pods of the first nodes therefore take
+ * a part of every gap, and the large pods of the last nodes fit nowhere. A `PreferNoSchedule` taint on the emptiest of the
+ * nodes that stay sends pods to the others first, and saves those gaps for the pods that need them.
  */
+
 import { hasTaint, SAVE_TAINT, STEER_TAINT } from '../../../model/names.js';
 import { byName } from '../../../model/order.js';
 import type { PodShape } from '../../../model/pod-shape.js';
 import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
 import type { StateNode } from '../../cluster-state/cluster-state.js';
-import type { Context } from '../../cluster-state/context.js';
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
+import type { Context } from '../context.js';
 import type { Selection } from '../selection.js';
-import type { Eviction } from './eviction-order.js';
+import type { QueuedEviction } from './eviction-order.js';
 import { NO_ROOM, plus, roomOn } from './room.js';
 
+/** The share of a pool's remaining nodes whose room is saved. */
 const SHARE_OF_NODES = 0.25;
 
-/** Taints the nodes to save in the trial cluster, in each pool whose evictions call for it. */
+/** Taints such nodes in the cluster state, in each pool where nodes queue to drain and room is tight. */
 export function saveRoom(
   { cluster, chosen }: Selection,
   leaving: readonly Candidate[],
-  order: readonly Eviction[],
+  order: readonly QueuedEviction[],
 ): void {
   const queueing = new Set<Pool>();
-  for (const { from, turn } of order) if (turn) queueing.add(from.stateNode.pool);
-  // Karpenter reads a soft taint as a hard one, so its steered nodes get no second one, and would tie with a saved node.
-  if (queueing.size === 0 || cluster.openNodes(({ pool }) => pool?.spec.autoscaler === 'Karpenter').length > 0) return;
+  for (const { from, batch } of order) if (batch > 0) queueing.add(from.stateNode.pool);
+  // Beside an autoscaler that avoids soft taints, a steered node gets no second taint, and would tie with a saved node.
+  if (queueing.size === 0 || cluster.openNodes(({ pool }) => !!pool?.autoscaler.avoidsSoftTaints).length > 0) return;
   const going = new Set<StateNode>(leaving.map(({ stateNode }) => stateNode));
   for (const pool of queueing) {
     const staying = cluster.openNodes(
@@ -57,7 +59,11 @@ function isSaved(node: NodeInfo): boolean {
   return hasTaint(node, SAVE_TAINT) && !hasTaint(node, STEER_TAINT);
 }
 
-/** A third rank of node halves what a taint is worth to the scheduler, and a preference could then outweigh it. */
+/**
+ * kube-scheduler divides its TaintToleration score by the highest count of `PreferNoSchedule` taints. While room is saved,
+ * steered nodes have two, so one taint is worth half as much. A preferred affinity or a `ScheduleAnyway` spread can
+ * outweigh that, so no room is saved for such pods.
+ */
 function hasPreferences({ affinity, spread }: PodShape): boolean {
   const rules = [affinity?.nodeAffinity, affinity?.podAffinity, affinity?.podAntiAffinity];
   return (

@@ -1,6 +1,4 @@
 import { byName } from '../../../model/order.js';
-import { priceOf } from '../../pools/billing.js';
-import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 import type { Proposal } from './drain-simulator.js';
 
@@ -14,13 +12,9 @@ export interface Score {
   readonly evictions: number;
 }
 
-export function newPrice({ spec, template }: Pool): number | undefined {
-  return template && priceOf(spec.billing, template.labels);
-}
-
 export function scoreOf({ leaving, launches }: Proposal): Score {
   const score = { saving: 0, chosenBefore: 0, evictions: 0 };
-  for (const pool of launches) score.saving -= newPrice(pool) ?? 0;
+  for (const { price } of launches) score.saving -= price;
   for (const candidate of leaving) {
     score.saving += candidate.stateNode.cost;
     score.chosenBefore += Number(candidate.wasChosen);
@@ -35,8 +29,8 @@ export function compareScores(a: Score, b: Score): number {
   return Math.abs(saving) > LEAST_SAVING ? saving : a.chosenBefore - b.chosenBefore || b.evictions - a.evictions;
 }
 
-/** Those that cost most for the scarcer resource come first, and among equals those that evict least. */
-export function bestToLoseFirst(candidates: readonly Candidate[]): Candidate[] {
+/** After those chosen before come those that cost most per unit of the scarcer resource, then those that evict least. */
+export function bestToRemoveFirst(candidates: readonly Candidate[]): Candidate[] {
   const share = (resource: 'cpu' | 'memory'): number =>
     candidates.reduce(
       (sum, { stateNode: { node } }) => sum + node.usage[resource] / (node.allocatable[resource] || 1),
@@ -48,12 +42,12 @@ export function bestToLoseFirst(candidates: readonly Candidate[]): Candidate[] {
     // Machines of one type differ by a few pages of memory.
     const capacity = isCpuScarcer ? allocatable.cpu : Math.round(allocatable.memory / GIBIBYTE);
     const load = isCpuScarcer ? usage.cpu : usage.memory;
-    return { candidate, waste: candidate.stateNode.cost / (capacity || 1), load };
+    return { candidate, unitCost: candidate.stateNode.cost / (capacity || 1), load };
   });
   keyed.sort(
     (a, b) =>
       Number(b.candidate.wasChosen) - Number(a.candidate.wasChosen) ||
-      b.waste - a.waste ||
+      b.unitCost - a.unitCost ||
       a.candidate.evictions - b.candidate.evictions ||
       a.load - b.load ||
       a.candidate.paidUntil - b.candidate.paidUntil ||

@@ -7,49 +7,62 @@ import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 import { atMinimum, destinationOf, noRoomFor, type Selection } from '../selection.js';
 import { DrainSimulator } from './drain-simulator.js';
-import { ALL_AT_ONCE, type Pace } from './eviction-order.js';
 import { firstPlan } from './first-plan.js';
 import { improve } from './improve.js';
 import { isReady } from './place-pods.js';
 import { spareRoom } from './room.js';
-import { bestToLoseFirst, newPrice } from './score.js';
+import { bestToRemoveFirst } from './score.js';
 
-/** The share of the allowance that may go on finding the candidates that cannot leave even alone. */
+/**
+ * The search for the best set of nodes to remove: the one that saves most, and among those the one that evicts least.
+ *
+ * This is bin packing, with one difference: ebbtide cannot choose where an evicted pod lands, only which nodes drain and
+ * in what order. So a set counts only once its drain has been simulated, with kube-scheduler's own filters and scores
+ * placing each pod (`drain-simulator.ts`). Summed requests (`room.ts`) rule sets out cheaply before that.
+ *
+ * 1. Screen out the candidates whose pods would not fit even if that node alone were removed.
+ * 2. Find a first plan that works (`first-plan.ts`). Take candidates, best first, while the summed room allows, and
+ *    simulate their drain. While any pod finds no room, put some candidates back and simulate again.
+ * 3. Improve on it (`improve.ts`). Group the nodes into kinds, and list the nearby counts of each kind to remove or
+ *    launch that would save more (`proposals.ts`). Simulate each. Repair those that nearly work, by swapping nodes of one
+ *    kind and by varying the order of evictions. Repeat until nothing is better.
+ *
+ * A work budget, counted in pod placements and not in time, bounds all three steps, and nothing is truly random. So the
+ * same snapshot always gives the same plan, and a pass in the middle of a drain finds again the plan that began it.
+ */
+
+/** The share of the work budget that screening may use. */
 const SCREENING = 0.1;
-/** It is not begun unless it would get through this share of their pods. The rehearsals find such candidates too. */
+/** Screening is skipped unless its budget covers this share of the candidates' pods. Step 2 finds such candidates too. */
 const WORTH_SCREENING = 0.25;
 
 export interface SearchOptions {
-  readonly pace?: Pace;
+  /** Whether to simulate the nodes draining a few at a time, as their node budgets allow. By default all drain at once. */
+  readonly obeysBudgets?: boolean;
   /** The pools in which a turndown may launch nodes that are cheaper than the ones it has. */
   readonly pools?: readonly Pool[];
   /** By default, the nodes that are Ready. */
   readonly isDestination?: (stateNode: StateNode) => boolean;
 }
 
-/**
- * Chooses, all at once, the candidates whose pods fit the nodes that remain: as much cost as it can, for as few
- * evictions as it can. Those it takes are accepted into the selection, and the rest get a refusal.
- *
- * A set counts only once it has been rehearsed, with the scheduler's own preference placing each pod.
- */
+/** Accepts into the selection the best set of candidates that it finds, and refuses the others. */
 export function search(selection: Selection, candidates: readonly Candidate[], options: SearchOptions = {}): void {
   if (candidates.length === 0) return;
-  const { pace = ALL_AT_ONCE, pools = [], isDestination = isReady } = options;
-  const simulator = new DrainSimulator(selection, pace, isDestination);
-  const ranked = bestToLoseFirst(candidates);
+  const { obeysBudgets = false, pools = [], isDestination = isReady } = options;
+  const simulator = new DrainSimulator(selection, obeysBudgets, isDestination);
+  const ranked = bestToRemoveFirst(candidates);
   const room = spareRoom(selection, isDestination);
-  const offers = pools.filter((pool) => newPrice(pool) !== undefined && !selection.cluster.whyFull(pool, 'Turndown'));
+  const offerings = selection.cluster.pricedOfferings(pools, 'Turndown');
   const stuck = screen(ranked, simulator);
 
   const first = firstPlan(ranked, room, stuck, simulator);
-  // Trading one steered node for another would have taints flit from node to node on every pass.
+  // Once nodes are steered, the plan is not improved further. Otherwise taints would move from node to node on every pass.
   const isUnderWay = first.leaving.some(({ wasChosen, evictions }) => wasChosen && evictions > 0);
-  const hopeful = ranked.filter((candidate) => offers.length > 0 || !stuck.has(candidate));
+  const possible = ranked.filter((candidate) => offerings.length > 0 || !stuck.has(candidate));
   simulator.commit(
-    isUnderWay && offers.length === 0 ? first : improve(first, { ranked: hopeful, offers, room }, simulator),
+    isUnderWay && offerings.length === 0 ? first : improve(first, { ranked: possible, offerings, room }, simulator),
   );
-  settleTheRest(selection, ranked, stuck);
+  decideTheRest(selection, ranked, stuck);
 }
 
 /** The candidates that cannot go even alone, each with the pod that would find no room. */
@@ -66,17 +79,17 @@ function screen(ranked: readonly Candidate[], simulator: DrainSimulator): Map<Ca
   return stuck;
 }
 
-/** Says why each of the others stays. An empty node that no pod is moving to has no reason to. */
-function settleTheRest(selection: Selection, ranked: readonly Candidate[], stuck: ReadonlyMap<Candidate, Pod>): void {
-  const rest = ranked.filter(({ stateNode }) => !selection.chosen.has(stateNode.node));
+/** Refuses each candidate that was not chosen, except an empty node that no pod is moving to, which can simply go. */
+function decideTheRest(selection: Selection, ranked: readonly Candidate[], stuck: ReadonlyMap<Candidate, Pod>): void {
+  const rest = ranked.filter((candidate) => !selection.isChosen(candidate));
   const sources = rest.some(({ pods }) => pods.length === 0) ? selection.sourcesByDestination() : undefined;
   for (const candidate of rest) {
     const { stateNode, pods } = candidate;
     const [stranded, source] = [stuck.get(candidate), sources?.get(stateNode)];
-    if (selection.removableIn(stateNode.pool) <= 0) selection.refusals.set(candidate, atMinimum(stateNode.pool));
-    else if (stranded) selection.refusals.set(candidate, noRoomFor(stranded, candidate));
-    else if (pods.length > 0) selection.refusals.set(candidate, tooFull(pods));
-    else if (source) selection.refusals.set(candidate, destinationOf(source));
+    if (selection.removableIn(stateNode.pool) <= 0) selection.refuse(candidate, atMinimum(stateNode.pool));
+    else if (stranded) selection.refuse(candidate, noRoomFor(stranded, candidate));
+    else if (pods.length > 0) selection.refuse(candidate, tooFull(pods));
+    else if (source) selection.refuse(candidate, destinationOf(source));
     else {
       selection.close(candidate);
       selection.accept([candidate], []);

@@ -1,6 +1,8 @@
-/** Taints that say something about one node at one time, as opposed to the pool that it belongs to. */
+/** What the taints, labels and annotations of autoscalers and other controllers say about one node, in any pool. */
+
 import type { Taint } from '../../api/pod-spec.js';
-import { PASSING_TAINT_PREFIX } from '../../model/names.js';
+import { DO_NOT_DISRUPT, KARPENTER_POOL_LABEL, PASSING_TAINT_PREFIX, SCALE_DOWN_DISABLED } from '../../model/names.js';
+import type { Node } from '../../model/node.js';
 
 const STARTUP_KEYS = [
   'node.kubernetes.io/not-ready',
@@ -16,15 +18,17 @@ const STARTUP_PREFIXES = [
   'readiness.k8s.io/',
 ];
 
+/** An autoscaler sets one of these on a node that it has begun to remove. */
+const REMOVAL_KEYS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted'];
+
 /** Notices of preemption, maintenance, faults and removal. */
 const NOTICE_KEYS = [
   'cloud.google.com/impending-node-termination',
   'cloud.google.com/active-node-maintenance',
   'cloud.google.com/maintenance-window-started',
   'NodeWithImpairedVolumes',
-  'ToBeDeletedByClusterAutoscaler',
+  ...REMOVAL_KEYS,
   'DeletionCandidateOfClusterAutoscaler',
-  'karpenter.sh/disrupted',
   'node.cluster.x-k8s.io/outdated-revision',
 ];
 const NOTICE_PREFIXES = [
@@ -53,4 +57,25 @@ export function isTemporaryTaint(taint: Taint, startupTaints: readonly string[])
     NOTICE_KEYS.includes(key) ||
     NOTICE_PREFIXES.some((prefix) => key.startsWith(prefix))
   );
+}
+
+export function isBeingRemovedByOthers(node: Node): boolean {
+  return node.deleting || node.taints.some(({ key }) => REMOVAL_KEYS.includes(key));
+}
+
+/**
+ * Whether the node has finished starting according to its autoscaler, or undefined if that does not say. Karpenter knows
+ * better than ebbtide which of a NodePool's taints are for start-up, and which devices have yet to register.
+ */
+export function isInitialized({ labels }: Node): boolean | undefined {
+  if ('karpenter.sh/initialized' in labels) return true;
+  return 'karpenter.sh/registered' in labels ? false : undefined;
+}
+
+/** Any of these annotations, set to "true" on a node, stops its removal. */
+export const SCALE_DOWN_ANNOTATIONS = [DO_NOT_DISRUPT, SCALE_DOWN_DISABLED];
+
+/** The annotation that disables scale-down on a node for which no policy names the autoscaler. */
+export function scaleDownAnnotationFor({ labels }: Node): string {
+  return KARPENTER_POOL_LABEL in labels ? DO_NOT_DISRUPT : SCALE_DOWN_DISABLED;
 }

@@ -1,39 +1,39 @@
-import { keyOf } from '../../../model/meta.js';
-import type { Pdb } from '../../../model/pdb.js';
-import type { Pod } from '../../../model/pod.js';
-import type { Snapshot } from '../../../model/snapshot.js';
-import type { Checkpoint, StateNode } from '../../cluster-state/cluster-state.js';
-import type { Context } from '../../cluster-state/context.js';
-import { workloadAbove } from '../../cluster-state/ongoing-removals.js';
-import { placePods } from '../search/place-pods.js';
-import type { PlannedMove, Selection } from '../selection.js';
+import { keyOf } from '../../model/meta.js';
+import type { Pdb } from '../../model/pdb.js';
+import type { Pod } from '../../model/pod.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { Checkpoint, StateNode } from '../cluster-state/cluster-state.js';
+import { workloadAbove } from '../cluster-state/ongoing-removals.js';
+import type { Context } from './context.js';
+import { placePods } from './search/place-pods.js';
+import type { PlannedMove, Selection } from './selection.js';
 
 /**
  * The pods that may be evicted now. `selection` must hold the drains in flight and nothing else, with their moves
- * made on the board since `start`.
+ * made in the cluster state since `start`.
  */
 export function chooseEvictionBatch(selection: Selection, start: Checkpoint, context: Context): Pod[] {
   const { snapshot, removals } = context;
   const moves = [...selection.moves.values()];
-  const real = moves.filter(({ pod }) => pod.role === 'Workload');
+  const workloadMoves = moves.filter(({ pod }) => pod.role === 'Workload');
   const podsToStop = [...selection.chosen.values()].flatMap((candidate) => candidate.podsToStop);
   const crowded = crowdedNodes(moves, context);
   // The controller's own pod goes last, so that it sees the rest through.
-  const isDue = ({ pod, to }: PlannedMove): boolean =>
-    !crowded.has(to) && (real.length === 1 || !isOwnPod(pod, snapshot));
+  const mayGoNow = ({ pod, to }: PlannedMove): boolean =>
+    !crowded.has(to) && (workloadMoves.length === 1 || !isOwnPod(pod, snapshot));
 
   // While a provider is busy it takes no node, so an eviction would gain nothing.
   const busy = new Set(
     [...selection.chosen.values()].flatMap(({ stateNode }) => (stateNode.pool.report?.busy ? stateNode.node.name : [])),
   );
-  const due = [...real.filter(isDue).map(({ pod }) => pod), ...podsToStop].filter(
+  const due = [...workloadMoves.filter(mayGoNow).map(({ pod }) => pod), ...podsToStop].filter(
     (pod) => !busy.has(pod.nodeName ?? ''),
   );
   const recordedFirst = [
     ...due.filter((pod) => removals.isRecorded(pod)),
     ...due.filter((pod) => !removals.isRecorded(pod)),
   ];
-  return keepingTheFit(recordedFirst.filter(admitter(context)), selection, start);
+  return trimToFit(recordedFirst.filter(oneAtATime(context)), selection, start);
 }
 
 export function isOwnPod({ name, namespace }: Pod, { settings }: Snapshot): boolean {
@@ -51,24 +51,24 @@ function crowdedNodes(moves: readonly PlannedMove[], { snapshot, endingPods }: C
     );
   };
   const destinations = new Set(moves.map(({ to }) => to));
-  // While sleepers end, the scheduler sees fuller nodes than were rehearsed, and would choose differently among all.
+  // While sleeping workloads' pods end, the scheduler sees fuller nodes than were simulated, and would choose others.
   const isEmptying = ({ node, pool }: StateNode): boolean =>
     pool?.state === 'Down' && [...snapshot.podsOn(node.name)].some((pod) => pod.deleting && endingPods.has(pod));
   return [...destinations].some(isEmptying) ? destinations : new Set([...destinations].filter(isCrowded));
 }
 
-/** Lets through one pod of a workload at a time, or as many as its budget allows. */
-function admitter({ snapshot, removals, availability }: Context): (pod: Pod) => boolean {
+/** Lets through one pod of a workload at a time, or as many as its PDB allows. */
+function oneAtATime({ snapshot, removals, availability }: Context): (pod: Pod) => boolean {
   const spent = new Map<Pdb, number>();
   const busy = new Set<string>();
   return (pod) => {
-    const [budget] = availability.pdbsOver(pod);
-    if (budget) {
-      if (!pod.ready && budget.letsUnreadyPodsGo) return true;
-      const count = spent.get(budget) ?? 0;
-      spent.set(budget, count + 1);
-      // The Eviction API trusts the budget's status, which stays open for as long as the controller manager lags.
-      return count < availability.allowedBy(budget) && count < availability.allowedByCount(budget);
+    const [pdb] = availability.pdbsOver(pod);
+    if (pdb) {
+      if (!pod.ready && pdb.letsUnreadyPodsGo) return true;
+      const count = spent.get(pdb) ?? 0;
+      spent.set(pdb, count + 1);
+      // The Eviction API trusts the PDB's status, which stays open for as long as the controller manager lags.
+      return count < availability.allowedBy(pdb) && count < availability.allowedByCount(pdb);
     }
     const health = availability.healthAround(pod);
     if (!pod.owner || !health) return true;
@@ -83,10 +83,10 @@ function admitter({ snapshot, removals, availability }: Context): (pod: Pod) => 
 }
 
 /**
- * A pod that overtakes larger ones may take room that they needed. Cuts the wave down until everything still fits
- * when it goes first, and leaves the board as it found it.
+ * A pod that is evicted ahead of larger ones may take room that they needed. This halves the batch until all pods still
+ * fit when the batch goes first. It leaves the cluster state as it found it.
  */
-function keepingTheFit(evictionBatch: Pod[], selection: Selection, start: Checkpoint): Pod[] {
+function trimToFit(evictionBatch: Pod[], selection: Selection, start: Checkpoint): Pod[] {
   const { cluster } = selection;
   const moves = [...selection.moves.values()];
   const candidates = [...selection.chosen.values()];

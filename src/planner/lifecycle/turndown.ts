@@ -4,37 +4,47 @@ import type { PoolRecord } from '../../model/record.js';
 import type { Plan } from '../plan/plan.js';
 import { type Pool, requestedSize } from '../pools/pool.js';
 
-export interface BoundsStep {
+export interface TurndownStep {
   readonly beforeTurndown?: PoolRecord['beforeTurndown'];
-  /** What to ask the provider for, once what it replaces is on record. */
+  /** The bounds to ask the provider for. The ones that they replace are already on record. */
   readonly bounds?: Bounds;
 }
 
-/** Saves a pool's size and bounds when it goes down, lowers the bounds, and puts them back when it wakes. */
-export function nextBounds(pool: Pool, plan: Plan): BoundsStep {
+/** What a pool does in each state of a turndown, as in the table in docs/concepts.md. */
+export function nextTurndown(pool: Pool, plan: Plan): TurndownStep {
   const before = pool.record.beforeTurndown;
-  if (pool.state === 'Up') return {};
-  if (pool.state === 'Down') return lower(pool, plan);
-  if (!before || pool.state === 'Frozen') return { beforeTurndown: before };
-
-  const wakingSince = pool.turndown && !pool.policy.deleting ? undefined : (before.wakingSince ?? plan.at);
-  const bounds = before.bounds && !hasBounds(pool, before.bounds) ? before.bounds : undefined;
-  return { beforeTurndown: { size: before.size, bounds, wakingSince }, bounds };
+  switch (pool.state) {
+    case 'Up':
+      return {};
+    case 'Down':
+      return saveAndLower(pool, plan);
+    case 'Frozen':
+      return { beforeTurndown: before };
+    case 'Waking':
+    case 'Trimming': {
+      if (!before) return {};
+      // While the pool wakes ahead of time, the wait for its workloads has not begun.
+      const wakingSince = pool.turndown && !pool.policy.deleting ? undefined : (before.wakingSince ?? plan.at);
+      const bounds = before.bounds && !hasBounds(pool, before.bounds) ? before.bounds : undefined;
+      return { beforeTurndown: { size: before.size, bounds, wakingSince }, bounds };
+    }
+  }
 }
 
-function lower(pool: Pool, plan: Plan): BoundsStep {
+/** One pass saves the pool's size and bounds, and a later one lowers the bounds. */
+function saveAndLower(pool: Pool, plan: Plan): TurndownStep {
   const { report, record } = pool;
   const saved = record.beforeTurndown;
   if (!pool.remover) return { beforeTurndown: saved };
   // An upgrade inflates the size and the maximum. No node is removed meanwhile, so there is nothing to give back yet.
   if (report?.busy) return { beforeTurndown: saved && { size: saved.size, bounds: saved.bounds } };
   const beforeTurndown = { size: saved?.size ?? requestedSize(pool), bounds: saved?.bounds };
-  const sharing = plan.fleet.pools.filter(({ spec }) => sameJson(spec.provider, pool.spec.provider));
-  // Of two policies over one NodePool, the second would save the first one's cap as if it were the user's.
-  const keeper = sharing.find((other) => other.record.beforeTurndown?.bounds) ?? sharing[0];
-  if (!report || keeper !== pool) return { beforeTurndown };
+  const sharing = plan.pools.filter(({ spec }) => sameJson(spec.provider, pool.spec.provider));
+  // Of two policies over one node group, only one changes its bounds. The other would save that change as the user's.
+  const owner = sharing.find((other) => other.record.beforeTurndown?.bounds) ?? sharing[0];
+  if (!report || owner !== pool) return { beforeTurndown };
 
-  // Whoever owns the minimum has put it back, or would. What they set is not ebbtide's to overwrite in the morning.
+  // Another tool owns the minimum, and has put it back or would. No bounds are saved, so none are overwritten on waking.
   if (report.fixedMinimum && (report.bounds.min > 0 || !saved?.bounds)) {
     return { beforeTurndown: { size: beforeTurndown.size } };
   }
@@ -50,12 +60,9 @@ function lower(pool: Pool, plan: Plan): BoundsStep {
   return { beforeTurndown, bounds: hasBounds(pool, wanted) ? undefined : wanted };
 }
 
-/** Karpenter is capped at what stays, with room for one more: a kept pod must always be able to get a node. */
+/** A node group is capped at the nodes that stay plus one, so that a pod that is kept alive can always get a node. */
 function capOf(sharing: readonly Pool[], { nodes, launches }: Plan): number | undefined {
-  const isCapped = sharing.every(
-    ({ state, report }) => state === 'Down' && report?.karpenter?.static === false && !report.karpenter.builtIn,
-  );
-  if (!isCapped) return undefined;
+  if (!sharing.every(({ state, nodeGroup }) => state === 'Down' && nodeGroup.mayBeCapped)) return undefined;
   const staying = nodes.filter(({ pool, managed }) => pool && sharing.includes(pool) && managed?.state !== 'Leaving');
   const coming = launches.filter(({ pool }) => sharing.includes(pool));
   return sharing.reduce((sum, { inFlight }) => sum + inFlight.booting, staying.length + coming.length + 1);

@@ -1,0 +1,87 @@
+import { parseDuration } from '../../api/duration.js';
+import type { PoolPolicySpec } from '../../api/pool-policy.js';
+import { cronWindow } from '../../api/schedule.js';
+import { KARPENTER_POOL_LABEL, ZONE_LABEL } from '../../model/names.js';
+import type { Node } from '../../model/node.js';
+import { scaledTo } from '../../model/pdb.js';
+import type { KarpenterBudget, KarpenterReport, PoolReport } from '../../model/provider.js';
+import type { StoredTemplate } from '../../model/record.js';
+import { formatResources, type Resources } from '../../model/resources.js';
+import type { Labels } from '../../model/wire.js';
+import { PLATFORM_LABELS } from '../../scheduling/platform.js';
+import type { NodeBudget } from '../core/node-budget.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
+
+/**
+ * The rules that a pool gets from its autoscaler's own object. Today only a Karpenter NodePool has any. They follow from
+ * `spec.provider` and not from `spec.autoscaler`, because a static NodePool can also be grown by ebbtide.
+ */
+export interface NodeGroup {
+  /** Policies over one node group share its node budgets. */
+  readonly name?: string;
+  /** The node labels that pin a pod to it. */
+  readonly selector?: Labels;
+  /** Whether it has a weight. That is true even before the provider has reported it. */
+  readonly hasWeight?: boolean;
+  readonly weight?: number;
+  /** `Static`: it has a size to set, and launches nothing for pending pods. `Dynamic`: it has no size. */
+  readonly sizing?: 'Static' | 'Dynamic';
+  /** Whether a turndown may lower its maximum, so that the autoscaler does not refill the pool. */
+  readonly mayBeCapped?: boolean;
+  readonly consolidatesBusyNodes?: boolean;
+  /** Whether a node that is not Ready counts against the node budgets. */
+  readonly countsUnreadyNodes?: boolean;
+  /** Those that are in force. */
+  readonly budgets: readonly NodeBudget[];
+  /** Whether its resource limits are used up once `count` more nodes of this size have come. */
+  isAtLimits?(count: number, each: Resources): boolean;
+  /** What a new node may look like when the pool has never had one, going by a node of another pool. */
+  guessTemplate?(sample: Node): StoredTemplate;
+}
+
+export function nodeGroupOf(spec: PoolPolicySpec, report: PoolReport | undefined, clock: RequeueClock): NodeGroup {
+  const name = spec.provider?.karpenter?.nodePool;
+  const named = name === undefined ? {} : { name, selector: { [KARPENTER_POOL_LABEL]: name }, hasWeight: true };
+  const nodePool = report?.karpenter;
+  if (!nodePool) return { ...named, budgets: [] };
+  const { cpu = Number.POSITIVE_INFINITY, memory = Number.POSITIVE_INFINITY } = nodePool.room;
+  return {
+    ...named,
+    weight: nodePool.weight,
+    sizing: nodePool.static ? 'Static' : 'Dynamic',
+    mayBeCapped: !nodePool.static && !nodePool.builtIn,
+    consolidatesBusyNodes: nodePool.consolidatesBusyNodes,
+    countsUnreadyNodes: true,
+    budgets: nodePool.budgets
+      .filter((budget) => isInForce(budget, clock))
+      .map(({ nodes, reasons }) => ({
+        nodes: scaledTo(report.instances.length, nodes),
+        ofNodeGroup: true,
+        covers: (_, evicts) => reasons?.includes(evicts ? 'Underutilized' : 'Empty') ?? true,
+      })),
+    // Karpenter launches for as long as anything is left of a limit.
+    isAtLimits: (count, each) => cpu <= count * each.cpu || memory <= count * each.memory,
+    guessTemplate: (sample) => templateLike(sample, nodePool),
+  };
+}
+
+function isInForce({ schedule, duration }: KarpenterBudget, clock: RequeueClock): boolean {
+  try {
+    return !schedule || !duration || clock.isActiveOrRequeue(cronWindow(schedule, parseDuration(duration)));
+  } catch {
+    // A window that cannot be parsed may be open now.
+    return true;
+  }
+}
+
+/** A wrong guess is harmless, because a move is checked again against the node that really arrives. */
+function templateLike(sample: Node, { labelChoices }: KarpenterReport): StoredTemplate {
+  const labels = Object.entries(sample.labels).filter(
+    ([key]) => PLATFORM_LABELS.some((each) => each === key) || key === ZONE_LABEL,
+  );
+  for (const [key, values] of Object.entries(labelChoices)) {
+    const value = values.find((choice) => choice === sample.labels[key]) ?? values[0];
+    if (value !== undefined && key !== KARPENTER_POOL_LABEL) labels.push([key, value]);
+  }
+  return { allocatable: formatResources(sample.allocatable), labels: Object.fromEntries(labels), taints: [] };
+}

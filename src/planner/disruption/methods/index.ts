@@ -1,0 +1,41 @@
+import type { Context } from '../context.js';
+import type { Selection } from '../selection.js';
+import { consolidate } from './consolidate.js';
+import { moveUpLater, moveUpNow } from './move-up.js';
+import { replaceWithCheaper } from './replace-with-cheaper.js';
+import { resumeDrains, resumeReplacements } from './resume.js';
+import { turnDown } from './turn-down.js';
+
+/**
+ * One way of choosing nodes to remove. A method takes the candidates that are still open, places their pods in the
+ * cluster state, and then accepts or refuses each through the selection. A later method may accept what an earlier one
+ * refused. To add one, write it in a file beside this, list it below, and give its candidates a reason in
+ * `enabledReasons`.
+ */
+type Method = (selection: Selection, context: Context) => void;
+
+/** In order: each sees only the room that those before it have left. */
+export const METHODS: readonly Method[] = [
+  // Removals that have begun are planned again on every pass, and come first.
+  resumeDrains,
+  resumeReplacements,
+  // Underweight nodes whose time has come move their pods to pools of higher weight.
+  moveUpNow,
+  // From here on, the choices of earlier passes are made afresh.
+  forgetSteering,
+  // Pools that are down keep the cheapest nodes that hold what stays awake.
+  turnDown,
+  // Empty and Underutilized nodes move their pods onto the nodes that stay.
+  consolidate,
+  // Underweight nodes that are still paid for get the room that is left.
+  moveUpLater,
+  // Nodes that could not be consolidated are replaced by one cheaper node.
+  replaceWithCheaper,
+];
+
+/** Until now, nodes were steered as the scheduler sees them, because that is where pods evicted now will land. */
+function forgetSteering({ cluster, chosen }: Selection): void {
+  for (const { node, managed } of cluster.stateNodes.values()) {
+    if (!chosen.has(node) && !managed?.removal) cluster.reopen(node);
+  }
+}

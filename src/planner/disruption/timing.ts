@@ -1,0 +1,123 @@
+import { MINUTE } from '../../api/duration.js';
+import type { RemovalReason } from '../../api/pool-policy.js';
+import { formatInstant } from '../../model/clock.js';
+import { memo } from '../../model/memo.js';
+import type { Pod } from '../../model/pod.js';
+import type { StateNode } from '../cluster-state/cluster-state.js';
+import type { RequeueClock } from '../core/requeue-clock.js';
+import { hasBoundaries } from '../pools/billing.js';
+import type { Pool } from '../pools/pool.js';
+import { leadTime, type RemovalWork } from '../pools/timing.js';
+import { shutdownTimeOf } from '../shutdown/shutdown.js';
+import { describeLocalVolume } from '../storage/local-volumes.js';
+import { volumesLostBy } from './blockers/lost-work.js';
+import { type Candidate, type ManagedStateNode, recentPodChange } from './candidates.js';
+import type { Context } from './context.js';
+import type { Selection } from './selection.js';
+import { SPARE, spareOf } from './spare.js';
+import { type Blocker, keepVerdict, type Move, type NodeVerdict, type PlannedRemoval } from './verdict.js';
+
+/** When each chosen node should go. Until then it is held, if it is paid for, or kept. */
+
+/** A chosen node, with why it cannot go yet, if it cannot. */
+interface TimedRemoval {
+  readonly candidate: Candidate;
+  readonly planned: PlannedRemoval;
+  readonly waitsFor: 'ConsolidateAfter' | 'PaidTime' | 'Provider' | undefined;
+}
+
+export function verdictsForChosen(selection: Selection, context: Context): NodeVerdict[] {
+  const moves = new Map<Candidate, Move[]>();
+  const moveOf = (pod: Pod, to?: StateNode): Move => ({ pod, to, loses: volumesLostBy(pod, context.snapshot) });
+  for (const { pod, from, to } of selection.moves.values()) memo(moves, from, () => []).push(moveOf(pod, to));
+  const queues = new Map<string, number>();
+  for (const each of selection.chosen.values()) queues.set(queueOf(each), (queues.get(queueOf(each)) ?? 0) + 1);
+
+  const timed = [...selection.chosen.values()].map((candidate): TimedRemoval => {
+    const { stateNode, pods, podsToStop, evictions } = candidate;
+    const own = [...(moves.get(candidate) ?? []), ...podsToStop.map((pod) => moveOf(pod))];
+    const reason = reasonFor(candidate, own);
+    const awaited = selection.awaited.get(candidate) ?? own.flatMap(({ to }) => (to && to.state !== 'Ready' ? to : []));
+    const caps = stateNode.pool.budgets.filter((budget) => !budget.per && budget.covers(reason, evictions > 0));
+    const work = {
+      pods: pods.filter(({ role }) => role === 'Workload'),
+      needsLaunch: awaited.length > 0,
+      queue: queues.get(queueOf(candidate)),
+      atOnce: Math.min(Number.MAX_SAFE_INTEGER, ...caps.map(({ nodes }) => nodes)),
+    };
+    const planned = { reason, moves: own, awaited, leaveAt: leaveAt(candidate, work, context) };
+    return { candidate, planned, waitsFor: waitOf(candidate, planned, context.clock) };
+  });
+  const due = new Set(timed.flatMap(({ candidate, waitsFor }) => (waitsFor ? [] : candidate.stateNode.managed)));
+  const spares = context.pools.map((pool) => spareOf(pool, due, context));
+  return timed.map((each) => verdictFor(each, spares.includes(each.candidate.stateNode.managed), context));
+}
+
+/** The latest time at which the node's removal can begin and still beat its next charge. */
+export function leaveAt(
+  { stateNode: { pool, managed }, paidUntil }: Candidate,
+  work: RemovalWork,
+  context: Context,
+): number {
+  return paidUntil - leadTime(pool, work, shutdownTimeOf(managed.node, pool, context.loadBalancers, context.snapshot));
+}
+
+function waitOf(candidate: Candidate, planned: PlannedRemoval, clock: RequeueClock): TimedRemoval['waitsFor'] {
+  const { stateNode, ongoing, notBefore, paidUntil } = candidate;
+  if (ongoing) return undefined;
+  if (!clock.reachedOrRequeue(notBefore)) return 'ConsolidateAfter';
+  if (!clock.reachedOrRequeue(planned.leaveAt)) return 'PaidTime';
+  // A removal that has not begun by the charge waits for the next one.
+  if (hasBoundaries(stateNode.pool.spec.billing)) clock.requeueAt(paidUntil);
+  return stateNode.pool.report?.busy ? 'Provider' : undefined;
+}
+
+function verdictFor({ candidate, planned, waitsFor }: TimedRemoval, isSpare: boolean, context: Context): NodeVerdict {
+  const { stateNode, notBefore, paidUntil } = candidate;
+  const verdictWith = (blocker: Blocker, more?: Partial<NodeVerdict>): NodeVerdict =>
+    Object.assign(keepVerdict(stateNode, blocker, context.clock.now), { planned }, more);
+  const why = describe(planned, stateNode.pool) + describeDataLoss(stateNode, context);
+  switch (waitsFor) {
+    case 'ConsolidateAfter':
+      return verdictWith(recentPodChange(notBefore));
+    case 'PaidTime': {
+      const message = `${why}, but it is paid for until ${formatInstant(paidUntil)}`;
+      const effects = { scaleDown: 'Disable', steerAlways: true } as const;
+      return verdictWith({ code: 'PaidTime', message, effects }, { verdict: 'Hold', paidUntil });
+    }
+    case 'Provider':
+      return verdictWith({
+        code: 'ProviderBusy',
+        message: `${why}, but its provider is busy: ${stateNode.pool.report?.busy}`,
+      });
+    case undefined:
+      return isSpare ? verdictWith(SPARE) : verdictWith({ code: planned.reason, message: why }, { verdict: 'Remove' });
+  }
+}
+
+function reasonFor({ reasons, ongoing, stateNode }: Candidate, moves: readonly Move[]): RemovalReason {
+  if (ongoing) return ongoing.removal.reason;
+  const movesUp = moves.some(({ to }) => to && to.weight > stateNode.weight);
+  return movesUp && reasons.includes('Underweight') ? 'Underweight' : (reasons[0] ?? 'Empty');
+}
+
+function describe({ reason, moves }: PlannedRemoval, { turndown }: Pool): string {
+  const count = moves.filter(({ pod }) => pod.role === 'Workload').length;
+  const pods = count === 1 ? 'its pod fits' : `its ${count} pods fit`;
+  if (reason === 'Turndown') {
+    return turndown ? `${turndown.replace('/', ' ')} does not need it` : 'it was only needed during a turndown';
+  }
+  if (count === 0) return 'it runs no workloads';
+  if (reason === 'Underweight') return `${pods} pools of higher weight`;
+  return `${pods} ${moves.some(({ to }) => to?.state !== 'Ready') ? 'a cheaper new node' : 'other nodes'}`;
+}
+
+function describeDataLoss({ node }: ManagedStateNode, { localVolumes }: Context): string {
+  const lost = [...localVolumes.get(node.name)].map(describeLocalVolume).sort();
+  return lost.length > 0 ? `, and the disposable data of ${lost.join(', ')} goes with it` : '';
+}
+
+/** Nodes of one pool that are charged in the same minute queue for the same node budget. */
+function queueOf({ stateNode, paidUntil, evictions }: Candidate): string {
+  return `${stateNode.pool.name}/${Math.floor(paidUntil / MINUTE)}/${evictions > 0}`;
+}
