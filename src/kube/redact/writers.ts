@@ -3,10 +3,10 @@ import { maySleep } from '../../model/copies.js';
 import { FIELD_MANAGER, manages } from '../../model/field-managers.js';
 import { keysOf, resolvePointer } from '../../model/pointer.js';
 import { RECORD_ANNOTATION } from '../../model/record.js';
+import { minimumKey } from '../../model/size-annotations.js';
 import { groupKindOf, type Json, type KubeObject, type ManagedFieldsEntry } from '../../model/wire.js';
 import { REPLICATED_KINDS, type Workload } from '../../model/workload.js';
 import { isTelling } from '../../model/writers.js';
-import { minimumKey } from '../../providers/cluster-api/annotations.js';
 import { isMapping } from '../files/document.js';
 import { type Allowed, pick, whole, withPath } from './pick.js';
 

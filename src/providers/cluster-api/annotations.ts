@@ -1,25 +1,11 @@
 import { taintSchema } from '../../api/pod-spec.js';
 import { quantitySchema } from '../../api/quantity.js';
 import type { Bounds, ReportedTemplate } from '../../model/provider.js';
+import { AUTOSCALER_SIZE, isAutoscaled, OWN_SIZE } from '../../model/size-annotations.js';
 import type { Json, Labels } from '../../model/wire.js';
 
-const AUTOSCALER_SIZE = {
-  min: 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size',
-  max: 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size',
-};
-/** For a pool without the two above, where writing them would hand it to Cluster Autoscaler. */
-const OWN_SIZE = { min: 'ebbtide.dev/min-size', max: 'ebbtide.dev/max-size' };
 const CAPACITY = 'capacity.cluster-autoscaler.kubernetes.io/';
 export const DEFAULT_MAX_PODS = '110';
-
-export function isAutoscaled(annotations: Labels): boolean {
-  return AUTOSCALER_SIZE.min in annotations || AUTOSCALER_SIZE.max in annotations;
-}
-
-/** The annotation that holds the pool's minimum. */
-export function minimumKey(annotations: Labels): string {
-  return (isAutoscaled(annotations) ? AUTOSCALER_SIZE : OWN_SIZE).min;
-}
 
 export function boundsOf(annotations: Labels): Bounds {
   const keys = isAutoscaled(annotations) ? AUTOSCALER_SIZE : OWN_SIZE;

@@ -1,5 +1,5 @@
+import { minimumKey } from '../../model/size-annotations.js';
 import { type Condition, conditionOf, type ObjectMeta } from '../../model/wire.js';
-import { minimumKey } from './annotations.js';
 import { DELETE_MARK, type MachineDeployment, type MachinePool, markOf, OUR_MARK } from './pool.js';
 
 /** Set to "true" on a MachineDeployment whose GitOps tool still owns fields that it has been told to leave alone. */

@@ -2,9 +2,10 @@ import { SECOND } from '../../api/duration.js';
 import type { ProviderSpec } from '../../api/pool-policy.js';
 import type { Cluster } from '../../model/cluster.js';
 import { type Bounds, type PoolReport, type Provider, ProviderError } from '../../model/provider.js';
+import { isAutoscaled } from '../../model/size-annotations.js';
 import { describeRef, type Json, type Labels, type ObjectRef, refOf } from '../../model/wire.js';
 import { onCluster } from '../cluster-faults.js';
-import { annotationsFor, boundsOf, isAutoscaled, sizeWarnings } from './annotations.js';
+import { annotationsFor, boundsOf, sizeWarnings } from './annotations.js';
 import { isRollingOut, whyBusy, whyMinimumIsFixed, whyNotResizable } from './obstacles.js';
 import {
   DELETE_MARK,
