@@ -85,6 +85,22 @@ describe('the scheduler', () => {
     expect(places().real).toBe('n-1');
     expect(pods().filter(({ nodeName }) => nodeName)).toHaveLength(3);
   });
+
+  test('gives the room to the pod that preempted for it, although others of its priority wait', async () => {
+    const { sim, pods } = start(1, { podShutdown: 5 * SECOND });
+    sim.apply(
+      priorityClass('low', -10),
+      deployment('spare', { replicas: 4, cpu: 1, podSpec: { priorityClassName: 'low' } }),
+    );
+    await sim.settle();
+    sim.apply(deployment('web', { replicas: 3, cpu: 3 }));
+    await sim.runFor(4 * SECOND);
+    const nominated = pods().filter(({ nominatedNode }) => nominatedNode);
+    expect(nominated).toHaveLength(1);
+    await sim.runFor(SECOND);
+    const running = pods().filter(({ name, nodeName }) => name.startsWith('web') && nodeName);
+    expect(running.map(({ name }) => name)).toEqual([nominated[0].name]);
+  });
 });
 
 describe('workloads', () => {

@@ -31,7 +31,7 @@ export class Scheduler implements Actor {
     const nodes = [...trial.nodes.values()].filter(({ real }) => real?.ready);
     const queue = [...store.pendingPods]
       .filter((pod) => !pod.gated && !pod.deleting)
-      .sort((a, b) => b.shape.priority - a.shape.priority || a.createdAt - b.createdAt);
+      .sort((a, b) => b.shape.priority - a.shape.priority || nominatedFirst(a, b) || a.createdAt - b.createdAt);
     // A trial must not outlive a change to the store, so the writes wait until every pod has had its turn.
     for (const write of queue.map((pod) => this.#schedule(pod, trial, nodes))) write();
   }
@@ -50,6 +50,11 @@ export class Scheduler implements Actor {
       cluster.update(pod, { status: { conditions: UNSCHEDULABLE, nominatedNodeName: nominatedNodeName ?? null } });
     };
   }
+}
+
+/** kube-scheduler keeps a nominated pod's room from pods of the same priority. */
+function nominatedFirst(a: Pod, b: Pod): number {
+  return Number(b.nominatedNode !== undefined) - Number(a.nominatedNode !== undefined);
 }
 
 function cheapestPreemption(pod: Pod, trial: TrialCluster, nodes: readonly TrialNode[]): Preemption | undefined {
