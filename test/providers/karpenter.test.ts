@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { decide } from '../../src/planner/index.js';
-import { nextBounds } from '../../src/planner/lifecycle/bounds.js';
+import { nextTurndown } from '../../src/planner/lifecycle/turndown.js';
 import { karpenterProvider } from '../../src/providers/karpenter/provider.js';
 import { CREATED, object, policy, recorded } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
@@ -40,7 +40,7 @@ test.each([
   const store = storeOf([policy('PoolPolicy', name, spec, saved), policy('Turndown', 'always', { schedule: {} })]);
   store.providers.set(name, { report: await karpenterProvider(dumpCluster(nodePool), provider.karpenter).describe() });
   const plan = decide(store, Date.parse(CREATED));
-  expect(plan.pools.map((pool) => nextBounds(pool, plan).bounds?.max)).toEqual([max]);
+  expect(plan.pools.map((pool) => nextTurndown(pool, plan).bounds?.max)).toEqual([max]);
 });
 
 describe('a NodePool in a dump', () => {
