@@ -7,9 +7,9 @@ import { ownersOf, type Snapshot } from '../../model/snapshot.js';
 const CLEANED_KINDS = ['ReplicaSet.apps', 'StatefulSet.apps', 'Deployment.apps'];
 
 /**
- * Whether to take a copied record off this object. The Deployment controller and operators copy annotations to what
- * they own, and never remove one. `kubectl rollout undo` would copy it back from a ReplicaSet, long out of date.
- * A copy that a person made is left where it is.
+ * Whether a copied record should be removed from this object. The Deployment controller and operators copy annotations
+ * to the objects that they own, and never remove them. `kubectl rollout undo` would later copy an outdated record from
+ * a ReplicaSet back to its Deployment. A copy that a person made is left where it is.
  */
 export function isStaleCopy(object: Meta, snapshot: Snapshot): boolean {
   const { copy, kind, annotations } = object;
@@ -23,17 +23,19 @@ export function isStaleCopy(object: Meta, snapshot: Snapshot): boolean {
   }
   if (original === undefined) return true;
   if (original === annotations[RECORD_ANNOTATION]) return false;
-  // Until the current revision has its new copy, the old one is all that a rollback could be mended from.
+  // Keep the old copy until another ReplicaSet has the current record. If a rollback removes the Deployment's record
+  // before then, the old copy is the only one to recover it from.
   return [...snapshot.workloadsOwnedBy(owner)].some((revision) => revision.annotations[RECORD_ANNOTATION] === original);
 }
 
 /**
- * The first release's records name no object. One that says `created` is a copy where that release would have chosen
- * another name or namespace. The record is then removed, and the object stays.
+ * Whether a record that says `created` was copied here from an object that ebbtide created. Records from the first
+ * release do not name their object, so this checks whether that release would have chosen this name and namespace. A
+ * copy loses its record, but is not deleted.
  */
 export function isCopyOfCreated(object: Meta, { settings }: Snapshot): boolean {
   const { record, kind, namespace } = object;
   if (record?.created === undefined || record.of !== undefined) return false;
-  const isAway = (kind === 'Deployment.apps' || kind === 'Pod') && namespace !== settings.namespace;
-  return isAway || !hasCreatedName(object, record);
+  const isInOtherNamespace = (kind === 'Deployment.apps' || kind === 'Pod') && namespace !== settings.namespace;
+  return isInOtherNamespace || !hasCreatedName(object, record);
 }

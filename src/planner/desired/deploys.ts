@@ -4,20 +4,21 @@ import type { OwnershipRecord } from '../../model/record.js';
 import type { Json } from '../../model/wire.js';
 import { isBackupTool } from '../../model/writers.js';
 
-/** When told to ignore a field, these may apply the live value back, which says nothing of what is in Git. */
+/** When a GitOps controller is told to ignore a field, it may apply the live value, which says nothing about Git. */
 const GITOPS = /^(argocd|kustomize-controller$|helm-controller$)/;
 
 type Deployable = Meta & { readonly spec?: unknown };
 export type SavedFields = NonNullable<OwnershipRecord['fields']>;
 
-/** The record's fields, where the value of a later deploy has taken the place of the saved one. */
+/** The fields in the record. Where a later deploy has set a field, the deployed value replaces the saved `prior`. */
 export function savedFields(object: Deployable): SavedFields {
   const { record, writers } = object;
   if (!record?.fields || !(writers?.deployers || writers?.applied || writers?.recordPutBack))
     return record?.fields ?? {};
   const entries = Object.entries(record.fields).map(([pointer, { prior, set }]) => {
     const present = liveValue(object, pointer);
-    // A record that came back with a rollback is older than a value that differs from it, but scaling is no deploy.
+    // A record that a rollback or a restore put back is older than any value that differs from it, so that value counts
+    // as deployed. A value that was set by scaling does not.
     const isOutdated = writers.recordPutBack && !writers.scaled.includes(pointer);
     const isDeployed =
       present === set
@@ -35,17 +36,17 @@ export function isSetByDeploy({ writers }: Deployable, pointer: string): boolean
   return !(deployer.serverSide && GITOPS.test(deployer.manager));
 }
 
-/** Whether a deploy has asked for the sleeping value itself since the record was written. */
+/** Whether a deploy has asked for the sleep value, such as zero replicas, since the record was written. */
 export function isDeployedAsleep(object: Deployable, record: OwnershipRecord, pointer: string): boolean {
   const field = record.fields?.[pointer];
-  // The first release, which wrote no `of`, did not note what the manifest held at the time.
+  // A record without `of` is from the first release, which did not record what the manifest said at the time.
   if (!field || record.of === undefined || record.sleep?.declared) return false;
   return declares(object, pointer, field.set);
 }
 
 /**
- * Whether the workload's manifest holds this value. A deploy that changes nothing leaves two traces: a server-side
- * apply becomes a manager of the field, and `kubectl apply` keeps the manifest in an annotation.
+ * Whether the workload's manifest sets this value. A deploy that changes nothing can still be seen in two ways: a
+ * server-side apply becomes a manager of the field, and `kubectl apply` keeps the manifest in an annotation.
  */
 export function declares(object: Deployable, pointer: string, value: Json): boolean {
   const { deployers, applied, tool } = object.writers ?? {};

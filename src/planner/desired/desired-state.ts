@@ -5,19 +5,23 @@ import type { Policy } from '../../model/policy.js';
 import type { RecordFields } from '../../model/record.js';
 import { type Json, type KubeObject, refOf } from '../../model/wire.js';
 
+/** What ebbtide sets on an object that it did not create: field values, taints and the record. */
 export interface Marks {
   /**
-   * Values by JSON pointer; `null` removes one. A field that already has the value is the user's, and is not taken
-   * over. Only annotations, `ebbtide.dev/` labels and a workload's spec can be marked.
+   * Values by JSON pointer, where `null` removes the field. A field that already has the value belongs to the user, and
+   * is not taken over. Only annotations, `ebbtide.dev/` labels, a node's load balancer exclusion label and a workload's
+   * spec can be marked.
    */
   readonly fields?: Readonly<Record<string, Json>>;
   /** What to restore in place of the present value, when taking over from another tool. */
   readonly adopted?: Readonly<Record<string, Json>>;
-  /** Keep the fields already marked and their saved values, and do not put back one that somebody changed. */
+  /**
+   * Keeps the marked fields and their saved values in the record, but does not revert a field that somebody changed.
+   */
   readonly passive?: boolean;
   readonly taints?: readonly Taint[];
   readonly record?: RecordFields;
-  /** Sent when the object is written. */
+  /** Events to send when the object is written. */
   readonly events?: readonly PlannedEvent[];
   readonly scalesDown?: boolean;
 }
@@ -26,23 +30,23 @@ export interface DesiredStatus {
   /** The kind's own status fields. */
   readonly fields?: Readonly<Record<string, Json | undefined>>;
   readonly warnings?: readonly string[];
-  /** Sent when the status is written. */
+  /** Events to send when the status is written. */
   readonly events?: readonly PlannedEvent[];
   /** Turns `Ready` false. */
   readonly problem?: { readonly reason: string; readonly message: string };
 }
 
 /**
- * What the concerns want the cluster to look like. Each declares all of it on every pass: a mark, note or object that
- * nobody declares is undone.
+ * What the cluster should look like. Each part of the planner declares its whole share on every pass. Any mark, record
+ * field or object of ebbtide's that is no longer declared is undone.
  */
 export class DesiredState {
   readonly marks = new Map<Meta, Marks & { readonly by: readonly string[] }>();
   readonly objects = new Map<string, { readonly object: KubeObject; readonly by: string }>();
   readonly untouched = new Set<Meta>();
-  /** Records to put back, as text, on workloads that have lost theirs. */
+  /** Records to write as they are, on workloads whose record was lost or was copied from another workload. */
   readonly recovered = new Map<Meta, { readonly text: string; readonly event: PlannedEvent }>();
-  /** Sleepers whose record is gone for good. */
+  /** Sleeping workloads whose record is gone and cannot be recovered. */
   readonly lost = new Set<Meta>();
   readonly statuses = new Map<Policy, DesiredStatus>();
   readonly actions: Action[] = [];
@@ -68,12 +72,12 @@ export class DesiredState {
     });
   }
 
-  /** An object of ebbtide's own, which is created, kept up to date, and deleted when no longer wanted. */
+  /** Declares an object that ebbtide creates, keeps up to date, and deletes once it is no longer declared. */
   own(object: KubeObject, by: string): void {
     this.objects.set(keyOf(refOf(object)), { object, by });
   }
 
-  /** Whatever ebbtide did to this object, or the object itself if it is ours, stays exactly as it is. */
+  /** Leaves the object exactly as it is in this pass. Its marks are not undone, and it is not deleted. */
   leave(object: Meta): void {
     this.untouched.add(object);
   }

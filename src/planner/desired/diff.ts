@@ -11,7 +11,7 @@ import { allPolicies, diffFinalizers, diffStatuses } from './policy-status.js';
 
 const RECORD = annotationPointer(RECORD_ANNOTATION);
 
-/** The writes that take the cluster from what it is to what is wanted. None, when it is at rest. */
+/** The writes that bring the cluster to the desired state. There are none once the cluster has settled. */
 export function diff(snapshot: Snapshot, desired: DesiredState, now: number): Action[] {
   const changes = new Map<Meta, Changes>();
   const owned: Meta[] = [];

@@ -6,8 +6,8 @@ import type { DesiredState } from './desired-state.js';
 import type { Changes } from './marks.js';
 
 /**
- * Gives back the fields that ebbtide has set on workloads. While it is their manager, a server-side apply that does
- * not force, such as Helm 4's, fails with a conflict. A workload that is being changed has its turn in a later pass.
+ * Removes ebbtide as the field manager of what it has set on workloads. Otherwise a server-side apply that does not
+ * force, such as Helm 4's, fails with a conflict. A workload that this pass patches is released in a later pass.
  */
 export function diffReleases(snapshot: Snapshot, desired: DesiredState, changes: ReadonlyMap<Meta, Changes>): Action[] {
   const actions: Action[] = [];

@@ -19,30 +19,31 @@ export type Changes = Map<string, Json>;
 
 type Markable = Meta & { readonly spec?: unknown; readonly taints?: readonly Taint[]; readonly template?: unknown };
 
-/** These are read for every node on every pass, so their pointers are taken apart only once. */
+/** These annotations are read for every node on every pass, so the lookup avoids parsing their pointers. */
 const NODE_ANNOTATIONS: ReadonlyMap<string, string> = new Map(
   [LAUNCHED_AT, SCALE_DOWN_DISABLED, DO_NOT_DISRUPT].map((key) => [annotationPointer(key), key]),
 );
 
 /**
- * What turns the object's present marks into the wanted ones. A value and the record of what it replaced change in
- * the same patch, so neither can be lost. With nothing wanted, this undoes all that ebbtide did to the object.
+ * The changes that give the object the desired marks. A value and the record of what it replaced change in the same
+ * patch, so neither can be lost. With no marks, this undoes everything that ebbtide did to the object.
  */
-export function diffMarks(object: Markable, wanted: (Marks & { readonly by: readonly string[] }) | undefined): Changes {
+export function diffMarks(object: Markable, marks: (Marks & { readonly by: readonly string[] }) | undefined): Changes {
   const changes: Changes = new Map();
-  const fields = diffFields(object, wanted, changes);
+  const fields = diffFields(object, marks, changes);
 
-  const taints = wanted?.taints ?? [];
+  const taints = marks?.taints ?? [];
   if (object.taints && !sameJson(object.taints.filter(isOwnTaint), taints)) {
     const all = [...object.taints.filter((taint) => !isOwnTaint(taint)), ...taints];
     changes.set('/spec/taints', all.length > 0 ? all : null);
   }
 
   const hasContent =
-    fields || taints.length > 0 || Object.values(wanted?.record ?? {}).some((note) => note !== undefined);
-  // A record from the first release gains `of` with its next change. A sleeper's does so at once, as those get copied.
-  const of = wanted?.record?.sleep ? keyOf(object) : object.record?.of;
-  const record = wanted && hasContent ? { v: 1 as const, of, by: [...wanted.by], fields, ...wanted.record } : undefined;
+    fields || taints.length > 0 || Object.values(marks?.record ?? {}).some((value) => value !== undefined);
+  // A record from the first release gains `of` with its next change. On a sleeping workload it gains `of` at once,
+  // because those records are the ones that get copied.
+  const of = marks?.record?.sleep ? keyOf(object) : object.record?.of;
+  const record = marks && hasContent ? { v: 1 as const, of, by: [...marks.by], fields, ...marks.record } : undefined;
   if (!sameJson(record, object.record)) {
     const text = record && serializeRecord({ ...record, of: keyOf(object) });
     changes.set(annotationPointer(RECORD_ANNOTATION), text ?? null);
@@ -50,26 +51,26 @@ export function diffMarks(object: Markable, wanted: (Marks & { readonly by: read
   return changes;
 }
 
-function diffFields(object: Markable, wanted: Marks | undefined, changes: Changes): SavedFields | undefined {
+function diffFields(object: Markable, marks: Marks | undefined, changes: Changes): SavedFields | undefined {
   const before = savedFields(object);
   const owned: SavedFields = {};
-  for (const [pointer, value] of Object.entries(wanted?.fields ?? {})) {
+  for (const [pointer, value] of Object.entries(marks?.fields ?? {})) {
     const present = valueAt(object, pointer);
-    const adopted = wanted?.adopted?.[pointer];
+    const adopted = marks?.adopted?.[pointer];
     const saved = before[pointer];
     if (!saved && adopted === undefined && sameJson(present, value)) continue;
     owned[pointer] = { prior: saved ? saved.prior : adopted === undefined ? present : adopted, set: value };
-    if (!sameJson(present, value) && !(saved && wanted?.passive)) changes.set(pointer, value);
+    if (!sameJson(present, value) && !(saved && marks?.passive)) changes.set(pointer, value);
   }
 
   for (const [pointer, { prior, set }] of Object.entries(before)) {
     if (pointer in owned || !isMarkable(object, pointer)) continue;
-    if (wanted?.passive) {
+    if (marks?.passive) {
       owned[pointer] = { prior, set };
       continue;
     }
     const present = valueAt(object, pointer);
-    // Someone else's later change stands, unless it scaled a workload to less than it was deployed with.
+    // A later change by somebody else is kept, unless it scaled the workload to less than its saved count.
     const isOurs =
       sameJson(present, set) || (typeof prior === 'number' && typeof present === 'number' && present < prior);
     if (isOurs && !sameJson(present, prior)) changes.set(pointer, prior);
@@ -77,7 +78,10 @@ function diffFields(object: Markable, wanted: Marks | undefined, changes: Change
   return Object.keys(owned).length > 0 ? owned : undefined;
 }
 
-/** Anyone who can annotate an object can write its record, which must not let them use our rights to change the rest. */
+/**
+ * Whether ebbtide may restore this field. Anyone who can annotate an object can forge its record, and must not be able
+ * to use ebbtide's RBAC permissions to change other fields.
+ */
 function isMarkable(object: Markable, pointer: string): boolean {
   if (/^\/metadata\/(annotations\/|labels\/ebbtide\.dev~1)[^/]+$/.test(pointer)) return true;
   if (object.kind === 'Node') return pointer === labelPointer(EXCLUDE_FROM_LOAD_BALANCERS);

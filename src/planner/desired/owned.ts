@@ -6,7 +6,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { type Json, type KubeObject, refOf } from '../../model/wire.js';
 import type { DesiredState } from './desired-state.js';
 
-/** Creates, updates and deletes the objects that are ebbtide's own. `existing` are those that it has created. */
+/** Creates, updates and deletes ebbtide's own objects. `existing` lists those that are in the cluster now. */
 export function diffOwned(existing: readonly Meta[], desired: DesiredState, snapshot: Snapshot): Action[] {
   const present = new Map(existing.map((object) => [keyOf(object), object]));
   const actions: Action[] = [];
@@ -14,9 +14,13 @@ export function diffOwned(existing: readonly Meta[], desired: DesiredState, snap
     const created = createHash('sha256').update(JSON.stringify(object)).digest('hex').slice(0, 16);
     const target = present.get(key);
     if (!target) {
-      actions.push({ type: 'Create', object: stamped(object, by, created), by });
+      actions.push({ type: 'Create', object: withRecord(object, by, created), by });
     } else if (target.record?.created !== created || target.record.by?.[0] !== by || wasScaled(key, object, snapshot)) {
-      actions.push({ type: 'Patch', target, patch: stamped(object, by, created) as unknown as Record<string, Json> });
+      actions.push({
+        type: 'Patch',
+        target,
+        patch: withRecord(object, by, created) as unknown as Record<string, Json>,
+      });
     }
   }
   for (const [key, target] of present) {
@@ -26,7 +30,7 @@ export function diffOwned(existing: readonly Meta[], desired: DesiredState, snap
   return actions;
 }
 
-function stamped(object: KubeObject, by: string, created: string): KubeObject {
+function withRecord(object: KubeObject, by: string, created: string): KubeObject {
   const record = serializeRecord({ v: 1, of: keyOf(refOf(object)), by: [by], created });
   const annotations = { ...object.metadata.annotations, [RECORD_ANNOTATION]: record };
   return { ...object, metadata: { ...object.metadata, annotations } };

@@ -12,7 +12,7 @@ import { withOtherInstalls } from './other-installs.js';
 import { refusalsByPolicy, withRefusals } from './refused-writes.js';
 
 /** Reasons for not being ready that deserve no warning event. */
-const EXPECTED = ['Suspended', 'Starting'];
+const EXPECTED_REASONS = ['Suspended', 'Starting'];
 
 export function allPolicies({ policies }: Pick<Snapshot, 'policies'>): Policy[] {
   const all: Policy[] = [];
@@ -30,46 +30,47 @@ export function diffFinalizers(
   if (!policy.deleting) return has || policy.frozen ? undefined : [...policy.finalizers, FINALIZER];
   if (!has || policy.record) return undefined;
   for (const object of snapshot.marked) {
-    if (object.record?.by?.includes(policy.id) && !isGoing(object, desired)) return undefined;
+    if (object.record?.by?.includes(policy.id) && !isAboutToBeDeleted(object, desired)) return undefined;
   }
   return policy.finalizers.filter((finalizer) => finalizer !== FINALIZER);
 }
 
 /** Marks on an object that is about to vanish need no undoing. */
-function isGoing(object: Meta, desired: DesiredState): boolean {
+function isAboutToBeDeleted(object: Meta, desired: DesiredState): boolean {
   return object.deleting || (object.record?.removal?.drainedAt !== undefined && desired.untouched.has(object));
 }
 
-/** The status writes that are due. A policy that is being deleted gets one only to say what holds it up. */
+/** The status writes that are due. A policy that is being deleted gets one only to report refused writes. */
 export function diffStatuses(snapshot: Snapshot, desired: DesiredState, now: number): Action[] {
   const refusals = refusalsByPolicy(snapshot);
   return allPolicies(snapshot).flatMap((policy) => {
     const refused = refusals.get(policy.id) ?? [];
     if (policy.deleting && (refused.length === 0 || snapshot.settings.restoring)) return [];
-    const wanted = withRefusals(desired.statuses.get(policy) ?? {}, refused);
-    return diffStatus(policy, withOtherInstalls(wanted, policy, snapshot), now) ?? [];
+    const desiredStatus = withRefusals(desired.statuses.get(policy) ?? {}, refused);
+    return diffStatus(policy, withOtherInstalls(desiredStatus, policy, snapshot), now) ?? [];
   });
 }
 
-export function diffStatus(policy: Policy, wanted: DesiredStatus, now: number): Action | undefined {
+export function diffStatus(policy: Policy, desiredStatus: DesiredStatus, now: number): Action | undefined {
   const before = conditionOf(policy.status, 'Ready');
-  const ready = readiness(policy, wanted);
+  const ready = readiness(policy, desiredStatus);
   const lastTransitionTime =
     before?.status === ready.status ? before.lastTransitionTime : formatInstant(now - (now % 1000));
   const status = {
     observedGeneration: policy.generation,
     conditions: [{ observedGeneration: policy.generation, lastTransitionTime, ...ready }],
-    warnings: wanted.warnings?.length ? capped(wanted.warnings) : undefined,
-    ...wanted.fields,
+    warnings: desiredStatus.warnings?.length ? capped(desiredStatus.warnings) : undefined,
+    ...desiredStatus.fields,
   };
   if (sameJson(status, policy.status)) return undefined;
 
   const patch: Record<string, Json> = {};
   for (const key of Object.keys(policy.status)) patch[key] = null;
   for (const [key, value] of Object.entries(status)) if (value !== undefined) patch[key] = value as Json;
-  const turnedBad = ready.status === 'False' && !EXPECTED.includes(ready.reason) && before?.reason !== ready.reason;
-  const event = turnedBad ? [{ about: policy, reason: ready.reason, message: ready.message, warning: true }] : [];
-  return { type: 'SetStatus', target: policy, status: patch, events: [...event, ...(wanted.events ?? [])] };
+  const becameUnready =
+    ready.status === 'False' && !EXPECTED_REASONS.includes(ready.reason) && before?.reason !== ready.reason;
+  const event = becameUnready ? [{ about: policy, reason: ready.reason, message: ready.message, warning: true }] : [];
+  return { type: 'SetStatus', target: policy, status: patch, events: [...event, ...(desiredStatus.events ?? [])] };
 }
 
 function readiness(policy: Policy, { problem }: DesiredStatus): Condition & { reason: string; message: string } {

@@ -6,11 +6,11 @@ import type { DesiredStatus } from './desired-state.js';
 
 export const WRITE_REFUSED = 'WriteRefused';
 
-/** How the message of every refusal starts. A status holds the messages, and other processes read them back. */
+/** The start of every message about a refused write. The CLI and the controller parse these messages from a status. */
 const REFUSAL = /^Cannot (?:patch|create|delete) (?<kind>\w+) (?:(?<namespace>[^/\s]+)\/)?(?<name>\S+): /;
 
 interface ReportedWrite {
-  /** Without its API group. */
+  /** The kind without its API group. */
   readonly kind: string;
   readonly namespace?: string;
   readonly name: string;
@@ -33,12 +33,15 @@ export function refusalsByPolicy({ refusedWrites }: Snapshot): ReadonlyMap<strin
   return messages;
 }
 
-/** Refusals come first: the cap on warnings drops others, and another problem is often only their effect. */
-export function withRefusals(wanted: DesiredStatus, refusals: readonly string[]): DesiredStatus {
-  // A status that is carried over from the last one still has the refusals of that time.
-  const warnings = [...refusals, ...(wanted.warnings ?? []).filter((text) => !REFUSAL.test(text))];
+/**
+ * Adds refused writes to a status. They come first so that the cap on warnings does not drop them, and they replace any
+ * other problem, which is often only their effect.
+ */
+export function withRefusals(desiredStatus: DesiredStatus, refusals: readonly string[]): DesiredStatus {
+  // Warnings that were carried over from the previous status may include refusals that no longer apply.
+  const warnings = [...refusals, ...(desiredStatus.warnings ?? []).filter((text) => !REFUSAL.test(text))];
   const [first, ...others] = refusals;
-  if (first === undefined) return { ...wanted, warnings };
+  if (first === undefined) return { ...desiredStatus, warnings };
   const message = others.length > 0 ? `${first} (and ${others.length} more: see status.warnings)` : first;
-  return { ...wanted, warnings, problem: { reason: WRITE_REFUSED, message } };
+  return { ...desiredStatus, warnings, problem: { reason: WRITE_REFUSED, message } };
 }

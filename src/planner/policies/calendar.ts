@@ -8,22 +8,22 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { RequeueClock } from '../core/requeue-clock.js';
 import { describeOverride, TurndownState } from './turndown/state.js';
 
-/** For each schedule. A cron pair can flip every minute. */
+/** The limit for each schedule, since a pair of cron expressions can change state every minute. */
 const MAX_TRANSITIONS = 1000;
 
 export interface CalendarEntry {
   readonly policy: Policy;
-  /** Where in the policy the schedule stands, such as `spec.scheduled[0].schedule`. */
+  /** The schedule's path in the policy, such as `spec.scheduled[0].schedule`. */
   readonly field: string;
   readonly timeZone: string;
-  /** What holds while it is active: `down`, `3 replicas`. */
+  /** What applies while the schedule is active, such as `down` or `3 replicas`. */
   readonly meaning: string;
   /** The state at the calendar's start. */
   readonly active: boolean;
   readonly transitions: readonly { readonly at: number; readonly active: boolean }[];
-  /** The same as spans of active time, cut to the calendar. Ends are exclusive. */
+  /** The spans in which the schedule is active, clipped to the calendar. Ends are exclusive. */
   readonly periods: readonly { readonly from: number; readonly until: number }[];
-  /** How far it was followed: the calendar's end, unless it flips too often. */
+  /** Where this entry ends. That is the calendar's end, unless the schedule has too many transitions. */
   readonly to: number;
   readonly notes: readonly string[];
 }
@@ -82,14 +82,14 @@ function turndownSource(policy: Policy<'Turndown'>, from: number): Source | unde
   const { spec } = policy;
   const [source] = sourceOf(policy, 'spec.schedule', spec?.schedule, 'down');
   if (!spec || !source) return undefined;
-  // Nobody can tell when a manual wake will come, so the picture shows the windows and a note tells the rest.
-  const cycle = new TurndownState(policy, { ...spec, wake: 'Scheduled' }, new RequeueClock(from));
+  // The time of a manual wake is unknown, so the calendar shows the scheduled windows and adds a note.
+  const turndown = new TurndownState(policy, { ...spec, wake: 'Scheduled' }, new RequeueClock(from));
   const notes = [
     ...source.notes,
     ...(spec.wake === 'Manual' ? ['After each window it stays down until `ebbtide wake`.'] : []),
-    ...cycle.overrides.map((override) => `Override: ${describeOverride(override)}.`),
+    ...turndown.overrides.map((override) => `Override: ${describeOverride(override)}.`),
   ];
-  return { ...source, notes, at: (instant) => cycle.at(instant) };
+  return { ...source, notes, at: (instant) => turndown.phaseAt(instant) };
 }
 
 function follow({ at, ...source }: Source, from: number, end: number): CalendarEntry {

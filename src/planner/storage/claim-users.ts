@@ -6,7 +6,7 @@ import type { Claim } from '../../model/storage.js';
 import { qualifiedName } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
 
-/** Which workloads and pods use each claim. It lasts for one pass. */
+/** Finds the workloads and pods that use each claim. Valid for one pass. */
 export class ClaimUsers {
   readonly #byClaim = new Groups<Workload | Pod>();
   /** A StatefulSet uses every claim whose name is one of its prefixes and an ordinal. */
@@ -27,8 +27,11 @@ export class ClaimUsers {
     }
   }
 
-  /** Every user must agree, or a backup job that mounts a database's claim could give its data away. */
-  agreeToLose(claim: Claim): boolean {
+  /**
+   * Whether every workload and pod that uses the claim is annotated as disposable. One is not enough, or a disposable
+   * backup job that mounts a database's claim would let that data be lost.
+   */
+  areAllDisposable(claim: Claim): boolean {
     if (!this.#isAnyDisposable) return false;
     const key = qualifiedName(claim);
     const users = [

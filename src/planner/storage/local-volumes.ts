@@ -19,8 +19,8 @@ export interface LocalVolume {
 }
 
 /**
- * Every local volume that holds data. It starts from the volumes, because the pod that uses one may be asleep, may be
- * waiting for its turn in a StatefulSet, or may belong to an operator that ebbtide does not know.
+ * Every local volume that holds data. The search starts from the volumes and not from pods, because a volume's pod may
+ * be asleep, may be waiting for its turn in a StatefulSet, or may belong to an operator that ebbtide does not know.
  */
 export function localVolumesOf(snapshot: Snapshot): LocalVolume[] {
   if (snapshot.volumes.size === 0) return [];
@@ -38,7 +38,7 @@ export function localVolumesOf(snapshot: Snapshot): LocalVolume[] {
     if (nodes.length === 0 || (claim && isEphemeral(claim, snapshot))) continue;
     users ??= new ClaimUsers(snapshot);
     const disposable = claim
-      ? isDisposableClaim(claim, snapshot) || users.agreeToLose(claim)
+      ? isDisposableClaim(claim, snapshot) || users.areAllDisposable(claim)
       : isDisposableVolume(volume, snapshot);
     for (const node of nodes) found.push({ node, name: volume.name, claim, disposable });
   }
@@ -74,7 +74,10 @@ function isEphemeral({ owner, name }: Claim, { pods }: Snapshot): boolean {
   return pod?.shape.ephemeralVolumes.some((volume) => `${pod.name}-${volume.name}` === name) ?? false;
 }
 
-/** The pod's claims of a `hostPath` volume with no node affinity, which is a different directory on each node. */
+/**
+ * The pod's claims that are bound to a `hostPath` volume with no node affinity, and are not disposable. Such a volume
+ * is a different directory on each node.
+ */
 export function hostPathClaimsOf({ namespace, shape }: Pod, snapshot: Snapshot): string[] {
   return shape.claims.filter((name) => {
     const claim = snapshot.claims.get(`${namespace}/${name}`);

@@ -10,7 +10,7 @@ export const NODE_KEY = /[/.-](hostname|node|node-?name|node-?id)$/i;
 /** Labels that a new node in the same place has too. */
 const SHARED_KEY = /[/.](zone|region|os|arch)$/;
 
-/** Finds the nodes that a pod template or a volume names one by one. A new node could not take their place. */
+/** Finds the nodes that a pod template or a volume names individually. A new node could not take their place. */
 export class NodeFinder {
   readonly #byLabel = new Map<string, Groups<string>>();
 

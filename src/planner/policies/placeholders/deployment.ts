@@ -27,13 +27,13 @@ export interface PlaceholderTemplate {
 }
 
 /**
- * A pod that asks for nothing fits on a full node, and preempting it frees nothing. With even 1m, the real pod that
- * fills the node would push it out, and it would then bring up a second node. The zeros are written out, so that a
- * LimitRange does not fill them in.
+ * The requests of a Reservation's pod. A pod that requests nothing fits on a full node, and preempting it frees
+ * nothing. With even 1m, a workload pod that fills the node would preempt it, and it would then cause a second node to
+ * launch. The zeros are explicit so that a LimitRange does not fill in defaults.
  */
 const NO_REQUESTS = { cpu: '0', memory: '0' };
 
-const ONE_RESERVATION_A_NODE: Affinity = {
+const ONE_RESERVATION_PER_NODE: Affinity = {
   podAntiAffinity: {
     requiredDuringSchedulingIgnoredDuringExecution: [
       { labelSelector: { matchLabels: { [PLACEHOLDER_KIND_LABEL]: 'Reservation' } }, topologyKey: HOSTNAME_LABEL },
@@ -53,7 +53,7 @@ export function selectorLabels({ kind, name }: PlaceholderId): Labels {
 
 export function placeholderTemplate(id: PlaceholderId, spec: PlaceholderSpec, settings: Settings): PlaceholderTemplate {
   const matchLabels = selectorLabels(id);
-  // ebbtide's own labels decide how it treats a pod.
+  // `podLabels` may not set `ebbtide.dev/` labels, because those decide how ebbtide treats a pod.
   const extra = Object.entries(spec.podLabels).filter(([key]) => !key.startsWith('ebbtide.dev/'));
   const isHeadroom = 'resources' in spec;
   return {
@@ -65,7 +65,7 @@ export function placeholderTemplate(id: PlaceholderId, spec: PlaceholderSpec, se
       settings,
       Object.assign({}, spec, {
         requests: isHeadroom ? spec.resources : NO_REQUESTS,
-        affinity: isHeadroom ? spec.affinity : ONE_RESERVATION_A_NODE,
+        affinity: isHeadroom ? spec.affinity : ONE_RESERVATION_PER_NODE,
         topologySpreadConstraints: spec.topologySpreadConstraints.map((spread) => ({
           ...spread,
           labelSelector: spread.labelSelector ?? { matchLabels },
@@ -75,7 +75,7 @@ export function placeholderTemplate(id: PlaceholderId, spec: PlaceholderSpec, se
   };
 }
 
-/** `present` is the template in the cluster. What it has too much of is set to null, which a merge patch removes. */
+/** `present` is the template in the cluster. Its surplus keys are set to null, so that a merge patch removes them. */
 export function placeholderDeployment(
   id: PlaceholderId & { readonly replicas: number },
   namespace: string,
@@ -94,7 +94,7 @@ export function placeholderDeployment(
     spec: {
       replicas: id.replicas,
       selector: { matchLabels },
-      // A surge would bring up nodes only to throw them away.
+      // A rolling update's surge would launch nodes only to remove them again.
       strategy: { type: 'Recreate' },
       revisionHistoryLimit: 0,
       template: withRemovals(template, maps),
@@ -102,12 +102,12 @@ export function placeholderDeployment(
   };
 }
 
-function withRemovals(wanted: unknown, present: unknown): unknown {
-  if (!isMap(wanted) || !isMap(present)) return wanted;
+function withRemovals(desired: unknown, present: unknown): unknown {
+  if (!isMap(desired) || !isMap(present)) return desired;
   const merged = Object.entries(present)
     .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => [key, wanted[key] === undefined ? null : withRemovals(wanted[key], value)]);
-  return { ...wanted, ...Object.fromEntries(merged) };
+    .map(([key, value]) => [key, desired[key] === undefined ? null : withRemovals(desired[key], value)]);
+  return { ...desired, ...Object.fromEntries(merged) };
 }
 
 function isMap(value: unknown): value is Record<string, unknown> {

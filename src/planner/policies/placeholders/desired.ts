@@ -3,19 +3,19 @@ import type { Snapshot } from '../../../model/snapshot.js';
 import { admits } from '../../../scheduling/static-fit.js';
 import type { DesiredState, DesiredStatus } from '../../desired/desired-state.js';
 import { deploymentName, placeholderDeployment } from './deployment.js';
-import type { PlaceholderPlan, PlannedPlaceholder, WantedPods } from './plan.js';
+import type { DesiredPods, PlaceholderPlan, PlannedPlaceholder } from './plan.js';
 import { declarePriorityClass, priorityClassName } from './priority-class.js';
 
 export function declarePlaceholders(desired: DesiredState, snapshot: Snapshot, plan: PlaceholderPlan): void {
   for (const placeholder of plan.placeholders) {
-    const { policy, wanted, deployment } = placeholder;
+    const { policy, desiredPods, deployment } = placeholder;
     desired.status(policy, statusOf(placeholder, snapshot));
-    if (!wanted) {
+    if (!desiredPods) {
       keepAsItIs(desired, snapshot, placeholder);
       continue;
     }
     const { namespace } = snapshot.settings;
-    desired.own(placeholderDeployment(placeholder, namespace, wanted.template, deployment?.template), policy.id);
+    desired.own(placeholderDeployment(placeholder, namespace, desiredPods.template, deployment?.template), policy.id);
     if (policy.spec?.priorityClassName === undefined) declarePriorityClass(desired, snapshot, policy.id);
   }
 }
@@ -23,7 +23,8 @@ export function declarePlaceholders(desired: DesiredState, snapshot: Snapshot, p
 function keepAsItIs(desired: DesiredState, snapshot: Snapshot, { policy, deployment }: PlannedPlaceholder): void {
   if (!deployment) return;
   desired.leave(deployment);
-  // The class is shared, so it is claimed rather than left: its record may name a policy that is on its way out.
+  // Policies share the PriorityClass, and its record may name one that is being deleted. So this policy declares the
+  // class as its own, where `leave` would keep that name in the record.
   const inUse = snapshot.priorityClasses.get(deployment.template?.shape.priorityClassName ?? '');
   if (inUse?.record?.created && inUse.name === priorityClassName(inUse.value)) {
     declarePriorityClass(desired, snapshot, policy.id, inUse.value);
@@ -31,17 +32,22 @@ function keepAsItIs(desired: DesiredState, snapshot: Snapshot, { policy, deploym
 }
 
 function statusOf(placeholder: PlannedPlaceholder, snapshot: Snapshot): DesiredStatus {
-  const { replicas, pods, wanted } = placeholder;
+  const { replicas, pods, desiredPods } = placeholder;
   const ready = pods.filter((pod) => pod.ready).length;
-  const nextTransition = wanted && Number.isFinite(wanted.nextEdge) ? formatInstant(wanted.nextEdge) : undefined;
+  const nextTransition =
+    desiredPods && Number.isFinite(desiredPods.nextTransition) ? formatInstant(desiredPods.nextTransition) : undefined;
   return {
     fields: { wanted: replicas, ready, nextTransition },
-    warnings: wanted?.warnings,
-    problem: wanted && ready < replicas ? whyShort(placeholder, wanted, snapshot) : undefined,
+    warnings: desiredPods?.warnings,
+    problem: desiredPods && ready < replicas ? whyNotReady(placeholder, desiredPods, snapshot) : undefined,
   };
 }
 
-function whyShort(placeholder: PlannedPlaceholder, wanted: WantedPods, snapshot: Snapshot): DesiredStatus['problem'] {
+function whyNotReady(
+  placeholder: PlannedPlaceholder,
+  desiredPods: DesiredPods,
+  snapshot: Snapshot,
+): DesiredStatus['problem'] {
   const { policy, pods, replicas } = placeholder;
   const named = policy.spec?.priorityClassName;
   if (named !== undefined && !snapshot.priorityClasses.has(named)) {
@@ -49,7 +55,7 @@ function whyShort(placeholder: PlannedPlaceholder, wanted: WantedPods, snapshot:
   }
   const unplaced = pods.filter((pod) => pod.nodeName === undefined && pod.unschedulable).length;
   if (unplaced > 0) {
-    const message = `${unplaced} of ${replicas} placeholders wait for a node: ${whyNoNode(placeholder, wanted, snapshot)}`;
+    const message = `${unplaced} of ${replicas} placeholders wait for a node: ${whyNoNode(placeholder, desiredPods, snapshot)}`;
     return { reason: 'Unschedulable', message };
   }
   const { namespace } = snapshot.settings;
@@ -60,7 +66,7 @@ function whyShort(placeholder: PlannedPlaceholder, wanted: WantedPods, snapshot:
   return { reason: 'Starting', message: `placeholders are starting; if this lasts, ${cause}` };
 }
 
-function whyNoNode({ kind }: PlannedPlaceholder, { shape }: WantedPods, snapshot: Snapshot): string {
+function whyNoNode({ kind }: PlannedPlaceholder, { shape }: DesiredPods, snapshot: Snapshot): string {
   const anyMatches = [...snapshot.nodes.values()].some((node) => admits(shape, node));
   if (!anyMatches) return 'none matches their node selector, affinity and tolerations';
   const full = kind === 'Reservation' ? 'is reserved already' : 'is too full';

@@ -20,7 +20,7 @@ export interface PausePod {
 export type PausePodSpec = NonNullable<WirePod['spec']>;
 
 const NOBODY = 65_535;
-/** Any other resource is refused without a limit equal to its request. */
+/** The API server refuses a request for any other resource unless its limit is equal. */
 const OVERCOMMITTABLE = ['cpu', 'memory', 'ephemeral-storage'];
 
 /**

@@ -10,7 +10,7 @@ import { describeRef } from '../../../model/wire.js';
 import type { Workload } from '../../../model/workload.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
 import type { PlaceholderFacts } from '../facts.js';
-import { nextEdge, wantedCount } from './count.js';
+import { desiredCount, nextTransition } from './count.js';
 import {
   deploymentName,
   type PlaceholderId,
@@ -27,17 +27,17 @@ const AUTOSCALER_CUTOFF = -10;
 export interface PlannedPlaceholder extends PlaceholderId {
   readonly policy: Policy<PlaceholderKind>;
   readonly replicas: number;
-  /** Its Deployment and live pods, as they are in the cluster. */
+  /** The policy's Deployment and live pods, as they are in the cluster. */
   readonly deployment: Workload | undefined;
   readonly pods: readonly Pod[];
   /** Undefined while the policy is frozen or being deleted. */
-  readonly wanted?: WantedPods;
+  readonly desiredPods?: DesiredPods;
 }
 
-export interface WantedPods {
+export interface DesiredPods {
   readonly template: PlaceholderTemplate;
   readonly shape: PodShape;
-  readonly nextEdge: number;
+  readonly nextTransition: number;
   readonly warnings: readonly string[];
 }
 
@@ -57,8 +57,8 @@ export function planPlaceholders(snapshot: Snapshot, clock: RequeueClock, isTurn
     placeholders: planned.filter(({ policy }) => !policy.deleting),
     missingPods: planned.flatMap((placeholder) => missingPods(placeholder, snapshot)),
     surplusPods: new Set(planned.flatMap(({ pods, replicas }) => pods.toSorted(longestKeptFirst).slice(replicas))),
-    warnings: planned.flatMap(({ policy, wanted }) =>
-      (wanted?.warnings ?? []).map((text) => `${describeRef(policy)}: ${text}`),
+    warnings: planned.flatMap(({ policy, desiredPods }) =>
+      (desiredPods?.warnings ?? []).map((text) => `${describeRef(policy)}: ${text}`),
     ),
   };
 }
@@ -66,20 +66,25 @@ export function planPlaceholders(snapshot: Snapshot, clock: RequeueClock, isTurn
 type Observed = Omit<PlannedPlaceholder, 'replicas' | 'wanted'>;
 
 function planOne(
-  seen: Observed,
+  observed: Observed,
   snapshot: Snapshot,
   clock: RequeueClock,
   isTurnedDown: IsTurnedDown,
 ): PlannedPlaceholder {
-  const { policy, deployment } = seen;
+  const { policy, deployment } = observed;
   const { spec } = policy;
-  if (policy.deleting) return { ...seen, replicas: 0 };
-  if (policy.frozen || !spec) return { ...seen, replicas: deployment?.replicas ?? seen.pods.length };
-  const template = placeholderTemplate(seen, spec, snapshot.settings);
+  if (policy.deleting) return { ...observed, replicas: 0 };
+  if (policy.frozen || !spec) return { ...observed, replicas: deployment?.replicas ?? observed.pods.length };
+  const template = placeholderTemplate(observed, spec, snapshot.settings);
   const shape = shapeOf(template, priorityOf(spec, snapshot));
-  const count = wantedCount(spec, shape, snapshot, clock);
-  const wanted = { template, shape, nextEdge: nextEdge(spec, clock.now), warnings: warningsFor(seen, shape) };
-  return { replicas: isTurnedDown(policy, shape) ? 0 : count, wanted, ...seen };
+  const count = desiredCount(spec, shape, snapshot, clock);
+  const desiredPods = {
+    template,
+    shape,
+    nextTransition: nextTransition(spec, clock.now),
+    warnings: warningsFor(observed, shape),
+  };
+  return { replicas: isTurnedDown(policy, shape) ? 0 : count, desiredPods, ...observed };
 }
 
 function observe(kind: PlaceholderKind, policy: Policy<PlaceholderKind>, snapshot: Snapshot): Observed {
@@ -92,13 +97,15 @@ function observe(kind: PlaceholderKind, policy: Policy<PlaceholderKind>, snapsho
   return { policy, deployment, pods, ...id };
 }
 
-/** `plan` does not know the controller's namespace, so a Deployment of ours in another one counts too. */
+/**
+ * `ebbtide plan` does not know the controller's namespace, so a Deployment that ebbtide created elsewhere counts too.
+ */
 function deploymentOf(id: PlaceholderId, snapshot: Snapshot): Workload | undefined {
   const name = deploymentName(id);
-  const atHome = snapshot.workloads.get(
+  const inOwnNamespace = snapshot.workloads.get(
     keyOf({ kind: 'Deployment.apps', namespace: snapshot.settings.namespace, name }),
   );
-  if (atHome) return atHome;
+  if (inOwnNamespace) return inOwnNamespace;
   for (const object of snapshot.marked) {
     if (object.name === name && object.record?.created) return snapshot.workloads.get(keyOf(object));
   }
@@ -131,18 +138,18 @@ function warningsFor({ kind }: PlaceholderId, { priority, requests }: PodShape):
 }
 
 function missingPods(placeholder: PlannedPlaceholder, snapshot: Snapshot): Pod[] {
-  const { wanted, replicas, pods, deployment } = placeholder;
-  if (!wanted) return [];
+  const { desiredPods, replicas, pods, deployment } = placeholder;
+  if (!desiredPods) return [];
   const namespace = deployment?.namespace ?? snapshot.settings.namespace;
   const owner = { kind: 'Deployment.apps', namespace, name: deploymentName(placeholder) };
-  const template: PodTemplate = { ...wanted.template.metadata, shape: wanted.shape };
+  const template: PodTemplate = { ...desiredPods.template.metadata, shape: desiredPods.shape };
   return Array.from({ length: Math.max(0, replicas - pods.length) }, (_, index) =>
     podFromTemplate(owner, template, index),
   );
 }
 
-/** Close to the order of the ReplicaSet controller, which picks the pods that go. */
+/** Sorts last the pods that a scale-down deletes first. This approximates the ReplicaSet controller's order. */
 function longestKeptFirst(a: Pod, b: Pod): number {
-  const standing = (pod: Pod): number => Number(pod.nodeName !== undefined) + Number(pod.ready);
-  return standing(b) - standing(a) || a.createdAt - b.createdAt || byName(a, b);
+  const rank = (pod: Pod): number => Number(pod.nodeName !== undefined) + Number(pod.ready);
+  return rank(b) - rank(a) || a.createdAt - b.createdAt || byName(a, b);
 }

@@ -6,7 +6,7 @@ export function priorityClassName(value: number): string {
   return `ebbtide-placeholder-${value < 0 ? 'minus-' : ''}${Math.abs(value)}`;
 }
 
-/** The class of pause pods that name no other. */
+/** Declares the PriorityClass for pause pods that do not name their own. */
 export function declarePriorityClass(
   desired: DesiredState,
   snapshot: Snapshot,

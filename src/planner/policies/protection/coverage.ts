@@ -5,7 +5,7 @@ import type { Pod } from '../../../model/pod.js';
 import { ownersOf, type Snapshot } from '../../../model/snapshot.js';
 import { reachesNamespace, type Selectable, selectsWorkload } from '../../../model/workload-selector.js';
 
-/** What one Protection's terms cover: an object that they select, and everything under it. It lasts for one pass. */
+/** What one Protection covers: the objects that its terms select, and all that they own. Valid for one pass. */
 export class Coverage {
   readonly #termsByNamespace = new Map<string, readonly WorkloadTerm[]>();
   readonly #byOwner = new Map<string, boolean>();
@@ -18,7 +18,7 @@ export class Coverage {
   coversPod(pod: Pod): boolean {
     if (pod.role === 'Workload') return this.covers(pod);
     if (pod.role !== 'Daemon') return false;
-    // A DaemonSet's pods would keep every node in the cluster, so a term has to ask for that kind.
+    // Protecting a DaemonSet's pods keeps every node in the cluster, so a term must name that kind explicitly.
     const isAskedFor = (kind: string): boolean => kind.toLowerCase().includes('daemonset');
     const terms = this.#termsIn(pod.namespace).filter(({ kinds }) => kinds?.some(isAskedFor));
     return terms.length > 0 && this.#selectsAnOwner(terms, pod);
@@ -39,7 +39,7 @@ export class Coverage {
     );
   }
 
-  /** The terms that reach the namespace, with that part of them already settled. */
+  /** The terms that apply to the namespace, without their namespace conditions, which need no second check. */
   #termsIn(namespace: string): readonly WorkloadTerm[] {
     return memo(this.#termsByNamespace, namespace, () =>
       this.terms
@@ -49,7 +49,10 @@ export class Coverage {
   }
 }
 
-/** Owners that the snapshot lacks, such as an operator's kind or those missing from a dump, still have a name. */
+/**
+ * Owners that are not in the snapshot, such as an operator's custom resource or a workload missing from a dump. The
+ * owner reference still gives a kind and a name to match.
+ */
 function unseenOwners({ owner, labels, annotations }: Meta): Selectable[] {
   if (!owner) return [];
   const direct = { ...owner, labels, annotations };

@@ -9,15 +9,15 @@ import type { Snapshot } from '../../../model/snapshot.js';
 import type { KubeObject, Labels } from '../../../model/wire.js';
 
 /**
- * More than any namespace has. A whole `minAvailable` is the only form that works for Jobs and bare pods, and one that
- * is never met also holds while a pod is unready or has only just been labelled.
+ * More pods than any namespace has. An integer `minAvailable` is the only form of PDB that works for Jobs and bare
+ * pods. A minimum that is never met also blocks evictions while a pod is unready or has only just been labelled.
  */
-const NEVER_ENOUGH = 1_000_000;
+const UNREACHABLE_MINIMUM = 1_000_000;
 
-/** The label value and the budgets by which one Protection refuses evictions. It lasts for one pass. */
+/** The pod label and the PDBs with which one Protection blocks evictions. Valid for one pass. */
 export class DrainBlock {
   readonly label: string;
-  readonly #rivals = new Map<string, Map<Labels, Pdb[]>>();
+  readonly #otherPdbs = new Map<string, Map<Labels, Pdb[]>>();
 
   constructor(
     private readonly policy: Policy,
@@ -26,24 +26,26 @@ export class DrainBlock {
     this.label = shortName(policy.name);
   }
 
-  /** Somebody else's budget over the pod. With ours as well, every eviction would fail with a server error. */
-  rivalOver({ namespace, labels }: Pod): Pdb | undefined {
-    const byLabels = memo(this.#rivals, namespace, () => new Map());
-    const [rival] = memo(byLabels, labels, () => {
+  /**
+   * A PDB that selects the pod and is not ebbtide's. The Eviction API returns a server error for a pod with two PDBs.
+   */
+  otherPdbOver({ namespace, labels }: Pod): Pdb | undefined {
+    const byLabels = memo(this.#otherPdbs, namespace, () => new Map());
+    const [otherPdb] = memo(byLabels, labels, () => {
       const labelled = { ...labels, [DRAIN_BLOCK_LABEL]: this.label };
       return [...this.snapshot.pdbsIn(namespace)].filter(
         ({ record, selector }) => !record?.created && selector && matchesSelector(selector, labelled),
       );
     });
-    return rival;
+    return otherPdb;
   }
 
-  budgetIn(namespace: string): KubeObject {
+  pdbIn(namespace: string): KubeObject {
     return {
       apiVersion: 'policy/v1',
       kind: 'PodDisruptionBudget',
       metadata: { namespace, name: shortName(`ebbtide-protection-${this.policy.name}`) },
-      spec: { minAvailable: NEVER_ENOUGH, selector: { matchLabels: { [DRAIN_BLOCK_LABEL]: this.label } } },
+      spec: { minAvailable: UNREACHABLE_MINIMUM, selector: { matchLabels: { [DRAIN_BLOCK_LABEL]: this.label } } },
     };
   }
 }

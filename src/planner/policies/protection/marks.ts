@@ -20,12 +20,15 @@ const LEAVE_ALONE: Marks = {
     [annotationPointer(DO_NOT_DISRUPT)]: 'true',
     [annotationPointer(SAFE_TO_EVICT)]: 'false',
     [annotationPointer(DESCHEDULER_NO_EVICTION)]: 'true',
-    // It overrides every other check that the descheduler makes.
+    // This annotation would override every other check that the descheduler makes.
     [annotationPointer(DESCHEDULER_EVICT)]: null,
   },
 };
 
-/** With `blockDrains` it also puts the pods under its own budgets, and returns the budgets that were there first. */
+/**
+ * Annotates the pods so that autoscalers and the descheduler leave them alone. With `blockDrains`, it also puts them
+ * under the Protection's own PDBs. Returns the other PDBs that prevented this for some pod.
+ */
 export function markPods(
   desired: DesiredState,
   snapshot: Snapshot,
@@ -35,29 +38,32 @@ export function markPods(
   const block = new DrainBlock(policy, snapshot);
   const labelled: Marks = { fields: { ...LEAVE_ALONE.fields, [DRAIN_BLOCK]: block.label } };
   const namespaces = new Set<string>();
-  const rivals = new Set<Pdb>();
+  const otherPdbs = new Set<Pdb>();
   for (const pod of pods) {
-    // An earlier Protection's budget is as good as this one's.
-    const needsBudget = policy.spec?.blockDrains && desired.marks.get(pod)?.fields?.[DRAIN_BLOCK] === undefined;
-    const rival = needsBudget && block.rivalOver(pod);
-    if (rival) rivals.add(rival);
-    else if (needsBudget) namespaces.add(pod.namespace);
-    desired.mark(pod, policy.id, needsBudget && !rival ? labelled : LEAVE_ALONE);
+    // A pod that an earlier Protection has put under its PDB needs no second one.
+    const needsPdb = policy.spec?.blockDrains && desired.marks.get(pod)?.fields?.[DRAIN_BLOCK] === undefined;
+    const otherPdb = needsPdb && block.otherPdbOver(pod);
+    if (otherPdb) otherPdbs.add(otherPdb);
+    else if (needsPdb) namespaces.add(pod.namespace);
+    desired.mark(pod, policy.id, needsPdb && !otherPdb ? labelled : LEAVE_ALONE);
   }
-  for (const namespace of namespaces) desired.own(block.budgetIn(namespace), policy.id);
-  return [...rivals];
+  for (const namespace of namespaces) desired.own(block.pdbIn(namespace), policy.id);
+  return [...otherPdbs];
 }
 
-/** Keeps what frozen policies did, and adds nothing. Call it after the others have marked. */
-export function keepMarks(desired: DesiredState, snapshot: Snapshot, frozenIds: readonly string[]): void {
+/**
+ * Keeps the marks of frozen Protections, and adds none. Call this after the other Protections have marked their pods.
+ */
+export function keepFrozenMarks(desired: DesiredState, snapshot: Snapshot, frozenIds: readonly string[]): void {
   if (frozenIds.length === 0) return;
   for (const object of snapshot.marked) {
     const authors = object.record?.by ?? [];
-    const keepers = authors.filter((id) => frozenIds.includes(id));
-    if (keepers.length === 0) continue;
-    // A record that is shared with another policy must stay free to drop or gain that policy's name.
-    if (keepers.length === authors.length && !desired.marks.has(object)) desired.leave(object);
-    else for (const id of keepers) desired.mark(object, id, markedOn(object, desired));
+    const frozenAuthors = authors.filter((id) => frozenIds.includes(id));
+    if (frozenAuthors.length === 0) continue;
+    // `leave` would freeze the whole record. When another policy also marks the object, the record must still be able
+    // to gain or lose that policy's id.
+    if (frozenAuthors.length === authors.length && !desired.marks.has(object)) desired.leave(object);
+    else for (const id of frozenAuthors) desired.mark(object, id, markedOn(object, desired));
   }
 }
 

@@ -12,7 +12,7 @@ import { Coverage } from './coverage.js';
 
 export interface PlannedProtection {
   readonly policy: Policy<'Protection'>;
-  /** Undefined while it is invalid or outside its schedule. */
+  /** Undefined while the policy is invalid or outside its schedule. */
   readonly coverage: Coverage | undefined;
   readonly pods: readonly Pod[];
   readonly warnings: readonly string[];

@@ -6,9 +6,12 @@ import type { PoolReport } from '../../../model/provider.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { hasSpotLabel } from '../../../model/spot.js';
 
-const NAMED = 3;
+const MAX_LISTED = 3;
 
-/** What no mark can stop. Each line starts with the name of the risk, and stays the same as pods come and go. */
+/**
+ * The disruptions that a Protection cannot prevent. Each line starts with the name of the risk, and names no pod, so
+ * that the status stays the same as pods come and go.
+ */
 export function risksTo(pods: readonly Pod[], snapshot: Snapshot): string[] {
   if (pods.length === 0) return [];
   const names = new Set(pods.map((pod) => pod.nodeName));
@@ -16,11 +19,11 @@ export function risksTo(pods: readonly Pod[], snapshot: Snapshot): string[] {
   return [preemption(pods), nodePressure(pods), ...spotReclaim(nodes, snapshot), ...expiry(nodes, snapshot)];
 }
 
-/** The first few in order, for a message. */
+/** Lists the first few names in sorted order and counts the rest, for a message. */
 export function listOf(names: Iterable<string>): string {
   const sorted = [...new Set(names)].sort();
-  const rest = sorted.length - NAMED;
-  return sorted.slice(0, NAMED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+  const rest = sorted.length - MAX_LISTED;
+  return sorted.slice(0, MAX_LISTED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
 function preemption(pods: readonly Pod[]): string {

@@ -19,10 +19,13 @@ import type { WorkloadGroup } from './workload-groups.js';
 const OPT_OUT = `annotate the workload, claim or StorageClass ${DISPOSABLE}: "true" if that data may be lost`;
 
 /** What a sleep does to the workloads below the one that is put to sleep. */
-interface Effect {
-  /** It is asleep already. */
-  readonly isDown: boolean;
-  /** An operator passes a count on to its workloads. Given a switch, or no shards by KEDA, it may delete them instead. */
+interface SleepEffect {
+  /** The workload is asleep already. */
+  readonly isAsleep: boolean;
+  /**
+   * Whether the operator may delete the workloads that it owns. An operator passes a replica count on to them. It may
+   * delete them instead if the sleep field is not a number, or if KEDA scales the resource to zero shards.
+   */
   readonly mayDelete: boolean;
 }
 
@@ -41,89 +44,100 @@ export class ClaimGuard {
     }
   }
 
-  /** Why it must stay awake, if it must. */
-  objection(group: WorkloadGroup, sleepField: SleepField): Reason | undefined {
+  /** The reason to keep the workload awake, if putting it to sleep would delete a claim. */
+  whyMustStayAwake(group: WorkloadGroup, sleepField: SleepField): Reason | undefined {
     const { workload } = group;
     // Suspending a CronJob ends none of its pods.
     if (workload.kind === 'CronJob.batch' || isDisposable(workload)) return undefined;
     const effect = {
-      isDown: hasSleepValue(workload, sleepField),
+      isAsleep: hasSleepValue(workload, sleepField),
       mayDelete:
         workload.scaleTarget !== undefined ||
         (needsOperator(group) && (typeof sleepField.value !== 'number' || group.scaler !== undefined)),
     };
     const loss =
-      this.#byPolicy(group, effect) ??
-      this.#collected(group, effect) ??
-      this.#belowUnreadTarget(group) ??
-      this.#belowResource(workload.scaleTarget ?? workload, effect);
+      this.#lostToRetentionPolicy(group, effect) ??
+      this.#lostToGarbageCollection(group, effect) ??
+      this.#lostBelowUnreadTarget(group) ??
+      this.#lostBelowResource(workload.scaleTarget ?? workload, effect);
     if (loss === undefined) return undefined;
     return { code: 'ClaimsDeleted', message: `its claims would be deleted at zero: ${loss}; ${OPT_OUT}` };
   }
 
   /** The claims that a retention policy deletes, on the workload itself or on a StatefulSet below it. */
-  #byPolicy(group: WorkloadGroup, effect: Effect): string | undefined {
+  #lostToRetentionPolicy(group: WorkloadGroup, effect: SleepEffect): string | undefined {
     const { workload } = group;
     const sets = [...group.members, ...this.#childrenOfTarget(workload)].filter(({ claimSeries }) => claimSeries);
     for (const maker of sets.length > 0 ? sets : [workload]) {
       // An operator may not have copied its resource's policy to the StatefulSet yet.
       const cause = maker.claimDeletion ?? workload.claimDeletion;
-      const loss = cause && this.#lostTo(cause, maker, group.pods, effect);
+      const loss = cause && this.#lostClaimOf(cause, maker, group.pods, effect);
       if (loss) return loss;
     }
     return undefined;
   }
 
-  #lostTo(cause: string, maker: Workload, pods: readonly Pod[], { isDown }: Effect): string | undefined {
+  #lostClaimOf(cause: string, maker: Workload, pods: readonly Pod[], { isAsleep }: SleepEffect): string | undefined {
     if (isDisposable(maker)) return undefined;
     const { claims, complete } = maker.claimSeries ? this.#seriesOf(maker) : this.#mountedBy(maker, pods);
     const lost = claims.find((claim) => !isDisposableClaim(claim, this.snapshot));
     if (lost) return `${cause}, which applies to claim ${qualifiedName(lost)}`;
-    // Claims that do not exist yet are judged by their templates. A sleeper's are gone, and must not wake it.
-    if (complete || isDown) return undefined;
+    // Claims that do not exist yet are judged by their templates. A sleeping workload's claims are already gone, and
+    // their absence must not wake it.
+    if (complete || isAsleep) return undefined;
     if (!maker.claimTemplates.every((each) => this.#isDisposable(each))) return cause;
-    // A custom resource may describe its storage in any way, so with no pod to look at its policy is believed.
+    // A custom resource may describe its storage in any way. With no template or pod to inspect, assume that its
+    // retention policy applies to some claim.
     return maker.claimTemplates.length === 0 && !maker.template && pods.length === 0 ? cause : undefined;
   }
 
-  /** A unit holds only what a chain of controllers ties to its resource, and an operator can reach further. */
-  #belowResource(resource: ObjectRef, effect: Effect): string | undefined {
+  /**
+   * Checks everything that a custom resource's operator may scale. A `WorkloadGroup` follows only controller
+   * references, and an operator can also scale workloads that are tied to the resource more loosely.
+   */
+  #lostBelowResource(resource: ObjectRef, effect: SleepEffect): string | undefined {
     if (!isCustomKind(resource.kind)) return undefined;
     this.#descendants ??= new Descendants(this.snapshot);
     const below = this.#descendants.of(resource);
-    let loss = this.#among(below, [], effect);
+    let loss = this.#lostAmong(below, [], effect);
     for (const each of [resource, ...below]) {
-      if (isCustomKind(each.kind)) loss ??= this.#possiblyBelow(each, this.#descendants, effect);
+      if (isCustomKind(each.kind)) loss ??= this.#possiblyLostBelow(each, this.#descendants, effect);
     }
     return loss;
   }
 
-  /** The answer is the same for every resource of a kind in a namespace, so it is worked out once. */
-  #possiblyBelow(resource: ObjectRef, descendants: Descendants, effect: Effect): string | undefined {
+  /**
+   * Checks the workloads and pods whose owner ebbtide does not read, and that may belong to the resource. The answer is
+   * the same for every resource of a kind in a namespace, so it is cached.
+   */
+  #possiblyLostBelow(resource: ObjectRef, descendants: Descendants, effect: SleepEffect): string | undefined {
     const { kind, namespace = '' } = resource;
-    const { loss } = memo(this.#possibleLosses, `${kind} ${namespace} ${effect.isDown} ${effect.mayDelete}`, () => {
+    const { loss } = memo(this.#possibleLosses, `${kind} ${namespace} ${effect.isAsleep} ${effect.mayDelete}`, () => {
       const pods = this.#namespacesWithOwned.has(namespace) ? descendants.podsPossiblyOf(resource) : [];
-      return { loss: this.#among(descendants.possiblyOf(resource), pods, effect) };
+      return { loss: this.#lostAmong(descendants.possiblyOf(resource), pods, effect) };
     });
     return (
       loss && `${loss} (below an owner that ebbtide does not read, and that may belong to ${describeRef(resource)})`
     );
   }
 
-  #among(workloads: readonly Workload[], otherPods: readonly Pod[], effect: Effect): string | undefined {
+  #lostAmong(workloads: readonly Workload[], otherPods: readonly Pod[], effect: SleepEffect): string | undefined {
     for (const maker of workloads) {
       const cause = maker.claimDeletion;
-      // The StatefulSet below a resource knows its claims better than the resource does.
+      // When a StatefulSet below the resource has its own retention policy, that StatefulSet is checked instead.
       if (!cause || [...this.snapshot.workloadsOwnedBy(maker)].some(({ claimDeletion }) => claimDeletion)) continue;
-      const loss = this.#lostTo(cause, maker, podsUnder(this.snapshot, maker), effect);
+      const loss = this.#lostClaimOf(cause, maker, podsUnder(this.snapshot, maker), effect);
       if (loss) return `in ${describeRef(maker)}, ${loss}`;
     }
     if (this.#namespacesWithOwned.size === 0) return undefined;
     const pods = workloads.flatMap((workload) => [...this.snapshot.podsOwnedBy(workload)]);
-    return this.#ownedBy([...otherPods, ...pods, ...(effect.mayDelete ? workloads : [])]);
+    return this.#lostWithOwners([...otherPods, ...pods, ...(effect.mayDelete ? workloads : [])]);
   }
 
-  /** Claims that were left by an earlier scale-down have no pod to go with, and are not counted. */
+  /**
+   * The claims of a StatefulSet's current ordinals, and whether all of them exist. Claims left by an earlier scale-down
+   * have no pod to be deleted with, so they are not counted.
+   */
   #seriesOf({ namespace, claimSeries, replicas = 1 }: Workload): { claims: Claim[]; complete: boolean } {
     const { prefixes = [], start = 0 } = claimSeries ?? {};
     const claims = prefixes.flatMap((prefix) =>
@@ -144,7 +158,7 @@ export class ClaimGuard {
     return this.#bySeries.get(prefix);
   }
 
-  /** A claim that the pod template names is shared by all its pods, and outlives them. */
+  /** The claims that belong to single pods. A claim that the pod template names is shared, and outlives the pods. */
   #mountedBy({ template }: Workload, pods: readonly Pod[]): { claims: Claim[]; complete: boolean } {
     const mounted = pods.flatMap((pod) => claimsOf(pod, this.snapshot));
     const claims = mounted.filter(({ name }) => !template?.shape.claims.includes(name));
@@ -158,20 +172,21 @@ export class ClaimGuard {
     return isDisposable(template) || (classes.length > 0 && classes.every(isDisposable));
   }
 
-  #collected(group: WorkloadGroup, { mayDelete }: Effect): string | undefined {
+  #lostToGarbageCollection(group: WorkloadGroup, { mayDelete }: SleepEffect): string | undefined {
     if (!this.#namespacesWithOwned.has(group.workload.namespace)) return undefined;
     const { workload, members } = group;
     const pods = workload.scaleTarget ? podsUnder(this.snapshot, workload.scaleTarget) : group.pods;
     const children = mayDelete ? [...members.filter(({ owner }) => owner), ...this.#childrenOfTarget(workload)] : [];
-    return this.#ownedBy([...pods, ...children]);
+    return this.#lostWithOwners([...pods, ...children]);
   }
 
-  /** The claims that the garbage collector deletes, because every one of their owners goes. */
-  #ownedBy(owners: readonly (Pod | Workload)[]): string | undefined {
-    const going = new Map(owners.map((object) => [keyOf(object), object]));
-    for (const [key, owner] of going) {
+  /** Describes a claim that the garbage collector would delete, because all of its owners are among these. */
+  #lostWithOwners(owners: readonly (Pod | Workload)[]): string | undefined {
+    const deleted = new Map(owners.map((object) => [keyOf(object), object]));
+    for (const [key, owner] of deleted) {
       for (const claim of this.#byOwner.get(key)) {
-        if (!claim.owners.every((each) => going.has(keyOf(each))) || mayGoWith(owner, claim, this.snapshot)) continue;
+        if (!claim.owners.every((each) => deleted.has(keyOf(each))) || mayBeDeletedWith(owner, claim, this.snapshot))
+          continue;
         return `claim ${qualifiedName(claim)} is owned by ${describeRef(owner)}, and goes with it`;
       }
     }
@@ -179,7 +194,7 @@ export class ClaimGuard {
   }
 
   /** KEDA can scale a kind that ebbtide does not read, whose retention policy is then unknown. */
-  #belowUnreadTarget({ workload: { scaleTarget } }: WorkloadGroup): string | undefined {
+  #lostBelowUnreadTarget({ workload: { scaleTarget } }: WorkloadGroup): string | undefined {
     if (!scaleTarget) return undefined;
     const mounted = [...this.snapshot.podsOwnedBy(scaleTarget)].flatMap((pod) => claimsOf(pod, this.snapshot));
     const claim = mounted.find((each) => !isDisposableClaim(each, this.snapshot));
@@ -187,17 +202,20 @@ export class ClaimGuard {
     return `${describeRef(scaleTarget)} may delete claim ${qualifiedName(claim)}, and its policy can only be read once customKinds names that kind`;
   }
 
-  /** A ScaledObject leads a unit only when its target is unread. What that target owns can still be seen. */
+  /**
+   * A ScaledObject is the top of its group only when ebbtide does not read its target's kind. The workloads that the
+   * target owns can still be seen.
+   */
   #childrenOfTarget({ scaleTarget }: Workload): Workload[] {
     return scaleTarget ? [...this.snapshot.workloadsOwnedBy(scaleTarget)] : [];
   }
 }
 
-/** Why evicting the pod would delete a claim that it mounts, if it would. It completes "pod NAME ...". */
+/** Why evicting the pod would delete a claim that it mounts, if it would. The answer completes "pod NAME ...". */
 export function claimLostWith(pod: Pod, snapshot: Snapshot): string | undefined {
   if (pod.shape.claims.length === 0) return undefined;
   const isOwn = ({ owners }: Claim): boolean => owners.length > 0 && owners.every((each) => keyOf(each) === keyOf(pod));
-  const claim = claimsOf(pod, snapshot).find((each) => isOwn(each) && !mayGoWith(pod, each, snapshot));
+  const claim = claimsOf(pod, snapshot).find((each) => isOwn(each) && !mayBeDeletedWith(pod, each, snapshot));
   return claim && `owns claim ${qualifiedName(claim)}, which would be deleted with it; ${OPT_OUT}`;
 }
 
@@ -205,8 +223,8 @@ function claimsOf({ namespace, shape }: Pod, snapshot: Snapshot): Claim[] {
   return shape.claims.flatMap((name) => snapshot.claims.get(`${namespace}/${name}`) ?? []);
 }
 
-function mayGoWith(owner: Pod | Workload, claim: Claim, snapshot: Snapshot): boolean {
-  // A generic ephemeral volume is made to die with its pod.
+function mayBeDeletedWith(owner: Pod | Workload, claim: Claim, snapshot: Snapshot): boolean {
+  // A generic ephemeral volume is meant to be deleted with its pod.
   const isEphemeral =
     'shape' in owner && owner.shape.ephemeralVolumes.some(({ name }) => claim.name === `${owner.name}-${name}`);
   return isEphemeral || isDisposableClaim(claim, snapshot) || [owner, ...ownersOf(snapshot, owner)].some(isDisposable);

@@ -2,31 +2,31 @@ import type { Workload } from '../../../model/workload.js';
 import { isDeployTool } from '../../../model/writers.js';
 import { fieldValue, type SleepField } from './sleep-field.js';
 
-/** Once may be a deployment that happened to land at night. This often, something is doing it on purpose. */
-export const FIGHT = 3;
+/** How many reversals in a row count as a conflict. A single one may be a deploy that happened to run at night. */
+export const CONFLICT_THRESHOLD = 3;
 
-/** Whether something has moved the lever since ebbtide pulled it. */
+/** Whether something has changed the sleep field since ebbtide set it. */
 export function isReversed(workload: Workload, { pointer }: SleepField): boolean {
   const owned = workload.record?.fields?.[pointer];
   return owned !== undefined && owned.set !== fieldValue(workload, pointer);
 }
 
 /**
- * How often in a row it has been scaled back up in this window, the present time included. It stops counting at
- * `FIGHT`. A deploy starts the count again: that is any run of Helm or `kubectl apply`, and any write of a new spec.
+ * How many times in a row the workload has been scaled back up in this window, including now, up to
+ * `CONFLICT_THRESHOLD`. A deploy restarts the count: any run of Helm or `kubectl apply`, and any write of a new spec.
  */
 export function reversalsOf(workload: Workload, sleepField: SleepField, now: number): number {
-  const noted = workload.record?.sleep?.reversals;
-  const earlier = noted && now < (noted.until ?? Infinity) ? noted.count : 0;
+  const recorded = workload.record?.sleep?.reversals;
+  const earlier = recorded && now < (recorded.until ?? Infinity) ? recorded.count : 0;
   if (!isReversed(workload, sleepField)) return earlier;
   const { deployers, revision } = workload.writers ?? {};
   if (isDeployTool(deployers?.[sleepField.pointer]?.manager ?? '')) return 0;
-  const isNewSpec = revision !== undefined && noted?.revision !== undefined && revision !== noted.revision;
-  return isNewSpec ? 1 : Math.min(FIGHT, earlier + 1);
+  const isNewSpec = revision !== undefined && recorded?.revision !== undefined && revision !== recorded.revision;
+  return isNewSpec ? 1 : Math.min(CONFLICT_THRESHOLD, earlier + 1);
 }
 
-/** Who is likely to be scaling it back up, and the setting that stops them. */
-export function describeFight({ kind, labels, annotations, writers }: Workload, { pointer }: SleepField): string {
+/** Says which tool is probably scaling the workload back up, and which setting stops it. */
+export function describeConflict({ kind, labels, annotations, writers }: Workload, { pointer }: SleepField): string {
   const [bare, ...group] = kind.split('.');
   const argo =
     `in the Application, set spec.ignoreDifferences: [{group: ${group.join('.')}, kind: ${bare}, jsonPointers: [${pointer}]}] ` +

@@ -8,13 +8,17 @@ export function groupKindOfCustom({ group, kind }: CustomKind): GroupKind {
   return `${kind}.${group}`;
 }
 
-/** The kinds to read besides `plannedKinds`: those that turndowns name, and those that they still hold asleep. */
+/**
+ * The kinds to read besides `plannedKinds`: those that turndowns name, and those that may still have objects asleep.
+ */
 export function customKindsOf(snapshot: Pick<Snapshot, 'policies'>): GroupKind[] {
-  return extraKinds([...snapshot.policies.Turndown.values()].flatMap((policy) => [...named(policy), ...noted(policy)]));
+  return extraKinds(
+    [...snapshot.policies.Turndown.values()].flatMap((policy) => [...named(policy), ...recorded(policy)]),
+  );
 }
 
-/** What to note on a turndown, so that no edit or deletion loses track of its sleepers. */
-export function kindsToNote(
+/** The kinds to keep in a turndown's record, so that editing or deleting it never loses track of sleeping workloads. */
+export function kindsToRecord(
   policy: Policy<'Turndown'>,
   asleep: ReadonlySet<GroupKind>,
   { unreadKinds }: Pick<Snapshot, 'unreadKinds'>,
@@ -22,7 +26,7 @@ export function kindsToNote(
   const readable = named(policy).filter((kind) => !unreadKinds.has(kind));
   return extraKinds([
     ...readable.filter((kind) => !policy.deleting || asleep.has(kind)),
-    ...noted(policy).filter((kind) => asleep.has(kind) || unreadKinds.has(kind)),
+    ...recorded(policy).filter((kind) => asleep.has(kind) || unreadKinds.has(kind)),
   ]);
 }
 
@@ -30,7 +34,7 @@ function named({ spec }: Policy<'Turndown'>): GroupKind[] {
   return spec?.customKinds.map(groupKindOfCustom) ?? [];
 }
 
-function noted({ record }: Policy<'Turndown'>): GroupKind[] {
+function recorded({ record }: Policy<'Turndown'>): GroupKind[] {
   return record?.customKinds ?? [];
 }
 

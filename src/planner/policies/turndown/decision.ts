@@ -5,13 +5,13 @@ import { describePolicyId, type Policy } from '../../../model/policy.js';
 import { describeRef } from '../../../model/wire.js';
 import { type Reason, UNREADABLE_RECORD } from '../../core/reason.js';
 import type { ClaimGuard } from './claims.js';
-import { describeFight, FIGHT, isReversed, reversalsOf } from './conflict.js';
+import { CONFLICT_THRESHOLD, describeConflict, isReversed, reversalsOf } from './conflict.js';
 import type { Exemptions } from './exemptions.js';
 import {
   builtInSleepField,
   customSleepField,
   fieldValue,
-  isFrozenByUser,
+  isPausedInPlaceByUser,
   type SleepField,
   turndownsOf,
 } from './sleep-field.js';
@@ -21,42 +21,42 @@ import type { WorkloadGroup } from './workload-groups.js';
 export type WorkloadDecision = {
   readonly group: WorkloadGroup;
   readonly reason: Reason;
-  /** What the API server said when it refused the write that this ruling calls for. The write is still tried. */
+  /** The API server's message, if it refused the write that this decision needs. The write is still retried. */
   readonly refusal?: string;
 } & (
   | { readonly state: 'Awake' }
-  /** It stays asleep, because its turndown is suspended or invalid, or because its wake is refused. */
+  /** The workload stays asleep, because its turndown is suspended or invalid, or the write to wake it is refused. */
   | { readonly state: 'Frozen' }
   | Sleep
 );
 
 export interface Sleep {
-  /** `Yield`: it should sleep, but something keeps waking it. */
+  /** `Yield` means that the workload should sleep, but something has scaled it back up and ebbtide leaves it so. */
   readonly state: 'Sleep' | 'Yield';
   readonly by: readonly TurndownState[];
   readonly sleepField: SleepField;
-  /** When the last of those turndowns lets it go. */
+  /** When the last of the turndowns in `by` ends. */
   readonly until: number;
 }
 
 export interface DeciderInputs {
   readonly now: number;
-  /** The turndowns that may act, in order of name. */
-  readonly cycles: readonly TurndownState[];
+  /** The turndowns that are not frozen or being deleted, in order of name. */
+  readonly turndowns: readonly TurndownState[];
   readonly frozen: ReadonlyMap<string, Policy>;
   readonly exemptions: Exemptions;
   readonly claims: ClaimGuard;
   readonly halt: Reason | undefined;
 }
 
-/** Decides whether one workload sleeps. This is where the precedence among turndowns, and what keeps, is set. */
+/** Decides whether a workload sleeps. This class sets the precedence among turndowns and exemptions. */
 export class SleepDecider {
   readonly #reasons = new Map<Phase, Reason>();
 
   constructor(private readonly inputs: DeciderInputs) {}
 
-  rule(group: WorkloadGroup): WorkloadDecision {
-    const { cycles, frozen, exemptions } = this.inputs;
+  decide(group: WorkloadGroup): WorkloadDecision {
+    const { turndowns, frozen, exemptions } = this.inputs;
     const { workload } = group;
     const awake = (reason: Reason): WorkloadDecision => ({ group, state: 'Awake', reason });
 
@@ -66,11 +66,11 @@ export class SleepDecider {
       return { group, state: 'Frozen', reason: { code: 'Turndown', message } };
     }
 
-    const down = cycles.filter((cycle) => cycle.in(workload.namespace).active);
-    if (down.length === 0) return awake(this.#whyUp(group));
-    const objections = down.map((cycle) => exemptions.outOfScope(group, cycle));
-    const covering = down.filter((_, index) => !objections[index]);
-    if (covering.length === 0 && objections[0]) return awake(objections[0]);
+    const down = turndowns.filter((turndown) => turndown.phaseIn(workload.namespace).active);
+    if (down.length === 0) return awake(this.#whyAwake(group));
+    const outOfScope = down.map((turndown) => exemptions.outOfScope(group, turndown));
+    const covering = down.filter((_, index) => !outOfScope[index]);
+    if (covering.length === 0 && outOfScope[0]) return awake(outOfScope[0]);
 
     const kept = exemptions.keptByAll(group);
     if (kept) return awake(kept);
@@ -85,37 +85,39 @@ export class SleepDecider {
     const sleepField = sleepFieldOf(group, by);
     if ('code' in sleepField) return { group, state: 'Awake', reason: sleepField };
     const { halt, now, claims } = this.inputs;
-    const loss = claims.objection(group, sleepField);
+    const loss = claims.whyMustStayAwake(group, sleepField);
     if (loss) return { group, state: 'Awake', reason: loss };
     if (halt && (turndownsOf(workload).length === 0 || isReversed(workload, sleepField))) {
-      // One that was scaled back up keeps its saved count.
+      // A sleeping workload that was scaled back up yields, so that it keeps its saved count.
       if (turndownsOf(workload).length === 0) return { group, state: 'Awake', reason: halt };
       return { group, state: 'Yield', by, sleepField, until: Infinity, reason: halt };
     }
 
-    const longest = by.reduce((a, b) => (b.in(workload.namespace).until > a.in(workload.namespace).until ? b : a));
-    const phase = longest.in(workload.namespace);
+    const longest = by.reduce((a, b) =>
+      b.phaseIn(workload.namespace).until > a.phaseIn(workload.namespace).until ? b : a,
+    );
+    const phase = longest.phaseIn(workload.namespace);
     const sleep = { group, by, sleepField, until: phase.until };
     const yields =
       isReversed(workload, sleepField) &&
-      reversalsOf(workload, sleepField, now) >= FIGHT &&
+      reversalsOf(workload, sleepField, now) >= CONFLICT_THRESHOLD &&
       by.every(({ spec }) => spec.onConflict === 'Yield');
     return yields
-      ? { ...sleep, state: 'Yield', reason: { code: 'Conflict', message: describeFight(workload, sleepField) } }
+      ? { ...sleep, state: 'Yield', reason: { code: 'Conflict', message: describeConflict(workload, sleepField) } }
       : { ...sleep, state: 'Sleep', reason: this.#describe(longest, phase) };
   }
 
-  #whyUp(group: WorkloadGroup): Reason {
-    const { cycles, exemptions } = this.inputs;
-    const cycle = cycles.find((candidate) => !exemptions.outOfScope(group, candidate));
-    if (cycle) return this.#describe(cycle, cycle.in(group.workload.namespace));
-    if (cycles.length > 0) return { code: 'NotSelected', message: 'no turndown selects it' };
+  #whyAwake(group: WorkloadGroup): Reason {
+    const { turndowns, exemptions } = this.inputs;
+    const turndown = turndowns.find((candidate) => !exemptions.outOfScope(group, candidate));
+    if (turndown) return this.#describe(turndown, turndown.phaseIn(group.workload.namespace));
+    if (turndowns.length > 0) return { code: 'NotSelected', message: 'no turndown selects it' };
     return { code: 'PolicyFrozen', message: 'every turndown is suspended, invalid or being deleted' };
   }
 
-  /** Thousands of workloads share a few phases, so each is put into words once. */
-  #describe(cycle: TurndownState, phase: Phase): Reason {
-    return memo(this.#reasons, phase, () => reasonFor(cycle, phase));
+  /** Thousands of workloads share a few phases, so the reason for each phase is built once. */
+  #describe(turndown: TurndownState, phase: Phase): Reason {
+    return memo(this.#reasons, phase, () => reasonFor(turndown, phase));
   }
 }
 
@@ -129,7 +131,7 @@ function reasonFor({ policy, spec }: TurndownState, { active, until, override }:
   };
 }
 
-/** How to put it to sleep, or why it cannot be. */
+/** The field that puts the workload to sleep, or the reason why it cannot sleep. */
 function sleepFieldOf({ workload, members }: WorkloadGroup, by: readonly TurndownState[]): SleepField | Reason {
   if (workload.kind === 'DaemonSet.apps') return { code: 'DaemonSet', message: 'its pods go with their nodes' };
   if (workload.kind === 'Job.batch') return { code: 'Job', message: 'a Job is never suspended; see runningPods' };
@@ -140,15 +142,15 @@ function sleepFieldOf({ workload, members }: WorkloadGroup, by: readonly Turndow
     return { code: 'OperatorOwned', message };
   }
   const sleepField = custom ?? builtInSleepField(workload);
-  if (!sleepField && isFrozenByUser(workload)) {
+  if (!sleepField && isPausedInPlaceByUser(workload)) {
     return {
       code: 'CannotSleep',
       message: 'its owner has paused it, and ebbtide does not read the kind that it scales',
     };
   }
   if (!sleepField) return { code: 'CannotSleep', message: 'no turndown that is down names its kind in customKinds' };
-  const position = fieldValue(workload, sleepField.pointer);
-  if (position === null || typeof position === typeof sleepField.value) return sleepField;
+  const current = fieldValue(workload, sleepField.pointer);
+  if (current === null || typeof current === typeof sleepField.value) return sleepField;
   return {
     code: 'CannotSleep',
     message: `its ${sleepField.pointer} is not a ${typeof sleepField.value}, as sleepValue is`,

@@ -21,12 +21,15 @@ export class Descendants {
     }
   }
 
-  /** The workloads that a chain of owner references ties to it. */
+  /** The workloads that a chain of owner references ties to the resource. */
   of(resource: ObjectRef): Workload[] {
     return this.#withDescendants(this.#childrenOf(resource));
   }
 
-  /** The workloads whose chain ends at an unread owner that may in turn belong to a resource of this kind. */
+  /**
+   * The workloads whose chain of owners ends at an object that ebbtide does not read, and that may belong to the
+   * resource.
+   */
   possiblyOf(resource: ObjectRef): Workload[] {
     const unread = [...this.#byUnreadGroup.get(groupKey(resource))];
     return this.#withDescendants(
@@ -34,13 +37,13 @@ export class Descendants {
     );
   }
 
-  /** The pods that such an owner runs with no workload in between. */
+  /** The pods that such an unread object owns directly. */
   podsPossiblyOf(resource: ObjectRef): Pod[] {
     const pods = [...this.snapshot.podsIn(resource.namespace ?? '')];
     return pods.filter(({ owner }) => owner && this.#mayBeBelow(owner, resource));
   }
 
-  /** Another resource of the same kind stands beside this one, and not below it. */
+  /** An unread owner may belong to the resource if it is of another kind in the same API group. */
   #mayBeBelow(owner: ObjectRef, resource: ObjectRef): boolean {
     const isRelated = owner.kind !== resource.kind && groupOf(owner.kind) === groupOf(resource.kind);
     return isRelated && !this.snapshot.workloads.has(keyOf(owner));

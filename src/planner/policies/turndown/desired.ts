@@ -5,9 +5,9 @@ import type { Workload } from '../../../model/workload.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
 import type { DesiredState } from '../../desired/desired-state.js';
 import { diffMarks } from '../../desired/marks.js';
-import { declareCopiesNamed } from './copied-records.js';
+import { declareCopiedRecords } from './copied-records.js';
 import type { WorkloadDecision } from './decision.js';
-import { declareCountKept, declareUnpausedFirst, targetOf, wokenNote } from './keda.js';
+import { declareWakeOrder, declareWokenCount, targetOf, wokenRecord } from './keda.js';
 import { declareLostRecords } from './lost-records.js';
 import type { TurndownPlan } from './plan.js';
 import { fieldName, hasSleepValue, turndownsOf } from './sleep-field.js';
@@ -17,48 +17,49 @@ import { declareStatuses } from './status.js';
 import { mayBeOperator } from './system.js';
 
 /**
- * Declares the marks that keep workloads asleep, and each turndown's status. Waking is the absence of those marks.
- * While `waiting`, some pool has yet to get its bounds back, and nothing wakes. While `first` is given, only those do.
+ * Declares the marks that keep workloads asleep, and each turndown's status. A workload wakes when its marks are no
+ * longer declared. While `boundsPending` is true, a pool is still waiting to get its bounds back, and nothing wakes. If
+ * `wakeFirst` is given, only the workloads with those keys wake.
  */
 export function declareTurndown(
   desired: DesiredState,
   snapshot: Snapshot,
   plan: TurndownPlan,
   clock: RequeueClock,
-  waiting: boolean,
-  first?: ReadonlySet<string>,
+  boundsPending: boolean,
+  wakeFirst?: ReadonlySet<string>,
 ): void {
   const operatorsBusy = plan.decisions.some((decision) => awaitsOperator(decision, plan));
   for (const decision of plan.decisions) {
     if (!('by' in decision)) continue;
     const { workload } = decision.group;
-    // An operator that slept first would never scale down the resources that sleep through it.
+    // Operators go to sleep last. A sleeping operator would never scale down the pods of its custom resources.
     if (operatorsBusy && turndownsOf(workload).length === 0 && mayBeOperator(workload)) continue;
     declareAsleep(desired, decision, clock.now);
   }
 
   const mustWait = (workload: Workload): boolean =>
-    waiting || first?.has(keyOf(workload.scaleTarget ?? workload)) === false;
+    boundsPending || wakeFirst?.has(keyOf(workload.scaleTarget ?? workload)) === false;
   const marked = markedWorkloads(snapshot);
-  const held = marked.filter((workload) => turndownsOf(workload).length > 0);
-  for (const workload of held) {
+  const changed = marked.filter((workload) => turndownsOf(workload).length > 0);
+  for (const workload of changed) {
     const frozen = turndownsOf(workload).some((id) => isFrozen(snapshot, id));
     if (frozen || (!desired.marks.has(workload) && mustWait(workload))) desired.leave(workload);
     const target = targetOf(snapshot, workload);
-    if (target && !desired.marks.has(target)) declareUnpausedFirst(desired, workload, target, clock.now);
+    if (target && !desired.marks.has(target)) declareWakeOrder(desired, workload, target, clock.now);
   }
   const scalers = new Map(
     plan.decisions.flatMap(({ group }) => (group.scaler ? [[group.workload, group.scaler]] : [])),
   );
   for (const workload of marked) {
     if (desired.marks.has(workload) || desired.untouched.has(workload)) continue;
-    // `restore` must come to an end, and cannot wait for KEDA.
-    const isKedaAway = scalers.get(workload)?.reportedPaused === true && !snapshot.settings.restoring;
-    if (workload.record?.woken) declareCountKept(desired, workload, isKedaAway, clock);
+    // `ebbtide restore` has to finish, so it does not wait for KEDA.
+    const isKedaDown = scalers.get(workload)?.reportedPaused === true && !snapshot.settings.restoring;
+    if (workload.record?.woken) declareWokenCount(desired, workload, isKedaDown, clock);
     else declareAwake(desired, workload, scalers.has(workload), clock.now);
   }
-  declareCopiesNamed(desired, plan.copies);
-  declareStatuses(desired, snapshot, plan, held);
+  declareCopiedRecords(desired, plan.copies);
+  declareStatuses(desired, snapshot, plan, changed);
   declareLostRecords(desired, snapshot, plan.lostRecords);
 }
 
@@ -72,7 +73,7 @@ function markedWorkloads(snapshot: Snapshot): Workload[] {
   return marked;
 }
 
-/** No mark is needed to wake a workload. This adds its event, and the watch on KEDA. */
+/** A workload wakes without any mark. This adds the Wake event, and records the count that KEDA may overwrite. */
 function declareAwake(desired: DesiredState, workload: Workload, scaledByKeda: boolean, now: number): void {
   const changes = diffMarks(workload, undefined);
   const [pointer] = Object.keys(workload.record?.fields ?? {});
@@ -80,11 +81,11 @@ function declareAwake(desired: DesiredState, workload: Workload, scaledByKeda: b
   const [field, value] = [fieldName(pointer), changes.get(pointer)];
   const done = value === null ? `Removed ${field}` : `Set ${field} back to ${value}`;
   const what = value === undefined ? `Left ${field} as it was last deployed or scaled` : done;
-  const holders = turndownsOf(workload);
-  const message = `${what}: it no longer sleeps under ${holders.map(describePolicyId).join(', ')}`;
+  const ids = turndownsOf(workload);
+  const message = `${what}: it no longer sleeps under ${ids.map(describePolicyId).join(', ')}`;
   const events = [{ about: workload, reason: 'Wake', message, routine: true }];
-  const woken = scaledByKeda && value !== undefined ? wokenNote(workload, now) : undefined;
-  desired.mark(workload, holders[0] ?? '', { events, record: { woken } });
+  const woken = scaledByKeda && value !== undefined ? wokenRecord(workload, now) : undefined;
+  desired.mark(workload, ids[0] ?? '', { events, record: { woken } });
 }
 
 function isFrozen(snapshot: Snapshot, id: string): boolean {

@@ -13,7 +13,7 @@ import type { TurndownState } from './state.js';
 import { mayServeWebhook, systemRoleOf } from './system.js';
 import { WorkloadGroup } from './workload-groups.js';
 
-/** A unit, or one running pod with its owners. */
+/** What an exemption is checked for: a `WorkloadGroup`, or one running pod with its owners. */
 export interface Subject {
   readonly workload: Meta & Partial<Pick<Workload, 'template' | 'programs'>>;
   readonly described: Subject['workload'];
@@ -22,16 +22,16 @@ export interface Subject {
   readonly pods: readonly Pod[];
 }
 
-/** Every reason for which a turndown that is down lets something be. */
+/** The reasons for which a turndown that is down leaves a workload or a pod running. */
 export class Exemptions {
   constructor(
     private readonly snapshot: Snapshot,
-    private readonly cycles: readonly TurndownState[],
+    private readonly turndowns: readonly TurndownState[],
     private readonly protection: ProtectionFacts,
     private readonly backends: ReadonlyMap<Subject, Backend>,
   ) {}
 
-  /** Why it is none of this turndown's business. */
+  /** Why this turndown does not apply to the subject, if it does not. */
   outOfScope({ described, selectables }: Subject, { policy, spec }: TurndownState): Reason | undefined {
     if (spec.workloads && !selectsWorkload(spec.workloads, described, this.snapshot)) {
       return { code: 'NotSelected', message: `Turndown ${policy.name} does not select it` };
@@ -40,12 +40,17 @@ export class Exemptions {
     return { code: 'Excluded', message: `Turndown ${policy.name} excludes it` };
   }
 
-  /** Why no turndown may touch it. */
+  /** Why no turndown at all may touch the subject, if none may. */
   keptByAll(subject: Subject): Reason | undefined {
-    return this.#itself(subject) ?? this.#protected(subject) ?? this.#annotated(subject) ?? this.#named(subject);
+    return (
+      this.#ebbtideItself(subject) ??
+      this.#protected(subject) ??
+      this.#keptByAnnotation(subject) ??
+      this.#keptByKeepAlive(subject)
+    );
   }
 
-  /** Why `keepSystem` keeps it. */
+  /** Why `keepSystem` keeps the subject awake, if it does. */
   neededToWake(subject: Subject): Reason | undefined {
     const backend = this.backends.get(subject);
     if (backend) return { code: 'Backend', message: `the API server calls it for ${describeRef(backend)}` };
@@ -58,7 +63,7 @@ export class Exemptions {
     };
   }
 
-  #itself({ workload, pods }: Subject): Reason | undefined {
+  #ebbtideItself({ workload, pods }: Subject): Reason | undefined {
     const { namespace, podName } = this.snapshot.settings;
     const itself =
       [workload, workload.template].some((part) => part?.labels['app.kubernetes.io/name'] === 'ebbtide') ||
@@ -74,23 +79,23 @@ export class Exemptions {
     return reasons.find(Boolean);
   }
 
-  #annotated({ workload, members }: Subject): Reason | undefined {
-    const asks = (object?: Pick<Meta, 'annotations'>): boolean =>
+  #keptByAnnotation({ workload, members }: Subject): Reason | undefined {
+    const hasKeepAlive = (object?: Pick<Meta, 'annotations'>): boolean =>
       `${object?.annotations[KEEP_ALIVE]}`.toLowerCase() === 'true';
-    if (members.some((member) => asks(member) || asks(member.template))) {
+    if (members.some((member) => hasKeepAlive(member) || hasKeepAlive(member.template))) {
       return { code: 'KeepAlive', message: `it is annotated ${KEEP_ALIVE}` };
     }
-    if (!asks(this.snapshot.namespaces.get(workload.namespace))) return undefined;
+    if (!hasKeepAlive(this.snapshot.namespaces.get(workload.namespace))) return undefined;
     return { code: 'KeepAlive', message: `its namespace is annotated ${KEEP_ALIVE}` };
   }
 
-  // A suspended turndown counts: suspending one must not be what puts a workload to sleep.
-  #named({ workload, selectables }: Subject): Reason | undefined {
-    const exemptions = this.cycles.find(
-      (cycle) =>
-        (cycle.whole.active || cycle.in(workload.namespace).active) &&
-        selectables.some((member) => selectsWorkload(cycle.spec.keepAlive, member, this.snapshot)),
+  // The `keepAlive` of a suspended turndown still counts. Suspending a turndown must never put a workload to sleep.
+  #keptByKeepAlive({ workload, selectables }: Subject): Reason | undefined {
+    const keeping = this.turndowns.find(
+      (turndown) =>
+        (turndown.phase.active || turndown.phaseIn(workload.namespace).active) &&
+        selectables.some((member) => selectsWorkload(turndown.spec.keepAlive, member, this.snapshot)),
     );
-    return exemptions && { code: 'KeepAlive', message: `Turndown ${exemptions.policy.name} keeps it alive` };
+    return keeping && { code: 'KeepAlive', message: `Turndown ${keeping.policy.name} keeps it alive` };
   }
 }

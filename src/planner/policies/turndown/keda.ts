@@ -9,91 +9,100 @@ import { isSetByDeploy, savedFields } from '../../desired/deploys.js';
 import type { DesiredState, Marks } from '../../desired/desired-state.js';
 import { toMergePatch } from '../../desired/marks.js';
 import {
-  FREEZE,
   fieldName,
   fieldValue,
-  isFrozenByUser,
-  PAUSE,
+  isPausedInPlaceByUser,
+  PAUSE_AT_ZERO,
+  PAUSE_IN_PLACE,
   type SleepField,
   turndownsOf,
   ZERO_REPLICAS,
 } from './sleep-field.js';
 import { takeoverOf } from './takeover.js';
 
-/** KEDA looks at a target as soon as it is unpaused. If it read zero, its own small count can land after ours. */
+/**
+ * How long after a wake KEDA may overwrite the restored count. KEDA reads its target as soon as it is unpaused. If it
+ * reads zero, it writes its own minimum, and that write can land after ebbtide's.
+ */
 const OVERWRITE_WINDOW = 10 * SECOND;
-/** Until KEDA has seen the unpause, it still writes zero. After that, zero is its verdict that the workload is idle. */
+/** KEDA keeps writing zero until it has seen the unpause. After this long, a zero means that the workload is idle. */
 const UNPAUSE_LAG = 3 * SECOND;
 
-/** How long the count is remembered for a KEDA that is not running when its targets wake. */
-const KEDA_PATIENCE = 10 * MINUTE;
+/** How long the restored count is remembered if KEDA is not running when its targets wake. */
+const KEDA_WAIT_LIMIT = 10 * MINUTE;
 
 export function targetOf(snapshot: Snapshot, { scaleTarget }: Workload): Workload | undefined {
   return scaleTarget && snapshot.workloads.get(keyOf(scaleTarget));
 }
 
 /**
- * How to pause a ScaledObject while `workload` sleeps by `lever`. Undefined when its user has paused it already: a
- * second kind of pause makes KEDA start scaling again, and it does not stop when that pause is removed.
+ * The annotation that pauses a ScaledObject while `workload` sleeps. Undefined when the user has already paused it:
+ * adding the other pause annotation makes KEDA start scaling again, and removing it does not stop KEDA.
  */
 export function pauseFor(scaler: Workload, workload: Workload, sleepField: SleepField): SleepField | undefined {
-  const held = [PAUSE, FREEZE].find(({ pointer }) => scaler.record?.fields?.[pointer]);
-  if (held) return held;
-  if (takeoverOf(scaler, PAUSE)) return PAUSE;
-  if (isFrozenByUser(scaler) || fieldValue(scaler, PAUSE.pointer) !== null) return undefined;
-  // KEDA zeroes whatever field the scale subresource stands for, such as a Prometheus's `spec.shards`. It may do that
-  // only where it is the field that ebbtide saves.
+  const applied = [PAUSE_AT_ZERO, PAUSE_IN_PLACE].find(({ pointer }) => scaler.record?.fields?.[pointer]);
+  if (applied) return applied;
+  if (takeoverOf(scaler, PAUSE_AT_ZERO)) return PAUSE_AT_ZERO;
+  if (isPausedInPlaceByUser(scaler) || fieldValue(scaler, PAUSE_AT_ZERO.pointer) !== null) return undefined;
+  // KEDA zeroes the field behind the scale subresource, which for a Prometheus is `spec.shards`. So KEDA is asked to
+  // scale to zero only when that is the field whose value ebbtide saves.
   const scalesReplicas = isTarget(scaler, workload) && workload.kind !== 'Prometheus.monitoring.coreos.com';
-  return scalesReplicas && sleepField === ZERO_REPLICAS ? PAUSE : FREEZE;
+  return scalesReplicas && sleepField === ZERO_REPLICAS ? PAUSE_AT_ZERO : PAUSE_IN_PLACE;
 }
 
 function isTarget({ scaleTarget }: Workload, workload: Workload): boolean {
   return scaleTarget !== undefined && keyOf(scaleTarget) === keyOf(workload);
 }
 
-/** The count to note on the ScaledObject, since KEDA may zero the target before that has a record of its own. */
-export function countToNote(scaler: Workload, workload: Workload, sleepField: SleepField): number | undefined {
+/** The count to record on the ScaledObject, since KEDA may zero the target before the target has its own record. */
+export function countToRecord(scaler: Workload, workload: Workload, sleepField: SleepField): number | undefined {
   if (sleepField !== ZERO_REPLICAS || !isTarget(scaler, workload)) return undefined;
   const saved = savedFields(workload)[sleepField.pointer]?.prior;
-  return typeof saved === 'number' ? saved : (notedCount(scaler, workload) ?? workload.replicas);
+  return typeof saved === 'number' ? saved : (recordedCount(scaler, workload) ?? workload.replicas);
 }
 
-/** The count on the ScaledObject, unless a deploy has set another since, or it may have been noted for another target. */
-function notedCount({ record, provenance }: Workload, target: Workload): number | undefined {
+/**
+ * The count in the ScaledObject's record. Undefined if a deploy has set another count since, or if the record may have
+ * been copied from a ScaledObject with another target.
+ */
+function recordedCount({ record, provenance }: Workload, target: Workload): number | undefined {
   if (isSetByDeploy(target, ZERO_REPLICAS.pointer)) return undefined;
-  // Doubting the count costs no wake: the ScaledObject is still unpaused, and KEDA then chooses one.
+  // Ignoring a doubtful count is safe. The ScaledObject is still unpaused on waking, and KEDA then picks a count.
   const mayBeCopy = provenance?.manager !== undefined && (isFromManifest(provenance) || target.replicas !== 0);
   return mayBeCopy ? undefined : record?.sleep?.targetReplicas;
 }
 
 /**
- * What the target has to take over from its ScaledObject, when only that still knows the count. On its way to zero,
- * KEDA may first hold the target at one replica with an HPA.
+ * The saved count that the target must take over, when only its ScaledObject's record still has it. The target may be
+ * at one replica and not zero, because KEDA's HPA can keep it there on the way down.
  */
 export function countToAdopt(scaler: Workload, target: Workload): Marks['adopted'] {
-  const count = notedCount(scaler, target) ?? 0;
+  const count = recordedCount(scaler, target) ?? 0;
   const isLowered = target.replicas !== undefined && target.replicas <= 1 && target.replicas < count;
   const isUnsaved = turndownsOf(target).length === 0 && !hasUnreadableRecord(target);
   return isLowered && isUnsaved && isTarget(scaler, target) ? { [ZERO_REPLICAS.pointer]: count } : undefined;
 }
 
-/** For a ScaledObject that ebbtide has paused, and a target that is not wanted asleep: the order of their waking. */
-export function declareUnpausedFirst(desired: DesiredState, scaler: Workload, target: Workload, now: number): void {
+/**
+ * Orders the wake of a target whose ScaledObject ebbtide has paused. The count is saved on the target first, then the
+ * ScaledObject is unpaused, and then the target is scaled up.
+ */
+export function declareWakeOrder(desired: DesiredState, scaler: Workload, target: Workload, now: number): void {
   const adopted = countToAdopt(scaler, target);
   if (adopted) {
-    // Unpausing removes the only note of the count, so the target gets its own record first.
+    // Unpausing removes the only record of the count, so the target gets its own record first.
     const record = { sleep: { since: scaler.record?.sleep?.since ?? now, declared: true } };
     const marks = { fields: { [ZERO_REPLICAS.pointer]: target.replicas ?? 0 }, adopted, record };
     for (const id of turndownsOf(scaler)) desired.mark(target, id, marks);
     desired.leave(scaler);
   } else if (turndownsOf(target).length > 0) {
-    // KEDA would take the target straight back to zero while it is still paused.
+    // While the ScaledObject is paused, KEDA would scale the target straight back to zero.
     desired.leave(target);
   }
 }
 
-/** The note for a target that wakes now. KEDA writes 1 at the least, so a count of 1 is in no danger. */
-export function wokenNote(target: Workload, now: number): WorkloadRecord['woken'] {
+/** The `woken` record for a target that wakes now. KEDA activates a target with at least 1, so a count of 1 is safe. */
+export function wokenRecord(target: Workload, now: number): WorkloadRecord['woken'] {
   for (const [path, { prior }] of Object.entries(savedFields(target))) {
     if (typeof prior === 'number' && Number.isSafeInteger(prior) && prior > 1)
       return { path, count: prior, until: now + OVERWRITE_WINDOW };
@@ -101,20 +110,20 @@ export function wokenNote(target: Workload, now: number): WorkloadRecord['woken'
   return undefined;
 }
 
-/** Puts the count back if KEDA overwrites it. */
-export function declareCountKept(
+/** Restores the count of a target that has just woken, if KEDA overwrites it. */
+export function declareWokenCount(
   desired: DesiredState,
   target: Workload,
-  isKedaAway: boolean,
+  isKedaDown: boolean,
   clock: RequeueClock,
 ): void {
   const woken = target.record?.woken;
   if (!woken?.path.startsWith('/spec/')) return;
   const { path, count, until } = woken;
   const isOver = clock.reachedOrRequeue(until);
-  if (isOver && clock.reachedOrRequeue(until + KEDA_PATIENCE)) return;
-  if (isOver && isKedaAway) {
-    // Until KEDA is back, the HPA that it left at the pause would undo each repair.
+  if (isOver && clock.reachedOrRequeue(until + KEDA_WAIT_LIMIT)) return;
+  if (isOver && isKedaDown) {
+    // Wait for KEDA. Until it is back, the HPA that it left behind at the pause would undo every correction.
     for (const id of target.record?.by ?? []) desired.mark(target, id, { record: { woken: { ...woken, late: true } } });
     return;
   }

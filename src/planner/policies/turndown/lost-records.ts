@@ -22,9 +22,9 @@ import { takeoverOf } from './takeover.js';
 
 const REVISION = 'deployment.kubernetes.io/revision';
 
-/** The sleepers whose record is gone. */
+/** The sleeping workloads whose record is gone. */
 export interface LostRecords {
-  /** Those whose record can be put back, with its text. */
+  /** The workloads whose record can be put back, each with the record's text. */
   readonly recovered: ReadonlyMap<Workload, Recovery>;
   readonly lost: ReadonlyMap<Workload, PlannedEvent>;
 }
@@ -37,11 +37,11 @@ interface Recovery {
 
 export function findLostRecords(
   snapshot: Snapshot,
-  cycles: readonly TurndownState[],
+  turndowns: readonly TurndownState[],
   decisions: readonly WorkloadDecision[],
 ): LostRecords {
   const recovered = findRecoveries(snapshot);
-  const lost = findLosses(snapshot, cycles);
+  const lost = findLosses(snapshot, turndowns);
   if (lost.size === 0) return { recovered, lost };
   for (const workload of [...recovered.keys(), ...savedElsewhere(snapshot, decisions)]) lost.delete(workload);
   return { recovered, lost };
@@ -54,7 +54,7 @@ export function describeLostRecords({ recovered, lost }: LostRecords): string[] 
   ];
 }
 
-/** Call it after the statuses, to which it adds. */
+/** Call this after `declareStatuses`, because it adds to those statuses. */
 export function declareLostRecords(desired: DesiredState, snapshot: Snapshot, { recovered, lost }: LostRecords): void {
   for (const [deployment, recovery] of recovered) desired.recovered.set(deployment, recovery);
   for (const workload of lost.keys()) desired.lost.add(workload);
@@ -62,8 +62,8 @@ export function declareLostRecords(desired: DesiredState, snapshot: Snapshot, { 
 }
 
 /**
- * `kubectl rollout undo` replaces all of a Deployment's annotations, and leaves its replicas as they are. The record
- * is then put back from the copy on a ReplicaSet, and the next pass treats the Deployment like any other sleeper.
+ * `kubectl rollout undo` replaces all of a Deployment's annotations, and leaves its replicas as they are. The record is
+ * recovered from its copy on a ReplicaSet, and the next pass treats the Deployment like any other sleeping workload.
  */
 function findRecoveries(snapshot: Snapshot): Map<Workload, Recovery> {
   const sources = new Map<Workload, Workload>();
@@ -93,12 +93,15 @@ function findRecoveries(snapshot: Snapshot): Map<Workload, Recovery> {
   return recovered;
 }
 
-/** Whether its owner chose zero, by a deploy at night, or after it woke and before the copy was removed. */
+/**
+ * Whether the user chose zero replicas, either by deploying while the Deployment slept, or after it woke and before the
+ * ReplicaSet's copy of the record was removed.
+ */
 function isZeroByChoice(deployment: Workload, copy: OwnershipRecord): boolean {
   const { pointer } = ZERO_REPLICAS;
   const { overruled, stake, deployers } = deployment.writers ?? {};
   if (overruled || isDeployedAsleep(deployment, copy, pointer)) return true;
-  // A server-side apply also becomes a manager by repeating ebbtide's zero, but then ebbtide is still one too.
+  // A server-side apply that only repeats ebbtide's zero also becomes a field manager, but ebbtide then remains one.
   return deployers?.[pointer]?.serverSide ? stake === undefined : isSetByDeploy(deployment, pointer);
 }
 
@@ -107,12 +110,12 @@ function isLater(a: Workload, b: Workload): boolean {
   return (since(a) - since(b) || Number(a.annotations[REVISION]) - Number(b.annotations[REVISION])) > 0;
 }
 
-/** Each workload that is still as ebbtide left it, with no record to say what it was. */
-function findLosses(snapshot: Snapshot, cycles: readonly TurndownState[]): Map<Workload, PlannedEvent> {
+/** The workloads that are still as ebbtide put them to sleep, but have no record of their earlier value. */
+function findLosses(snapshot: Snapshot, turndowns: readonly TurndownState[]): Map<Workload, PlannedEvent> {
   const losses = new Map<Workload, PlannedEvent>();
   for (const workload of snapshot.workloads.values()) {
     if (!workload.writers?.stake || workload.record || hasUnreadableRecord(workload)) continue;
-    const custom = cycles.map(({ spec }) => customSleepField(workload, spec)).find(Boolean);
+    const custom = turndowns.map(({ spec }) => customSleepField(workload, spec)).find(Boolean);
     const sleepField = custom ?? builtInSleepField(workload);
     if (!sleepField || !hasSleepValue(workload, sleepField) || isOwnersChoice(workload, sleepField)) continue;
     const message =
@@ -139,14 +142,17 @@ function isOwnersChoice(workload: Workload, { pointer, value }: SleepField): boo
   return Boolean(overruled || deployers?.[pointer]) || declares(workload, pointer, value);
 }
 
-/** Nothing says any more which turndown it was, so each of them warns. The event is sent with the first warning. */
+/**
+ * Without the record, it is unknown which turndown put the workload to sleep, so every turndown warns. The event is
+ * sent once, with the first warning.
+ */
 function addToStatuses(desired: DesiredState, snapshot: Snapshot, losses: readonly PlannedEvent[]): void {
   const policies = [...snapshot.policies.Turndown.values()].filter(({ deleting }) => !deleting);
-  const told = new Set(policies.flatMap(({ status }) => status.warnings));
+  const reported = new Set(policies.flatMap(({ status }) => status.warnings));
   for (const [index, policy] of policies.entries()) {
     const { warnings = [], events = [], ...rest } = desired.statuses.get(policy) ?? {};
     const shown = new Set(capped([...losses.map(({ message }) => message), ...warnings]));
-    const news = index === 0 ? losses.filter(({ message }) => shown.has(message) && !told.has(message)) : [];
-    desired.status(policy, { ...rest, warnings: [...shown], events: [...events, ...news] });
+    const newEvents = index === 0 ? losses.filter(({ message }) => shown.has(message) && !reported.has(message)) : [];
+    desired.status(policy, { ...rest, warnings: [...shown], events: [...events, ...newEvents] });
   }
 }

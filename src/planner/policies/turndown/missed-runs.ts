@@ -10,7 +10,7 @@ import type { CronTiming } from '../../../model/workload.js';
 const WINDOWS = 32;
 const HORIZON = 400 * DAY;
 
-/** The planner asks on every pass, and the answer for one timing is worked out once a day. */
+/** The planner asks on every pass, so the answer for each CronJob timing is cached for the day. */
 const answers = new WeakMap<Schedule, { readonly day: number; readonly byTiming: Map<string, boolean> }>();
 
 /** Whether every run falls while the turndown is down, and is past its starting deadline when the turndown wakes. */
@@ -23,7 +23,7 @@ export function missesEveryRun(timing: CronTiming, down: Schedule, now: number):
     try {
       return missesRunsFrom(day, timing, down);
     } catch (error) {
-      // Kubernetes takes a few forms that are not five fields, such as `@every 1h`. Those get no warning.
+      // Kubernetes accepts some schedules that ebbtide cannot parse, such as `@every 1h`. Those get no warning.
       if (error instanceof InputError) return false;
       throw error;
     }
@@ -33,14 +33,14 @@ export function missesEveryRun(timing: CronTiming, down: Schedule, now: number):
 function missesRunsFrom(start: number, { schedule, timeZone, deadlineSeconds }: CronTiming, down: Schedule): boolean {
   const [, prefixZone, expression = schedule] = /^(?:CRON_)?TZ=(\S+)\s+(.*)$/.exec(schedule) ?? [];
   const times = new CronTimes(expression);
-  // With no zone of its own it follows the controller manager's, which is UTC on managed clusters.
+  // A CronJob with no time zone uses that of kube-controller-manager, which is UTC on managed clusters.
   const zone = new Zone(prefixZone ?? timeZone ?? 'UTC');
   let from = start;
   for (let window = 0; window < WINDOWS && from < start + HORIZON; window++) {
     const { active, until } = down.at(zone.instantOf(times.next(zone.wallAt(from))));
     if (!active) return false;
     if (until === Infinity) return true;
-    // When it is resumed, Kubernetes starts the latest run that it missed, if that is within the deadline.
+    // When a CronJob is resumed, Kubernetes starts the latest missed run if that is still within the deadline.
     const latest = zone.instantOf(times.latest(zone.wallAt(until)));
     if (latest === until || until - latest < deadlineSeconds * SECOND) return false;
     from = until;

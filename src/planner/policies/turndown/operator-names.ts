@@ -2,10 +2,10 @@ import { Groups } from '../../../model/groups.js';
 import { groupOf } from '../../../model/kinds.js';
 import { memo } from '../../../model/memo.js';
 import { bareKind, type GroupKind } from '../../../model/wire.js';
-import { mayBeOperator, namesOf, runsAlways } from './system.js';
+import { isLongRunning, mayBeOperator, namesOf } from './system.js';
 import type { WorkloadGroup } from './workload-groups.js';
 
-/** Operators whose name cannot be told from their API group. One with no `kind` serves the whole group. */
+/** Operators whose name cannot be guessed from their API group. An entry with no `kind` serves the whole group. */
 const WELL_KNOWN: readonly { group: string; kind?: string; name: RegExp }[] = [
   { group: 'monitoring.coreos.com', name: /prometheus-operator$/ },
   { group: 'argoproj.io', kind: 'Rollout', name: /argo-rollouts$|rollouts-controller$/ },
@@ -17,7 +17,7 @@ const COMMON_WORD =
 
 export interface Match {
   readonly groups: readonly WorkloadGroup[];
-  /** False when `units` holds every workload that might be the operator, and the real one may still be missing. */
+  /** False when `groups` lists every workload that might be the operator, and may still miss the real one. */
   readonly certain: boolean;
 }
 
@@ -27,13 +27,13 @@ export class OperatorNames {
   readonly #byWord = new Groups<WorkloadGroup>();
   readonly #candidates: WorkloadGroup[] = [];
   readonly #managers = new Map<string, Match>();
-  readonly #namesakes = new Map<GroupKind, Match>();
+  readonly #namedAfter = new Map<GroupKind, Match>();
   readonly #kinds = new Map<GroupKind, Match>();
 
   constructor(groups: readonly WorkloadGroup[]) {
     for (const group of groups) {
       const { workload } = group;
-      if (!runsAlways(workload)) continue;
+      if (!isLongRunning(workload)) continue;
       const isCandidate = mayBeOperator(workload);
       if (isCandidate) this.#candidates.push(group);
       for (const name of namesOf(workload)) {
@@ -45,7 +45,7 @@ export class OperatorNames {
     }
   }
 
-  /** The workloads that a `managed-by` label names. What a resource of the kind owns cannot be its operator. */
+  /** The workloads that a `managed-by` label names. A workload that a resource of the kind owns is not its operator. */
   ofManager(kind: GroupKind, manager: string): Match {
     return memo(this.#managers, `${kind} ${manager}`, () => ({
       groups: [...this.#byName.get(manager)].filter(({ workload }) => workload.owner?.kind !== kind),
@@ -53,9 +53,12 @@ export class OperatorNames {
     }));
   }
 
-  /** The controllers that are named after the kind or its group. An operator that is known by its label may have several. */
-  namesakesOf(kind: GroupKind): Match {
-    return memo(this.#namesakes, kind, () => {
+  /**
+   * The likely operators that are named after the kind or its API group. An operator may run several workloads besides
+   * the one that its `managed-by` label names.
+   */
+  namedAfter(kind: GroupKind): Match {
+    return memo(this.#namedAfter, kind, () => {
       const named = wordsOf(kind.toLowerCase()).flatMap((word) => [...this.#byWord.get(word)]);
       return { groups: named.filter(({ workload }) => mayBeOperator(workload)), certain: true };
     });
@@ -66,14 +69,14 @@ export class OperatorNames {
   }
 
   #match(kind: GroupKind): Match {
-    const [group, bare] = [groupOf(kind), bareKind(kind)];
-    const known = WELL_KNOWN.find((each) => each.group === group && (each.kind ?? bare) === bare);
+    const [apiGroup, bare] = [groupOf(kind), bareKind(kind)];
+    const known = WELL_KNOWN.find((each) => each.group === apiGroup && (each.kind ?? bare) === bare);
     const groups = known ? this.#candidates.filter((group) => hasName(group, known.name)) : [];
     if (groups.length > 0) return { groups, certain: true };
 
-    // An unrelated workload can share a word with the group, so a match adds to the candidates and rules none out.
-    const words = known ? [] : wordsOf(group);
-    const others = WELL_KNOWN.filter((each) => each.group !== group);
+    // An unrelated workload can share a word with the API group, so a shared word adds candidates and rules none out.
+    const words = known ? [] : wordsOf(apiGroup);
+    const others = WELL_KNOWN.filter((each) => each.group !== apiGroup);
     const namedAfterKind = this.#byWord.get(bare.toLowerCase());
     const candidates = this.#candidates.filter(
       (group) => namedAfterKind.has(group) || !others.some(({ name }) => hasName(group, name)),

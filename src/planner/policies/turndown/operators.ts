@@ -7,62 +7,62 @@ import type { Reason } from '../../core/reason.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
 import type { WorkloadDecision } from './decision.js';
 import { type Match, OperatorNames } from './operator-names.js';
-import { asItStands, withRefusal } from './refusals.js';
+import { effectiveDecision, withRefusal } from './refusals.js';
 import { endingPods, isAsleep, needsOperator } from './sleepers.js';
-import { runsAlways } from './system.js';
+import { isLongRunning } from './system.js';
 import type { WorkloadGroup } from './workload-groups.js';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
 
-/** Which workloads run the operator of a custom kind. Nothing in a cluster says so, and this goes by names. */
+/** Finds the workloads that run the operator of a custom kind. No Kubernetes object says so, so this goes by names. */
 export class Operators {
   #names: OperatorNames | undefined;
 
   constructor(private readonly groups: readonly WorkloadGroup[]) {}
 
-  /** `labels` are those of something that the operator made. */
+  /** `labels` are the labels of an object that the operator created. */
   of(kind: GroupKind, labels: Labels): Match[] {
     this.#names ??= new OperatorNames(this.groups);
     const manager = labels[MANAGED_BY];
     const named = manager === undefined ? undefined : this.#names.ofManager(kind, manager);
     const byKind = this.#names.ofKind(kind);
     if (!named || named.groups.length === 0) return [byKind];
-    return [named, byKind.certain ? byKind : this.#names.namesakesOf(kind)];
+    return [named, byKind.certain ? byKind : this.#names.namedAfter(kind)];
   }
 }
 
-/** KEDA's kinds are left out, since `keepSystem` decides for it. */
+/** KEDA's kinds are left out, because `keepSystem` decides whether KEDA sleeps. */
 function hasOperator(kind: GroupKind): boolean {
   return isCustomKind(kind) && !kind.endsWith('.keda.sh');
 }
 
-interface Night {
+interface OperatorInputs {
   readonly snapshot: Snapshot;
   readonly clock: RequeueClock;
   /** Whether `runningPods` ends the pod. An operator that was kept awake for it would only start it again. */
   isStoppedByTurndown(pod: Pod): boolean;
 }
 
-/** Overrules the sleep of every operator whose custom resources, or whose pods, stay up. */
-export function keepingOperators(
+/** Changes the decision to Awake for every operator that has a custom resource or a pod that stays up. */
+export function withNeededOperatorsAwake(
   decisions: readonly WorkloadDecision[],
   operators: Operators,
-  night: Night,
+  inputs: OperatorInputs,
 ): readonly WorkloadDecision[] {
   if (!decisions.some((decision) => 'by' in decision)) return decisions;
-  const needed = neededOperators(decisions.map(asItStands), operators, night);
+  const needed = neededOperators(decisions.map(effectiveDecision), operators, inputs);
   return decisions.map((decision) => {
     const reason = 'by' in decision && needed.get(decision.group);
-    return reason ? withRefusal({ group: decision.group, state: 'Awake', reason }, night.snapshot) : decision;
+    return reason ? withRefusal({ group: decision.group, state: 'Awake', reason }, inputs.snapshot) : decision;
   });
 }
 
 function neededOperators(
   decisions: readonly WorkloadDecision[],
   operators: Operators,
-  night: Night,
+  inputs: OperatorInputs,
 ): Map<WorkloadGroup, Reason> {
-  const { snapshot, clock, isStoppedByTurndown } = night;
+  const { snapshot, clock, isStoppedByTurndown } = inputs;
   const needed = new Map<WorkloadGroup, Reason>();
   const seen = new Set<Match>();
   const need = (resource: ObjectRef, labels: Labels, how: string): void => {
@@ -103,7 +103,7 @@ export function successorCheck(
   const sleepers = new Set(
     decisions.flatMap(({ group, state }) => (state === 'Sleep' || isAsleep(group) ? group : [])),
   );
-  const anySleeper = [...sleepers].find(({ workload }) => runsAlways(workload));
+  const anySleeper = [...sleepers].find(({ workload }) => isLongRunning(workload));
   const asleep = new Map<Match, WorkloadGroup[]>();
   const sleepersIn = (match: Match): WorkloadGroup[] =>
     memo(asleep, match, () => match.groups.filter((group) => sleepers.has(group)));

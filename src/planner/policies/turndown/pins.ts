@@ -7,7 +7,7 @@ import { NodeFinder } from '../../storage/node-finder.js';
 import { wakingReplicas } from './sleep-field.js';
 import type { WorkloadGroup } from './workload-groups.js';
 
-/** The nodes that these sleepers cannot wake without: a new node would have another name and an empty disk. */
+/** The nodes that these sleeping workloads need to wake. A new node would have another name and an empty disk. */
 export function pinnedNodesOf(snapshot: Snapshot, sleepers: readonly WorkloadGroup[]): Map<string, Reason> {
   const pinned = new Map<string, Reason>();
   if (sleepers.length === 0) return pinned;
@@ -37,7 +37,7 @@ function claimsOf(snapshot: Snapshot, { namespace, template, claimSeries }: Work
   const claims = [...(template?.shape.claims ?? [])];
   const { prefixes = [], start = 0 } = claimSeries ?? {};
   for (const prefix of prefixes) {
-    // Claims outlive a scale-down, and their data would go with the node.
+    // Claims beyond the replica count are included. They outlive a scale-down, and their data would go with the node.
     const exists = (ordinal: number): boolean => snapshot.claims.has(`${namespace}/${prefix}${ordinal}`);
     for (let ordinal = start; ordinal < start + replicas || exists(ordinal); ordinal++) claims.push(prefix + ordinal);
   }

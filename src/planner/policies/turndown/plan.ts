@@ -14,10 +14,10 @@ import { describeCopy, findCopies } from './copied-records.js';
 import { SleepDecider, type WorkloadDecision } from './decision.js';
 import { Exemptions, type Subject } from './exemptions.js';
 import { describeLostRecords, findLostRecords, type LostRecords } from './lost-records.js';
-import { keepingOperators, Operators, successorCheck } from './operators.js';
+import { Operators, successorCheck, withNeededOperatorsAwake } from './operators.js';
 import { pinnedNodesOf } from './pins.js';
-import { poolTurndowns, shrinksPool } from './pools.js';
-import { asItStands, withRefusal } from './refusals.js';
+import { poolTurndowns, turnsPoolDown } from './pools.js';
+import { effectiveDecision, withRefusal } from './refusals.js';
 import { Services } from './services.js';
 import { turndownsOf } from './sleep-field.js';
 import { endingPods, isAsleep, isReturning } from './sleepers.js';
@@ -33,16 +33,16 @@ interface WorkloadVerdict {
 }
 
 export interface TurndownPlan extends TurndownFacts {
-  /** Every top-level workload, whenever a Turndown exists. */
+  /** A verdict for every top-level workload and its ScaledObject. Empty when no Turndown exists. */
   readonly workloads: readonly WorkloadVerdict[];
   /** Whether the `keepAlive` of a turndown that is down names this Reservation or Headroom. */
   keepsAlive(object: Meta): boolean;
   /** What should happen to each workload, even where the API server refuses it. */
   readonly decisions: readonly WorkloadDecision[];
-  /** The turndowns that may act, each with its warnings. */
-  readonly cycles: ReadonlyMap<TurndownState, readonly string[]>;
+  /** The turndowns that are not frozen or being deleted, each with its warnings. */
+  readonly warningsByTurndown: ReadonlyMap<TurndownState, readonly string[]>;
   readonly lostRecords: LostRecords;
-  /** Workloads with a record from the first release that is another's, and that other workload. */
+  /** Each workload whose record was copied from another workload, with that original. */
   readonly copies: ReadonlyMap<Workload, Workload>;
 }
 
@@ -60,7 +60,7 @@ const NO_TURNDOWN: Omit<TurndownPlan, keyof RecordFindings> = {
   keepsAlive: () => false,
   whyNoSuccessor: () => undefined,
   decisions: [],
-  cycles: new Map(),
+  warningsByTurndown: new Map(),
 };
 
 /** Which workloads sleep now, and what that means for pods, nodes and pools. */
@@ -69,7 +69,7 @@ export function planTurndown(snapshot: Snapshot, clock: RequeueClock, protection
   const { now } = clock;
   const policies = [...snapshot.policies.Turndown.values()].sort(byName);
   const valid = policies.flatMap((policy) => turndownStateOf(policy, clock) ?? []);
-  const cycles = valid.filter(({ policy }) => !policy.frozen);
+  const turndowns = valid.filter(({ policy }) => !policy.frozen);
   const frozen = new Map<string, Policy>(policies.filter((p) => p.frozen && !p.deleting).map((p) => [p.id, p]));
 
   const groups = workloadGroupsOf(snapshot);
@@ -77,7 +77,7 @@ export function planTurndown(snapshot: Snapshot, clock: RequeueClock, protection
   const exemptions = new Exemptions(snapshot, valid, protection, services.backends());
   const decider = new SleepDecider({
     now,
-    cycles,
+    turndowns,
     frozen,
     exemptions,
     claims: new ClaimGuard(snapshot),
@@ -85,30 +85,31 @@ export function planTurndown(snapshot: Snapshot, clock: RequeueClock, protection
   });
   const operators = new Operators(groups);
   const isStoppedByTurndown = (pod: Pod): boolean =>
-    runsOnce(pod) && mayEvictRunning(subjectOf(snapshot, pod), cycles, exemptions);
-  const judged = groups.map((group) => withRefusal(decider.rule(group), snapshot));
-  const wanted = keepingOperators(judged, operators, { snapshot, clock, isStoppedByTurndown });
-  const decisions = wanted.map(asItStands);
+    runsOnce(pod) && mayEvictRunning(subjectOf(snapshot, pod), turndowns, exemptions);
+  const initial = groups.map((group) => withRefusal(decider.decide(group), snapshot));
+  const intended = withNeededOperatorsAwake(initial, operators, { snapshot, clock, isStoppedByTurndown });
+  const decisions = intended.map(effectiveDecision);
   const sleepers = decisions
     .filter(({ state, group }) => state === 'Sleep' || isAsleep(group))
     .map(({ group }) => group);
-  const warnings = warningsOf(cycles, { snapshot, now, decisions, services, exemptions });
-  const records = checkRecords(snapshot, cycles, wanted);
+  const warnings = warningsOf(turndowns, { snapshot, now, decisions, services, exemptions });
+  const records = checkRecords(snapshot, turndowns, intended);
 
   const sleepingPods = new Set<Pod>();
   for (const decision of decisions) for (const pod of endingPods(decision, clock)) sleepingPods.add(pod);
 
   return {
-    pools: poolTurndowns(snapshot, cycles, frozen),
+    pools: poolTurndowns(snapshot, turndowns, frozen),
     sleepingPods,
-    sleepingNamespaces: sleepingNamespacesOf(wanted),
+    sleepingNamespaces: sleepingNamespacesOf(intended),
     wakingPods: decisions.filter(isReturning).flatMap(({ group }) => podsOnWaking(group, snapshot)),
     pinnedNodes: pinnedNodesOf(snapshot, sleepers),
-    willShrink: (pool, instant) => cycles.some((cycle) => shrinksPool(cycle, pool, cycle.at(instant))),
+    willShrink: (pool, instant) =>
+      turndowns.some((turndown) => turnsPoolDown(turndown, pool, turndown.phaseAt(instant))),
     mayEvictRunning: (pod, pool) =>
       mayEvictRunning(
         subjectOf(snapshot, pod),
-        cycles.filter((cycle) => shrinksPool(cycle, pool)),
+        turndowns.filter((turndown) => turnsPoolDown(turndown, pool)),
         exemptions,
       ),
     ...records,
@@ -118,20 +119,20 @@ export function planTurndown(snapshot: Snapshot, clock: RequeueClock, protection
     ],
     workloads: verdictsOf(decisions),
     keepsAlive: (object) =>
-      valid.some(({ whole, spec }) => whole.active && selectsWorkload(spec.keepAlive, object, snapshot)),
+      valid.some(({ phase, spec }) => phase.active && selectsWorkload(spec.keepAlive, object, snapshot)),
     whyNoSuccessor: successorCheck(operators, decisions),
-    decisions: wanted,
-    cycles: warnings,
+    decisions: intended,
+    warningsByTurndown: warnings,
   };
 }
 
 /** Records outlive their turndown, so they are checked even when there is none. */
 function checkRecords(
   snapshot: Snapshot,
-  cycles: readonly TurndownState[],
+  turndowns: readonly TurndownState[],
   decisions: readonly WorkloadDecision[],
 ): RecordFindings {
-  const lostRecords = findLostRecords(snapshot, cycles, decisions);
+  const lostRecords = findLostRecords(snapshot, turndowns, decisions);
   const copies = findCopies(snapshot);
   const aboutCopies = [...copies].map(([copy, original]) => describeCopy(copy, original));
   return { lostRecords, copies, warnings: capped([...describeLostRecords(lostRecords), ...aboutCopies]) };
@@ -164,12 +165,12 @@ function subjectOf(snapshot: Snapshot, pod: Pod): Subject {
   return { workload, described: workload, members, selectables: members, pods: [pod] };
 }
 
-/** Evicting such a pod ends it for good, so every turndown with a say must agree. */
-function mayEvictRunning(subject: Subject, cycles: readonly TurndownState[], exemptions: Exemptions): boolean {
-  const covering = cycles.filter((cycle) => !exemptions.outOfScope(subject, cycle));
-  const agrees = (cycle: TurndownState): boolean =>
-    cycle.in(subject.workload.namespace).active &&
-    cycle.runningPodsMayGo &&
-    !(cycle.spec.keepSystem && exemptions.neededToWake(subject));
+/** Evicting a Job pod or a bare pod ends it for good, so every turndown that applies to the pod must allow it. */
+function mayEvictRunning(subject: Subject, turndowns: readonly TurndownState[], exemptions: Exemptions): boolean {
+  const covering = turndowns.filter((turndown) => !exemptions.outOfScope(subject, turndown));
+  const agrees = (turndown: TurndownState): boolean =>
+    turndown.phaseIn(subject.workload.namespace).active &&
+    turndown.mayEvictRunningOrRequeue() &&
+    !(turndown.spec.keepSystem && exemptions.neededToWake(subject));
   return covering.length > 0 && covering.every(agrees) && !exemptions.keptByAll(subject);
 }

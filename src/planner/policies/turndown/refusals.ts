@@ -5,7 +5,7 @@ import type { WorkloadDecision } from './decision.js';
 import { hasSleepValue } from './sleep-field.js';
 import { isAsleep } from './sleepers.js';
 
-/** Adds what the API server said, if it refused the write that would carry the ruling out. */
+/** Adds the API server's message, if it refused the write that would carry out the decision. */
 export function withRefusal(decision: WorkloadDecision, { refusedWrites }: Snapshot): WorkloadDecision {
   if (refusedWrites.size === 0) return decision;
   const { group } = decision;
@@ -19,8 +19,11 @@ export function withRefusal(decision: WorkloadDecision, { refusedWrites }: Snaps
   return isDue ? { ...decision, refusal: refused.message } : decision;
 }
 
-/** While its write is refused a workload stays as it is, and the plan for pods and nodes must allow for that. */
-export function asItStands(decision: WorkloadDecision): WorkloadDecision {
+/**
+ * The decision as it takes effect. A workload whose write is refused stays as it is, and the plan for pods and nodes
+ * must allow for that.
+ */
+export function effectiveDecision(decision: WorkloadDecision): WorkloadDecision {
   const { group, state, refusal } = decision;
   if (refusal === undefined) return decision;
   const write = state === 'Sleep' ? 'put it to sleep' : 'wake it';

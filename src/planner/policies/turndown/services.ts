@@ -6,16 +6,16 @@ import type { Snapshot } from '../../../model/snapshot.js';
 import { qualifiedName } from '../../../model/wire.js';
 import type { WorkloadGroup } from './workload-groups.js';
 
-/** Which workloads stand behind which Services. */
+/** Finds the workloads that a Service selects. */
 export class Services {
-  readonly #unitsByNamespace = new Groups<WorkloadGroup>();
+  readonly #groupsByNamespace = new Groups<WorkloadGroup>();
   readonly #groups = new Map<Service, readonly WorkloadGroup[]>();
 
   constructor(
     private readonly snapshot: Snapshot,
     groups: readonly WorkloadGroup[],
   ) {
-    for (const group of groups) this.#unitsByNamespace.add(group.workload.namespace, group);
+    for (const group of groups) this.#groupsByNamespace.add(group.workload.namespace, group);
   }
 
   behind(service: Service): readonly WorkloadGroup[] {
@@ -23,7 +23,7 @@ export class Services {
       const { selector = {}, namespace } = service;
       if (Object.keys(selector).length === 0) return [];
       // Pods count too: controllers add labels, and a rollout may have changed the template's.
-      return [...this.#unitsByNamespace.get(namespace)].filter(
+      return [...this.#groupsByNamespace.get(namespace)].filter(
         ({ members, pods }) =>
           members.some(({ template }) => template && hasLabels(selector, template.labels)) ||
           pods.some(({ labels }) => hasLabels(selector, labels)),
@@ -39,7 +39,9 @@ export class Services {
     return services.get(`${second}/${first}`) ?? services.get(`${namespace}/${second}`);
   }
 
-  /** The workloads that the API server calls, each with a webhook configuration, APIService or CRD that makes it. */
+  /**
+   * The workloads that the API server calls, each with a webhook configuration, APIService or CRD that points to it.
+   */
   backends(): Map<WorkloadGroup, Backend> {
     const backends = new Map<WorkloadGroup, Backend>();
     const calling = [...this.snapshot.backends.values()].filter(({ services }) => services.length > 0);

@@ -8,32 +8,34 @@ import { savedFields } from '../../desired/deploys.js';
 import { annotationPointer } from '../../desired/desired-state.js';
 import { groupKindOfCustom } from './custom-kinds.js';
 
-/** The field that puts a workload to sleep, and its value then. */
+/** The field that puts a workload to sleep, and the value that it has while the workload sleeps. */
 export interface SleepField {
   readonly pointer: string;
   readonly value: string | number | boolean;
 }
 
-const KEDA_PAUSE = 'autoscaling.keda.sh/paused-replicas';
-const KEDA_FREEZE = 'autoscaling.keda.sh/paused';
+const KEDA_PAUSED_REPLICAS = 'autoscaling.keda.sh/paused-replicas';
+const KEDA_PAUSED = 'autoscaling.keda.sh/paused';
 
 export const ZERO_REPLICAS: SleepField = { pointer: '/spec/replicas', value: 0 };
 export const SUSPEND: SleepField = { pointer: '/spec/suspend', value: true };
 /** KEDA stops scaling the target, and takes it to zero. */
-export const PAUSE: SleepField = { pointer: annotationPointer(KEDA_PAUSE), value: '0' };
+export const PAUSE_AT_ZERO: SleepField = { pointer: annotationPointer(KEDA_PAUSED_REPLICAS), value: '0' };
 /** KEDA stops scaling the target, and leaves it as it is. */
-export const FREEZE: SleepField = { pointer: annotationPointer(KEDA_FREEZE), value: 'true' };
+export const PAUSE_IN_PLACE: SleepField = { pointer: annotationPointer(KEDA_PAUSED), value: 'true' };
 
 export function builtInSleepField(workload: Workload): SleepField | undefined {
   const { kind } = workload;
   if (REPLICATED_KINDS.includes(kind)) return ZERO_REPLICAS;
   if (kind === 'CronJob.batch') return SUSPEND;
-  return kind === 'ScaledObject.keda.sh' && !isFrozenByUser(workload) ? PAUSE : undefined;
+  return kind === 'ScaledObject.keda.sh' && !isPausedInPlaceByUser(workload) ? PAUSE_AT_ZERO : undefined;
 }
 
-/** KEDA takes any value of the annotation as true, except those that Go reads as false. */
-export function isFrozenByUser({ annotations, record }: Workload): boolean {
-  return !record?.fields && !/^(0|f|F|false|False|FALSE)$/.test(annotations[KEDA_FREEZE] ?? 'false');
+/**
+ * Whether the user set KEDA's `paused` annotation. KEDA reads any value as true, except those that Go parses as false.
+ */
+export function isPausedInPlaceByUser({ annotations, record }: Workload): boolean {
+  return !record?.fields && !/^(0|f|F|false|False|FALSE)$/.test(annotations[KEDA_PAUSED] ?? 'false');
 }
 
 /** `spec.replicas`, or the key of an annotation, for messages. */
@@ -46,10 +48,13 @@ export function customSleepField({ kind }: Workload, { customKinds }: TurndownSp
   return custom && { pointer: custom.path, value: custom.sleepValue };
 }
 
-/** `null` when absent. When a list or a scalar stands in the way, that is what would be overwritten, and is returned. */
+/**
+ * The field's value, or `null` if it is absent. If a list or a scalar is in the way of the path, that value is returned
+ * inside a list, so that its type matches no sleep value and it is never overwritten.
+ */
 export function fieldValue(workload: Workload, pointer: string): Json {
-  if (pointer === PAUSE.pointer) return workload.annotations[KEDA_PAUSE] ?? null;
-  if (pointer === FREEZE.pointer) return workload.annotations[KEDA_FREEZE] ?? null;
+  if (pointer === PAUSE_AT_ZERO.pointer) return workload.annotations[KEDA_PAUSED_REPLICAS] ?? null;
+  if (pointer === PAUSE_IN_PLACE.pointer) return workload.annotations[KEDA_PAUSED] ?? null;
   let value = workload.spec;
   for (const key of pointer.split('/').slice(2)) {
     if (value === null) return null;
@@ -69,7 +74,7 @@ export function turndownsOf({ record }: Meta): readonly string[] {
   return record.by.filter((id) => isPolicyIdOf('Turndown', id));
 }
 
-/** How many pods it had before it slept, as far as its record or spec says. */
+/** How many pods the workload had before it slept, as far as its record or spec says. */
 export function wakingReplicas(workload: Workload): number {
   const counts = Object.values(savedFields(workload)).filter(({ set }) => typeof set === 'number');
   const saved = counts[0] && (counts[0].prior ?? 1);

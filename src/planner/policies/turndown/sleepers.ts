@@ -6,21 +6,23 @@ import type { WorkloadDecision } from './decision.js';
 import { fieldValue, hasSleepValue, turndownsOf } from './sleep-field.js';
 import type { WorkloadGroup } from './workload-groups.js';
 
-/** How long an operator has to end the pods of a resource that was put to sleep. Those left then are there to stay. */
+/**
+ * How long an operator has to end the pods of a resource that was put to sleep. Pods left after that count as staying.
+ */
 const OPERATOR_GRACE = 5 * MINUTE;
 
-/** Whether its pods end through something other than Kubernetes' own controllers. */
+/** Whether the workload's pods are ended by an operator, and not by Kubernetes' own controllers or KEDA. */
 export function needsOperator({ workload }: WorkloadGroup): boolean {
   return !BUILT_IN_WORKLOAD_KINDS.includes(workload.kind) && workload.kind !== 'ScaledObject.keda.sh';
 }
 
-/** Whether it is as a turndown left it. */
+/** Whether a turndown has put the workload to sleep, and nothing has changed its sleep field since. */
 export function isAsleep({ workload }: WorkloadGroup): boolean {
   const fields = Object.entries(workload.record?.fields ?? {});
   return turndownsOf(workload).length > 0 && fields.some(([pointer, { set }]) => fieldValue(workload, pointer) === set);
 }
 
-/** The pods that go because of this ruling. */
+/** The pods that will end because of this decision. */
 export function endingPods(decision: WorkloadDecision, clock: RequeueClock): readonly Pod[] {
   const { group } = decision;
   const { workload } = group;
@@ -34,10 +36,13 @@ export function endingPods(decision: WorkloadDecision, clock: RequeueClock): rea
   return since === undefined || clock.reachedOrRequeue(since + OPERATOR_GRACE) ? [] : pods;
 }
 
-/** Whether it is a sleeper that is about to wake, or is due to and has not been scaled up yet. */
+/**
+ * Whether a sleeping workload is within `wakeAhead` of waking, or is due to wake and has not been scaled up yet. Before
+ * then, this asks for a requeue at the start of `wakeAhead`.
+ */
 export function isReturning(decision: WorkloadDecision): boolean {
   const { group } = decision;
   if (decision.state === 'Sleep')
-    return decision.by.every((cycle) => cycle.wakesSoon(cycle.in(group.workload.namespace)));
+    return decision.by.every((turndown) => turndown.wakesSoonOrRequeue(turndown.phaseIn(group.workload.namespace)));
   return decision.state === 'Awake' && isAsleep(group);
 }

@@ -6,7 +6,7 @@ import { type Override, overridesOf } from '../../../model/override.js';
 import type { Policy } from '../../../model/policy.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
 
-/** Whether a turndown is down (`active`), until when, and on whose word. */
+/** Whether a turndown is down (`active`), until when, and the override that makes it so, if any. */
 export interface Phase extends Interval {
   readonly override?: Override;
 }
@@ -15,14 +15,14 @@ export interface Phase extends Interval {
 export class TurndownState {
   /** The overrides in force. */
   readonly overrides: readonly Override[];
-  /** For its pools, and for every namespace without an override of its own. */
-  readonly whole: Phase;
-  /** Set while `wake: Manual` holds it down. */
+  /** The present phase. It applies to the pools, and to every namespace without an override of its own. */
+  readonly phase: Phase;
+  /** With `wake: Manual`, when the turndown went down. It stays down until `ebbtide wake`. */
   readonly downSince: number | undefined;
 
   readonly #history: readonly Override[];
   readonly #byNamespace = new Map<string, Phase>();
-  #runningPodsMayGo: boolean | undefined;
+  #mayEvictRunning: boolean | undefined;
 
   constructor(
     readonly policy: Policy<'Turndown'>,
@@ -32,40 +32,40 @@ export class TurndownState {
     this.#history = overridesOf(policy) ?? [];
     this.overrides = this.#history.filter(({ until }) => !clock.reachedOrRequeue(until));
     const override = this.overrides.find(({ namespace }) => namespace === undefined);
-    this.downSince = spec.wake === 'Manual' && override?.state !== 'Up' ? this.#latch() : undefined;
-    this.whole = this.at(clock.now);
-    clock.requeueAt(this.whole.until);
+    this.downSince = spec.wake === 'Manual' && override?.state !== 'Up' ? this.#manualDownSince() : undefined;
+    this.phase = this.phaseAt(clock.now);
+    clock.requeueAt(this.phase.until);
     for (const { namespace } of this.overrides) {
-      if (namespace !== undefined) this.#byNamespace.set(namespace, this.at(clock.now, namespace));
+      if (namespace !== undefined) this.#byNamespace.set(namespace, this.phaseAt(clock.now, namespace));
     }
   }
 
-  in(namespace: string): Phase {
-    return this.#byNamespace.get(namespace) ?? this.whole;
+  phaseIn(namespace: string): Phase {
+    return this.#byNamespace.get(namespace) ?? this.phase;
   }
 
-  /** The phase at this or a later instant, if nobody steps in before then. */
-  at(instant: number, namespace?: string): Phase {
-    const standing = this.overrides.filter(({ until }) => until > instant);
+  /** The phase at this or a later instant, if no policy or override changes before then. */
+  phaseAt(instant: number, namespace?: string): Phase {
+    const unexpired = this.overrides.filter(({ until }) => until > instant);
     const override =
-      standing.find((entry) => entry.namespace === namespace) ?? standing.find((entry) => !entry.namespace);
+      unexpired.find((entry) => entry.namespace === namespace) ?? unexpired.find((entry) => !entry.namespace);
     if (!override) return this.#scheduled(instant);
     const active = override.state === 'Down';
-    const after = this.at(override.until, namespace);
+    const after = this.phaseAt(override.until, namespace);
     return { active, until: after.active === active ? after.until : override.until, override };
   }
 
-  /** Whether the nodes should be coming back. */
-  wakesSoon({ active, until }: Phase): boolean {
+  /** Whether `wakeAhead` has begun, so that nodes should be coming back. If not, asks for a requeue when it begins. */
+  wakesSoonOrRequeue({ active, until }: Phase): boolean {
     return active && this.spec.wakeAhead > 0 && this.clock.reachedOrRequeue(until - this.spec.wakeAhead);
   }
 
-  /** Whether `runningPods` has stopped waiting for Jobs and bare pods. */
-  get runningPodsMayGo(): boolean {
+  /** Whether `runningPods` has stopped waiting for Jobs and bare pods. If not, asks for a requeue at its timeout. */
+  mayEvictRunningOrRequeue(): boolean {
     const { policy, timeout } = this.spec.runningPods;
-    this.#runningPodsMayGo ??=
-      policy === 'Evict' || (timeout !== undefined && this.clock.reachedOrRequeue(this.#wentDown(timeout) + timeout));
-    return this.#runningPodsMayGo;
+    this.#mayEvictRunning ??=
+      policy === 'Evict' || (timeout !== undefined && this.clock.reachedOrRequeue(this.#wentDownAt(timeout) + timeout));
+    return this.#mayEvictRunning;
   }
 
   #scheduled(instant: number): Phase {
@@ -74,24 +74,24 @@ export class TurndownState {
     return interval.active && this.spec.wake === 'Manual' ? { active: true, until: Infinity } : interval;
   }
 
-  #latch(): number | undefined {
-    const noted = this.policy.record?.downSince;
-    // The controller may have been away for the whole of a wake, so an expired one counts too.
+  #manualDownSince(): number | undefined {
+    const recorded = this.policy.record?.downSince;
+    // The controller may not have been running during an `ebbtide wake`, so an expired override counts too.
     const woken = this.#history.some(
-      ({ state, namespace, from }) => state === 'Up' && !namespace && from > (noted ?? 0),
+      ({ state, namespace, from }) => state === 'Up' && !namespace && from > (recorded ?? 0),
     );
-    if (noted !== undefined && !woken) return noted;
+    if (recorded !== undefined && !woken) return recorded;
     return this.clock.isActiveOrRequeue(this.spec.schedule) ? this.clock.now : undefined;
   }
 
-  /** When the present down time began, looking back no further than needed. */
-  #wentDown(lookBack: number): number {
+  /** When the turndown last went down. The schedule is searched no further back than `lookBack`. */
+  #wentDownAt(lookBack: number): number {
     const { now } = this.clock;
     const last = this.#history.find(({ namespace }) => namespace === undefined);
-    const edge = transitions(this.spec.schedule, now - lookBack, now).findLast(({ active }) => active);
-    const scheduled = Math.min(edge?.at ?? now - lookBack, this.downSince ?? Infinity);
-    const commanded = last?.state === 'Up' ? last.until : last && last.until > now ? last.from : 0;
-    return Math.max(scheduled, commanded, this.policy.createdAt);
+    const lastStart = transitions(this.spec.schedule, now - lookBack, now).findLast(({ active }) => active);
+    const scheduled = Math.min(lastStart?.at ?? now - lookBack, this.downSince ?? Infinity);
+    const overridden = last?.state === 'Up' ? last.until : last && last.until > now ? last.from : 0;
+    return Math.max(scheduled, overridden, this.policy.createdAt);
   }
 }
 

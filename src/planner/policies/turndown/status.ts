@@ -5,7 +5,7 @@ import type { Policy } from '../../../model/policy.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
 import type { DesiredState } from '../../desired/desired-state.js';
-import { kindsToNote } from './custom-kinds.js';
+import { kindsToRecord } from './custom-kinds.js';
 import type { WorkloadDecision } from './decision.js';
 import type { TurndownPlan } from './plan.js';
 import { hasSleepValue, turndownsOf } from './sleep-field.js';
@@ -13,59 +13,63 @@ import { describeOverride, type TurndownState } from './state.js';
 
 type Fields = Omit<TurndownStatus, 'conditions'>;
 
-/** Each turndown's status, and the notes on its own record. `held` are the workloads that turndowns have changed. */
+/** Declares each turndown's status and its own record. `changed` lists the workloads that turndowns have changed. */
 export function declareStatuses(
   desired: DesiredState,
   snapshot: Snapshot,
   plan: TurndownPlan,
-  held: readonly Workload[],
+  changed: readonly Workload[],
 ): void {
   for (const policy of snapshot.policies.Turndown.values()) {
-    const own = held.filter((workload) => turndownsOf(workload).includes(policy.id));
-    const cycle = [...plan.cycles.keys()].find((candidate) => candidate.policy === policy);
+    const own = changed.filter((workload) => turndownsOf(workload).includes(policy.id));
+    const turndown = [...plan.warningsByTurndown.keys()].find((candidate) => candidate.policy === policy);
 
-    const kinds = kindsToNote(policy, new Set(own.map(({ kind }) => kind)), snapshot);
-    const downSince = cycle ? cycle.downSince : policy.deleting ? undefined : policy.record?.downSince;
+    const kinds = kindsToRecord(policy, new Set(own.map(({ kind }) => kind)), snapshot);
+    const downSince = turndown ? turndown.downSince : policy.deleting ? undefined : policy.record?.downSince;
     if (kinds.length > 0 || downSince !== undefined) {
       desired.mark(policy, policy.id, { record: { customKinds: kinds.length > 0 ? kinds : undefined, downSince } });
     }
 
-    const fields = cycle
-      ? statusOf(cycle, plan.decisions)
-      : idleStatus(policy.deleting, own.length, plan.decisions.length);
-    desired.status(policy, { fields, warnings: cycle && plan.cycles.get(cycle), events: newsOf(policy, fields) });
+    const fields = turndown
+      ? statusOf(turndown, plan.decisions)
+      : inactiveStatus(policy.deleting, own.length, plan.decisions.length);
+    desired.status(policy, {
+      fields,
+      warnings: turndown && plan.warningsByTurndown.get(turndown),
+      events: stateChangeEvents(policy, fields),
+    });
   }
 }
 
-function newsOf(policy: Policy, { state, nextTransition }: Fields): PlannedEvent[] {
+function stateChangeEvents(policy: Policy, { state, nextTransition }: Fields): PlannedEvent[] {
   if (!state || state === (policy.status.state ?? 'Up')) return [];
   const end = nextTransition && state !== 'Waking' ? ` until ${nextTransition}` : '';
   return [{ about: policy, reason: state, message: `The turndown is ${state.toLowerCase()}${end}` }];
 }
 
-function statusOf(cycle: TurndownState, decisions: readonly WorkloadDecision[]): Fields {
-  let [sleeping, falling, rising] = [0, 0, 0];
+function statusOf(turndown: TurndownState, decisions: readonly WorkloadDecision[]): Fields {
+  let [sleeping, dueToSleep, dueToWake] = [0, 0, 0];
   for (const decision of decisions) {
     const { workload } = decision.group;
-    if (decision.state === 'Sleep' && decision.by.includes(cycle)) {
+    if (decision.state === 'Sleep' && decision.by.includes(turndown)) {
       if (hasSleepValue(workload, decision.sleepField)) sleeping++;
-      else falling++;
-    } else if (decision.state === 'Awake' && turndownsOf(workload).includes(cycle.policy.id)) rising++;
+      else dueToSleep++;
+    } else if (decision.state === 'Awake' && turndownsOf(workload).includes(turndown.policy.id)) dueToWake++;
   }
-  const { whole, overrides } = cycle;
-  const waking = whole.active ? cycle.wakesSoon(whole) : rising > 0;
+  const { phase, overrides } = turndown;
+  const isWaking = phase.active ? turndown.wakesSoonOrRequeue(phase) : dueToWake > 0;
   return {
-    state: waking ? 'Waking' : whole.active ? 'Down' : 'Up',
-    sleeping: sleeping + rising,
-    awake: decisions.filter(({ state }) => state === 'Awake' || state === 'Yield').length + falling - rising,
-    pending: falling + rising,
+    state: isWaking ? 'Waking' : phase.active ? 'Down' : 'Up',
+    sleeping: sleeping + dueToWake,
+    awake: decisions.filter(({ state }) => state === 'Awake' || state === 'Yield').length + dueToSleep - dueToWake,
+    pending: dueToSleep + dueToWake,
     overrides: overrides.length > 0 ? overrides.map(describeOverride) : undefined,
-    nextTransition: whole.until === Infinity ? undefined : formatInstant(whole.until),
+    nextTransition: phase.until === Infinity ? undefined : formatInstant(phase.until),
   };
 }
 
-/** For a turndown that is frozen or on its way out. */
-function idleStatus(deleting: boolean, sleeping: number, all: number): Fields {
+/** The status of a turndown that is frozen or being deleted. */
+function inactiveStatus(deleting: boolean, sleeping: number, all: number): Fields {
   const state = sleeping === 0 ? 'Up' : deleting ? 'Waking' : 'Down';
   return { state, sleeping, awake: Math.max(0, all - sleeping), pending: deleting ? sleeping : 0 };
 }

@@ -55,7 +55,7 @@ const ROLES: readonly Role[] = [
     ),
   },
   {
-    // Asleep, it could neither deploy at night nor apply a change to the Turndown itself.
+    // A sleeping GitOps controller could neither deploy at night nor apply a change to the Turndown itself.
     role: 'a GitOps controller',
     namespaces: ['argocd', 'argo-cd', 'flux-system', 'cattle-fleet-*', 'config-management-*'],
     names: endingIn(
@@ -96,7 +96,7 @@ const ROLES: readonly Role[] = [
   },
 ];
 
-/** Labels that give a role away, with the value that does. No value means any. */
+/** Labels that identify a role. An entry with no value matches any value. */
 const LABELLED: readonly (readonly [role: string, key: string, value?: string])[] = [
   ['a Cluster API controller', 'cluster.x-k8s.io/provider'],
   ['a GitOps controller', 'app.kubernetes.io/part-of', 'argocd'],
@@ -119,7 +119,7 @@ type Candidate = Pick<Meta, 'kind' | 'namespace' | 'name' | 'labels'> &
 /** The answer depends on the object alone, and the planner asks for every workload on every pass. */
 const knownRoles = new WeakMap<Candidate, string | undefined>();
 
-/** What part it plays in bringing nodes and pods up, if any. */
+/** The part that the workload plays in bringing nodes and pods up, if any. */
 export function systemRoleOf(workload: Candidate): string | undefined {
   if (!knownRoles.has(workload)) knownRoles.set(workload, findRole(workload));
   return knownRoles.get(workload);
@@ -140,21 +140,21 @@ function findRole(workload: Candidate): string | undefined {
   return CRITICAL_CLASSES.includes(priorityClass) ? `of priority ${priorityClass}` : undefined;
 }
 
-export function runsAlways({ kind }: Pick<Meta, 'kind'>): boolean {
+export function isLongRunning({ kind }: Pick<Meta, 'kind'>): boolean {
   return kind === 'Deployment.apps' || kind === 'StatefulSet.apps';
 }
 
-/** A guess from its names, since nothing in the cluster says which Deployment serves a custom kind. */
+/** Guesses from the workload's names, since nothing in the cluster says which Deployment serves a custom kind. */
 export function mayBeOperator(workload: Candidate): boolean {
-  return runsAlways(workload) && namesOf(workload).some((name) => OPERATOR_NAME.test(name));
+  return isLongRunning(workload) && namesOf(workload).some((name) => OPERATOR_NAME.test(name));
 }
 
-/** A guess from its names, for when the CustomResourceDefinitions that would tell cannot be read. */
+/** Guesses from the workload's names. This is for when ebbtide cannot read the CustomResourceDefinitions. */
 export function mayServeWebhook(workload: Candidate): boolean {
   return mayBeOperator(workload) || namesOf(workload).some((name) => /webhook|conversion/.test(name));
 }
 
-/** Its own name, those of its images, and those that its labels give it. */
+/** The workload's own name, the names of its images, and the names in its labels. */
 export function namesOf({ name, labels, programs = [] }: Candidate): string[] {
   const names = [name, ...programs];
   for (const key of NAME_LABELS) {

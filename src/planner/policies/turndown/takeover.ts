@@ -1,7 +1,7 @@
 import type { Json } from '../../../model/wire.js';
 import type { Workload } from '../../../model/workload.js';
 import { annotationPointer, type Marks } from '../../desired/desired-state.js';
-import { fieldValue, PAUSE, type SleepField, SUSPEND } from './sleep-field.js';
+import { fieldValue, PAUSE_AT_ZERO, type SleepField, SUSPEND } from './sleep-field.js';
 
 const TURNDOWN_REPLICAS = 'kubecost.kubernetes.io/turn-down-replicas';
 const TURNDOWN_SUSPEND = 'kubecost.kubernetes.io/job-suspend';
@@ -10,7 +10,9 @@ const DOWNSCALER_PAUSE = 'downscaler/original-pause-replicas';
 
 const ANNOTATIONS = [TURNDOWN_REPLICAS, TURNDOWN_SUSPEND, DOWNSCALER_REPLICAS, DOWNSCALER_PAUSE];
 
-/** Takes over a workload that cluster-turndown or a downscaler left asleep: their saved value becomes ours. */
+/**
+ * Takes over a workload that cluster-turndown or a downscaler left asleep, and adopts the value that the tool saved.
+ */
 export function takeoverOf(
   workload: Workload,
   sleepField: SleepField,
@@ -23,23 +25,21 @@ export function takeoverOf(
   return { fields: removed, adopted: { ...removed, [sleepField.pointer]: saved } };
 }
 
-/** Undefined unless it is still where the other tool put it, and the annotation can be read. */
+/** The other tool's saved value. Undefined if the workload is no longer asleep, or the annotation cannot be read. */
 function savedValue(workload: Workload, sleepField: SleepField): Json | undefined {
   const { annotations } = workload;
-  const position = fieldValue(workload, sleepField.pointer);
+  const current = fieldValue(workload, sleepField.pointer);
   const original = annotations[DOWNSCALER_REPLICAS];
   if (sleepField === SUSPEND) {
-    // The Python downscaler counts a CronJob that runs as one replica.
+    // The Python downscaler saves a CronJob that was not suspended as one replica.
     const ran = ['false', '1'].includes(annotations[TURNDOWN_SUSPEND] ?? original ?? '');
-    return position === true && ran ? false : undefined;
+    return current === true && ran ? false : undefined;
   }
-  if (sleepField === PAUSE) {
-    if (position === null || original === undefined) return undefined;
+  if (sleepField === PAUSE_AT_ZERO) {
+    if (current === null || original === undefined) return undefined;
     const pause = annotations[DOWNSCALER_PAUSE] ?? original;
     return /^\d{1,6}$/.test(pause) ? pause : null;
   }
   const count = annotations[TURNDOWN_REPLICAS] ?? original ?? '';
-  return /^\d{1,6}$/.test(count) && typeof position === 'number' && position < Number(count)
-    ? Number(count)
-    : undefined;
+  return /^\d{1,6}$/.test(count) && typeof current === 'number' && current < Number(count) ? Number(count) : undefined;
 }

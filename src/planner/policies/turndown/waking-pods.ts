@@ -9,13 +9,13 @@ import { wakingReplicas } from './sleep-field.js';
 import type { WorkloadGroup } from './workload-groups.js';
 
 /** More than any cluster could run of one workload. It bounds the work for a count that was mistyped. */
-const MOST_REPLICAS = 10_000;
+const MAX_REPLICAS = 10_000;
 
 const admittedShapes = new WeakMap<PodShape, PodShape>();
 
-/** The pods that a workload has when it is awake, as near as its templates and claims tell. */
-export function podsOnWaking(group: WorkloadGroup, snapshot: Snapshot, most = MOST_REPLICAS): Pod[] {
-  const replicas = Math.min(most, wakingReplicas(group.workload));
+/** Simulated pods for the workload once it is awake, built from its templates and claims. */
+export function podsOnWaking(group: WorkloadGroup, snapshot: Snapshot, limit = MAX_REPLICAS): Pod[] {
+  const replicas = Math.min(limit, wakingReplicas(group.workload));
   return group.podMakers.flatMap((maker) => {
     const { template, kind, claimSeries } = maker;
     if (!template || kind === 'CronJob.batch' || kind === 'DaemonSet.apps') return [];
@@ -27,7 +27,10 @@ export function podsOnWaking(group: WorkloadGroup, snapshot: Snapshot, most = MO
   });
 }
 
-/** The StatefulSet controller adds each pod's claims. One that does not exist yet can be made anywhere. */
+/**
+ * Adds a pod's own claims, as the StatefulSet controller does. An unbound claim can be provisioned anywhere, so it is
+ * left out.
+ */
 function withClaims(
   shape: PodShape,
   { namespace, claimSeries }: Workload,

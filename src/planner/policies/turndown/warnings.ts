@@ -4,7 +4,7 @@ import type { Snapshot } from '../../../model/snapshot.js';
 import { describeRef, qualifiedName } from '../../../model/wire.js';
 import { selectsWorkload } from '../../../model/workload-selector.js';
 import { capped } from '../../core/capped.js';
-import { describeFight, FIGHT, reversalsOf } from './conflict.js';
+import { CONFLICT_THRESHOLD, describeConflict, reversalsOf } from './conflict.js';
 import { groupKindOfCustom } from './custom-kinds.js';
 import type { WorkloadDecision } from './decision.js';
 import type { Exemptions } from './exemptions.js';
@@ -15,7 +15,7 @@ import { isAsleep } from './sleepers.js';
 import type { TurndownState } from './state.js';
 import { unmatchedTerms } from './unmatched.js';
 
-export interface Evidence {
+export interface WarningInputs {
   readonly snapshot: Snapshot;
   readonly now: number;
   readonly decisions: readonly WorkloadDecision[];
@@ -23,48 +23,51 @@ export interface Evidence {
   readonly exemptions: Exemptions;
 }
 
-/** What each turndown's owner should look at. */
-export function warningsOf(cycles: readonly TurndownState[], evidence: Evidence): Map<TurndownState, string[]> {
-  const found = new Map(cycles.map((cycle) => [cycle, new Set<string>()]));
-  for (const [by, warning] of [...aboutSleepers(evidence), ...aboutDependencies(evidence)]) {
-    for (const cycle of by) found.get(cycle)?.add(warning);
+/** The warnings for each turndown's status. */
+export function warningsOf(turndowns: readonly TurndownState[], inputs: WarningInputs): Map<TurndownState, string[]> {
+  const found = new Map(turndowns.map((turndown) => [turndown, new Set<string>()]));
+  for (const [by, warning] of [...aboutSleepingWorkloads(inputs), ...aboutDependencies(inputs)]) {
+    for (const turndown of by) found.get(turndown)?.add(warning);
   }
   return new Map(
-    [...found].map(([cycle, rest]) => [
-      cycle,
-      capped([...aboutSpec(cycle, evidence), ...aboutCronJobs(cycle, evidence), ...rest]),
+    [...found].map(([turndown, rest]) => [
+      turndown,
+      capped([...aboutSpec(turndown, inputs), ...aboutCronJobs(turndown, inputs), ...rest]),
     ]),
   );
 }
 
-function* aboutSpec(cycle: TurndownState, evidence: Evidence): Generator<string> {
-  const { policy, spec } = cycle;
+function* aboutSpec(turndown: TurndownState, inputs: WarningInputs): Generator<string> {
+  const { policy, spec } = turndown;
   yield* unmatchedTerms(
-    cycle,
-    evidence.decisions.map(({ group }) => group),
-    evidence.snapshot,
+    turndown,
+    inputs.decisions.map(({ group }) => group),
+    inputs.snapshot,
   );
-  if (spec.keepSystem && evidence.snapshot.unreadKinds.has(CRD_KIND)) {
+  if (spec.keepSystem && inputs.snapshot.unreadKinds.has(CRD_KIND)) {
     yield 'ebbtide cannot list CustomResourceDefinitions, so whatever may serve a conversion webhook stays awake; upgrade the chart, or grant get, list and watch on them';
   }
   for (const kind of spec.customKinds.map(groupKindOfCustom)) {
-    if (evidence.decisions.some(({ group }) => group.members.some((member) => member.kind === kind))) continue;
+    if (inputs.decisions.some(({ group }) => group.members.some((member) => member.kind === kind))) continue;
     yield `spec.customKinds names ${kind}, but none was found; check the name, and that ebbtide may list that kind`;
   }
   for (const pool of spec.pools ?? []) {
-    if (!evidence.snapshot.policies.PoolPolicy.has(pool)) yield `spec.pools names ${pool}, which is not a PoolPolicy`;
+    if (!inputs.snapshot.policies.PoolPolicy.has(pool)) yield `spec.pools names ${pool}, which is not a PoolPolicy`;
   }
   if (!overridesOf(policy)) {
     yield `its ${OVERRIDE_ANNOTATION} annotation is damaged or from a later release, and is ignored; \`ebbtide wake ${policy.name} --cancel\` removes it`;
   }
 }
 
-/** It is given by day too, when there is still time to act on it. */
-function* aboutCronJobs(cycle: TurndownState, { snapshot, now, decisions, exemptions }: Evidence): Generator<string> {
-  const { spec } = cycle;
+/** Warns of CronJobs that never get to run. The warning also shows by day, when there is still time to act on it. */
+function* aboutCronJobs(
+  turndown: TurndownState,
+  { snapshot, now, decisions, exemptions }: WarningInputs,
+): Generator<string> {
+  const { spec } = turndown;
   for (const { group } of decisions) {
     const { workload } = group;
-    if (!workload.timing || workload.owner || exemptions.outOfScope(group, cycle) || exemptions.keptByAll(group))
+    if (!workload.timing || workload.owner || exemptions.outOfScope(group, turndown) || exemptions.keptByAll(group))
       continue;
     const isKept =
       selectsWorkload(spec.keepAlive, workload, snapshot) || (spec.keepSystem && exemptions.neededToWake(group));
@@ -77,22 +80,22 @@ function* aboutCronJobs(cycle: TurndownState, { snapshot, now, decisions, exempt
 
 type Finding = readonly [by: readonly TurndownState[], warning: string];
 
-function* aboutSleepers({ decisions, exemptions, now }: Evidence): Generator<Finding> {
+function* aboutSleepingWorkloads({ decisions, exemptions, now }: WarningInputs): Generator<Finding> {
   for (const decision of decisions) {
     if (!('by' in decision)) continue;
     const { group, by, sleepField, state, reason } = decision;
     const { workload } = group;
     if (reason.code === 'Conflict') {
       yield [by, `${describeRef(workload)} stays awake until the next window: ${reason.message}`];
-    } else if (reversalsOf(workload, sleepField, now) >= FIGHT) {
-      yield [by, `${describeRef(workload)}: ${describeFight(workload, sleepField)}`];
+    } else if (reversalsOf(workload, sleepField, now) >= CONFLICT_THRESHOLD) {
+      yield [by, `${describeRef(workload)}: ${describeConflict(workload, sleepField)}`];
     }
     const needed = state === 'Sleep' && by.every(({ spec }) => !spec.keepSystem) && exemptions.neededToWake(group);
     if (needed) yield [by, `${describeRef(workload)} sleeps because keepSystem is false, but ${needed.message}`];
   }
 }
 
-function* aboutDependencies({ decisions, services }: Evidence): Generator<Finding> {
+function* aboutDependencies({ decisions, services }: WarningInputs): Generator<Finding> {
   const sleepers = new Map(
     decisions.flatMap((decision) => (decision.state === 'Sleep' ? [[decision.group, decision]] : [])),
   );

@@ -9,10 +9,10 @@ import { MONITOR_KINDS, type Workload } from '../../../model/workload.js';
 import type { Selectable } from '../../../model/workload-selector.js';
 import { customKindsOf } from './custom-kinds.js';
 
-/** What sleeps or stays awake as one: a top-level workload, what it owns, and the ScaledObject that scales it. */
+/** A top-level workload, the workloads that it owns, and its ScaledObject. They sleep or stay awake together. */
 export class WorkloadGroup {
   scaler: Workload | undefined;
-  /** The top-level workload first. ReplicaSets and Jobs below it only repeat it, and are left out. */
+  /** The top-level workload comes first. ReplicaSets and Jobs below it only repeat its template, and are left out. */
   readonly members: Workload[];
   /** The top-level workload as selectors see it: a Rollout with a `workloadRef` has that workload's pod template. */
   readonly described: Workload;
@@ -41,7 +41,10 @@ export class WorkloadGroup {
     return this.#pods;
   }
 
-  /** The members whose templates become pods. An operator's children know better than their owner's spec. */
+  /**
+   * The members whose templates become pods. The workloads that an operator created are preferred to their custom
+   * resource, because their templates are exact.
+   */
   get podMakers(): readonly Workload[] {
     const makers = this.members.filter(({ template }) => template);
     return makers.length > 1 ? makers.filter((maker) => maker !== this.workload) : makers;
@@ -51,7 +54,7 @@ export class WorkloadGroup {
 export function workloadGroupsOf(snapshot: Snapshot): WorkloadGroup[] {
   const kinds = new Set([...BUILT_IN_WORKLOAD_KINDS, ...OPERATOR_KINDS, ...customKindsOf(snapshot)]);
   const groups = new Map<Workload, WorkloadGroup>();
-  const unitOf = (workload: Workload): WorkloadGroup =>
+  const groupFor = (workload: Workload): WorkloadGroup =>
     memo(groups, workload, () => new WorkloadGroup(workload, snapshot));
   // A dump may hold custom resources of kinds that no turndown names, which the controller would never see.
   const topOf = (workload: Workload): Workload =>
@@ -61,7 +64,7 @@ export function workloadGroupsOf(snapshot: Snapshot): WorkloadGroup[] {
     if (!kinds.has(workload.kind) || isIgnored(workload)) continue;
     const target = workload.scaleTarget && snapshot.workloads.get(keyOf(workload.scaleTarget));
     const scaled = target && kinds.has(target.kind) && !isIgnored(target) ? target : undefined;
-    const group = unitOf(topOf(scaled ?? workload));
+    const group = groupFor(topOf(scaled ?? workload));
     if (scaled) group.scaler = workload;
     const repeats = workload.kind === 'ReplicaSet.apps' || workload.kind === 'Job.batch';
     if (workload !== group.workload && !repeats) group.members.push(workload);
