@@ -4,7 +4,6 @@ import { RECORD_ANNOTATION } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isCopyOfCreated, isStaleCopy } from './copies.js';
 import { annotationPointer, type DesiredState } from './desired-state.js';
-import { diffReleases } from './field-release.js';
 import { type Changes, diffMarks, toMergePatch } from './marks.js';
 import { diffOwned } from './owned.js';
 import { allPolicies, diffFinalizers, diffStatuses } from './policy-status.js';
@@ -54,4 +53,22 @@ export function diff(snapshot: Snapshot, desired: DesiredState, now: number): Ac
     ...diffStatuses(snapshot, desired, now),
     ...diffReleases(snapshot, desired, changes),
   ];
+}
+
+/**
+ * Removes ebbtide as the field manager of what it has set on workloads. Otherwise a server-side apply that does not
+ * force, such as Helm 4's, fails with a conflict. A workload that this pass patches is released in a later pass.
+ */
+function diffReleases(snapshot: Snapshot, desired: DesiredState, changes: ReadonlyMap<Meta, Changes>): Action[] {
+  const actions: Action[] = [];
+  for (const target of snapshot.workloads.values()) {
+    const { writers, record, uid } = target;
+    if (!writers?.stake || uid === '' || target.deleting || record?.created || hasUnreadableRecord(target)) continue;
+    if (changes.get(target)?.size) continue;
+    const asleep = record?.fields !== undefined || desired.lost.has(target);
+    // Argo CD's `managedFieldsManagers` setting ignores a field only for as long as ebbtide manages it.
+    if (asleep && (writers.stake === 'Mark' || writers.tool !== 'Applier')) continue;
+    if (!desired.recovered.has(target)) actions.push({ type: 'Patch', target, patch: {}, release: { asleep } });
+  }
+  return actions;
 }

@@ -8,11 +8,13 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { type Condition, conditionOf, type Json } from '../../model/wire.js';
 import { capped } from '../core/capped.js';
 import type { DesiredState, DesiredStatus } from './desired-state.js';
-import { withOtherInstalls } from './other-installs.js';
 import { refusalsByPolicy, withRefusals } from './refused-writes.js';
 
 /** Reasons for not being ready that deserve no warning event. */
 const EXPECTED_REASONS = ['Suspended', 'Starting'];
+
+/** The chart's uninstall hook would suspend the policies that the remaining install needs. */
+export const REMOVE_ONE_INSTALL = 'Remove one with "helm uninstall --no-hooks", as docs/install.md describes.';
 
 export function allPolicies({ policies }: Pick<Snapshot, 'policies'>): Policy[] {
   const all: Policy[] = [];
@@ -81,4 +83,23 @@ function readiness(policy: Policy, { problem }: DesiredStatus): Condition & { re
     return { type, status: 'False', reason: 'Suspended', message: 'It starts nothing until spec.suspend is unset.' };
   if (problem) return { type, status: 'False', ...problem };
   return { type, status: 'True', reason: 'InForce', message: 'The policy is valid and in force.' };
+}
+
+/** Adds a warning for each other install of ebbtide, and an event the first time that the warning appears. */
+function withOtherInstalls(desiredStatus: DesiredStatus, policy: Policy, snapshot: Snapshot): DesiredStatus {
+  if (snapshot.otherInstalls.size === 0) return desiredStatus;
+  const messages = [...snapshot.otherInstalls].map(
+    (namespace) =>
+      `Another install of ebbtide is running in namespace ${namespace}, besides the one in ` +
+      `${snapshot.settings.namespace}, which came first and is the one that acts. ${REMOVE_ONE_INSTALL}`,
+  );
+  const { warnings: before } = policy.status;
+  const events = messages
+    .filter((message) => !(Array.isArray(before) && before.includes(message)))
+    .map((message) => ({ about: policy, reason: 'SecondInstall', message, warning: true }));
+  return {
+    ...desiredStatus,
+    warnings: [...new Set([...messages, ...(desiredStatus.warnings ?? [])])],
+    events: [...events, ...(desiredStatus.events ?? [])],
+  };
 }

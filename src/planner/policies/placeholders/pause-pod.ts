@@ -5,7 +5,7 @@ import type { Settings } from '../../../model/settings.js';
 import type { Labels } from '../../../model/wire.js';
 import { priorityClassName } from './priority-class.js';
 
-export interface PausePod {
+interface PausePod {
   readonly requests: Readonly<Record<string, Quantity>>;
   readonly nodeSelector: Labels;
   readonly tolerations: readonly Toleration[];

@@ -63,7 +63,7 @@ export function planPlaceholders(snapshot: Snapshot, clock: RequeueClock, isTurn
   };
 }
 
-type Observed = Omit<PlannedPlaceholder, 'replicas' | 'wanted'>;
+type Observed = Omit<PlannedPlaceholder, 'replicas' | 'desiredPods'>;
 
 function planOne(
   observed: Observed,

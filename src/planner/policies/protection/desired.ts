@@ -1,12 +1,33 @@
 import type { ProtectionStatus } from '../../../api/protection.js';
+import type { Meta } from '../../../model/meta.js';
+import {
+  DESCHEDULER_EVICT,
+  DESCHEDULER_NO_EVICTION,
+  DO_NOT_DISRUPT,
+  DRAIN_BLOCK_LABEL,
+  SAFE_TO_EVICT,
+} from '../../../model/names.js';
 import type { Pdb } from '../../../model/pdb.js';
+import type { Pod } from '../../../model/pod.js';
 import type { Policy } from '../../../model/policy.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { qualifiedName } from '../../../model/wire.js';
-import type { DesiredState } from '../../desired/desired-state.js';
-import { keepFrozenMarks, markPods } from './marks.js';
+import { annotationPointer, type DesiredState, labelPointer, type Marks } from '../../desired/desired-state.js';
+import { DrainBlock } from './drain-block.js';
 import { frozenAmong, type PlannedProtection, type ProtectionPlan } from './plan.js';
 import { listOf, risksTo } from './risks.js';
+
+const DRAIN_BLOCK = labelPointer(DRAIN_BLOCK_LABEL);
+
+const LEAVE_ALONE: Marks = {
+  fields: {
+    [annotationPointer(DO_NOT_DISRUPT)]: 'true',
+    [annotationPointer(SAFE_TO_EVICT)]: 'false',
+    [annotationPointer(DESCHEDULER_NO_EVICTION)]: 'true',
+    // This annotation would override every other check that the descheduler makes.
+    [annotationPointer(DESCHEDULER_EVICT)]: null,
+  },
+};
 
 export function declareProtection(desired: DesiredState, snapshot: Snapshot, { protections }: ProtectionPlan): void {
   for (const protection of protections) {
@@ -36,4 +57,51 @@ function drainRisks({ spec, frozen }: Policy<'Protection'>, otherPdbs: readonly 
   return [
     `Drains: some pods have a disruption budget of their own, which decides: ${listOf(otherPdbs.map(qualifiedName))}`,
   ];
+}
+
+/**
+ * Annotates the pods so that autoscalers and the descheduler leave them alone. With `blockDrains`, it also puts them
+ * under the Protection's own PDBs. Returns the other PDBs that prevented this for some pod.
+ */
+function markPods(
+  desired: DesiredState,
+  snapshot: Snapshot,
+  policy: Policy<'Protection'>,
+  pods: readonly Pod[],
+): Pdb[] {
+  const block = new DrainBlock(policy, snapshot);
+  const labelled: Marks = { fields: { ...LEAVE_ALONE.fields, [DRAIN_BLOCK]: block.label } };
+  const namespaces = new Set<string>();
+  const otherPdbs = new Set<Pdb>();
+  for (const pod of pods) {
+    // A pod that an earlier Protection has put under its PDB needs no second one.
+    const needsPdb = policy.spec?.blockDrains && desired.marks.get(pod)?.fields?.[DRAIN_BLOCK] === undefined;
+    const otherPdb = needsPdb && block.otherPdbOver(pod);
+    if (otherPdb) otherPdbs.add(otherPdb);
+    else if (needsPdb) namespaces.add(pod.namespace);
+    desired.mark(pod, policy.id, needsPdb && !otherPdb ? labelled : LEAVE_ALONE);
+  }
+  for (const namespace of namespaces) desired.own(block.pdbIn(namespace), policy.id);
+  return [...otherPdbs];
+}
+
+/**
+ * Keeps the marks of frozen Protections, and adds none. Call this after the other Protections have marked their pods.
+ */
+function keepFrozenMarks(desired: DesiredState, snapshot: Snapshot, frozenIds: readonly string[]): void {
+  if (frozenIds.length === 0) return;
+  for (const object of snapshot.marked) {
+    const authors = object.record?.by ?? [];
+    const frozenAuthors = authors.filter((id) => frozenIds.includes(id));
+    if (frozenAuthors.length === 0) continue;
+    // `leave` would freeze the whole record. When another policy also marks the object, the record must still be able
+    // to gain or lose that policy's id.
+    if (frozenAuthors.length === authors.length && !desired.marks.has(object)) desired.leave(object);
+    else for (const id of frozenAuthors) desired.mark(object, id, markedOn(object, desired));
+  }
+}
+
+function markedOn(object: Meta, desired: DesiredState): Marks {
+  const recorded = Object.entries(object.record?.fields ?? {}).map(([pointer, { set }]) => [pointer, set]);
+  return { fields: { ...Object.fromEntries(recorded), ...desired.marks.get(object)?.fields } };
 }

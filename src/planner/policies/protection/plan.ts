@@ -28,13 +28,12 @@ export function planProtection(snapshot: Snapshot, clock: RequeueClock): Protect
     .filter((policy) => !policy.deleting)
     .sort(byName)
     .map((policy) => planOne(policy, snapshot, clock));
-  const active = protections.filter(({ coverage }) => coverage);
   const invalid = protections.find(({ policy }) => !policy.spec)?.policy;
   const halt = invalid && haltFor(invalid);
   const frozenIds = frozenAmong(protections);
 
   const reasonFor = (object: Meta, covers: (coverage: Coverage) => boolean): Reason | undefined => {
-    const policy = active.find(({ coverage }) => coverage && covers(coverage))?.policy;
+    const policy = protections.find(({ coverage }) => coverage && covers(coverage))?.policy;
     return policy && { code: 'Protected', message: `${describeRef(object)} is protected by ${describeRef(policy)}` };
   };
   return {

@@ -13,7 +13,6 @@ const MAX_LISTED = 3;
  * that the status stays the same as pods come and go.
  */
 export function risksTo(pods: readonly Pod[], snapshot: Snapshot): string[] {
-  if (pods.length === 0) return [];
   const names = new Set(pods.map((pod) => pod.nodeName));
   const nodes = [...snapshot.nodes.values()].filter((node) => names.has(node.name));
   return [preemption(pods), nodePressure(pods), ...spotReclaim(nodes, snapshot), ...expiry(nodes, snapshot)];

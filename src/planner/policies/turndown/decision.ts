@@ -1,7 +1,8 @@
 import { formatInstant } from '../../../model/clock.js';
 import { memo } from '../../../model/memo.js';
-import { hasUnreadableRecord } from '../../../model/meta.js';
-import { describePolicyId, type Policy } from '../../../model/policy.js';
+import { hasUnreadableRecord, keyOf } from '../../../model/meta.js';
+import { describePolicyId } from '../../../model/policy.js';
+import type { Snapshot } from '../../../model/snapshot.js';
 import { describeRef } from '../../../model/wire.js';
 import { type Reason, UNREADABLE_RECORD } from '../../core/reason.js';
 import type { ClaimGuard } from './claims.js';
@@ -11,10 +12,12 @@ import {
   builtInSleepField,
   customSleepField,
   fieldValue,
+  hasSleepValue,
   isPausedInPlaceByUser,
   type SleepField,
   turndownsOf,
 } from './sleep-field.js';
+import { isAsleep } from './sleepers.js';
 import type { Phase, TurndownState } from './state.js';
 import type { WorkloadGroup } from './workload-groups.js';
 
@@ -39,11 +42,11 @@ export interface Sleep {
   readonly until: number;
 }
 
-export interface DeciderInputs {
+interface DeciderInputs {
   readonly now: number;
   /** The turndowns that are not frozen or being deleted, in order of name. */
   readonly turndowns: readonly TurndownState[];
-  readonly frozen: ReadonlyMap<string, Policy>;
+  readonly frozen: ReadonlySet<string>;
   readonly exemptions: Exemptions;
   readonly claims: ClaimGuard;
   readonly halt: Reason | undefined;
@@ -87,16 +90,15 @@ export class SleepDecider {
     const { halt, now, claims } = this.inputs;
     const loss = claims.whyMustStayAwake(group, sleepField);
     if (loss) return { group, state: 'Awake', reason: loss };
-    if (halt && (turndownsOf(workload).length === 0 || isReversed(workload, sleepField))) {
+    if (halt && turndownsOf(workload).length === 0) return { group, state: 'Awake', reason: halt };
+    if (halt && isReversed(workload, sleepField)) {
       // A sleeping workload that was scaled back up yields, so that it keeps its saved count.
-      if (turndownsOf(workload).length === 0) return { group, state: 'Awake', reason: halt };
       return { group, state: 'Yield', by, sleepField, until: Infinity, reason: halt };
     }
 
-    const longest = by.reduce((a, b) =>
-      b.phaseIn(workload.namespace).until > a.phaseIn(workload.namespace).until ? b : a,
-    );
-    const phase = longest.phaseIn(workload.namespace);
+    const { namespace } = workload;
+    const longest = by.reduce((a, b) => (b.phaseIn(namespace).until > a.phaseIn(namespace).until ? b : a));
+    const phase = longest.phaseIn(namespace);
     const sleep = { group, by, sleepField, until: phase.until };
     const yields =
       isReversed(workload, sleepField) &&
@@ -155,4 +157,30 @@ function sleepFieldOf({ workload, members }: WorkloadGroup, by: readonly Turndow
     code: 'CannotSleep',
     message: `its ${sleepField.pointer} is not a ${typeof sleepField.value}, as sleepValue is`,
   };
+}
+
+/** Adds the API server's message, if it refused the write that would carry out the decision. */
+export function withRefusal(decision: WorkloadDecision, { refusedWrites }: Snapshot): WorkloadDecision {
+  if (refusedWrites.size === 0) return decision;
+  const { group } = decision;
+  const { workload, scaler } = group;
+  const refused = refusedWrites.get(keyOf(workload)) ?? (scaler && refusedWrites.get(keyOf(scaler)));
+  if (!refused) return decision;
+  const isDue =
+    decision.state === 'Sleep'
+      ? !hasSleepValue(workload, decision.sleepField)
+      : decision.state === 'Awake' && isAsleep(group);
+  return isDue ? { ...decision, refusal: refused.message } : decision;
+}
+
+/**
+ * The decision as it takes effect. A workload whose write is refused stays as it is, and the plan for pods and nodes
+ * must allow for that.
+ */
+export function effectiveDecision(decision: WorkloadDecision): WorkloadDecision {
+  const { group, state, refusal } = decision;
+  if (refusal === undefined) return decision;
+  const write = state === 'Sleep' ? 'put it to sleep' : 'wake it';
+  const reason: Reason = { code: 'WriteRefused', message: `the API server refused to ${write}: ${refusal}` };
+  return state === 'Sleep' ? { group, state: 'Awake', reason } : { group, state: 'Frozen', reason };
 }

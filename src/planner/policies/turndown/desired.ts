@@ -1,5 +1,5 @@
 import { keyOf } from '../../../model/meta.js';
-import { describePolicyId, parsePolicyId } from '../../../model/policy.js';
+import { describePolicyId } from '../../../model/policy.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
@@ -14,7 +14,7 @@ import { fieldName, hasSleepValue, turndownsOf } from './sleep-field.js';
 import { declareAsleep } from './sleep-marks.js';
 import { needsOperator } from './sleepers.js';
 import { declareStatuses } from './status.js';
-import { mayBeOperator } from './system.js';
+import { mayBeOperator } from './system-workloads.js';
 
 /**
  * Declares the marks that keep workloads asleep, and each turndown's status. A workload wakes when its marks are no
@@ -43,7 +43,7 @@ export function declareTurndown(
   const marked = markedWorkloads(snapshot);
   const changed = marked.filter((workload) => turndownsOf(workload).length > 0);
   for (const workload of changed) {
-    const frozen = turndownsOf(workload).some((id) => isFrozen(snapshot, id));
+    const frozen = turndownsOf(workload).some((id) => plan.frozen.has(id));
     if (frozen || (!desired.marks.has(workload) && mustWait(workload))) desired.leave(workload);
     const target = targetOf(snapshot, workload);
     if (target && !desired.marks.has(target)) declareWakeOrder(desired, workload, target, clock.now);
@@ -86,11 +86,6 @@ function declareAwake(desired: DesiredState, workload: Workload, scaledByKeda: b
   const events = [{ about: workload, reason: 'Wake', message, routine: true }];
   const woken = scaledByKeda && value !== undefined ? wokenRecord(workload, now) : undefined;
   desired.mark(workload, ids[0] ?? '', { events, record: { woken } });
-}
-
-function isFrozen(snapshot: Snapshot, id: string): boolean {
-  const policy = snapshot.policies.Turndown.get(parsePolicyId(id).name);
-  return policy?.id === id && policy.frozen && !policy.deleting;
 }
 
 function awaitsOperator(decision: WorkloadDecision, { sleepingPods }: TurndownPlan): boolean {

@@ -10,7 +10,7 @@ import { type Selectable, selectsWorkload } from '../../../model/workload-select
 import type { Reason } from '../../core/reason.js';
 import type { ProtectionFacts } from '../facts.js';
 import type { TurndownState } from './state.js';
-import { mayServeWebhook, systemRoleOf } from './system.js';
+import { mayServeWebhook, systemRoleOf } from './system-workloads.js';
 import { WorkloadGroup } from './workload-groups.js';
 
 /** What an exemption is checked for: a `WorkloadGroup`, or one running pod with its owners. */

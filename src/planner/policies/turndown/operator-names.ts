@@ -2,7 +2,7 @@ import { Groups } from '../../../model/groups.js';
 import { groupOf } from '../../../model/kinds.js';
 import { memo } from '../../../model/memo.js';
 import { bareKind, type GroupKind } from '../../../model/wire.js';
-import { isLongRunning, mayBeOperator, namesOf } from './system.js';
+import { isLongRunning, mayBeOperator, namesOf } from './system-workloads.js';
 import type { WorkloadGroup } from './workload-groups.js';
 
 /** Operators whose name cannot be guessed from their API group. An entry with no `kind` serves the whole group. */

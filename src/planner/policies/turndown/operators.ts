@@ -5,11 +5,10 @@ import type { Snapshot } from '../../../model/snapshot.js';
 import { describeRef, type GroupKind, type Labels, type ObjectRef } from '../../../model/wire.js';
 import type { Reason } from '../../core/reason.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
-import type { WorkloadDecision } from './decision.js';
+import { effectiveDecision, type WorkloadDecision, withRefusal } from './decision.js';
 import { type Match, OperatorNames } from './operator-names.js';
-import { effectiveDecision, withRefusal } from './refusals.js';
-import { endingPods, isAsleep, needsOperator } from './sleepers.js';
-import { isLongRunning } from './system.js';
+import { endingPods, needsOperator } from './sleepers.js';
+import { isLongRunning } from './system-workloads.js';
 import type { WorkloadGroup } from './workload-groups.js';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
@@ -98,12 +97,10 @@ function neededOperators(
 /** Says why an evicted pod might not be recreated. The answer completes "pod NAME ...". */
 export function successorCheck(
   operators: Operators,
-  decisions: readonly WorkloadDecision[],
+  sleeping: readonly WorkloadGroup[],
 ): (pod: Pod) => string | undefined {
-  const sleepers = new Set(
-    decisions.flatMap(({ group, state }) => (state === 'Sleep' || isAsleep(group) ? group : [])),
-  );
-  const anySleeper = [...sleepers].find(({ workload }) => isLongRunning(workload));
+  const sleepers = new Set(sleeping);
+  const anySleeper = sleeping.find(({ workload }) => isLongRunning(workload));
   const asleep = new Map<Match, WorkloadGroup[]>();
   const sleepersIn = (match: Match): WorkloadGroup[] =>
     memo(asleep, match, () => match.groups.filter((group) => sleepers.has(group)));

@@ -1,27 +1,24 @@
 import type { Meta } from '../../../model/meta.js';
 import { byName } from '../../../model/order.js';
 import { type Pod, runsOnce } from '../../../model/pod.js';
-import type { Policy } from '../../../model/policy.js';
 import { ownersOf, type Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
 import { selectsWorkload } from '../../../model/workload-selector.js';
 import { capped } from '../../core/capped.js';
 import type { Reason } from '../../core/reason.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
-import type { ProtectionFacts, TurndownFacts } from '../facts.js';
+import type { PoolTurndown, ProtectionFacts, TurndownFacts } from '../facts.js';
 import { ClaimGuard } from './claims.js';
 import { describeCopy, findCopies } from './copied-records.js';
-import { SleepDecider, type WorkloadDecision } from './decision.js';
+import { effectiveDecision, SleepDecider, type WorkloadDecision, withRefusal } from './decision.js';
 import { Exemptions, type Subject } from './exemptions.js';
 import { describeLostRecords, findLostRecords, type LostRecords } from './lost-records.js';
 import { Operators, successorCheck, withNeededOperatorsAwake } from './operators.js';
-import { pinnedNodesOf } from './pins.js';
-import { poolTurndowns, turnsPoolDown } from './pools.js';
-import { effectiveDecision, withRefusal } from './refusals.js';
+import { pinnedNodesOf } from './pinned-nodes.js';
 import { Services } from './services.js';
 import { turndownsOf } from './sleep-field.js';
 import { endingPods, isAsleep, isReturning } from './sleepers.js';
-import { type TurndownState, turndownStateOf } from './state.js';
+import { TurndownState } from './state.js';
 import { podsOnWaking } from './waking-pods.js';
 import { warningsOf } from './warnings.js';
 import { workloadGroupsOf } from './workload-groups.js';
@@ -41,6 +38,8 @@ export interface TurndownPlan extends TurndownFacts {
   readonly decisions: readonly WorkloadDecision[];
   /** The turndowns that are not frozen or being deleted, each with its warnings. */
   readonly warningsByTurndown: ReadonlyMap<TurndownState, readonly string[]>;
+  /** The ids of the turndowns that are suspended or invalid. */
+  readonly frozen: ReadonlySet<string>;
   readonly lostRecords: LostRecords;
   /** Each workload whose record was copied from another workload, with that original. */
   readonly copies: ReadonlyMap<Workload, Workload>;
@@ -61,16 +60,18 @@ const NO_TURNDOWN: Omit<TurndownPlan, keyof RecordFindings> = {
   whyNoSuccessor: () => undefined,
   decisions: [],
   warningsByTurndown: new Map(),
+  frozen: new Set(),
 };
 
 /** Which workloads sleep now, and what that means for pods, nodes and pools. */
 export function planTurndown(snapshot: Snapshot, clock: RequeueClock, protection: ProtectionFacts): TurndownPlan {
   if (snapshot.policies.Turndown.size === 0) return { ...NO_TURNDOWN, ...checkRecords(snapshot, [], []) };
   const { now } = clock;
-  const policies = [...snapshot.policies.Turndown.values()].sort(byName);
-  const valid = policies.flatMap((policy) => turndownStateOf(policy, clock) ?? []);
+  // A turndown that is being deleted counts as absent, and an invalid one has no schedule to follow.
+  const policies = [...snapshot.policies.Turndown.values()].filter(({ deleting }) => !deleting).sort(byName);
+  const valid = policies.flatMap((policy) => (policy.spec ? new TurndownState(policy, policy.spec, clock) : []));
   const turndowns = valid.filter(({ policy }) => !policy.frozen);
-  const frozen = new Map<string, Policy>(policies.filter((p) => p.frozen && !p.deleting).map((p) => [p.id, p]));
+  const frozen = new Set(policies.filter((policy) => policy.frozen).map(({ id }) => id));
 
   const groups = workloadGroupsOf(snapshot);
   const services = new Services(snapshot, groups);
@@ -95,21 +96,17 @@ export function planTurndown(snapshot: Snapshot, clock: RequeueClock, protection
   const warnings = warningsOf(turndowns, { snapshot, now, decisions, services, exemptions });
   const records = checkRecords(snapshot, turndowns, intended);
 
-  const sleepingPods = new Set<Pod>();
-  for (const decision of decisions) for (const pod of endingPods(decision, clock)) sleepingPods.add(pod);
-
   return {
     pools: poolTurndowns(snapshot, turndowns, frozen),
-    sleepingPods,
+    sleepingPods: new Set(decisions.flatMap((decision) => endingPods(decision, clock))),
     sleepingNamespaces: sleepingNamespacesOf(intended),
     wakingPods: decisions.filter(isReturning).flatMap(({ group }) => podsOnWaking(group, snapshot)),
     pinnedNodes: pinnedNodesOf(snapshot, sleepers),
-    willShrink: (pool, instant) =>
-      turndowns.some((turndown) => turnsPoolDown(turndown, pool, turndown.phaseAt(instant))),
+    willShrink: (pool, instant) => turndowns.some((turndown) => turndown.turnsDown(pool, turndown.phaseAt(instant))),
     mayEvictRunning: (pod, pool) =>
       mayEvictRunning(
         subjectOf(snapshot, pod),
-        turndowns.filter((turndown) => turnsPoolDown(turndown, pool)),
+        turndowns.filter((turndown) => turndown.turnsDown(pool)),
         exemptions,
       ),
     ...records,
@@ -120,9 +117,10 @@ export function planTurndown(snapshot: Snapshot, clock: RequeueClock, protection
     workloads: verdictsOf(decisions),
     keepsAlive: (object) =>
       valid.some(({ phase, spec }) => phase.active && selectsWorkload(spec.keepAlive, object, snapshot)),
-    whyNoSuccessor: successorCheck(operators, decisions),
+    whyNoSuccessor: successorCheck(operators, sleepers),
     decisions: intended,
     warningsByTurndown: warnings,
+    frozen,
   };
 }
 
@@ -173,4 +171,22 @@ function mayEvictRunning(subject: Subject, turndowns: readonly TurndownState[], 
     turndown.mayEvictRunningOrRequeue() &&
     !(turndown.spec.keepSystem && exemptions.neededToWake(subject));
   return covering.length > 0 && covering.every(agrees) && !exemptions.keptByAll(subject);
+}
+
+/** A pool stays down for as long as any turndown turns it down. */
+function poolTurndowns(
+  snapshot: Snapshot,
+  turndowns: readonly TurndownState[],
+  frozen: ReadonlySet<string>,
+): Map<string, PoolTurndown> {
+  const pools = new Map<string, PoolTurndown>();
+  for (const { name, record } of snapshot.policies.PoolPolicy.values()) {
+    const applying = turndowns.filter((turndown) => turndown.turnsDown(name));
+    const down = applying.find((turndown) => !turndown.wakesSoonOrRequeue(turndown.phase));
+    const frozenBy = record?.by?.find((id) => frozen.has(id));
+    if (down) pools.set(name, { by: down.policy.id, phase: 'Down' });
+    else if (applying[0]) pools.set(name, { by: applying[0].policy.id, phase: 'WakingAhead' });
+    else if (frozenBy) pools.set(name, { by: frozenBy, phase: 'Frozen' });
+  }
+  return pools;
 }

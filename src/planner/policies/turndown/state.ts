@@ -55,6 +55,11 @@ export class TurndownState {
     return { active, until: after.active === active ? after.until : override.until, override };
   }
 
+  /** Whether the turndown turns the pool down in that phase. One that selects workloads must name its pools. */
+  turnsDown(pool: string, { active } = this.phase): boolean {
+    return active && (this.spec.pools?.includes(pool) ?? this.spec.workloads === undefined);
+  }
+
   /** Whether `wakeAhead` has begun, so that nodes should be coming back. If not, asks for a requeue when it begins. */
   wakesSoonOrRequeue({ active, until }: Phase): boolean {
     return active && this.spec.wakeAhead > 0 && this.clock.reachedOrRequeue(until - this.spec.wakeAhead);
@@ -93,11 +98,6 @@ export class TurndownState {
     const overridden = last?.state === 'Up' ? last.until : last && last.until > now ? last.from : 0;
     return Math.max(scheduled, overridden, this.policy.createdAt);
   }
-}
-
-/** A deleting turndown counts as absent, and an invalid one has no schedule to follow. */
-export function turndownStateOf(policy: Policy<'Turndown'>, clock: RequeueClock): TurndownState | undefined {
-  return policy.spec && !policy.deleting ? new TurndownState(policy, policy.spec, clock) : undefined;
 }
 
 export function describeOverride({ state, namespace, until }: Override): string {

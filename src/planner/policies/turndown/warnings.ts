@@ -1,8 +1,9 @@
+import type { WorkloadTerm } from '../../../api/workload-selector.js';
 import { CRD_KIND } from '../../../model/kinds.js';
 import { OVERRIDE_ANNOTATION, overridesOf } from '../../../model/override.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { describeRef, qualifiedName } from '../../../model/wire.js';
-import { selectsWorkload } from '../../../model/workload-selector.js';
+import { type Selectable, selectsWorkload } from '../../../model/workload-selector.js';
 import { capped } from '../../core/capped.js';
 import { CONFLICT_THRESHOLD, describeConflict, reversalsOf } from './conflict.js';
 import { groupKindOfCustom } from './custom-kinds.js';
@@ -13,9 +14,8 @@ import type { Services } from './services.js';
 import { hasSleepValue, SUSPEND } from './sleep-field.js';
 import { isAsleep } from './sleepers.js';
 import type { TurndownState } from './state.js';
-import { unmatchedTerms } from './unmatched.js';
 
-export interface WarningInputs {
+interface WarningInputs {
   readonly snapshot: Snapshot;
   readonly now: number;
   readonly decisions: readonly WorkloadDecision[];
@@ -25,25 +25,17 @@ export interface WarningInputs {
 
 /** The warnings for each turndown's status. */
 export function warningsOf(turndowns: readonly TurndownState[], inputs: WarningInputs): Map<TurndownState, string[]> {
-  const found = new Map(turndowns.map((turndown) => [turndown, new Set<string>()]));
-  for (const [by, warning] of [...aboutSleepingWorkloads(inputs), ...aboutDependencies(inputs)]) {
-    for (const turndown of by) found.get(turndown)?.add(warning);
-  }
-  return new Map(
-    [...found].map(([turndown, rest]) => [
-      turndown,
-      capped([...aboutSpec(turndown, inputs), ...aboutCronJobs(turndown, inputs), ...rest]),
-    ]),
-  );
+  const findings = [...aboutSleepingWorkloads(inputs), ...aboutDependencies(inputs)];
+  const warningsFor = (turndown: TurndownState): string[] => {
+    const own = new Set(findings.flatMap(([by, warning]) => (by.includes(turndown) ? warning : [])));
+    return capped([...aboutSpec(turndown, inputs), ...aboutCronJobs(turndown, inputs), ...own]);
+  };
+  return new Map(turndowns.map((turndown) => [turndown, warningsFor(turndown)]));
 }
 
 function* aboutSpec(turndown: TurndownState, inputs: WarningInputs): Generator<string> {
   const { policy, spec } = turndown;
-  yield* unmatchedTerms(
-    turndown,
-    inputs.decisions.map(({ group }) => group),
-    inputs.snapshot,
-  );
+  yield* unmatchedTerms(turndown, inputs);
   if (spec.keepSystem && inputs.snapshot.unreadKinds.has(CRD_KIND)) {
     yield 'ebbtide cannot list CustomResourceDefinitions, so whatever may serve a conversion webhook stays awake; upgrade the chart, or grant get, list and watch on them';
   }
@@ -60,10 +52,8 @@ function* aboutSpec(turndown: TurndownState, inputs: WarningInputs): Generator<s
 }
 
 /** Warns of CronJobs that never get to run. The warning also shows by day, when there is still time to act on it. */
-function* aboutCronJobs(
-  turndown: TurndownState,
-  { snapshot, now, decisions, exemptions }: WarningInputs,
-): Generator<string> {
+function* aboutCronJobs(turndown: TurndownState, inputs: WarningInputs): Generator<string> {
+  const { snapshot, now, decisions, exemptions } = inputs;
   const { spec } = turndown;
   for (const { group } of decisions) {
     const { workload } = group;
@@ -114,4 +104,40 @@ function* aboutDependencies({ decisions, services }: WarningInputs): Generator<F
       ];
     }
   }
+}
+
+/** Warns of each selector term that matches nothing, and of each name or namespace that adds nothing to its term. */
+function* unmatchedTerms({ spec }: TurndownState, { decisions, snapshot }: WarningInputs): Generator<string> {
+  let all: Selectable[] | undefined;
+  for (const field of ['keepAlive', 'workloads', 'exclude'] as const) {
+    for (const [index, term] of (spec[field] ?? []).entries()) {
+      all ??= selectablesOf(decisions, snapshot);
+      yield* aboutTerm(`spec.${field}[${index}]`, term, all, snapshot);
+    }
+  }
+}
+
+function* aboutTerm(path: string, term: WorkloadTerm, all: Selectable[], snapshot: Snapshot): Generator<string> {
+  const selectedBy = (part: WorkloadTerm) => (object: Selectable) => selectsWorkload([part], object, snapshot);
+  if (!all.some(selectedBy(term))) {
+    yield `${path} matches nothing: ${JSON.stringify(term)}`;
+    return;
+  }
+  let selected: Selectable[] | undefined;
+  for (const list of ['names', 'namespaces'] as const) {
+    const values = term[list] ?? [];
+    for (const value of values.length > 1 ? values : []) {
+      selected ??= all.filter(selectedBy(term));
+      if (!selected.some(selectedBy({ [list]: [value] }))) {
+        yield `${path}.${list}: ${JSON.stringify(value)} matches nothing`;
+      }
+    }
+  }
+}
+
+function selectablesOf(decisions: readonly WorkloadDecision[], { policies, pods }: Snapshot): Selectable[] {
+  const all: Selectable[] = decisions.flatMap(({ group }) => group.selectables);
+  all.push(...policies.Reservation.values(), ...policies.Headroom.values());
+  for (const pod of pods.values()) if (!pod.owner) all.push(pod);
+  return all;
 }

@@ -8,6 +8,7 @@ import { bareKind } from '../../../model/wire.js';
 import { MONITOR_KINDS, type Workload } from '../../../model/workload.js';
 import type { Selectable } from '../../../model/workload-selector.js';
 import { customKindsOf } from './custom-kinds.js';
+import { targetOf } from './keda.js';
 
 /** A top-level workload, the workloads that it owns, and its ScaledObject. They sleep or stay awake together. */
 export class WorkloadGroup {
@@ -62,7 +63,7 @@ export function workloadGroupsOf(snapshot: Snapshot): WorkloadGroup[] {
 
   for (const workload of snapshot.workloads.values()) {
     if (!kinds.has(workload.kind) || isIgnored(workload)) continue;
-    const target = workload.scaleTarget && snapshot.workloads.get(keyOf(workload.scaleTarget));
+    const target = targetOf(snapshot, workload);
     const scaled = target && kinds.has(target.kind) && !isIgnored(target) ? target : undefined;
     const group = groupFor(topOf(scaled ?? workload));
     if (scaled) group.scaler = workload;
