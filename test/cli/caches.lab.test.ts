@@ -8,7 +8,7 @@ import { RECORD_ANNOTATION } from '../../src/model/record.js';
 import { Store } from '../../src/model/store.js';
 import { policy } from '../support/objects.js';
 import { openLab } from '../support/open-lab.js';
-import { DATABASES, database } from '../turndown/stage.js';
+import { DATABASES, database } from '../turndown/fixtures.js';
 
 const db = database('shop/db');
 const lab = await openLab({ scheduler: false, controllerManager: false, kubelets: false });

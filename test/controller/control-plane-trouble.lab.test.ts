@@ -8,7 +8,7 @@ import { Dice } from '../support/dice.js';
 import { deployment, namespace, object, policy } from '../support/objects.js';
 import { openLab, startLoggedController } from '../support/open-lab.js';
 import { scratchFile } from '../support/scratch.js';
-import { endWindowAt, statusOf } from '../turndown/site.js';
+import { endWindowAt, statusOf } from '../turndown/lab-helpers.js';
 
 // Kubernetes' own controllers would need a restart after etcd is restored, and nothing here needs pods.
 const lab = await openLab({ scheduler: false, controllerManager: false, kubelets: false });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { deployment } from '../support/objects.js';
 import { cronMatches } from '../support/reference-clock.js';
-import { NIGHT, planAt, scaledObject } from '../turndown/stage.js';
+import { NIGHT, planAt, scaledObject } from '../turndown/fixtures.js';
 import { expectSameAllYear } from './all-year.js';
 import { isDown, specsOf, turndownsOver } from './policies.js';
 import { runImport } from './run-import.js';

@@ -8,8 +8,8 @@ import type { KubeObject } from '../../src/model/wire.js';
 import { runCli } from '../support/cli.js';
 import { deployment } from '../support/objects.js';
 import { openLab, startLoggedController } from '../support/open-lab.js';
-import { endWindowAt } from '../turndown/site.js';
-import { nights, podCounts, untilPods } from './site.js';
+import { endWindowAt } from '../turndown/lab-helpers.js';
+import { nights, podCounts, untilPods } from './lab-helpers.js';
 
 const lab = await openLab();
 
@@ -22,7 +22,7 @@ const replicasOf = async (workload: KubeObject) =>
 
 const hpaNames = async () => (await lab.api.list(HPA)).map(({ metadata }) => metadata.name);
 
-/** The HPA controller looks every two seconds and KEDA every second, so the counts have to outlast both. */
+/** The HPA controller syncs every two seconds and KEDA every second, so the counts must stay the same for longer. */
 const untilSteady = (counts: Record<string, number>) =>
   eventually(() => consistently(async () => expect(await podCounts(lab)).toEqual(counts), { duration: 2500 }));
 
@@ -74,7 +74,7 @@ async function dieAfterPausing() {
   await untilPods(lab, KEDA);
   expect((await lab.api.get(web))?.metadata.annotations ?? {}).not.toHaveProperty(['ebbtide.dev/record']);
 
-  // The restored count is held back until KEDA has read zero, so that KEDA's minimum lands on top of it.
+  // The write of the restored count is delayed until KEDA has read zero, so that KEDA's minimum overwrites it.
   void proxy.before(/deployments\/web.*"replicas":4/, () =>
     eventually(async () => (await keda.pendingWrite(webScaler)) === 2 || (await replicasOf(web)) === 2),
   );
@@ -88,7 +88,7 @@ test('a controller that died after pausing gives the count back in the morning, 
   await untilSteady({ ...KEDA, web: 4 });
 });
 
-test('so does restore, with no controller', async () => {
+test('restore gives the count back after the controller died, though KEDA overwrites it', async () => {
   const kubeconfig = await dieAfterPausing();
   expect(await runCli(['restore', '--yes', '--kubeconfig', kubeconfig])).toMatchObject({ code: 0 });
   await untilSteady({ ...KEDA, web: 4 });

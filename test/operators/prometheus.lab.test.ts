@@ -6,7 +6,7 @@ import { alertmanager, prometheus } from '../../lab/operators/prometheus-objects
 import { runCli } from '../support/cli.js';
 import { deployment, policy } from '../support/objects.js';
 import { openLab, startLoggedController } from '../support/open-lab.js';
-import { nights, podCounts, untilPods } from './site.js';
+import { nights, podCounts, untilPods } from './lab-helpers.js';
 
 const lab = await openLab();
 
@@ -30,7 +30,7 @@ test('Prometheus and Alertmanager stay asleep though their records are copied, a
   expect(await ebbtide('wake', '--for', '1h', '--wait')).toMatchObject({ code: 0 });
   expect(await podCounts(lab)).toEqual({ ...OPERATOR, prometheus: 4, alertmanager: 3 });
 
-  // The operator never removes the copies, and they still say 2.
+  // The operator never removes its copies of the record from the StatefulSets, and those still say 2 replicas.
   await lab.api.patch(main, { spec: { replicas: 1 } });
   await untilPods(lab, { ...OPERATOR, prometheus: 2, alertmanager: 3 });
   await controller.passes();

@@ -4,8 +4,8 @@ import { eventually } from '../../lab/eventually.js';
 import { runCli } from '../support/cli.js';
 import { deployment, policy } from '../support/objects.js';
 import { openLab, startLoggedController } from '../support/open-lab.js';
-import { untilRunning } from '../turndown/site.js';
-import { asleep } from '../turndown/stage.js';
+import { asleep } from '../turndown/fixtures.js';
+import { untilRunning } from '../turndown/lab-helpers.js';
 
 const lab = await openLab();
 

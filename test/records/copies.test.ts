@@ -4,15 +4,15 @@ import { RECORD_ANNOTATION } from '../../src/model/record.js';
 import { type KubeObject, refOf } from '../../src/model/wire.js';
 import { Simulation } from '../../src/simulator/simulation.js';
 import { cronJob, deployment, node, object, pdb, pod, policy, recorded, statefulSet } from '../support/objects.js';
+import { asleep, NIGHT } from '../turndown/fixtures.js';
 import { MORNING, Night, nights, web } from '../turndown/night.js';
-import { asleep, NIGHT } from '../turndown/stage.js';
 
 const renamed = (original: KubeObject, metadata: object): KubeObject => ({
   ...original,
   metadata: { ...original.metadata, ...metadata },
 });
 
-/** What a controller with no policies, which undoes all that it can, leaves of each object. */
+/** Each object after a controller with no policies has undone all that it can. Undefined if it was deleted. */
 async function afterUndoing(...objects: KubeObject[]) {
   const sim = new Simulation();
   sim.apply(...objects);
@@ -20,7 +20,7 @@ async function afterUndoing(...objects: KubeObject[]) {
   return objects.map((each) => sim.cluster.find(refOf(each)));
 }
 
-describe("a person's copy of a sleeper", () => {
+describe("a person's copy of a sleeping workload", () => {
   describe.each([{ name: 'other' }, { namespace: 'other' }])('with the metadata %o', (metadata) => {
     test.each([web, statefulSet('shop/db'), cronJob('shop/report')])('of a $kind is never written to', (original) => {
       const night = new Night(nights, original).settle(NIGHT);
@@ -38,14 +38,14 @@ describe("a person's copy of a sleeper", () => {
     expect(night.settle(MORNING).replicas(copy)).toBe(1);
   });
 
-  test('is known for one once the controller has seen a record from the first release', () => {
+  test("is recognised as a copy once the controller has updated the original's record from the first release", () => {
     const night = new Night(nights, deployment('shop/web', asleep(3))).settle(NIGHT);
     const copy = night.cluster.add(renamed(night.get(web), { name: 'other' }));
     expect([night.settle(MORNING).replicas(), night.replicas(copy)]).toEqual([3, 0]);
   });
 });
 
-test('a sleeper that is restored from a backup wakes', () => {
+test('a sleeping workload that is restored from a backup wakes', () => {
   const backup = new Night(nights, web).settle(NIGHT).get(web);
   const night = new Night(nights, deployment('shop/earlier'), backup);
   expect(night.get(web)?.metadata.uid).not.toBe(backup.metadata.uid);
@@ -76,7 +76,7 @@ describe.each([
   });
 });
 
-describe.each([true, false])('of what ebbtide created, with a record that names its object: %s', (isNamed) => {
+describe.each([true, false])('copies of objects that ebbtide created (the record names its object: %s)', (isNamed) => {
   const created = (of: string, by: string) => recorded({ of: isNamed ? of : undefined, by: [by], created: 'digest' });
 
   test('only the original is deleted', async () => {
@@ -91,13 +91,13 @@ describe.each([true, false])('of what ebbtide created, with a record that names 
   });
 });
 
-test('a copy of a node or a pod keeps what the record would undo', async () => {
-  const held = (of: string) => {
+test('a record that was copied to another node or pod is not undone there', async () => {
+  const annotated = (of: string) => {
     const fields = { '/metadata/annotations/karpenter.sh~1do-not-disrupt': { prior: null, set: 'true' } };
     return { annotations: { ...recorded({ of, fields }).annotations, 'karpenter.sh/do-not-disrupt': 'true' } };
   };
-  const nodes = ['a', 'b'].map((name) => node(name, held('Node//a')));
-  const pods = ['a', 'b'].map((name) => pod(name, held('Pod/default/a')));
+  const nodes = ['a', 'b'].map((name) => node(name, annotated('Node//a')));
+  const pods = ['a', 'b'].map((name) => pod(name, annotated('Pod/default/a')));
   const left = await afterUndoing(...nodes, ...pods);
   expect(left.map((each) => Object.keys(each.metadata.annotations).length)).toEqual([0, 2, 0, 2]);
 });

@@ -26,7 +26,7 @@ const managesSpec = async (object: KubeObject) =>
 const eventsOn = (name: string) =>
   lab.kubectl('get', 'events', '--field-selector', `involvedObject.name=${name}`, '-o', 'jsonpath={.items[*].reason}');
 
-/** It is at zero with this count saved, and a deploy would not conflict. */
+/** Waits until the workload is at zero with this count saved, and ebbtide no longer manages its spec. */
 const untilAsleep = (object: KubeObject, prior: number) =>
   eventually(async () => {
     expect((await recordOf(object))?.fields['/spec/replicas'].prior).toBe(prior);
@@ -77,7 +77,7 @@ test('each tool deploys by night, by day and after restore, and the last deploy 
   await Promise.all([deployAll(3), nightfall(), startLoggedController(lab)]);
   await untilAllAsleep(3);
 
-  // From anything but a deploy, the same count three times over would be a fight.
+  // Setting the same count three times would count as a conflict if it were not a deploy.
   for (const replicas of [2, 2, 2]) {
     await deployAll(replicas);
     await untilAllAsleep(replicas);
@@ -97,7 +97,7 @@ test('each tool deploys by night, by day and after restore, and the last deploy 
   await untilAllAwake(1);
 });
 
-test('a deploy of zero, a replace and a rollback all stand in the morning', async () => {
+test('a deploy of zero, a replace and a rollback at night are all kept in the morning', async () => {
   const zeroed = ['apply', 'apply-server-side'];
   const rolledBack = (replicas: number) => [
     statefulSet('rolled-back', { replicas }),
@@ -106,7 +106,7 @@ test('a deploy of zero, a replace and a rollback all stand in the morning', asyn
   await Promise.all([
     ...zeroed.map((name) => TOOLS[name](deployment(name, { replicas: 3 }))),
     send(deployment('replaced', { replicas: 3 }), 'create'),
-    // Its manifest has said zero all along, and somebody has scaled it up since.
+    // This Deployment's manifest has always said zero, and somebody has scaled it up since.
     send(deployment('scaled', { replicas: 0 }), 'apply').then(() =>
       lab.kubectl('scale', 'deploy/scaled', '--replicas=2'),
     ),
@@ -133,7 +133,7 @@ test('a deploy of zero, a replace and a rollback all stand in the morning', asyn
   expect((await read(nights({}))).status.warnings).toBeUndefined();
 });
 
-test('what the first release woke is given back, and Argo CD sees ebbtide as the manager until morning', async () => {
+test('ebbtide releases fields that the first release still managed, but stays the manager for Argo CD until morning', async () => {
   const [old, synced] = [deployment('old', { replicas: 3 }), deployment('synced', { replicas: 3 })];
   await Promise.all([
     send(old, 'apply', '--server-side'),
@@ -170,7 +170,7 @@ test('kubectl rollout undo loses no count at night and brings none back by day, 
   await untilAsleep(db, 2);
   await eventually(async () => (await copies()) !== '');
 
-  // The controller is away from the rollback until the morning.
+  // The controller is stopped from before the rollback until the morning.
   await first.stop();
   await undo();
   expect(await recordOf(web)).toBeNull();

@@ -2,12 +2,15 @@ import { describe, expect, test } from 'vitest';
 import { RECORD_ANNOTATION } from '../../src/model/record.js';
 import { type KubeObject, refOf } from '../../src/model/wire.js';
 import { deployment, recorded, replicaSet } from '../support/objects.js';
+import { asleep, NIGHT } from '../turndown/fixtures.js';
 import { MORNING, Night, nights, web } from '../turndown/night.js';
-import { asleep, NIGHT } from '../turndown/stage.js';
 
 const REPLICAS = { 'f:spec': { 'f:replicas': {} } };
 
-/** Writes the spec as a manager does, and gives the controller a pass. The cluster in memory tracks no managers. */
+/**
+ * Writes the spec as the given field manager, and runs the controller. MemoryCluster does not track field managers, so
+ * this sets and clears `managedFields` itself.
+ */
 function write(night: Night, entry: object, spec: object, now = NIGHT) {
   const managedFields = [{ operation: 'Update', fieldsV1: REPLICAS, ...entry }];
   night.cluster.update(refOf(web), { metadata: { managedFields }, spec });
@@ -30,14 +33,14 @@ describe('a write at night', () => {
     expect([write(night, entry, { replicas }), night.settle(MORNING).replicas()]).toEqual([0, expected]);
   });
 
-  test('that the controller first sees in the morning stands too', () => {
+  test('that the controller first sees in the morning is kept too', () => {
     expect(write(new Night(nights, web).settle(NIGHT), { manager: 'helm' }, { replicas: 2 }, MORNING)).toBe(2);
   });
 
   test.each([
-    ['the same spec from Argo CD is a fight', 'argocd-controller', [0, 0, 0, 0], [0, 0, 3, 3]],
-    ['a new spec each time from Argo CD is none', 'argocd-controller', [1, 2, 1, 2], [0, 0, 0, 0]],
-    ['the same spec from Helm is none', 'helm', [0, 0, 0, 0], [0, 0, 0, 0]],
+    ['of the same spec from Argo CD is a conflict', 'argocd-controller', [0, 0, 0, 0], [0, 0, 3, 3]],
+    ['of a new spec each time from Argo CD is not a conflict', 'argocd-controller', [1, 2, 1, 2], [0, 0, 0, 0]],
+    ['of the same spec from Helm is not a conflict', 'helm', [0, 0, 0, 0], [0, 0, 0, 0]],
   ])('%s', (_, manager, versions, expected) => {
     const night = new Night(nights, web).settle(NIGHT);
     const counts = versions.map((minReadySeconds) => write(night, { manager }, { replicas: 3, minReadySeconds }));
@@ -54,7 +57,7 @@ describe('a Deployment at zero with no record', () => {
   };
   const copyOn = (night: Night, each: KubeObject) => night.get(each)?.metadata.annotations?.[RECORD_ANNOTATION];
 
-  test('sleeps on, and wakes to the count of its latest ReplicaSet', () => {
+  test('stays asleep, and wakes to the count recorded on its latest ReplicaSet', () => {
     const revisions = [revision(9, 5), revision(10, 2), revision(8, 4)];
     const night = new Night(nights, zeroed, ...revisions).settle(NIGHT);
     expect([night.replicas(), night.settle(MORNING).replicas()]).toEqual([0, 2]);
@@ -66,7 +69,7 @@ describe('a Deployment at zero with no record', () => {
     expect(new Night(nights, zeroed, revision(1, 3, 'Deployment.apps/shop/other')).settle(MORNING).replicas()).toBe(0);
   });
 
-  test('stays there when its owner scaled it', () => {
+  test('stays at zero when a user scaled it there', () => {
     const managedFields = [
       { manager: 'kubectl', operation: 'Update', subresource: 'scale', fieldsV1: REPLICAS },
       { manager: 'helm' },
@@ -87,7 +90,7 @@ describe('a Deployment at zero with no record', () => {
     expect(new Night(nights, replaced, revision(1, 3)).settle(MORNING).replicas()).toBe(expected);
   });
 
-  test('is reported once, if ebbtide put it there', () => {
+  test('is reported once, if ebbtide scaled it to zero', () => {
     const managedFields = [{ manager: 'ebbtide', operation: 'Update', fieldsV1: REPLICAS }];
     const lost = deployment('shop/lost', { replicas: 0, metadata: { managedFields } });
     const night = new Night(nights, zeroed, lost).settle(NIGHT).settle(MORNING);

@@ -4,8 +4,8 @@ import { DryRunLog } from '../../src/controller/dry-run.js';
 import { Reconciler } from '../../src/controller/reconciler.js';
 import { silentLog } from '../../src/model/log.js';
 import { cronJob, deployment } from '../support/objects.js';
+import { NIGHT, scaledObject } from '../turndown/fixtures.js';
 import { MORNING, Night, nights, web } from '../turndown/night.js';
-import { NIGHT, scaledObject } from '../turndown/stage.js';
 
 function reconcilerOver({ store, cluster }: Night) {
   const clock = { now: () => NIGHT, sleep: async () => undefined };

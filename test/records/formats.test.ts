@@ -54,7 +54,7 @@ describe('the fixtures in test/fixtures/records', () => {
     expect(gapsIn(overridesSchema, OVERRIDE_ANNOTATION)).toEqual([]);
   });
 
-  test('are found wanting when a schema gains a field or a value', () => {
+  test('are reported as incomplete when a schema gains a field or a value', () => {
     const removal = z.object({
       phase: z.enum(['Waiting', 'Paused']),
       evictions: z.array(z.object({ by: z.string() })),
@@ -67,14 +67,14 @@ describe('the fixtures in test/fixtures/records', () => {
   });
 });
 
-describe('what a provider left', () => {
+describe('the annotations that a provider wrote', () => {
   function storedCluster() {
     const cluster = new MemoryCluster({ now: () => 0 });
     for (const object of STORED) cluster.add(object);
     return { cluster, find: (name: string) => cluster.find(refOf(STORED.find((object) => label(object) === name))) };
   }
 
-  test("on a MachineDeployment and its Machine is read as bounds, and as ebbtide's own marks", async () => {
+  test("on a MachineDeployment and its Machine are read as bounds, and as ebbtide's own marks", async () => {
     const { cluster, find } = storedCluster();
     const provider = clusterApiProvider(cluster, { namespace: 'default', machineDeployment: 'workers' });
     const report = await provider.describe();
@@ -89,14 +89,14 @@ describe('what a provider left', () => {
     });
   });
 
-  test('on a static NodePool is read as a removal, and finished', async () => {
+  test('on a static NodePool are read as a removal, which is then finished', async () => {
     const { cluster, find } = storedCluster();
     await karpenterProvider(cluster, { nodePool: 'static' }).grow(2, 2);
     expect(find('NodePool static').spec).toEqual({ replicas: 2, limits: { nodes: '20' } });
     expect(find('NodePool static').metadata.annotations ?? {}).toEqual({});
   });
 
-  test('on a capped NodePool is written back the same, and gives the limits from before the cap', async () => {
+  test('on a capped NodePool are written back the same, and give the limits from before the cap', async () => {
     const { cluster, find } = storedCluster();
     const provider = karpenterProvider(cluster, { nodePool: 'dynamic' });
     const { spec, metadata } = find('NodePool dynamic');

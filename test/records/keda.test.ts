@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { SECOND } from '../../src/api/duration.js';
 import { refOf } from '../../src/model/wire.js';
 import { object } from '../support/objects.js';
+import { DATABASES, database, NIGHT, scaledObject, turndown } from '../turndown/fixtures.js';
 import { MORNING, Night, nights, web } from '../turndown/night.js';
-import { DATABASES, database, NIGHT, scaledObject, turndown } from '../turndown/stage.js';
 
 const PAUSED = 'autoscaling.keda.sh/paused';
 const PAUSED_REPLICAS = 'autoscaling.keda.sh/paused-replicas';
@@ -33,12 +33,12 @@ describe.each([0, 1])('a target that KEDA took to %i just before the controller 
     expect([night.replicas(), night.get(nights)]).toEqual([3, undefined]);
   });
 
-  test('stays paused until the count is on the target', () => {
+  test('has the count saved on it before its ScaledObject is unpaused', () => {
     const night = crash();
     expect(night.pass(MORNING)).not.toContain('scaler');
   });
 
-  test('keeps its count while the pools are not back', () => {
+  test('keeps its saved count while pools wait for their bounds', () => {
     const night = crash().settle(MORNING, true);
     expect([night.replicas(), night.settle(MORNING).replicas()]).toEqual([replicas, 3]);
   });

@@ -6,7 +6,7 @@ import { runCli } from '../support/cli.js';
 import { deployment, pdb, pod, policy, recorded, replicaSet } from '../support/objects.js';
 import { openLab } from '../support/open-lab.js';
 import { scratchFile } from '../support/scratch.js';
-import { DATABASES, database } from '../turndown/stage.js';
+import { DATABASES, database } from '../turndown/fixtures.js';
 
 const lab = await openLab({ scheduler: false, controllerManager: false, kubelets: false });
 
@@ -30,7 +30,7 @@ test('restore undoes what it can read, and names what it cannot', async () => {
   expect(await lab.kubectl('get', 'deployments', '-o', 'jsonpath={.items[*].spec.replicas}')).toBe('3 0');
 });
 
-test('restore wakes a custom resource, gives its field back, and passes over copies of its record', async () => {
+test('restore wakes a custom resource, stops managing its field, and ignores copies of its record', async () => {
   const db = database('default/db');
   const record = recorded({
     of: 'Database.example.com/default/db',
@@ -73,9 +73,9 @@ test('restore is not done while a placeholder waits for the garbage collector', 
 
 test.each([
   ['that it never reached', {}, []],
-  ['that may hold its sleepers', { customKinds: ['Database.example.com'] }, ['Turndown nights']],
-])('a turndown with a forbidden kind %s does not stop the rest', async (_, notes, left) => {
-  const nights = policy('Turndown', 'nights', { schedule: {}, customKinds: DATABASES }, recorded(notes));
+  ['of which some objects may be asleep', { customKinds: ['Database.example.com'] }, ['Turndown nights']],
+])('a turndown with a forbidden kind %s does not stop the rest', async (_, record, left) => {
+  const nights = policy('Turndown', 'nights', { schedule: {}, customKinds: DATABASES }, recorded(record));
   await lab.apply(minimalCrd(database('db')), nights, asleep('web', 1));
   const proxy = await lab.proxy();
   void proxy.refuse(({ path }) => path.includes('/databases'), 403, Number.POSITIVE_INFINITY);

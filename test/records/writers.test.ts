@@ -6,8 +6,8 @@ import { LAST_APPLIED } from '../../src/model/writers.js';
 import { whyMinimumIsFixed, whyNotResizable } from '../../src/providers/cluster-api/obstacles.js';
 import { deployment, object, recorded, replicaSet, statefulSet } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
+import { asleep, DATABASES, NIGHT, planAt, scaledObject, turndown } from '../turndown/fixtures.js';
 import { MORNING, Night, nights, web } from '../turndown/night.js';
-import { asleep, DATABASES, NIGHT, planAt, scaledObject, turndown } from '../turndown/stage.js';
 
 const REPLICAS = { 'f:spec': { 'f:replicas': {} } };
 const RECORD = { 'f:metadata': { 'f:annotations': { [`f:${RECORD_ANNOTATION}`]: {} } } };
@@ -138,7 +138,7 @@ describe('a snapshot', () => {
       ],
     ],
     [0, [by('ebbtide', { 'f:spec': { 'f:template': { 'f:spec': { 'f:containers': {} } } } })]],
-  ])('of a sleeper at %i with the managers %j plans as the original does', (replicas, entries) => {
+  ])('of a sleeping workload at %i with the managers %j plans as the original does', (replicas, entries) => {
     const marks = named({ sleep: { since: NIGHT, reversals: { count: 2 } } });
     const spec = { minReadySeconds: 5 };
     const original = deployment('shop/web', { ...marks, replicas, spec, ...managed(...entries) });

@@ -126,20 +126,20 @@ test.each([{}, { committed: true }])(
   },
 );
 
-test('a node that no policy manages is held for as long as a sleep leaves its volume unused', async () => {
+test('scale-down is disabled on an unmanaged node while the workload that uses its volume sleeps', async () => {
   const { sim } = simulated(['a', 'b']);
   sim.apply(nights(), ...bound('data', onNode('a')), deployment('db', { claims: ['data'] }));
-  const held = () =>
+  const scaleDownDisabled = () =>
     [...sim.snapshot.nodes.values()].flatMap(({ name, annotations }) =>
       SCALE_DOWN_DISABLED in annotations ? name : [],
     );
   await sim.runUntil(EVENING);
-  expect(held()).toEqual(['a']);
+  expect(scaleDownDisabled()).toEqual(['a']);
   await sim.runUntil(MORNING + HOUR);
-  expect(held()).toEqual([]);
+  expect(scaleDownDisabled()).toEqual([]);
 });
 
-test('the node on which a sleeper used a hostPath volume stays all night', async () => {
+test('the node on which a sleeping workload used a hostPath volume stays all night', async () => {
   const { sim, pool } = simulated(['a']);
   sim.apply(nights(), ...bound('data', { hostPath: { path: '/data' } }), deployment('db', { claims: ['data'] }));
   await sim.runFor(0);
@@ -149,7 +149,7 @@ test('the node on which a sleeper used a hostPath volume stays all night', async
   expect(removed(sim)).toEqual(['0-first-by-name']);
 });
 
-test('a volume that is bound during a removal saves its node', async () => {
+test('a volume that is bound during a removal cancels the removal', async () => {
   const { sim, pool } = simulated(['a']);
   sim.manage(pool, consolidating);
   sim.apply(claim('data', 'disks'));

@@ -40,7 +40,7 @@ export function simulated(names: string[], options = {}) {
 
 export const removed = (sim: Simulation) => sim.journal.removals.map(({ name }) => name).sort();
 
-/** Has the pool's cloud say more, or something else, than the simulator's would. */
+/** Changes what the simulated provider reports about the pool. */
 export function reporting(pool: CloudPool, amend: (report: PoolReport) => Partial<PoolReport>) {
   const plain = pool.describe.bind(pool);
   pool.describe = async () => {

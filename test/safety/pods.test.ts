@@ -6,7 +6,7 @@ import { NOON, planOf, poolPolicy, replicas, worker } from '../planner/scene.js'
 import { daemonSet, node, object, pod, policy } from '../support/objects.js';
 import { bound, consolidating, disposable, EVENING, nights } from './objects.js';
 
-/** Node `a` has the pod in question, and `b` has room and cannot go. */
+/** Plans two nodes: `a` runs the pod under test, and `b` has room for it and cannot be removed. */
 const beside = (objects, spec: object = consolidating, at = NOON) =>
   planOf([poolPolicy(spec), worker('a'), worker('b'), pod('anchor', { node: 'b' }), objects], at);
 
@@ -134,7 +134,7 @@ describe('room on another platform', () => {
       replicas('web', ['a'], { podSpec: { affinity } }),
       ['web-0 other'],
     ],
-    ['is no matter when the platform is the same', {}, replicas('web', ['a']), ['web-0 other']],
+    ['is used as usual when the platform is the same', {}, replicas('web', ['a']), ['web-0 other']],
   ])('%s', (_, labels, objects, moves) => {
     expect(planOf([poolPolicy(consolidating), worker('a'), node('other', { labels }), objects]).moves).toEqual(moves);
   });

@@ -66,7 +66,7 @@ describe('nothing is drained that the provider would not take', () => {
   });
 });
 
-describe('money that is spent already', () => {
+describe('committed and reserved capacity', () => {
   const template = { allocatable: { cpu: 4, memory: '16Gi' } };
   const monthly = (spec = {}) =>
     poolPolicy({ template, billing: { hourlyPrice: 0.1, committed: true }, ...spec }, 'monthly');
@@ -108,7 +108,7 @@ describe('money that is spent already', () => {
   });
 });
 
-test('a node that waits for other drains does not blame a budget that is not there', async () => {
+test('a node that waits for other drains is Queued when the pool has no node budgets', async () => {
   const { sim, pool } = simulated(['a', 'b', 'c'], { podStartup: 5 * MINUTE });
   sim.apply(deployment('web', { replicas: 3 }), pod('anchor', { node: 'c' }), pod('brief', { node: 'b' }));
   await sim.runFor(5 * MINUTE);

@@ -68,7 +68,7 @@ describe('load balancers', () => {
     expect(await secondsUntilRemoved(sim)).toBe(45);
   });
 
-  test('with the Local policy, a node stays in for as long as its pod serves', async () => {
+  test('with the Local policy, a node stays in the load balancer for as long as its pod serves', async () => {
     const local = service({ type: 'LoadBalancer', externalTrafficPolicy: 'Local' });
     const sim = await movingOffA(
       [local, deployment('web', { replicas: 2 })],
@@ -96,7 +96,7 @@ describe('volumes', () => {
     expect(await secondsUntilRemoved(sim)).toBe(25);
   });
 
-  test('it waits for an unmount too, but for two minutes at most', async () => {
+  test('the machine waits for an unmount too, but for two minutes at most', async () => {
     const sim = emptyNode([]);
     sim.cluster.update(
       { kind: 'Node', name: 'a' },
@@ -105,7 +105,7 @@ describe('volumes', () => {
     expect(await secondsUntilRemoved(sim)).toBe(125);
   });
 
-  test("it does not wait for a DaemonSet's own volume", async () => {
+  test("the machine does not wait for a DaemonSet's own volume", async () => {
     const sim = emptyNode([attachment, ...bound('data', csi()), daemonSet('agent', { claims: ['data'] })]);
     expect(await secondsUntilRemoved(sim)).toBe(5);
   });
@@ -134,7 +134,7 @@ describe('DaemonSet pods', () => {
     ['tolerates every taint, and so comes back', { tolerations: [{ operator: 'Exists' }] }, 10, 15],
     ['is slow to stop', { gracePeriod: 600 }, 600, 65],
     ['opts out', { podAnnotations: { 'cluster-autoscaler.kubernetes.io/enable-ds-eviction': 'false' } }, 10, 5],
-  ])('one that %s', async (_, options, stopSeconds, seconds) => {
+  ])('do not block the removal for long when a pod %s', async (_, options, stopSeconds, seconds) => {
     const sim = emptyNode([daemonSet('logs', options)], {}, { podShutdown: stopSeconds * SECOND });
     expect(await secondsUntilRemoved(sim)).toBe(seconds);
   });
@@ -196,7 +196,7 @@ describe('a long grace period', () => {
     expect(sim.events.filter(({ reason }) => reason === 'RemovalStarted')).toHaveLength(1);
   });
 
-  test('does not excuse a successor that never turns Ready', async () => {
+  test('does not extend the wait for a replacement pod that never turns Ready', async () => {
     const sim = await movingOffA(
       [statefulSet('slow', { gracePeriod: 3600 })],
       {},

@@ -20,7 +20,7 @@ const pool = (template?: object, spec: object = {}) =>
     template && recorded({ by: ['PoolPolicy/workers'], template }),
   );
 
-/** The launches for a pending pod once the nodes have gone, and only what was learnt from them is left. */
+/** How many nodes are launched for a pending pod once the pool is empty, and only its learnt template is left. */
 function launchesLater(remembered: object | undefined, objects, podOptions = {}) {
   const { learnt } = planOf([pool(remembered), ...objects]).plan.pools[0];
   return planOf([pool(learnt), pod('later', podOptions)], NOON + 24 * HOUR).launches.length;
@@ -77,7 +77,7 @@ describe('a pool can still grow from zero', () => {
     ],
     ['a preemption notice', undefined, [worker('n', taint('cloud.google.com/impending-node-termination'))], {}],
     [
-      'a notice on every node',
+      'a preemption notice on every node',
       plain,
       ['a', 'b'].map((name) => worker(name, taint('aws-node-termination-handler/spot-itn'))),
       {},
@@ -96,7 +96,7 @@ describe('a pool can still grow from zero', () => {
       ],
       {},
     ],
-    ['a notice that the first release remembered', { ...plain, ...taint('NodeWithImpairedVolumes') }, [], {}],
+    ['a temporary taint that the first release remembered', { ...plain, ...taint('NodeWithImpairedVolumes') }, [], {}],
     ['only young nodes, and nothing remembered', undefined, [worker('n', young)], {}],
   ])('after %s', (_, remembered, objects, podOptions) => {
     expect(launchesLater(remembered, objects, podOptions)).toBe(1);
@@ -126,7 +126,7 @@ test.each([
   expect(launchesLater(plain, objects)).toBe(0);
 });
 
-test('a taint that one node after another has is learnt, so that launches for a pod it bars end', async () => {
+test('a taint that two successive nodes have is learnt, so launches stop for a pod that does not tolerate it', async () => {
   const { sim } = simulated([]);
   const dedicated = sim.addPool('dedicated', taint('example.com/team'));
   reporting(dedicated, () => ({ template: { ...dedicated.shape, taints: [] } }));

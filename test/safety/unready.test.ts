@@ -27,11 +27,11 @@ test.each([
   [3, 7, 'Keep ManyNotReady', 'Remove Empty'],
   [3, 1, 'Keep ManyNotReady', 'Remove Empty'],
   [5, 5, 'Keep ManyNotReady', 'Keep ManyNotReady'],
-])('with %i nodes lost and %i well: %s, and %s', (unready, ready, ofLost, ofWell) => {
+])('with %i nodes unreachable and %i Ready, the verdicts are %s and %s', (unready, ready, ofLost, ofWell) => {
   expect(verdictsOf(lost(unready), well(ready))).toMatchObject({ 'lost-0': ofLost, 'well-0': ofWell });
 });
 
-test('a small pool that is cut off stays, although the cluster is well', () => {
+test('a small pool that is unreachable stays, although the rest of the cluster is Ready', () => {
   expect(
     verdictsOf(
       lost(2),
@@ -40,7 +40,7 @@ test('a small pool that is cut off stays, although the cluster is well', () => {
   ).toBe('Keep ManyNotReady');
 });
 
-test("a pool's only lost node stays while others are lost across the cluster", () => {
+test("a pool's only unreachable node stays while other nodes in the cluster are unreachable", () => {
   const others = several(2, (index) => node(`other-${index}`, silentFor(60)));
   expect(verdictsOf(lost(1), well(4), others)['lost-0']).toBe('Keep ManyNotReady');
 });

@@ -31,7 +31,7 @@ const kept = (objects, at = EVENING) =>
     .flatMap(([name, verdict]) => (verdict === 'Keep Pinned' ? name : []))
     .sort();
 
-describe("the last node of a sleeper's zone", () => {
+describe('the last node in the zone that a sleeping workload needs', () => {
   const zones = [worker('a', { zone: 'z1' }), worker('b', { zone: 'z2' }), worker('c', { zone: 'z2' })];
   const disk = bound('data-db-0', inZone('z2'));
   const inZ2 = (spec: object, labels = {}) =>
@@ -173,7 +173,7 @@ describe("the last node of a sleeper's zone", () => {
   });
 });
 
-describe('a sleeper that no node would be launched for', () => {
+describe('a sleeping workload that no node would be launched for', () => {
   const nodes = [worker('a'), worker('b')];
   const running = (podSpec: object) => {
     const owner = statefulSet('train', { podSpec });
@@ -234,7 +234,7 @@ describe('wakeAhead', () => {
     expect(ahead([pools, numbered, disks]).sort()).toEqual(['z2 Waking', 'z3 Waking']);
   });
 
-  test('launches a GPU node, whose taint admission lets the real pod tolerate', () => {
+  test('launches a tainted GPU node, because admission will add the toleration to the pod', () => {
     const template = {
       allocatable: { ...allocatable, 'nvidia.com/gpu': 1 },
       taints: [{ key: 'nvidia.com/gpu', value: 'present', effect: 'NoSchedule' }],

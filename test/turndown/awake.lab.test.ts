@@ -3,7 +3,7 @@ import { eventually } from '../../lab/eventually.js';
 import { runCli } from '../support/cli.js';
 import { deployment, node, object, policy, statefulSet } from '../support/objects.js';
 import { openLab, startLoggedController } from '../support/open-lab.js';
-import { runningApps, statusOf, untilRunning } from './site.js';
+import { runningApps, statusOf, untilRunning } from './lab-helpers.js';
 
 const lab = await openLab();
 

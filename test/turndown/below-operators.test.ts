@@ -3,7 +3,7 @@ import { Redactor } from '../../src/kube/redact.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { claim, deployment, object, ownerReference, pod, statefulSet } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
-import { DATABASES, database, NIGHT, planAt, turndown } from './stage.js';
+import { DATABASES, database, NIGHT, planAt, turndown } from './fixtures.js';
 
 const looselyOwnedBy = (owner: KubeObject) => ({
   metadata: { ownerReferences: [{ ...ownerReference(owner), controller: false }] },
@@ -26,7 +26,7 @@ describe('a custom resource with claims somewhere below it', () => {
 
   it.each<[string, string, KubeObject[], object[]?]>([
     ['ClaimsDeleted', 'an unread owner in between', [set({ owner: shard() }), disk()]],
-    ['ClaimsDeleted', 'a reference that is no controller', [set(looselyOwnedBy(db)), disk()]],
+    ['ClaimsDeleted', 'an owner reference that is not a controller', [set(looselyOwnedBy(db)), disk()]],
     ['ClaimsDeleted', 'such a reference to an unread owner', [set(looselyOwnedBy(shard())), disk()]],
     ['ClaimsDeleted', 'such a reference higher up', [shard(looselyOwnedBy(db)), set({ owner: shard() }), disk()]],
     ['ClaimsDeleted', 'a read owner below an unread one', [monitor, set({ owner: monitor }), disk()]],
@@ -34,11 +34,15 @@ describe('a custom resource with claims somewhere below it', () => {
     ['ClaimsDeleted', 'such a pod right below the unread owner', podWithClaim(shard())],
     [
       'ClaimsDeleted',
-      'a switch, and a StatefulSet that owns its claim',
+      'a boolean sleep field, and a StatefulSet that owns its claim',
       [retaining, disk(looselyOwnedBy(retaining))],
       bySwitch,
     ],
-    ['Turndown', 'a count, and a StatefulSet that retains its claim', [retaining, disk(looselyOwnedBy(retaining))]],
+    [
+      'Turndown',
+      'a numeric sleep field, and a StatefulSet that retains its claim',
+      [retaining, disk(looselyOwnedBy(retaining))],
+    ],
     [
       'Turndown',
       'a disposable claim',

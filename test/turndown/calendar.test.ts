@@ -4,7 +4,7 @@ import { calendarOf } from '../../src/planner/policies/calendar.js';
 import { invoke } from '../support/invoke.js';
 import { policy } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
-import { at, NIGHT, NOON, overridden, turndown } from './stage.js';
+import { at, NIGHT, NOON, overridden, turndown } from './fixtures.js';
 
 const draw = (objects: object[], options: object) =>
   invoke((io) => calendar({ filename: ['-'], days: '7', ...options }, io), objects);

@@ -14,8 +14,8 @@ import {
   statefulSet,
 } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
+import { DATABASES, database, NIGHT, NOON, planAt, scaledObject, turndown } from './fixtures.js';
 import { Night } from './night.js';
-import { DATABASES, database, NIGHT, NOON, planAt, scaledObject, turndown } from './stage.js';
 
 const DISPOSABLE = { annotations: { 'ebbtide.dev/disposable': 'true' } };
 const DELETES = { persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } };
@@ -52,16 +52,16 @@ type Case = [string, KubeObject[], object?];
 
 const KEPT: Case[] = [
   ['a StatefulSet with whenScaled: Delete', [set(), ...disks]],
-  ['the same with keepSystem off', [set(), ...disks], { keepSystem: false }],
-  ['the same from a manifest, with no claim yet', [set()]],
-  ['one of whose claims is not disposable', [set(), disk(0, DISPOSABLE), disk(1)]],
-  ['one whose next claim will not be disposable', [set(), disk(0, DISPOSABLE)]],
+  ['such a StatefulSet with keepSystem off', [set(), ...disks], { keepSystem: false }],
+  ['such a StatefulSet from a manifest, with no claim yet', [set()]],
+  ['such a StatefulSet with one claim that is not disposable', [set(), disk(0, DISPOSABLE), disk(1)]],
+  ['such a StatefulSet whose next claim will not be disposable', [set(), disk(0, DISPOSABLE)]],
   [
-    'one whose ordinals start later',
+    'such a StatefulSet whose ordinals start above zero',
     [set({ replicas: 1, spec: { ordinals: { start: 5 } } }), disk(0, DISPOSABLE), disk(5)],
   ],
-  ['one that KEDA scales', [set(), ...disks, scaling(set())]],
-  ['a custom resource above one', [resource, below(resource), ...disks], { customKinds: DATABASES }],
+  ['such a StatefulSet that KEDA scales', [set(), ...disks, scaling(set())]],
+  ['a custom resource that owns such a StatefulSet', [resource, below(resource), ...disks], { customKinds: DATABASES }],
   ['a Prometheus with that policy', [monitor('Prometheus', { ...DELETES, ...onDisk })]],
   [
     'an Alertmanager whose StatefulSet does not have the policy yet',
@@ -73,7 +73,7 @@ const KEPT: Case[] = [
   ['a CloneSet, which always deletes them', [kruise('CloneSet')], kind('apps.kruise.io', 'CloneSet')],
   ['a workload whose pod owns a claim', [app, runner, ownedBy('work', runner)]],
   [
-    'a resource with a switch, whose operator may delete the StatefulSet that owns the claims',
+    'a resource with a boolean sleep field, whose operator may delete the StatefulSet that owns the claims',
     [resource, below(resource, { whenScaled: 'Retain' }), ownedBy('data-db-0', set())],
     kind('example.com', 'Database', '/spec/stopped', true),
   ],
@@ -89,20 +89,27 @@ const KEPT: Case[] = [
 
 const ASLEEP: Case[] = [
   ['a StatefulSet that retains its claims', [set({ whenScaled: 'Retain' }), ownedBy('data-db-0', set())]],
-  ['one with no claim template', [statefulSet('shop/db', { spec: DELETES })]],
-  ['one that is disposable', [set(DISPOSABLE), ...disks]],
-  ['one whose claims are', [set(), disk(0, DISPOSABLE), disk(1, DISPOSABLE)]],
-  ['one whose volume is', [set({ replicas: 1 }), ...disks, object('v1', 'PersistentVolume', 'pv-0', DISPOSABLE)]],
-  ['one whose StorageClass is', [set(), disk(0), storageClass('ssd', DISPOSABLE)]],
+  ['a StatefulSet with no claim template', [statefulSet('shop/db', { spec: DELETES })]],
+  ['a StatefulSet that is disposable', [set(DISPOSABLE), ...disks]],
+  ['a StatefulSet whose claims are disposable', [set(), disk(0, DISPOSABLE), disk(1, DISPOSABLE)]],
   [
-    'one whose claim template is',
+    'a StatefulSet whose volume is disposable',
+    [set({ replicas: 1 }), ...disks, object('v1', 'PersistentVolume', 'pv-0', DISPOSABLE)],
+  ],
+  ['a StatefulSet whose StorageClass is disposable', [set(), disk(0), storageClass('ssd', DISPOSABLE)]],
+  [
+    'a StatefulSet whose claim template is disposable',
     [
       statefulSet('shop/db', {
         spec: { ...DELETES, volumeClaimTemplates: [{ metadata: { name: 'a', ...DISPOSABLE } }] },
       }),
     ],
   ],
-  ['a custom resource whose StatefulSet is', [resource, below(resource, DISPOSABLE)], { customKinds: DATABASES }],
+  [
+    'a custom resource whose StatefulSet is disposable',
+    [resource, below(resource, DISPOSABLE)],
+    { customKinds: DATABASES },
+  ],
   ['a Prometheus with no storage', [monitor('Prometheus', DELETES)]],
   [
     'a Prometheus on an emptyDir',
@@ -121,7 +128,7 @@ const ASLEEP: Case[] = [
     ],
   ],
   [
-    'a resource with a count, whose StatefulSet owns the claims and is only scaled',
+    'a resource with a numeric sleep field, whose StatefulSet owns the claims and is only scaled',
     [resource, below(resource, { whenScaled: 'Retain' }), ownedBy('data-db-0', set())],
     { customKinds: DATABASES },
   ],
@@ -154,14 +161,14 @@ it('nothing is written to a kept StatefulSet or its ScaledObject', () => {
   expect(new Set(new Night(turndown(), set(), targeted, ...disks).pass(NIGHT))).toEqual(new Set(['nights']));
 });
 
-it('a sleeper stays asleep once its disposable claims have gone', () => {
+it('a workload stays asleep once its disposable claims have gone', () => {
   const claims = [disk(0, DISPOSABLE), disk(1, DISPOSABLE)];
   const night = new Night(turndown(), set(), ...claims).settle(NIGHT);
   for (const each of claims) night.store.remove(night.get(each) ?? each);
   expect([night.store.claims.size, night.settle(NIGHT).replicas(set())]).toEqual([0, 0]);
 });
 
-it('audit names the claim and the way out', () => {
+it('audit names the claim and the disposable annotation', () => {
   const [audit] = auditWorkloads(storeOf([turndown(), set(), disks]), new Surroundings(), NOON);
   expect(audit?.findings.filter(({ risk }) => risk === 'Turndown')).toMatchObject([
     { likelihood: 'Low', message: expect.stringMatching(/would be deleted.*shop\/data-db-0.*ebbtide.dev\/disposable/) },

@@ -37,7 +37,7 @@ export function planAt(now: number, objects: readonly KubeObject[], settings: Pa
   const store = storeOf(objects, settings);
   const clock = new RequeueClock(now);
   const plan = planTurndown(store, clock, planProtection(store, clock));
-  /** The reason's code by workload name. `Turndown` means that it sleeps. */
+  /** The reason code by workload name. `Turndown` means that the workload sleeps. */
   const codes = Object.fromEntries(plan.workloads.map(({ workload, reason }) => [workload.name, reason.code]));
   return { store, clock, plan, codes };
 }

@@ -23,7 +23,7 @@ export const statusOf = async (lab: Lab) =>
 export const endWindowAt = (lab: Lab, instant: number) =>
   lab.cluster.patch(NIGHTS, { spec: { schedule: { during: [{ until: new Date(instant).toISOString() }] } } });
 
-/** All that a night must give back. */
+/** Everything that must be the same after a turndown as before it. */
 export async function stateOf(lab: Lab) {
   const kinds = ['Deployment.apps', 'StatefulSet.apps', 'CronJob.batch', 'MachineDeployment.cluster.x-k8s.io'];
   const objects = (await Promise.all(kinds.map((kind) => lab.cluster.list<Scalable>(kind)))).flat();
@@ -40,7 +40,7 @@ export async function stateOf(lab: Lab) {
   };
 }
 
-/** The app of each running pod, sorted. Fails while any pod is on its way in or out. */
+/** The app of each running pod, sorted. Fails while any pod is starting or terminating. */
 export async function runningApps(lab: Lab) {
   const pods = (await lab.pods()).filter((pod) => isWorkload(pod) && !isFinished(pod));
   expect(pods.filter((pod) => !isReady(pod)).map(({ metadata }) => metadata.name)).toEqual([]);
@@ -56,7 +56,7 @@ function serviceAccountOf({ metadata, spec }: KubeObject) {
   return name ? [object('v1', 'ServiceAccount', `${metadata.namespace ?? 'default'}/${name}`)] : [];
 }
 
-/** Online Boutique, kube-prometheus, OpenCost and ingress-nginx, with a stand-in for the Prometheus operator. */
+/** Applies Online Boutique, kube-prometheus, OpenCost and ingress-nginx, with a simulated Prometheus operator. */
 export async function applyRealManifests(lab: Lab) {
   const objects: KubeObject[] = [];
   await readObjects([sharedData('manifests')], Readable.from([]), (object) => objects.push(object));

@@ -3,12 +3,15 @@ import { MINUTE } from '../../src/api/duration.js';
 import { type KubeObject, refOf } from '../../src/model/wire.js';
 import { customKindsOf } from '../../src/planner/policies/turndown/custom-kinds.js';
 import { cronJob, deployment, object, pod, policy, statefulSet } from '../support/objects.js';
+import { at, DATABASES, database, NIGHT, scaledObject, turndown } from './fixtures.js';
 import { MORNING, Night, nights, web } from './night.js';
-import { at, DATABASES, database, NIGHT, scaledObject, turndown } from './stage.js';
 
 const PAUSE = 'autoscaling.keda.sh/paused-replicas';
 
-const essence = (each?: KubeObject) => ({ spec: each?.spec, annotations: { ...each?.metadata.annotations } });
+const specAndAnnotations = (each?: KubeObject) => ({
+  spec: each?.spec,
+  annotations: { ...each?.metadata.annotations },
+});
 
 describe('a night and a morning', () => {
   it.each<[string, KubeObject, object]>([
@@ -21,7 +24,7 @@ describe('a night and a morning', () => {
   ])('give back %s as it was', (_, workload, asleep) => {
     const night = new Night(turndown({ customKinds: DATABASES }), workload).settle(NIGHT);
     expect(night.get(workload)?.spec).toMatchObject(asleep);
-    expect(essence(night.settle(MORNING).get(workload))).toEqual(essence(workload));
+    expect(specAndAnnotations(night.settle(MORNING).get(workload))).toEqual(specAndAnnotations(workload));
   });
 
   it('are reported in the status and in events', () => {
@@ -38,21 +41,21 @@ describe('a night and a morning', () => {
     expect(night.settle(MORNING).replicas()).toBe(3);
   });
 
-  it('keep a workload asleep, with its first count, until the last turndown lets go', () => {
+  it('keep a workload asleep, with its first count, until the last turndown ends', () => {
     const later = turndown({ schedule: { during: [{ hours: '23:00-10:00' }] } }, 'later');
     const night = new Night(nights, later, web).settle(NIGHT).settle(at('23:00'));
     expect(night.settle(MORNING).replicas()).toBe(0);
     expect(night.settle(at('10:00', 3)).replicas()).toBe(3);
   });
 
-  it.each([{ suspend: true }, { wake: 'Whenever' }])('leave sleepers be while the policy has %o', (spec) => {
+  it.each([{ suspend: true }, { wake: 'Whenever' }])('leave workloads asleep while the policy has %o', (spec) => {
     const night = new Night(nights, web).settle(NIGHT).edit(nights, spec);
     expect(night.settle(MORNING).replicas()).toBe(0);
     night.cluster.terminate(refOf(nights));
     expect([night.settle(MORNING).replicas(), night.get(nights)]).toEqual([3, undefined]);
   });
 
-  it('wake a sleeper that becomes protected', () => {
+  it('wake a sleeping workload that becomes protected', () => {
     const night = new Night(nights, web).settle(NIGHT);
     night.cluster.add(policy('Protection', 'p', { workloads: [{ names: ['web'] }] }));
     expect(night.settle(NIGHT).replicas()).toBe(3);
@@ -110,7 +113,7 @@ describe('an operator', () => {
     ).toBe(0);
   });
 
-  it('has its kind read until the last of it is awake, even after an edit drops it', () => {
+  it('has its custom kind read until every resource is awake, even after an edit drops the kind', () => {
     const night = start().night.edit(nights, { customKinds: [] }).settle(NIGHT);
     expect([night.get(db)?.spec, customKindsOf(night.store)]).toEqual([{ instances: 2 }, []]);
     const waiting = start().night.edit(nights, { customKinds: [] }).settle(NIGHT, true);
@@ -118,13 +121,13 @@ describe('an operator', () => {
   });
 });
 
-describe('something that scales a sleeper back up', () => {
-  const fight = (night: Night, now: number, rounds = 5) =>
+describe('something that scales a sleeping workload back up', () => {
+  const scaleUpRepeatedly = (night: Night, now: number, rounds = 5) =>
     Array.from({ length: rounds }, () => night.edit(web, { replicas: 2 }).settle(now).replicas());
 
   it('wins on the third try, until the next window, and the first count is kept', () => {
     const night = new Night(nights, web).settle(NIGHT);
-    expect(fight(night, NIGHT)).toEqual([0, 0, 2, 2, 2]);
+    expect(scaleUpRepeatedly(night, NIGHT)).toEqual([0, 0, 2, 2, 2]);
     expect(night.events.filter(({ reason }) => reason === 'Conflict')).toHaveLength(1);
     expect(night.settle(MORNING).replicas()).toBe(3);
     expect(night.settle(at('19:00', 3)).replicas()).toBe(0);
@@ -132,13 +135,13 @@ describe('something that scales a sleeper back up', () => {
 
   it('is tried again in the next window by a controller that missed the day between', () => {
     const night = new Night(nights, web).settle(NIGHT);
-    fight(night, NIGHT);
+    scaleUpRepeatedly(night, NIGHT);
     expect(night.settle(at('22:00', 3)).replicas()).toBe(0);
   });
 
   it('never wins under Enforce', () => {
     const night = new Night(turndown({ onConflict: 'Enforce' }), web).settle(NIGHT);
-    expect(fight(night, NIGHT)).toEqual([0, 0, 0, 0, 0]);
+    expect(scaleUpRepeatedly(night, NIGHT)).toEqual([0, 0, 0, 0, 0]);
     expect(night.get(nights)?.status?.warnings).toEqual([expect.stringContaining('keeps scaling it back up')]);
   });
 
@@ -151,7 +154,7 @@ describe('something that scales a sleeper back up', () => {
     [{ labels: { 'kustomize.toolkit.fluxcd.io/name': 'shop' } }, /: Flux .*remove \/spec\/replicas/],
   ])('is told how to stop: %o', (options, advice) => {
     const night = new Night(nights, deployment('shop/web', options)).settle(NIGHT);
-    fight(night, NIGHT);
+    scaleUpRepeatedly(night, NIGHT);
     expect(night.get(nights)?.status?.warnings).toEqual([expect.stringMatching(advice)]);
   });
 });
@@ -173,16 +176,16 @@ describe('taking over from another tool', () => {
       {},
     ],
   ])('adopts %s, and removes its annotation', (_, workload, awake) => {
-    const after = essence(new Night(nights, workload).settle(NIGHT).settle(MORNING).get(workload));
+    const after = specAndAnnotations(new Night(nights, workload).settle(NIGHT).settle(MORNING).get(workload));
     expect(after.spec).toMatchObject(awake);
     expect(after.annotations).toEqual({});
   });
 
   it.each([zeroed({ [ORIGINAL]: '25%' }), zeroed({ [ORIGINAL]: '2' }, 5), suspended({ [ORIGINAL]: 'true' })])(
-    'leaves an annotation that says nothing of use: $metadata.annotations',
+    'leaves an annotation with no usable value: $metadata.annotations',
     (workload) => {
-      expect(essence(new Night(nights, workload).settle(NIGHT).settle(MORNING).get(workload))).toEqual(
-        essence(workload),
+      expect(specAndAnnotations(new Night(nights, workload).settle(NIGHT).settle(MORNING).get(workload))).toEqual(
+        specAndAnnotations(workload),
       );
     },
   );

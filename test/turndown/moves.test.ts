@@ -4,8 +4,8 @@ import { podsFromTemplates } from '../../src/planner/plan/manifests.js';
 import { planOf, poolPolicy, worker } from '../planner/scene.js';
 import { claim, deployment, node, object, pod } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
+import { NIGHT, turndown } from './fixtures.js';
 import { Night } from './night.js';
-import { NIGHT, turndown } from './stage.js';
 
 const podSet = object('core.strimzi.io/v1beta2', 'StrimziPodSet', 'queue/kafka');
 const nightOf = (spec: object, ...objects: KubeObject[]) =>
@@ -18,7 +18,7 @@ it("an operator's pod is moved only while the operator is known to be awake", ()
   expect([moves, of('n')?.reason.code]).toEqual([[], 'OperatorAsleep']);
 });
 
-it('a run that the turndown ends keeps neither its node nor its operator', () => {
+it('a run-once pod that the turndown evicts keeps neither its node nor its operator', () => {
   const runner = pod('queue/run', { owner: podSet, node: 'n', podSpec: { restartPolicy: 'Never' } });
   const { plan, of } = nightOf({ runningPods: { policy: 'Evict' } }, runner, deployment('ops/strimzi-operator'));
   expect([of('n')?.reason.code, plan.turndown.workloads[0]?.verdict]).toEqual(['Turndown', 'Sleep']);

@@ -3,8 +3,8 @@ import { MINUTE } from '../../src/api/duration.js';
 import { Redactor } from '../../src/kube/redact.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { deployment, object, pod, policy, replicaSet, statefulSet } from '../support/objects.js';
+import { asleep, at, DATABASES, database, NIGHT, planAt, service, turndown } from './fixtures.js';
 import { MORNING, Night } from './night.js';
-import { asleep, at, DATABASES, database, NIGHT, planAt, service, turndown } from './stage.js';
 
 const codesOf = (spec: object, ...objects: KubeObject[]) => planAt(NIGHT, [turndown(spec), ...objects]).codes;
 
@@ -56,7 +56,7 @@ describe('a conversion webhook', () => {
     service('shop/convert', 'web'),
   ];
 
-  it('keeps its backend, in a snapshot too, and nothing of the schema is held', () => {
+  it("keeps its backend awake, in a snapshot too, and the CRD's schema is not stored", () => {
     const { codes, store } = planAt(NIGHT, [...objects, crd]);
     const redacted = new Redactor(store.policies).redact(crd);
     expect(codes).toEqual({ web: 'Backend', 'widget-webhook': 'Turndown' });
@@ -95,16 +95,26 @@ describe('an operator', () => {
 
   it.each<[string, object, KubeObject[], string[]]>([
     ['sleeps with its resources', {}, [prometheus()], []],
-    ['stays awake with one that is kept', keep('k8s'), [prometheus()], ['prometheus-operator']],
+    ['stays awake with a resource that is kept', keep('k8s'), [prometheus()], ['prometheus-operator']],
     [
-      "or kept by its StatefulSet's name, in manifests",
+      "stays awake with a resource that is kept by its StatefulSet's name, in manifests",
       keep('prometheus-k8s'),
       [prometheus()],
       ['prometheus-operator'],
     ],
-    ['or not selected', { workloads: [{ namespaces: ['ops'] }] }, [prometheus()], ['prometheus-operator']],
-    ['even with keepSystem off', { ...keep('k8s'), keepSystem: false }, [prometheus()], ['prometheus-operator']],
-    ['but not with one that its owner scaled to zero', keep('k8s'), [prometheus(0)], []],
+    [
+      'stays awake with a resource that is not selected',
+      { workloads: [{ namespaces: ['ops'] }] },
+      [prometheus()],
+      ['prometheus-operator'],
+    ],
+    [
+      'stays awake with a kept resource even with keepSystem off',
+      { ...keep('k8s'), keepSystem: false },
+      [prometheus()],
+      ['prometheus-operator'],
+    ],
+    ['sleeps when the kept resource is scaled to zero', keep('k8s'), [prometheus(0)], []],
     ['stays awake with a Rollout', keep('r'), [object('argoproj.io/v1alpha1', 'Rollout', 'a/r')], ['argo-rollouts']],
     [
       'stays awake with a workload that an unread kind owns',
@@ -113,7 +123,7 @@ describe('an operator', () => {
       ['strimzi-cluster-operator', 'redis-operator'],
     ],
     ['stays awake with pods that only it recreates', {}, [broker()], ['strimzi-cluster-operator', 'redis-operator']],
-    ['but not with those that have ended', {}, [broker({ phase: 'Succeeded' })], []],
+    ['sleeps when its pods have ended', {}, [broker({ phase: 'Succeeded' })], []],
     [
       'is found by the managed-by label',
       {},
@@ -121,7 +131,7 @@ describe('an operator', () => {
       ['brain'],
     ],
     [
-      'that cannot be identified keeps all that might be it',
+      'that cannot be identified keeps every candidate awake',
       {},
       [pod('shop/db-0', { owner: db })],
       ['strimzi-cluster-operator', 'redis-operator'],

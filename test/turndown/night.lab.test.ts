@@ -10,8 +10,16 @@ import { cronJob, daemonSet, deployment, object, policy, statefulSet } from '../
 import { openLab, startLoggedController } from '../support/open-lab.js';
 import { hasSharedData } from '../support/shared-data.js';
 import { changesIn } from '../support/traces.js';
-import { applyRealManifests, endWindowAt, NIGHTS, runningApps, stateOf, statusOf, untilRunning } from './site.js';
-import { DATABASES, database, scaledObject } from './stage.js';
+import { DATABASES, database, scaledObject } from './fixtures.js';
+import {
+  applyRealManifests,
+  endWindowAt,
+  NIGHTS,
+  runningApps,
+  stateOf,
+  statusOf,
+  untilRunning,
+} from './lab-helpers.js';
 
 const lab = await openLab();
 
@@ -63,7 +71,7 @@ test.skipIf(!hasSharedData)('real manifests on six fixed nodes go down to two, a
   await eventually(async () => expect(await stateOf(lab)).toEqual(before));
 });
 
-test('kill -9 at random writes, and a controller that is away at both edges, lose nothing', async () => {
+test('kill -9 at random writes, and a controller that is stopped as the window starts and ends, lose nothing', async () => {
   await fixedPool('workers', { replicas: 6, min: 3, max: 8, cpu: 2 });
   await lab.apply(
     deployment('monitoring/board', { replicas: 3, cpu: '900m' }),
@@ -117,7 +125,7 @@ test('the controller leaves its own node for a cheaper one, and deleting the pol
   await untilRunning(lab, 4);
   const before = await stateOf(lab);
 
-  // The process stands for the pod: it dies with it, and its successor starts once the new pod is ready.
+  // The controller process plays the pod: it is killed at the eviction, and restarted once the new pod is ready.
   const ownPod = async () => (await lab.pods('app=ebbtide'))[0]?.metadata.name;
   const proxy = await lab.proxy();
   const POD_NAME = await ownPod();

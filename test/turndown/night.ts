@@ -13,7 +13,7 @@ import { declareTurndown } from '../../src/planner/policies/turndown/desired.js'
 import { planTurndown } from '../../src/planner/policies/turndown/plan.js';
 import { MemoryCluster } from '../../src/simulator/memory-cluster.js';
 import { deployment } from '../support/objects.js';
-import { at, turndown } from './stage.js';
+import { at, turndown } from './fixtures.js';
 
 export const MORNING = at('08:00', 3);
 export const nights = turndown();
@@ -21,7 +21,7 @@ export const web = deployment('shop/web', { replicas: 3 });
 
 type Loose = KubeObject<Record<string, Json>, Record<string, Json>>;
 
-/** The turndown's part of the controller, over a cluster in memory. */
+/** Runs only the turndown part of the planner against an in-memory cluster. */
 export class Night {
   readonly store = new Store({ now: () => 0 });
   readonly cluster = new MemoryCluster({ now: () => 0 }, this.store);
@@ -31,15 +31,15 @@ export class Night {
     for (const each of objects) this.cluster.add(each);
   }
 
-  /** One pass. Gives the names of what it wrote. */
-  pass(now: number, waiting = false) {
+  /** Runs one pass, and returns the names of the objects that it wrote. */
+  pass(now: number, boundsPending = false) {
     const [clock, desired] = [new RequeueClock(now), new DesiredState()];
     declareTurndown(
       desired,
       this.store,
       planTurndown(this.store, clock, planProtection(this.store, clock)),
       clock,
-      waiting,
+      boundsPending,
     );
     return diff(this.store, desired, now).map((action) => {
       if (action.type !== 'Patch' && action.type !== 'SetStatus') throw new Error(`Unexpected ${action.type}`);
@@ -49,9 +49,9 @@ export class Night {
     });
   }
 
-  /** Passes until nothing is written, and fails if that never comes. */
-  settle(now: number, waiting = false) {
-    for (let passes = 0; this.pass(now, waiting).length > 0; passes++) expect(passes).toBeLessThan(6);
+  /** Runs passes until nothing is written, and fails if the writes do not stop. */
+  settle(now: number, boundsPending = false) {
+    for (let passes = 0; this.pass(now, boundsPending).length > 0; passes++) expect(passes).toBeLessThan(6);
     return this;
   }
 

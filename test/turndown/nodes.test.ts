@@ -12,7 +12,7 @@ import {
   replicaSet,
   statefulSet,
 } from '../support/objects.js';
-import { asleep, at, NIGHT, NOON, overridden, planAt, turndown } from './stage.js';
+import { asleep, at, NIGHT, NOON, overridden, planAt, turndown } from './fixtures.js';
 
 const pool = (name: string, options = {}) =>
   policy('PoolPolicy', name, { nodeSelector: { pool: name }, autoscaler: 'None' }, options);
@@ -23,17 +23,22 @@ describe('pools', () => {
   const ahead = { wakeAhead: '10m' };
   it.each<[string, number, KubeObject[], object]>([
     ['all go down by default', NIGHT, [turndown()], { a: 'Down', b: 'Down' }],
-    ['none do by day', NOON, [turndown()], {}],
-    ['none do when workloads is given', NIGHT, [turndown({ workloads: [{ names: ['*'] }] })], {}],
-    ['those named do', NIGHT, [turndown({ workloads: [{ names: ['*'] }], pools: ['b'] })], { b: 'Down' }],
+    ['none go down by day', NOON, [turndown()], {}],
+    ['none go down when workloads is given', NIGHT, [turndown({ workloads: [{ names: ['*'] }] })], {}],
+    ['those named in pools go down', NIGHT, [turndown({ workloads: [{ names: ['*'] }], pools: ['b'] })], { b: 'Down' }],
     ['they are down until wakeAhead begins', at('07:49'), [turndown({ ...ahead, pools: ['a'] })], { a: 'Down' }],
     [
-      'one that another turndown holds does not wake ahead',
+      'a pool that another turndown keeps down does not wake ahead',
       at('07:50'),
       [turndown(ahead), turndown({ schedule: {}, pools: ['b'] }, 'other')],
       { a: 'WakingAhead', b: 'Down' },
     ],
-    ['a manual wake has no ahead', at('07:55'), [turndown({ ...ahead, wake: 'Manual', pools: ['a'] })], { a: 'Down' }],
+    [
+      'wakeAhead does not apply with wake: Manual',
+      at('07:55'),
+      [turndown({ ...ahead, wake: 'Manual', pools: ['a'] })],
+      { a: 'Down' },
+    ],
     [
       'waking one namespace leaves them down',
       NIGHT,
@@ -41,7 +46,7 @@ describe('pools', () => {
       { a: 'Down' },
     ],
     [
-      'the end of `ebbtide sleep` is woken ahead of too',
+      'wakeAhead applies to the end of `ebbtide sleep` too',
       at('12:55'),
       [turndown({ ...ahead, pools: ['a'] }, 'n', overridden({ state: 'Down', from: NOON, until: at('13:00') }))],
       { a: 'WakingAhead' },
@@ -50,12 +55,12 @@ describe('pools', () => {
     expect(phases(now, pool('a'), pool('b'), ...turndowns)).toEqual(expected);
   });
 
-  it('an invalid turndown freezes only those that it had shrunk', () => {
+  it('an invalid turndown freezes only the pools that it had turned down', () => {
     const shrunk = pool('a', recorded({ by: ['Turndown/nights'], beforeTurndown: { size: 6 } }));
     expect(phases(NOON, shrunk, pool('b'), turndown({ wake: 'Never' }))).toEqual({ a: 'Frozen' });
   });
 
-  it('the alarm rings when wakeAhead begins, and then at the edge', () => {
+  it('a requeue is due when wakeAhead begins, and then when the window ends', () => {
     const objects = [pool('a'), turndown(ahead)];
     expect(planAt(NIGHT, objects).clock.nextRequeue).toBe(at('07:50', 3));
     expect(planAt(at('07:50', 3), objects).clock.nextRequeue).toBe(at('08:00', 3));
@@ -74,7 +79,7 @@ describe('pods', () => {
     pod('kube-system/tool', { node: 'n1' }),
   ];
 
-  it("a sleeper's pods end, but not those of a suspended CronJob's Jobs", () => {
+  it("a sleeping workload's pods end, but not those of a suspended CronJob's Jobs", () => {
     expect([...planAt(NIGHT, [turndown(), ...population]).plan.sleepingPods].map(({ name }) => name)).toEqual([
       'web-1-a',
     ]);
@@ -86,7 +91,7 @@ describe('pods', () => {
     ['are waited for without end by default', at('07:00'), [turndown()], []],
     ['may be evicted at once', at('19:00'), [turndown(evict)], ['report-1-a', 'bare']],
     ['are waited for until the timeout', at('20:59'), [turndown(twoHours)], []],
-    ['and no longer', at('21:00'), [turndown(twoHours)], ['report-1-a', 'bare']],
+    ['may be evicted after the timeout', at('21:00'), [turndown(twoHours)], ['report-1-a', 'bare']],
     [
       'get the whole timeout from a policy made at night',
       NIGHT,
@@ -94,13 +99,13 @@ describe('pods', () => {
       [],
     ],
     [
-      'and after a wake has ended',
+      'get the whole timeout after `ebbtide wake` has ended',
       NIGHT,
       [turndown(twoHours, 'n', overridden({ state: 'Up', from: NOON, until: at('21:00') }))],
       [],
     ],
     [
-      'and after `ebbtide sleep`',
+      'get the whole timeout after `ebbtide sleep`',
       at('13:00'),
       [turndown(twoHours, 'n', overridden({ state: 'Down', from: NOON, until: at('18:00') }))],
       [],
@@ -117,10 +122,10 @@ describe('pods', () => {
 
   it.each<[string, number, KubeObject[], number]>([
     ['none before wakeAhead', at('07:49'), [], 0],
-    ['the saved count during it', at('07:50'), [], 3],
-    ['and past the edge, until it is scaled up', at('08:00'), [], 3],
-    ['none if another turndown holds it for longer', at('07:50'), [turndown({ schedule: {} }, 'other')], 0],
-  ])('stand-ins for a sleeper: %s', (_, now, others, count) => {
+    ['the saved count during wakeAhead', at('07:50'), [], 3],
+    ['the saved count after the window, until the workload is scaled up', at('08:00'), [], 3],
+    ['none if another turndown keeps it asleep for longer', at('07:50'), [turndown({ schedule: {} }, 'other')], 0],
+  ])('simulated pods for a sleeping workload: %s', (_, now, others, count) => {
     const sleepers = [deployment('shop/web', asleep(3)), deployment('shop/off', { replicas: 0 }), report];
     const { plan } = planAt(now, [turndown({ wakeAhead: '10m' }), ...others, ...sleepers]);
     expect(plan.wakingPods.map(({ owner }) => owner?.name)).toEqual(Array(count).fill('web'));
@@ -138,7 +143,7 @@ describe('pods', () => {
   });
 });
 
-describe('a node stays for a sleeper', () => {
+describe('a node stays for a sleeping workload', () => {
   const on = (key: string, value: string) => [{ matchExpressions: [{ key, operator: 'In', values: [value] }] }];
   const volume = (claim: string, key: string, value: string) => [
     object('v1', 'PersistentVolumeClaim', `shop/${claim}`, { spec: { volumeName: `pv-${claim}` } }),

@@ -4,8 +4,8 @@ import { InputError } from '../../src/api/errors.js';
 import { parseRequest } from '../../src/cli/overrides/request.js';
 import { OVERRIDE_ANNOTATION } from '../../src/model/override.js';
 import { deployment } from '../support/objects.js';
+import { at, NIGHT, NOON, turndown } from './fixtures.js';
 import { MORNING, Night, nights, web } from './night.js';
-import { at, NIGHT, NOON, turndown } from './stage.js';
 
 const site = deployment('blog/site');
 const counts = (night: Night, now: number) => [night.settle(now).replicas(web), night.replicas(site)];
@@ -18,7 +18,7 @@ it('a wake lasts until it expires', () => {
   ]);
 });
 
-it("a namespace's own override wins, until a later one for the whole", () => {
+it("a namespace's own override wins, until a later override for the whole turndown", () => {
   const night = new Night(nights, web, site).command(NOON, 'Down', HOUR).command(NOON, 'Up', HOUR, 'blog');
   expect(counts(night, NOON)).toEqual([0, 1]);
   expect(counts(night.command(NOON, 'Down', HOUR), NOON)).toEqual([0, 0]);
@@ -38,18 +38,18 @@ describe('with wake: Manual', () => {
     expect(manual().settle(NOON).replicas()).toBe(3);
   });
 
-  it('it stays down past the window, and once woken stays up until the next', () => {
+  it('the turndown stays down past the window, and once woken stays up until the next', () => {
     const night = manual().settle(NIGHT);
     expect(night.settle(at('09:00', 3)).replicas()).toBe(0);
     night.command(at('09:00', 3), 'Up', HOUR);
     expect(['09:00', '18:59', '19:00'].map((time) => night.settle(at(time, 3)).replicas())).toEqual([3, 3, 0]);
   });
 
-  it('a wake that the controller slept through still counts', () => {
+  it('a wake that expired while the controller was stopped still counts', () => {
     expect(manual().settle(NIGHT).command(MORNING, 'Up', HOUR).settle(at('12:00', 3)).replicas()).toBe(3);
   });
 
-  it('a wake that ends within the window does not release the morning', () => {
+  it('after a wake that ends within the window, the turndown stays down in the morning', () => {
     const night = manual()
       .settle(NIGHT)
       .command(NIGHT + 1, 'Up', HOUR)

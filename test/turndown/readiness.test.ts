@@ -3,8 +3,8 @@ import { listSleepers, unreadySleeper } from '../../src/cli/overrides/readiness.
 import { systemClock } from '../../src/model/clock.js';
 import { type KubeObject, refOf } from '../../src/model/wire.js';
 import { object, pod, statefulSet } from '../support/objects.js';
+import { DATABASES, database, NIGHT, turndown } from './fixtures.js';
 import { MORNING, Night } from './night.js';
-import { DATABASES, database, NIGHT, turndown } from './stage.js';
 
 /** Puts the resource to sleep, takes its pods away as its operator would, and wakes it. */
 async function woken(spec: object, resource: KubeObject, pods: KubeObject[], ...more: KubeObject[]) {
@@ -37,8 +37,8 @@ it('a Prometheus is back only when every pod of every shard is Ready', async () 
 });
 
 it.each([
-  ['a count', DATABASES],
-  ['a switch', [{ ...DATABASES[0], path: '/spec/stopped', sleepValue: true }]],
+  ['a numeric sleep field', DATABASES],
+  ['a boolean sleep field', [{ ...DATABASES[0], path: '/spec/stopped', sleepValue: true }]],
 ])('a custom resource with %s is back when it has its pods again', async (_, customKinds) => {
   const db = database('shop/db', { instances: 2 });
   const pods = [0, 1].map((index) => pod(`shop/db-${index}`, { owner: db, node: 'n1' }));

@@ -6,7 +6,7 @@ import { next } from '../../src/planner/next.js';
 import { poolPolicy, replicas, worker } from '../planner/scene.js';
 import { deployment, object } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
-import { asleep, NIGHT, NOON, scaledObject, turndown } from './stage.js';
+import { asleep, NIGHT, NOON, scaledObject, turndown } from './fixtures.js';
 
 /** One pass of the planner, after the API server has refused a write to `denied`. */
 function passAt(now: number, denied: KubeObject, ...objects: KubeObject[]) {
@@ -23,7 +23,7 @@ function passAt(now: number, denied: KubeObject, ...objects: KubeObject[]) {
   };
 }
 
-it('a workload that may not sleep is packed onto one node, the others go, and its sleep is tried again', () => {
+it('a workload whose sleep is refused is packed onto one node, the other nodes go, and the write is retried', () => {
   const names = ['a', 'b', 'c'];
   const [stubborn, ...pods] = replicas('stubborn', names) as [KubeObject, ...KubeObject[]];
   const rest = [poolPolicy({ autoscaler: 'None' }), ...names.map((name) => worker(name)), ...replicas('web', names)];
@@ -34,18 +34,18 @@ it('a workload that may not sleep is packed onto one node, the others go, and it
   expect(patched).toEqual(expect.arrayContaining(['stubborn', 'web']));
 });
 
-it('a ScaledObject that may not be paused keeps its target awake', () => {
+it('a ScaledObject whose pause is refused keeps its target awake', () => {
   const { verdicts } = passAt(NIGHT, scaledObject('shop/scaler', 'web'), deployment('shop/web'));
   expect(verdicts).toEqual({ web: 'Awake WriteRefused', scaler: 'Awake WriteRefused' });
 });
 
-it('a resource that may not sleep keeps its own operator awake', () => {
+it('a resource whose sleep is refused keeps its own operator awake', () => {
   const prometheus = object('monitoring.coreos.com/v1', 'Prometheus', 'watch/k8s', { spec: { replicas: 1 } });
   const { verdicts } = passAt(NIGHT, prometheus, deployment('ops/prometheus-operator'));
   expect(verdicts['prometheus-operator']).toBe('Awake Operator');
 });
 
-it('a workload that may not wake is reported asleep, is tried again, and holds neither room nor the others', () => {
+it('a workload whose wake is refused is reported asleep, is retried, reserves no room and delays no other', () => {
   const { plan, verdicts, patched } = passAt(
     NOON,
     deployment('shop/web', asleep(3)),
@@ -56,7 +56,7 @@ it('a workload that may not wake is reported asleep, is tried again, and holds n
   expect(patched).toEqual(expect.arrayContaining(['web', 'api']));
 });
 
-it('a refusal does not outlast the state that it was about', () => {
+it('a refusal is ignored once no write is due', () => {
   expect(passAt(NIGHT, deployment('shop/web', asleep(3))).verdicts).toEqual({ web: 'Sleep Turndown' });
   expect(passAt(NOON, deployment('shop/web')).verdicts).toEqual({ web: 'Awake Schedule' });
 });

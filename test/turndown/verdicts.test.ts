@@ -12,7 +12,7 @@ import {
   replicaSet,
   statefulSet,
 } from '../support/objects.js';
-import { asleep, DATABASES, database, NIGHT, NOON, planAt, scaledObject, service, turndown } from './stage.js';
+import { asleep, DATABASES, database, NIGHT, NOON, planAt, scaledObject, service, turndown } from './fixtures.js';
 
 const KEEP = { 'ebbtide.dev/keep-alive': 'true' };
 const web = deployment('shop/web');
@@ -35,7 +35,7 @@ describe('at night', () => {
       [web, statefulSet('shop/db'), replicaSet('shop/loose'), cronJob('shop/report'), prometheus],
       { web: 'Turndown', db: 'Turndown', loose: 'Turndown', report: 'Turndown', k8s: 'Turndown' },
     ],
-    ['DaemonSets and Jobs never do', {}, [daemonSet('a/agent'), job('a/once')], { agent: 'DaemonSet', once: 'Job' }],
+    ['DaemonSets and Jobs never sleep', {}, [daemonSet('a/agent'), job('a/once')], { agent: 'DaemonSet', once: 'Job' }],
     [
       'a finished Job is not listed',
       {},
@@ -50,9 +50,14 @@ describe('at night', () => {
     ],
     ['an empty list of workloads means none', { workloads: [] }, [web], { web: 'NotSelected' }],
     ['exclude wins over workloads', { exclude: [{ names: ['web'] }] }, [web], { web: 'Excluded' }],
-    ['keepAlive keeps', { keepAlive: [{ selector: { matchLabels: { app: 'web' } } }] }, [web], { web: 'KeepAlive' }],
     [
-      'the annotation keeps, on a workload, a template or a namespace',
+      'keepAlive keeps a workload awake',
+      { keepAlive: [{ selector: { matchLabels: { app: 'web' } } }] },
+      [web],
+      { web: 'KeepAlive' },
+    ],
+    [
+      'the keep-alive annotation works on a workload, a template or a namespace',
       {},
       [
         deployment('a/own', { annotations: KEEP }),
@@ -102,7 +107,7 @@ describe('at night', () => {
       },
     ],
     [
-      "a webhook's backend is kept, and its namesake elsewhere is not",
+      "a webhook's backend is kept, but not a workload with the same labels in another namespace",
       {},
       [web, deployment('blog/other', { labels: { app: 'web' } }), service('shop/hook', 'web'), webhook],
       { web: 'Backend', other: 'Turndown' },
@@ -121,7 +126,7 @@ describe('at night', () => {
       { 'db-pods': 'OperatorOwned' },
     ],
     [
-      'unless customKinds names its owner',
+      "an operator's child sleeps with its owner when customKinds names that kind",
       { customKinds: DATABASES },
       [db, statefulSet('shop/db-pods', { owner: db })],
       { db: 'Turndown' },
@@ -177,16 +182,24 @@ describe('several turndowns', () => {
   const keepWeb = { keepAlive: [{ names: ['web'] }] };
 
   it.each<[string, KubeObject, string]>([
-    ["one's keepAlive binds the other", turndown({ ...lunch, ...keepWeb }), 'KeepAlive'],
-    ['even while it is suspended', turndown({ ...lunch, ...keepWeb, suspend: true }), 'KeepAlive'],
-    ['but not while it is up', turndown(keepWeb), 'Turndown'],
+    ['the keepAlive of one turndown applies to the other', turndown({ ...lunch, ...keepWeb }), 'KeepAlive'],
     [
-      'nor once it is being deleted',
+      'keepAlive applies even while its turndown is suspended',
+      turndown({ ...lunch, ...keepWeb, suspend: true }),
+      'KeepAlive',
+    ],
+    ['keepAlive does not apply while its turndown is up', turndown(keepWeb), 'Turndown'],
+    [
+      'keepAlive does not apply once its turndown is being deleted',
       turndown({ ...lunch, ...keepWeb }, 'gone', { metadata: { deletionTimestamp: '2026-03-02T11:00:00Z' } }),
       'Turndown',
     ],
-    ["one's exclude does not", turndown({ ...lunch, exclude: [{ names: ['web'] }] }), 'Turndown'],
-    ['an invalid one does not stop the other', turndown({ schedule: { timeZone: 'Mars/Olympus' } }), 'Turndown'],
+    [
+      'the exclude of one turndown does not apply to the other',
+      turndown({ ...lunch, exclude: [{ names: ['web'] }] }),
+      'Turndown',
+    ],
+    ['an invalid turndown does not stop the other', turndown({ schedule: { timeZone: 'Mars/Olympus' } }), 'Turndown'],
   ])('%s', (_, other, code) => {
     expect(planAt(NOON, [always, other, web]).codes).toEqual({ web: code });
   });
@@ -201,7 +214,7 @@ describe('warnings', () => {
     planAt(NIGHT, [turndown(spec), ...objects]).plan.warnings;
 
   it.each(['http://api.shop.svc.cluster.local:80/x', 'api.shop:80', 'web-0.api.shop.svc'])(
-    'names the sleeper behind %s',
+    'names the sleeping workload behind %s',
     (address) => {
       expect(warnings(keepBoard, web, service('shop/api', 'web'), deployment('ops/board', naming(address)))).toEqual([
         'Turndown nights: Deployment ops/board stays awake and names Service shop/api, but Deployment shop/web behind it sleeps; add that to keepAlive if it is needed',

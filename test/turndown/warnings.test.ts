@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import type { KubeObject } from '../../src/model/wire.js';
 import { cronJob, deployment } from '../support/objects.js';
+import { NIGHT, NOON, planAt, turndown } from './fixtures.js';
 import { MORNING, Night } from './night.js';
-import { NIGHT, NOON, planAt, turndown } from './stage.js';
 
 const warningsAt = (now: number, spec: object, ...objects: KubeObject[]) =>
   planAt(now, [turndown(spec), ...objects]).plan.warnings;
