@@ -8,11 +8,13 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { type Condition, conditionOf, type Json } from '../../model/wire.js';
 import { capped } from '../core/capped.js';
 import type { DesiredState, DesiredStatus } from './desired-state.js';
-import { withOtherInstalls } from './other-installs.js';
 import { refusalsByPolicy, withRefusals } from './refused-writes.js';
 
 /** Reasons for not being ready that deserve no warning event. */
-const EXPECTED = ['Suspended', 'Starting'];
+const EXPECTED_REASONS = ['Suspended', 'Starting'];
+
+/** The chart's uninstall hook would suspend the policies that the remaining install needs. */
+export const REMOVE_ONE_INSTALL = 'Remove one with "helm uninstall --no-hooks", as docs/install.md describes.';
 
 export function allPolicies({ policies }: Pick<Snapshot, 'policies'>): Policy[] {
   const all: Policy[] = [];
@@ -30,46 +32,47 @@ export function diffFinalizers(
   if (!policy.deleting) return has || policy.frozen ? undefined : [...policy.finalizers, FINALIZER];
   if (!has || policy.record) return undefined;
   for (const object of snapshot.marked) {
-    if (object.record?.by?.includes(policy.id) && !isGoing(object, desired)) return undefined;
+    if (object.record?.by?.includes(policy.id) && !isAboutToBeDeleted(object, desired)) return undefined;
   }
   return policy.finalizers.filter((finalizer) => finalizer !== FINALIZER);
 }
 
 /** Marks on an object that is about to vanish need no undoing. */
-function isGoing(object: Meta, desired: DesiredState): boolean {
+function isAboutToBeDeleted(object: Meta, desired: DesiredState): boolean {
   return object.deleting || (object.record?.removal?.drainedAt !== undefined && desired.untouched.has(object));
 }
 
-/** The status writes that are due. A policy that is being deleted gets one only to say what holds it up. */
+/** The status writes that are due. A policy that is being deleted gets one only to report refused writes. */
 export function diffStatuses(snapshot: Snapshot, desired: DesiredState, now: number): Action[] {
   const refusals = refusalsByPolicy(snapshot);
   return allPolicies(snapshot).flatMap((policy) => {
     const refused = refusals.get(policy.id) ?? [];
     if (policy.deleting && (refused.length === 0 || snapshot.settings.restoring)) return [];
-    const wanted = withRefusals(desired.statuses.get(policy) ?? {}, refused);
-    return diffStatus(policy, withOtherInstalls(wanted, policy, snapshot), now) ?? [];
+    const desiredStatus = withRefusals(desired.statuses.get(policy) ?? {}, refused);
+    return diffStatus(policy, withOtherInstalls(desiredStatus, policy, snapshot), now) ?? [];
   });
 }
 
-export function diffStatus(policy: Policy, wanted: DesiredStatus, now: number): Action | undefined {
+export function diffStatus(policy: Policy, desiredStatus: DesiredStatus, now: number): Action | undefined {
   const before = conditionOf(policy.status, 'Ready');
-  const ready = readiness(policy, wanted);
+  const ready = readiness(policy, desiredStatus);
   const lastTransitionTime =
     before?.status === ready.status ? before.lastTransitionTime : formatInstant(now - (now % 1000));
   const status = {
     observedGeneration: policy.generation,
     conditions: [{ observedGeneration: policy.generation, lastTransitionTime, ...ready }],
-    warnings: wanted.warnings?.length ? capped(wanted.warnings) : undefined,
-    ...wanted.fields,
+    warnings: desiredStatus.warnings?.length ? capped(desiredStatus.warnings) : undefined,
+    ...desiredStatus.fields,
   };
   if (sameJson(status, policy.status)) return undefined;
 
   const patch: Record<string, Json> = {};
   for (const key of Object.keys(policy.status)) patch[key] = null;
   for (const [key, value] of Object.entries(status)) if (value !== undefined) patch[key] = value as Json;
-  const turnedBad = ready.status === 'False' && !EXPECTED.includes(ready.reason) && before?.reason !== ready.reason;
-  const event = turnedBad ? [{ about: policy, reason: ready.reason, message: ready.message, warning: true }] : [];
-  return { type: 'SetStatus', target: policy, status: patch, events: [...event, ...(wanted.events ?? [])] };
+  const becameUnready =
+    ready.status === 'False' && !EXPECTED_REASONS.includes(ready.reason) && before?.reason !== ready.reason;
+  const event = becameUnready ? [{ about: policy, reason: ready.reason, message: ready.message, warning: true }] : [];
+  return { type: 'SetStatus', target: policy, status: patch, events: [...event, ...(desiredStatus.events ?? [])] };
 }
 
 function readiness(policy: Policy, { problem }: DesiredStatus): Condition & { reason: string; message: string } {
@@ -80,4 +83,23 @@ function readiness(policy: Policy, { problem }: DesiredStatus): Condition & { re
     return { type, status: 'False', reason: 'Suspended', message: 'It starts nothing until spec.suspend is unset.' };
   if (problem) return { type, status: 'False', ...problem };
   return { type, status: 'True', reason: 'InForce', message: 'The policy is valid and in force.' };
+}
+
+/** Adds a warning for each other install of ebbtide, and an event the first time that the warning appears. */
+function withOtherInstalls(desiredStatus: DesiredStatus, policy: Policy, snapshot: Snapshot): DesiredStatus {
+  if (snapshot.otherInstalls.size === 0) return desiredStatus;
+  const messages = [...snapshot.otherInstalls].map(
+    (namespace) =>
+      `Another install of ebbtide is running in namespace ${namespace}, besides the one in ` +
+      `${snapshot.settings.namespace}, which came first and is the one that acts. ${REMOVE_ONE_INSTALL}`,
+  );
+  const { warnings: before } = policy.status;
+  const events = messages
+    .filter((message) => !(Array.isArray(before) && before.includes(message)))
+    .map((message) => ({ about: policy, reason: 'SecondInstall', message, warning: true }));
+  return {
+    ...desiredStatus,
+    warnings: [...new Set([...messages, ...(desiredStatus.warnings ?? [])])],
+    events: [...events, ...(desiredStatus.events ?? [])],
+  };
 }

@@ -1,12 +1,12 @@
-import { isDisposableClaim, isDisposableVolume } from '../../model/disposable.js';
+import { isDisposable, isDisposableClaim, isDisposableVolume } from '../../model/disposable.js';
 import { Groups } from '../../model/groups.js';
 import { DISPOSABLE } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { ownersOf, type Snapshot } from '../../model/snapshot.js';
 import type { Claim } from '../../model/storage.js';
 import { qualifiedName } from '../../model/wire.js';
+import type { Workload } from '../../model/workload.js';
 import type { Reason } from '../core/reason.js';
-import { ClaimUsers } from './claim-users.js';
 import { NodeFinder } from './node-finder.js';
 
 /** A volume whose data is on one node's own disk, and goes with that node. */
@@ -19,8 +19,8 @@ export interface LocalVolume {
 }
 
 /**
- * Every local volume that holds data. It starts from the volumes, because the pod that uses one may be asleep, may be
- * waiting for its turn in a StatefulSet, or may belong to an operator that ebbtide does not know.
+ * Every local volume that holds data. The search starts from the volumes and not from pods, because a volume's pod may
+ * be asleep, may be waiting for its turn in a StatefulSet, or may belong to an operator that ebbtide does not know.
  */
 export function localVolumesOf(snapshot: Snapshot): LocalVolume[] {
   if (snapshot.volumes.size === 0) return [];
@@ -38,7 +38,7 @@ export function localVolumesOf(snapshot: Snapshot): LocalVolume[] {
     if (nodes.length === 0 || (claim && isEphemeral(claim, snapshot))) continue;
     users ??= new ClaimUsers(snapshot);
     const disposable = claim
-      ? isDisposableClaim(claim, snapshot) || users.agreeToLose(claim)
+      ? isDisposableClaim(claim, snapshot) || users.areAllDisposable(claim)
       : isDisposableVolume(volume, snapshot);
     for (const node of nodes) found.push({ node, name: volume.name, claim, disposable });
   }
@@ -74,11 +74,55 @@ function isEphemeral({ owner, name }: Claim, { pods }: Snapshot): boolean {
   return pod?.shape.ephemeralVolumes.some((volume) => `${pod.name}-${volume.name}` === name) ?? false;
 }
 
-/** The pod's claims of a `hostPath` volume with no node affinity, which is a different directory on each node. */
+/**
+ * The pod's claims that are bound to a `hostPath` volume with no node affinity, and are not disposable. Such a volume
+ * is a different directory on each node.
+ */
 export function hostPathClaimsOf({ namespace, shape }: Pod, snapshot: Snapshot): string[] {
   return shape.claims.filter((name) => {
     const claim = snapshot.claims.get(`${namespace}/${name}`);
     const volume = snapshot.volumes.get(claim?.volumeName ?? '');
     return claim && volume?.local && !volume.nodeTerms && !isDisposableClaim(claim, snapshot);
   });
+}
+
+/** Finds the workloads and pods that use each claim. Valid for one pass. */
+class ClaimUsers {
+  readonly #byClaim = new Groups<Workload | Pod>();
+  /** A StatefulSet uses every claim whose name is one of its prefixes and an ordinal. */
+  readonly #byPrefix = new Groups<Workload>();
+  readonly #isAnyDisposable: boolean;
+
+  constructor(private readonly snapshot: Snapshot) {
+    const workloads = [...snapshot.workloads.values()];
+    this.#isAnyDisposable = workloads.some(saysDisposable);
+    if (!this.#isAnyDisposable) return;
+    for (const workload of workloads) {
+      const { namespace, template, claimSeries } = workload;
+      for (const name of template?.shape.claims ?? []) this.#byClaim.add(`${namespace}/${name}`, workload);
+      for (const prefix of claimSeries?.prefixes ?? []) this.#byPrefix.add(`${namespace}/${prefix}`, workload);
+    }
+    for (const pod of snapshot.pods.values()) {
+      for (const name of pod.shape.claims) this.#byClaim.add(`${pod.namespace}/${name}`, pod);
+    }
+  }
+
+  /**
+   * Whether every workload and pod that uses the claim is annotated as disposable. One is not enough, or a disposable
+   * backup job that mounts a database's claim would let that data be lost.
+   */
+  areAllDisposable(claim: Claim): boolean {
+    if (!this.#isAnyDisposable) return false;
+    const key = qualifiedName(claim);
+    const users = [
+      ...this.#byClaim.get(key),
+      ...this.#byPrefix.get(key.replace(/\d+$/, '')),
+      ...ownersOf(this.snapshot, claim).slice(0, 1),
+    ];
+    return users.length > 0 && users.every((user) => [user, ...ownersOf(this.snapshot, user)].some(saysDisposable));
+  }
+}
+
+function saysDisposable(user: Workload | Pod): boolean {
+  return isDisposable(user) || ('template' in user && isDisposable(user.template));
 }

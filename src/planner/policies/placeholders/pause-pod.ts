@@ -5,7 +5,7 @@ import type { Settings } from '../../../model/settings.js';
 import type { Labels } from '../../../model/wire.js';
 import { priorityClassName } from './priority-class.js';
 
-export interface PausePod {
+interface PausePod {
   readonly requests: Readonly<Record<string, Quantity>>;
   readonly nodeSelector: Labels;
   readonly tolerations: readonly Toleration[];
@@ -20,7 +20,7 @@ export interface PausePod {
 export type PausePodSpec = NonNullable<WirePod['spec']>;
 
 const NOBODY = 65_535;
-/** Any other resource is refused without a limit equal to its request. */
+/** The API server refuses a request for any other resource unless its limit is equal. */
 const OVERCOMMITTABLE = ['cpu', 'memory', 'ephemeral-storage'];
 
 /**

@@ -1,10 +1,11 @@
+import type { WorkloadTerm } from '../../../api/workload-selector.js';
 import { CRD_KIND } from '../../../model/kinds.js';
 import { OVERRIDE_ANNOTATION, overridesOf } from '../../../model/override.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { describeRef, qualifiedName } from '../../../model/wire.js';
-import { selectsWorkload } from '../../../model/workload-selector.js';
+import { type Selectable, selectsWorkload } from '../../../model/workload-selector.js';
 import { capped } from '../../core/capped.js';
-import { describeFight, FIGHT, reversalsOf } from './conflict.js';
+import { CONFLICT_THRESHOLD, describeConflict, reversalsOf } from './conflict.js';
 import { groupKindOfCustom } from './custom-kinds.js';
 import type { WorkloadDecision } from './decision.js';
 import type { Exemptions } from './exemptions.js';
@@ -13,9 +14,8 @@ import type { Services } from './services.js';
 import { hasSleepValue, SUSPEND } from './sleep-field.js';
 import { isAsleep } from './sleepers.js';
 import type { TurndownState } from './state.js';
-import { unmatchedTerms } from './unmatched.js';
 
-export interface Evidence {
+interface WarningInputs {
   readonly snapshot: Snapshot;
   readonly now: number;
   readonly decisions: readonly WorkloadDecision[];
@@ -23,48 +23,41 @@ export interface Evidence {
   readonly exemptions: Exemptions;
 }
 
-/** What each turndown's owner should look at. */
-export function warningsOf(cycles: readonly TurndownState[], evidence: Evidence): Map<TurndownState, string[]> {
-  const found = new Map(cycles.map((cycle) => [cycle, new Set<string>()]));
-  for (const [by, warning] of [...aboutSleepers(evidence), ...aboutDependencies(evidence)]) {
-    for (const cycle of by) found.get(cycle)?.add(warning);
-  }
-  return new Map(
-    [...found].map(([cycle, rest]) => [
-      cycle,
-      capped([...aboutSpec(cycle, evidence), ...aboutCronJobs(cycle, evidence), ...rest]),
-    ]),
-  );
+/** The warnings for each turndown's status. */
+export function warningsOf(turndowns: readonly TurndownState[], inputs: WarningInputs): Map<TurndownState, string[]> {
+  const findings = [...aboutSleepingWorkloads(inputs), ...aboutDependencies(inputs)];
+  const warningsFor = (turndown: TurndownState): string[] => {
+    const own = new Set(findings.flatMap(([by, warning]) => (by.includes(turndown) ? warning : [])));
+    return capped([...aboutSpec(turndown, inputs), ...aboutCronJobs(turndown, inputs), ...own]);
+  };
+  return new Map(turndowns.map((turndown) => [turndown, warningsFor(turndown)]));
 }
 
-function* aboutSpec(cycle: TurndownState, evidence: Evidence): Generator<string> {
-  const { policy, spec } = cycle;
-  yield* unmatchedTerms(
-    cycle,
-    evidence.decisions.map(({ group }) => group),
-    evidence.snapshot,
-  );
-  if (spec.keepSystem && evidence.snapshot.unreadKinds.has(CRD_KIND)) {
+function* aboutSpec(turndown: TurndownState, inputs: WarningInputs): Generator<string> {
+  const { policy, spec } = turndown;
+  yield* unmatchedTerms(turndown, inputs);
+  if (spec.keepSystem && inputs.snapshot.unreadKinds.has(CRD_KIND)) {
     yield 'ebbtide cannot list CustomResourceDefinitions, so whatever may serve a conversion webhook stays awake; upgrade the chart, or grant get, list and watch on them';
   }
   for (const kind of spec.customKinds.map(groupKindOfCustom)) {
-    if (evidence.decisions.some(({ group }) => group.members.some((member) => member.kind === kind))) continue;
+    if (inputs.decisions.some(({ group }) => group.members.some((member) => member.kind === kind))) continue;
     yield `spec.customKinds names ${kind}, but none was found; check the name, and that ebbtide may list that kind`;
   }
   for (const pool of spec.pools ?? []) {
-    if (!evidence.snapshot.policies.PoolPolicy.has(pool)) yield `spec.pools names ${pool}, which is not a PoolPolicy`;
+    if (!inputs.snapshot.policies.PoolPolicy.has(pool)) yield `spec.pools names ${pool}, which is not a PoolPolicy`;
   }
   if (!overridesOf(policy)) {
     yield `its ${OVERRIDE_ANNOTATION} annotation is damaged or from a later release, and is ignored; \`ebbtide wake ${policy.name} --cancel\` removes it`;
   }
 }
 
-/** It is given by day too, when there is still time to act on it. */
-function* aboutCronJobs(cycle: TurndownState, { snapshot, now, decisions, exemptions }: Evidence): Generator<string> {
-  const { spec } = cycle;
+/** Warns of CronJobs that never get to run. The warning also shows by day, when there is still time to act on it. */
+function* aboutCronJobs(turndown: TurndownState, inputs: WarningInputs): Generator<string> {
+  const { snapshot, now, decisions, exemptions } = inputs;
+  const { spec } = turndown;
   for (const { group } of decisions) {
     const { workload } = group;
-    if (!workload.timing || workload.owner || exemptions.outOfScope(group, cycle) || exemptions.keptByAll(group))
+    if (!workload.timing || workload.owner || exemptions.outOfScope(group, turndown) || exemptions.keptByAll(group))
       continue;
     const isKept =
       selectsWorkload(spec.keepAlive, workload, snapshot) || (spec.keepSystem && exemptions.neededToWake(group));
@@ -77,22 +70,22 @@ function* aboutCronJobs(cycle: TurndownState, { snapshot, now, decisions, exempt
 
 type Finding = readonly [by: readonly TurndownState[], warning: string];
 
-function* aboutSleepers({ decisions, exemptions, now }: Evidence): Generator<Finding> {
+function* aboutSleepingWorkloads({ decisions, exemptions, now }: WarningInputs): Generator<Finding> {
   for (const decision of decisions) {
     if (!('by' in decision)) continue;
     const { group, by, sleepField, state, reason } = decision;
     const { workload } = group;
     if (reason.code === 'Conflict') {
       yield [by, `${describeRef(workload)} stays awake until the next window: ${reason.message}`];
-    } else if (reversalsOf(workload, sleepField, now) >= FIGHT) {
-      yield [by, `${describeRef(workload)}: ${describeFight(workload, sleepField)}`];
+    } else if (reversalsOf(workload, sleepField, now) >= CONFLICT_THRESHOLD) {
+      yield [by, `${describeRef(workload)}: ${describeConflict(workload, sleepField)}`];
     }
     const needed = state === 'Sleep' && by.every(({ spec }) => !spec.keepSystem) && exemptions.neededToWake(group);
     if (needed) yield [by, `${describeRef(workload)} sleeps because keepSystem is false, but ${needed.message}`];
   }
 }
 
-function* aboutDependencies({ decisions, services }: Evidence): Generator<Finding> {
+function* aboutDependencies({ decisions, services }: WarningInputs): Generator<Finding> {
   const sleepers = new Map(
     decisions.flatMap((decision) => (decision.state === 'Sleep' ? [[decision.group, decision]] : [])),
   );
@@ -111,4 +104,40 @@ function* aboutDependencies({ decisions, services }: Evidence): Generator<Findin
       ];
     }
   }
+}
+
+/** Warns of each selector term that matches nothing, and of each name or namespace that adds nothing to its term. */
+function* unmatchedTerms({ spec }: TurndownState, { decisions, snapshot }: WarningInputs): Generator<string> {
+  let all: Selectable[] | undefined;
+  for (const field of ['keepAlive', 'workloads', 'exclude'] as const) {
+    for (const [index, term] of (spec[field] ?? []).entries()) {
+      all ??= selectablesOf(decisions, snapshot);
+      yield* aboutTerm(`spec.${field}[${index}]`, term, all, snapshot);
+    }
+  }
+}
+
+function* aboutTerm(path: string, term: WorkloadTerm, all: Selectable[], snapshot: Snapshot): Generator<string> {
+  const selectedBy = (part: WorkloadTerm) => (object: Selectable) => selectsWorkload([part], object, snapshot);
+  if (!all.some(selectedBy(term))) {
+    yield `${path} matches nothing: ${JSON.stringify(term)}`;
+    return;
+  }
+  let selected: Selectable[] | undefined;
+  for (const list of ['names', 'namespaces'] as const) {
+    const values = term[list] ?? [];
+    for (const value of values.length > 1 ? values : []) {
+      selected ??= all.filter(selectedBy(term));
+      if (!selected.some(selectedBy({ [list]: [value] }))) {
+        yield `${path}.${list}: ${JSON.stringify(value)} matches nothing`;
+      }
+    }
+  }
+}
+
+function selectablesOf(decisions: readonly WorkloadDecision[], { policies, pods }: Snapshot): Selectable[] {
+  const all: Selectable[] = decisions.flatMap(({ group }) => group.selectables);
+  all.push(...policies.Reservation.values(), ...policies.Headroom.values());
+  for (const pod of pods.values()) if (!pod.owner) all.push(pod);
+  return all;
 }
