@@ -1,19 +1,9 @@
 import { hasLabels } from '../model/label-selector.js';
 import { isControlPlane, type Node } from '../model/node.js';
 import type { Labels } from '../model/wire.js';
-import { PLATFORMS, type PoolFacts, presetOf, seenAutoscaler } from './platforms.js';
+import { type FoundPool, PLATFORMS, presetOf, seenAutoscaler } from './platforms.js';
 import type { MachineDeployment, Survey } from './survey.js';
 import { unlabelledPools } from './unlabelled-pools.js';
-
-export interface FoundPool extends PoolFacts {
-  readonly platform: string;
-  readonly name: string;
-  readonly nodeSelector: Labels;
-  /** Its nodes have yet to be given the label that `nodeSelector` names. */
-  readonly needsLabel?: boolean;
-  readonly nodes: readonly Node[];
-  readonly unneededTime: number | undefined;
-}
 
 export interface Discovery {
   readonly pools: readonly FoundPool[];

@@ -2,6 +2,7 @@ import type { BillingPresetName } from '../api/billing-presets.js';
 import type { PoolPolicySpec } from '../api/pool-policy.js';
 import { INSTANCE_TYPE_LABEL, KARPENTER_POOL_LABEL } from '../model/names.js';
 import type { Node } from '../model/node.js';
+import type { Labels } from '../model/wire.js';
 import type { Survey } from './survey.js';
 
 /** A field is undefined when the cluster does not reveal it. */
@@ -15,6 +16,16 @@ export interface PoolFacts {
   readonly launchTimeout?: string;
   /** What the user should confirm or do. */
   readonly note?: string;
+}
+
+export interface FoundPool extends PoolFacts {
+  readonly platform: string;
+  readonly name: string;
+  readonly nodeSelector: Labels;
+  /** Its nodes have yet to be given the label that `nodeSelector` names. */
+  readonly needsLabel?: boolean;
+  readonly nodes: readonly Node[];
+  readonly unneededTime: number | undefined;
 }
 
 interface Clues {

@@ -4,7 +4,7 @@ import { API_VERSION } from '../api/kinds.js';
 import { dumpYaml } from '../api/yaml.js';
 import { counted } from '../model/counted.js';
 import { INSTANCE_TYPE_LABEL } from '../model/names.js';
-import type { FoundPool } from './discover.js';
+import type { FoundPool } from './platforms.js';
 
 export interface Starter {
   readonly yaml: string;

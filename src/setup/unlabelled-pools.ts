@@ -4,8 +4,7 @@ import { INSTANCE_TYPE_LABEL } from '../model/names.js';
 import type { Node } from '../model/node.js';
 import { compareText } from '../model/order.js';
 import type { Labels } from '../model/wire.js';
-import type { FoundPool } from './discover.js';
-import { HETZNER_POOL_LABEL, presetOf, seenAutoscaler } from './platforms.js';
+import { type FoundPool, HETZNER_POOL_LABEL, presetOf, seenAutoscaler } from './platforms.js';
 import type { Survey } from './survey.js';
 
 type Pool = Omit<FoundPool, 'unneededTime'>;

@@ -1,6 +1,6 @@
 import { InputError } from '../api/errors.js';
 import { describeRef, type KubeObject, refOf } from '../model/wire.js';
-import type { ScenarioPool } from './scenario.js';
+import type { PoolShape } from './world/cloud-pool.js';
 
 /** Every simulated pod and node is an object in memory. These many fit into a heap of 512 MiB. */
 const MAX_PODS = 50_000;
@@ -12,7 +12,7 @@ type Counted = KubeObject<{
 }>;
 
 /** Refuses, before anything is built, counts that would fill the memory. */
-export function checkSize(objects: readonly KubeObject[], pools: readonly ScenarioPool[]): void {
+export function checkSize(objects: readonly KubeObject[], pools: readonly { name: string; shape: PoolShape }[]): void {
   let nodes = 0;
   for (const { name, shape } of pools) {
     nodes += shape.bounds.min;
