@@ -3,7 +3,7 @@ import { toTable } from '../src/cli/output.js';
 import { listen } from '../src/cli/running/server.js';
 import { dashboardRoutes } from '../src/web/routes.js';
 import { launchBrowser, skipBrowser } from '../test/web/browser.js';
-import { watchedFleet } from '../test/web/fleet.js';
+import { watchedCluster } from '../test/web/watched-cluster.js';
 import { medianOf } from './support/figures.js';
 
 const LOADS = 5;
@@ -18,7 +18,7 @@ interface Timing {
 /** How long the live page of 1,000 nodes takes to render, and to load in Chromium: the median of five loads. */
 export async function run(): Promise<void> {
   if (skipBrowser) return;
-  const { sim, view } = watchedFleet(1000);
+  const { sim, view } = watchedCluster(1000);
   await sim.runFor(MINUTE);
   const browser = await launchBrowser();
   const finished = new AbortController();

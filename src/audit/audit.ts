@@ -6,11 +6,11 @@ import { nodeCheck } from './checks/nodes.js';
 import { preemptionCheck } from './checks/preemption.js';
 import { pressureCheck } from './checks/pressure.js';
 import { turndownCheck } from './checks/turndown.js';
+import type { AuditContext } from './context.js';
+import { EvictionGuards } from './eviction-guards.js';
 import { type Finding, LIKELIHOODS } from './finding.js';
 import { priorityOf } from './priority.js';
-import { Shields } from './shields.js';
 import { type Subject, subjectsOf } from './subject.js';
-import type { Surroundings } from './surroundings.js';
 
 export interface WorkloadAudit {
   readonly kind: string;
@@ -28,15 +28,15 @@ export interface WorkloadAudit {
 const WEAKEST_FIRST: readonly Qos[] = ['BestEffort', 'Burstable'];
 
 /** What can still move each workload's pods, in order of namespace and name. */
-export function auditWorkloads(snapshot: Snapshot, surroundings: Surroundings, now: number): WorkloadAudit[] {
+export function auditWorkloads(snapshot: Snapshot, context: AuditContext, now: number): WorkloadAudit[] {
   const subjects = subjectsOf(snapshot).sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
-  const shields = new Shields(snapshot, now);
+  const guards = new EvictionGuards(snapshot, now);
   const checks = [
-    nodeCheck(snapshot, surroundings),
+    nodeCheck(snapshot, context),
     turndownCheck(snapshot, now),
-    evictionCheck(snapshot, surroundings, shields),
+    evictionCheck(snapshot, context, guards),
     preemptionCheck(snapshot, subjects),
-    pressureCheck(snapshot, surroundings),
+    pressureCheck(snapshot, context),
   ];
   return subjects.map((subject) => ({
     kind: bareKind(subject.kind),
@@ -44,7 +44,7 @@ export function auditWorkloads(snapshot: Snapshot, surroundings: Surroundings, n
     name: subject.name,
     qos: WEAKEST_FIRST.find((qos) => subject.pods.some(({ shape }) => shape.qos === qos)) ?? 'Guaranteed',
     priority: priorityOf(subject, snapshot) ?? null,
-    protected: subject.pods.every((pod) => shields.isProtected(pod)),
+    protected: subject.pods.every((pod) => guards.isProtected(pod)),
     findings: checks
       .flatMap((check) => check(subject))
       .sort((a, b) => LIKELIHOODS.indexOf(a.likelihood) - LIKELIHOODS.indexOf(b.likelihood)),

@@ -31,14 +31,14 @@ type QosResource = (typeof QOS_RESOURCES)[number];
 export function guarantee(spec: SizedSpec): Guarantee {
   // Once a pod has a size of its own, that alone decides its class.
   if (QOS_RESOURCES.some((name) => sizeOf(spec.resources, name))) return guaranteePod(spec);
-  const level = (container: SizedContainer): SizedContainer => {
-    const resources = levelled(container.resources, (name) => sizeOf(container.resources, name));
+  const equalize = (container: SizedContainer): SizedContainer => {
+    const resources = equalized(container.resources, (name) => sizeOf(container.resources, name));
     return resources ? { ...container, resources } : container;
   };
   return {
     changes: {
-      containers: spec.containers.map(level),
-      ...(spec.initContainers && { initContainers: spec.initContainers.map(level) }),
+      containers: spec.containers.map(equalize),
+      ...(spec.initContainers && { initContainers: spec.initContainers.map(equalize) }),
     },
     unsized: unsizedIn(spec, QOS_RESOURCES),
   };
@@ -55,7 +55,7 @@ function guaranteePod(spec: SizedSpec): Guarantee {
     const ofContainers = containersOf(spec).map(({ resources }) => sizeOf(resources, name));
     return largest([sizeOf(spec.resources, name) ?? peakOfContainers(spec, name), ...ofContainers]);
   };
-  return { changes: { resources: levelled(spec.resources, podSize) }, unsized };
+  return { changes: { resources: equalized(spec.resources, podSize) }, unsized };
 }
 
 function peakOfContainers({ containers, initContainers }: SizedSpec, name: QosResource): Quantity {
@@ -64,7 +64,7 @@ function peakOfContainers({ containers, initContainers }: SizedSpec, name: QosRe
   return name === 'cpu' ? formatCpu(peak.cpu) : String(peak.memory);
 }
 
-function levelled(
+function equalized(
   given: Requirements | undefined,
   size: (name: QosResource) => Quantity | undefined,
 ): Requirements | undefined {

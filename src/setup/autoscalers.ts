@@ -17,7 +17,7 @@ export function checkAutoscalers(
   const findings = pools.flatMap((pool) => [
     ...ownerOfSize(pool, survey),
     ...karpenter(pool),
-    ...handOver(pool, survey),
+    ...scaleDownByAutoscaler(pool, survey),
   ]);
   const cutoff = Number(survey.autoscalerFlags?.get('expendable-pods-priority-cutoff') ?? DEFAULT_PRIORITY_CUTOFF);
   const priority = settings.placeholderPriority;
@@ -59,7 +59,7 @@ function karpenter({ subject, spec, report }: CheckedPool): Finding[] {
 }
 
 /** Without a provider, a node goes only when Cluster Autoscaler takes it. */
-function handOver({ subject, spec }: CheckedPool, survey: Survey): Finding[] {
+function scaleDownByAutoscaler({ subject, spec }: CheckedPool, survey: Survey): Finding[] {
   if (spec.autoscaler !== 'ClusterAutoscaler' || spec.provider) return [];
   if (survey.autoscalerFlags?.get('scale-down-enabled') === 'false') {
     const fix = 'Remove that flag, or add spec.provider.';

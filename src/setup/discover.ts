@@ -101,13 +101,15 @@ function distinctLabel(
   deployment: MachineDeployment | undefined,
   workers: readonly Node[],
 ): Labels | undefined {
-  const planned = Object.entries(deployment?.spec?.template?.metadata?.labels ?? {});
-  const candidates = nodes[0] ? Object.entries(nodes[0].labels) : planned.filter(([key]) => SYNCED_LABEL.test(key));
-  const members = new Set(nodes);
-  const isTelling = (key: string): number => Number(/pool|group/.test(key));
+  const templateLabels = Object.entries(deployment?.spec?.template?.metadata?.labels ?? {});
+  const candidates = nodes[0]
+    ? Object.entries(nodes[0].labels)
+    : templateLabels.filter(([key]) => SYNCED_LABEL.test(key));
+  const poolNodes = new Set(nodes);
+  const namesPool = (key: string): number => Number(/pool|group/.test(key));
   return candidates
     .filter(([key]) => !HARDWARE_LABEL.test(key))
-    .sort(([a], [b]) => isTelling(b) - isTelling(a))
+    .sort(([a], [b]) => namesPool(b) - namesPool(a))
     .map(([key, value]) => ({ [key]: value }))
-    .find((label) => workers.every((node) => hasLabels(label, node.labels) === members.has(node)));
+    .find((label) => workers.every((node) => hasLabels(label, node.labels) === poolNodes.has(node)));
 }

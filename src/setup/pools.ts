@@ -56,10 +56,12 @@ export function checkProvider({ subject, nodes, report, failure }: CheckedPool):
     findings.push(warning(subject, `A turndown stops at its minimum of ${report.bounds.min}: ${report.fixedMinimum}`));
   }
   if (report.shortage) findings.push(warning(subject, `It is short of nodes: ${report.shortage}`));
-  const stranger = nodes.find((node) => !node.deleting && !report.instances.some((each) => isInstanceOf(node, each)));
-  if (stranger) {
+  const unknownNode = nodes.find(
+    (node) => !node.deleting && !report.instances.some((each) => isInstanceOf(node, each)),
+  );
+  if (unknownNode) {
     const fix = 'Make nodeSelector and spec.provider name the same pool.';
-    findings.push(error(subject, `It selects node ${stranger.name}, which its provider does not have. ${fix}`));
+    findings.push(error(subject, `It selects node ${unknownNode.name}, which its provider does not have. ${fix}`));
   }
   return findings;
 }
@@ -71,7 +73,7 @@ export function checkPolicies(
 ): Finding[] {
   return [
     ...pools.flatMap((pool, index) => pools.slice(index + 1).flatMap((other) => overlapOf(pool, other))),
-    ...pools.flatMap((pool) => weaknessesOf(pool, survey)),
+    ...pools.flatMap((pool) => warningsFor(pool, survey)),
     ...[...policies.Turndown.values()].flatMap(({ name, spec }) =>
       (spec?.pools ?? [])
         .filter((pool) => !policies.PoolPolicy.has(pool))
@@ -98,7 +100,7 @@ function overlapOf(a: CheckedPool, b: CheckedPool): Finding[] {
   return [];
 }
 
-function weaknessesOf({ subject, spec, nodes, report }: CheckedPool, survey: Survey): Finding[] {
+function warningsFor({ subject, spec, nodes, report }: CheckedPool, survey: Survey): Finding[] {
   const messages: string[] = [];
   if (!spec.provider && (spec.autoscaler === 'None' || spec.autoscaler === 'Ebbtide')) {
     messages.push(flawAsSentences('NoProvider'));

@@ -50,11 +50,11 @@ function hetznerPools(servers: readonly Node[], survey: Survey): Pool[] {
 
 /** One that the user gave to all of these nodes, and to no others. */
 function labelNamingPool(nodes: readonly Node[], survey: Survey): Labels | undefined {
-  const members = new Set(nodes);
+  const poolNodes = new Set(nodes);
   return Object.entries(nodes[0]?.labels ?? {})
     .filter(([key]) => /pool|group/.test(key))
     .map(([key, value]) => ({ [key]: value }))
-    .find((label) => [...survey.nodes.values()].every((node) => hasLabels(label, node.labels) === members.has(node)));
+    .find((label) => [...survey.nodes.values()].every((node) => hasLabels(label, node.labels) === poolNodes.has(node)));
 }
 
 /** OpenShift has a MachineSet for each zone and instance type. Those of one type make a pool that spans the zones. */

@@ -16,9 +16,9 @@ export interface ControllerOptions {
    * Saves passes in a long replay. The controller hears of a machine and of its node together, and never looks at a
    * change again only because it wrote a pool's status.
    */
-  readonly hurried?: boolean;
+  readonly skipsRedundantPasses?: boolean;
   /** Whether a change to objects calls for a pass. Default: always. */
-  readonly heeds?: (snapshot: Snapshot) => boolean;
+  readonly needsPass?: (snapshot: Snapshot) => boolean;
   /** Called after each pass. */
   readonly onPass?: (pass: { at: number; plan: Plan; actions: readonly Action[] }) => void;
 }
@@ -33,7 +33,7 @@ export class SimulatedController {
   wakeAt = 0;
 
   #reconciler: Reconciler | undefined;
-  #hasNews = false;
+  #hasChanges = false;
   #seenMachines = 0;
 
   constructor(
@@ -48,7 +48,7 @@ export class SimulatedController {
     const { store, clock, changes } = this.world;
     if (!this.#reconciler) return false;
     if (this.wakeAt <= clock.now() || changes.machines !== this.#seenMachines) return true;
-    return this.#hasNews && (this.options.heeds?.(store) ?? true);
+    return this.#hasChanges && (this.options.needsPass?.(store) ?? true);
   }
 
   stop(): void {
@@ -60,7 +60,7 @@ export class SimulatedController {
     const { world, ports } = this;
     world.refillStore();
     world.store.onChange = () => {
-      this.#hasNews = true;
+      this.#hasChanges = true;
     };
     ports.crashed = false;
     this.wakeAt = world.clock.now();
@@ -78,19 +78,19 @@ export class SimulatedController {
     const reconciler = this.#reconciler;
     if (!reconciler) return;
     const { machines } = this.world.changes;
-    const { hurried, onPass } = this.options;
+    const { skipsRedundantPasses, onPass } = this.options;
     if (machines !== this.#seenMachines) reconciler.providers.invalidate();
-    if (hurried) {
+    if (skipsRedundantPasses) {
       reconciler.providers.refresh();
       await reconciler.providers.idle();
     }
     this.#seenMachines = machines;
-    this.#hasNews = false;
+    this.#hasChanges = false;
     const { plan, actions, wakeAt } = await reconciler.pass();
     await reconciler.providers.idle();
     // The executor hears how a call ended a few promises after the provider has answered.
     if (actions.some(({ type }) => type === 'CallProvider')) await setImmediate();
-    if (hurried && actions.length > 0 && actions.every(isPoolStatus)) this.#hasNews = false;
+    if (skipsRedundantPasses && actions.length > 0 && actions.every(isPoolStatus)) this.#hasChanges = false;
     this.wakeAt = wakeAt;
     this.plan = plan;
     onPass?.({ at: this.world.clock.now(), plan, actions });

@@ -3,7 +3,7 @@ import type { Node } from '../model/node.js';
 import type { WirePod } from '../model/pod-shape.js';
 import { runsWorkloads } from '../model/snapshot.js';
 import { SimulatedScheduler } from '../scheduling/simulated-scheduler.js';
-import type { Actor, Change, Stage } from './world/actor.js';
+import type { Actor, Change, WorldView } from './world/actor.js';
 import type { CloudPool } from './world/cloud-pool.js';
 import { DELETION_CANDIDATE } from './world/cluster-autoscaler.js';
 
@@ -23,11 +23,11 @@ export class IdleTimer implements Actor {
   readonly #due = new Set<string>();
 
   constructor(
-    private readonly stage: Stage,
+    private readonly world: WorldView,
     private readonly pools: readonly CloudPool[],
     private readonly options: IdleTimerOptions,
   ) {
-    for (const name of stage.store.nodes.keys()) this.#touched.add(name);
+    for (const name of world.store.nodes.keys()) this.#touched.add(name);
   }
 
   observe({ kind, object }: Change): void {
@@ -47,7 +47,7 @@ export class IdleTimer implements Actor {
   }
 
   #watch(name: string): void {
-    const { store, clock } = this.stage;
+    const { store, clock } = this.world;
     const node = store.nodes.get(name);
     const isIdle = node !== undefined && !runsWorkloads(store, name);
     if (isIdle === this.#idleSince.has(name)) return;
@@ -60,11 +60,11 @@ export class IdleTimer implements Actor {
 
   #taint(node: Node, isIdle: boolean): void {
     const others = node.taints.filter(({ key }) => key !== DELETION_CANDIDATE.key);
-    this.stage.cluster.update(node, { spec: { taints: isIdle ? [...others, DELETION_CANDIDATE] : others } });
+    this.world.cluster.update(node, { spec: { taints: isIdle ? [...others, DELETION_CANDIDATE] : others } });
   }
 
   #expire(name: string): void {
-    const { clock } = this.stage;
+    const { clock } = this.world;
     const since = this.#idleSince.get(name);
     const pool = this.pools.find((each) => each.keeps(name));
     if (!pool || since === undefined || clock.now() < since + this.options.after) return;
@@ -77,12 +77,12 @@ export class IdleTimer implements Actor {
    * scheduler had spread out would each keep a node for good.
    */
   #evictPlaceholders(name: string): boolean {
-    const { store, cluster } = this.stage;
+    const { store, cluster } = this.world;
     const placeholders = [...store.podsOn(name)].filter(({ role }) => role !== 'Daemon');
     if (placeholders.length === 0) return true;
-    const trial = new SimulatedScheduler(store);
-    const others = [...trial.nodes.values()].filter((node) => node.name !== name);
-    const fit = placeholders.every((pod) => trial.place(pod, others));
+    const scheduler = new SimulatedScheduler(store);
+    const others = [...scheduler.nodes.values()].filter((node) => node.name !== name);
+    const fit = placeholders.every((pod) => scheduler.place(pod, others));
     if (fit) for (const pod of placeholders) cluster.terminate(pod);
     return fit;
   }

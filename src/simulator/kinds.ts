@@ -3,9 +3,9 @@ import type { LabelSelector } from '../api/pod-spec.js';
 import type { WirePod } from '../model/pod-shape.js';
 import type { KubeObject, ObjectMeta } from '../model/wire.js';
 
-export const BUDGET_KIND = 'PodDisruptionBudget.policy';
+export const PDB_KIND = 'PodDisruptionBudget.policy';
 
-export type ApiBudget = KubeObject<
+export type ApiPdb = KubeObject<
   { readonly selector?: LabelSelector; readonly unhealthyPodEvictionPolicy?: string },
   { readonly disruptionsAllowed?: number; readonly currentHealthy?: number; readonly desiredHealthy?: number }
 >;

@@ -15,7 +15,7 @@ import {
   refOf,
 } from '../model/wire.js';
 import { admitEviction } from './eviction.js';
-import { type ApiBudget, BUDGET_KIND } from './kinds.js';
+import { type ApiPdb, PDB_KIND } from './kinds.js';
 import { mergePatch } from './merge-patch.js';
 
 interface Patch {
@@ -86,7 +86,7 @@ export class MemoryCluster implements Cluster {
   evictNow(ref: ObjectRef, uid: string): EvictionReply {
     const pod = this.find<WirePod>(ref);
     if (pod?.metadata.uid !== uid) return { result: 'Gone' };
-    const { reply, spends } = admitEviction(pod, this.all<ApiBudget>(BUDGET_KIND));
+    const { reply, spends } = admitEviction(pod, this.all<ApiPdb>(PDB_KIND));
     if (spends) {
       this.update(refOf(spends), { status: { disruptionsAllowed: (spends.status?.disruptionsAllowed ?? 1) - 1 } });
     }

@@ -4,7 +4,7 @@ import { providerSpecOf } from './controller.js';
 import { IdleTimer, type IdleTimerOptions } from './idle-timer.js';
 import type { Scenario, ScenarioPool } from './scenario.js';
 import { Simulation, type SimulationOptions } from './simulation.js';
-import { type Stint, TracePlayer } from './trace/player.js';
+import { type PodRun, TracePlayer } from './trace/player.js';
 import type { TracePod } from './trace/trace.js';
 import { windDown } from './wind-down.js';
 
@@ -13,7 +13,7 @@ export interface Run extends Bill {
   readonly evictions: number;
   /** Of the trace's pods that were placed. */
   readonly meanWait: number;
-  readonly stints: readonly Stint[];
+  readonly podRuns: readonly PodRun[];
   /** Pods that never got a node. */
   readonly unplaced: readonly TracePod[];
   /** As it was left. */
@@ -33,7 +33,12 @@ const NOT_IN_BASELINE = ['Turndown', 'Protection'];
 
 export async function replay(scenario: Scenario, { idleTimer, onProgress, onPass }: ReplayOptions = {}): Promise<Run> {
   const { trace, objects, until } = scenario;
-  const simulation = new Simulation({ start: trace.start, onPass, hurried: true, heeds: idleTimer && mayNeedNodes });
+  const simulation = new Simulation({
+    start: trace.start,
+    onPass,
+    skipsRedundantPasses: true,
+    needsPass: idleTimer && mayNeedNodes,
+  });
   const { world, journal } = simulation;
   for (const pool of scenario.pools) install(simulation, pool, idleTimer !== undefined);
   simulation.apply(...objects.filter(({ kind }) => !idleTimer || !NOT_IN_BASELINE.includes(kind)));
@@ -54,13 +59,13 @@ export async function replay(scenario: Scenario, { idleTimer, onProgress, onPass
   if (until === undefined) await windDown(simulation, player, idleTimer?.after ?? 0);
 
   const bill = billOf(journal, scenario.pools, until ?? player.lastProgress);
-  const placed = new Set(player.stints.map(({ pod }) => pod)).size;
+  const placed = new Set(player.podRuns.map(({ pod }) => pod)).size;
   return {
     ...bill,
     launches: bill.nodes.length,
     evictions: journal.evictions.length,
     meanWait: placed === 0 ? 0 : player.waited / placed,
-    stints: player.stints,
+    podRuns: player.podRuns,
     unplaced: player.pending,
     simulation,
   };

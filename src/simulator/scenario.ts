@@ -5,7 +5,7 @@ import { hasLabels } from '../model/label-selector.js';
 import { HOSTNAME_LABEL, INSTANCE_TYPE_LABEL } from '../model/names.js';
 import type { WireNode } from '../model/node.js';
 import { groupKindOf, type KubeObject } from '../model/wire.js';
-import { BUDGET_KIND } from './kinds.js';
+import { PDB_KIND } from './kinds.js';
 import type { Tariff } from './meter.js';
 import { checkSize } from './size-limits.js';
 import type { Trace } from './trace/trace.js';
@@ -37,7 +37,7 @@ export interface Scenario {
 
 type MachineTiming = Pick<PoolShape, 'boot' | 'shutdown'>;
 
-const NAMESPACED_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'DaemonSet.apps', BUDGET_KIND];
+const NAMESPACED_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'DaemonSet.apps', PDB_KIND];
 const CLUSTER_KINDS = ['Namespace', 'PriorityClass.scheduling.k8s.io'];
 const KUBELET_POD_LIMIT = '110';
 const USUAL_LABELS = { 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };

@@ -3,7 +3,7 @@ import type { Clock } from '../model/clock.js';
 /** A Monday. */
 export const DEFAULT_START = Date.parse('2026-03-02T00:00:00Z');
 
-interface Appointment {
+interface Timer {
   readonly at: number;
   readonly run: () => void;
 }
@@ -12,7 +12,7 @@ interface Appointment {
 export class VirtualClock implements Clock {
   #now: number;
   /** Latest first, so that what is due comes off the end. */
-  readonly #agenda: Appointment[] = [];
+  readonly #timers: Timer[] = [];
 
   constructor(start: number) {
     this.#now = start;
@@ -24,7 +24,7 @@ export class VirtualClock implements Clock {
 
   /** When the next appointment is due. */
   get next(): number {
-    return this.#agenda.at(-1)?.at ?? Number.POSITIVE_INFINITY;
+    return this.#timers.at(-1)?.at ?? Number.POSITIVE_INFINITY;
   }
 
   sleep(duration: number, signal?: AbortSignal): Promise<void> {
@@ -43,20 +43,20 @@ export class VirtualClock implements Clock {
   at(instant: number, run: () => void): void {
     const at = Math.max(instant, this.#now);
     let low = 0;
-    let high = this.#agenda.length;
+    let high = this.#timers.length;
     while (low < high) {
       const middle = (low + high) >>> 1;
-      if ((this.#agenda[middle]?.at ?? at) > at) low = middle + 1;
+      if ((this.#timers[middle]?.at ?? at) > at) low = middle + 1;
       else high = middle;
     }
-    this.#agenda.splice(low, 0, { at, run });
+    this.#timers.splice(low, 0, { at, run });
   }
 
   /** Runs every appointment up to the instant, each at its own time. */
   advanceTo(instant: number): void {
     while (this.next <= instant) {
       this.#now = this.next;
-      this.#agenda.pop()?.run();
+      this.#timers.pop()?.run();
     }
     this.#now = Math.max(this.#now, instant);
   }

@@ -5,21 +5,21 @@ import type { TracePlayer } from './trace/player.js';
 import type { MachineLife } from './world/journal.js';
 
 /** Longer than any weekly schedule can keep a pod or a node waiting. */
-const PATIENCE = 8 * DAY;
+const MAX_WAIT = 8 * DAY;
 
 /** Lets the pods that had to wait finish, and then the nodes that they leave idle go. */
 export async function windDown(simulation: Simulation, player: TracePlayer, idleTime: number): Promise<void> {
   const isOver = (): boolean =>
-    player.isExhausted && (player.pending.length === 0 || simulation.now >= player.lastProgress + PATIENCE);
+    player.isExhausted && (player.pending.length === 0 || simulation.now >= player.lastProgress + MAX_WAIT);
   while (!isOver()) await simulation.runUntil(simulation.now + DAY, isOver);
-  await simulation.runUntil(player.lastProgress + Math.max(idleTime, ...holdsIn(simulation.snapshot)) + HOUR);
+  await simulation.runUntil(player.lastProgress + Math.max(idleTime, ...longestIdleTimes(simulation.snapshot)) + HOUR);
   for (const machine of stillLeaving(simulation)) {
-    await simulation.runUntil(simulation.now + PATIENCE, () => machine.ended !== undefined);
+    await simulation.runUntil(simulation.now + MAX_WAIT, () => machine.ended !== undefined);
   }
 }
 
 /** For each pool, the longest that ebbtide keeps an idle node when nothing is in its way. */
-function holdsIn({ policies }: Snapshot): number[] {
+function longestIdleTimes({ policies }: Snapshot): number[] {
   return [...policies.PoolPolicy.values()].flatMap(({ spec }) => {
     if (!spec) return [];
     const { billing, disruption } = spec;

@@ -43,12 +43,12 @@ export const Chart: FC<{ id: string; bars: readonly Bar[]; window: Period; now?:
   return (
     <div class={now === undefined ? 'chart' : 'chart live'} style={style}>
       <Axis window={window} now={now} />
-      {byPool(bars, ({ pool }) => pool).map(([pool, members], index) => (
+      {byPool(bars, ({ pool }) => pool).map(([pool, poolBars], index) => (
         <div class="pool">
           <h4>
-            {pool} <small>{counted(members.length, 'node')}</small>
+            {pool} <small>{counted(poolBars.length, 'node')}</small>
           </h4>
-          {paged(`${id}-${index}`, members, ROWS_PER_PAGE, (page) => (
+          {paged(`${id}-${index}`, poolBars, ROWS_PER_PAGE, (page) => (
             <div class="rows">
               {page.map((bar) => (
                 <Row bar={bar} window={window} />

@@ -4,19 +4,19 @@ import { memo } from '../model/memo.js';
 import { hasTaint, LEAVING_TAINT } from '../model/names.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { lastPodLeftAt, type NodeVerdict, type Plan } from '../planner/index.js';
-import type { Activity, Bar, Turn } from './timeline.js';
+import type { Activity, Bar, Transition } from './timeline.js';
 
 /** How far back the timeline looks. */
 export const LOOK_BACK = 4 * HOUR;
-export const MAX_NOTICES = 100;
-export const MAX_TURNS = 64;
+export const MAX_EVENTS = 100;
+export const MAX_TRANSITIONS = 64;
 const MAX_GONE_NODES = 1000;
 
-export type TimedNotice = PlannedEvent & { readonly at: number };
+export type TimedEvent = PlannedEvent & { readonly at: number };
 
 /** What was seen of one node. */
-export interface Sighting extends Pick<Bar, 'node' | 'pool' | 'charges'> {
-  readonly turns: Turn[];
+export interface NodeHistory extends Pick<Bar, 'node' | 'pool' | 'charges'> {
+  readonly transitions: Transition[];
   paidUntil?: number;
   goneAt?: number;
 }
@@ -24,41 +24,41 @@ export interface Sighting extends Pick<Bar, 'node' | 'pool' | 'charges'> {
 /** What the dashboard remembers between passes. It is bounded, and lost with the process. */
 export class History {
   /** By `sightingKey`. */
-  readonly sightings = new Map<string, Sighting>();
+  readonly byNode = new Map<string, NodeHistory>();
   /** Oldest first. */
-  readonly events: TimedNotice[] = [];
+  readonly events: TimedEvent[] = [];
 
   record(snapshot: Snapshot, { at, nodes }: Plan): void {
-    const present = new Set<Sighting>();
+    const present = new Set<NodeHistory>();
     for (const verdict of nodes) {
-      const sighting = memo(this.sightings, sightingKey(verdict), () => firstSighting(verdict, snapshot, at));
-      present.add(sighting);
+      const seen = memo(this.byNode, nodeKey(verdict), () => initialHistory(verdict, snapshot, at));
+      present.add(seen);
       // A policy may be applied, or its provider may answer, after the node was first seen.
-      Object.assign(sighting, billingOf(verdict), { paidUntil: verdict.paidUntil ?? sighting.paidUntil });
-      addTurn(sighting.turns, { at, activity: activityOf(verdict, snapshot) });
+      Object.assign(seen, billingOf(verdict), { paidUntil: verdict.paidUntil ?? seen.paidUntil });
+      addTransition(seen.transitions, { at, activity: activityOf(verdict, snapshot) });
     }
-    const gone = [...this.sightings].filter(([, sighting]) => !present.has(sighting));
-    for (const [index, [key, sighting]] of gone.entries()) {
-      sighting.goneAt ??= at;
-      if (sighting.goneAt < at - LOOK_BACK || index < gone.length - MAX_GONE_NODES) this.sightings.delete(key);
+    const gone = [...this.byNode].filter(([, seen]) => !present.has(seen));
+    for (const [index, [key, seen]] of gone.entries()) {
+      seen.goneAt ??= at;
+      if (seen.goneAt < at - LOOK_BACK || index < gone.length - MAX_GONE_NODES) this.byNode.delete(key);
     }
   }
 
-  note(event: PlannedEvent, at: number): void {
+  recordEvent(event: PlannedEvent, at: number): void {
     this.events.push({ ...event, at });
-    if (this.events.length > MAX_NOTICES) this.events.shift();
+    if (this.events.length > MAX_EVENTS) this.events.shift();
   }
 }
 
 /** The node's UID, since a name may be used again. A node from a manifest has none. */
-export function sightingKey({ node }: NodeVerdict): string {
+export function nodeKey({ node }: NodeVerdict): string {
   return node.uid || node.name;
 }
 
-function addTurn(turns: Turn[], turn: Turn): void {
-  if (turns.at(-1)?.activity !== turn.activity) turns.push(turn);
-  const [first] = turns;
-  if (first && turns.length > MAX_TURNS) turns.splice(0, 2, { at: first.at, activity: 'unrecorded' });
+function addTransition(transitions: Transition[], transition: Transition): void {
+  if (transitions.at(-1)?.activity !== transition.activity) transitions.push(transition);
+  const [first] = transitions;
+  if (first && transitions.length > MAX_TRANSITIONS) transitions.splice(0, 2, { at: first.at, activity: 'unrecorded' });
 }
 
 function activityOf({ node, managed }: NodeVerdict, snapshot: Snapshot): Activity {
@@ -75,22 +75,22 @@ function billingOf({ pool, managed }: NodeVerdict): Pick<Bar, 'pool' | 'charges'
 }
 
 /** The cluster itself tells some of a node's past: when it came, and since when it has been as it is. */
-function firstSighting(verdict: NodeVerdict, snapshot: Snapshot, now: number): Sighting {
+function initialHistory(verdict: NodeVerdict, snapshot: Snapshot, now: number): NodeHistory {
   const { node, managed } = verdict;
   const activity = activityOf(verdict, snapshot);
-  const inFlight = [...snapshot.podsOn(node.name)].flatMap((pod) =>
+  const podStarts = [...snapshot.podsOn(node.name)].flatMap((pod) =>
     pod.role === 'Workload' ? (pod.startedAt ?? pod.createdAt) : [],
   );
   const known: Partial<Record<Activity, number>> = {
     starting: node.createdAt,
-    busy: Math.min(...inFlight),
+    busy: Math.min(...podStarts),
     idle: lastPodLeftAt(node, snapshot),
     draining: node.record?.removal?.since,
   };
-  const turns: Turn[] = [
+  const transitions: Transition[] = [
     { at: managed?.launchedAt ?? node.createdAt, activity: 'starting' },
     { at: node.createdAt, activity: 'unrecorded' },
     { at: Math.min(now, Math.max(node.createdAt, known[activity] ?? now)), activity },
   ];
-  return { node: node.name, pool: '', turns };
+  return { node: node.name, pool: '', transitions };
 }

@@ -1,19 +1,19 @@
 import { MINUTE } from '../api/duration.js';
 import type { NodeVerdict, Plan } from '../planner/index.js';
-import { type History, type Sighting, sightingKey } from './history.js';
-import { type Bar, type Phase, phasesOf, type Turn } from './timeline.js';
+import { type History, type NodeHistory, nodeKey } from './history.js';
+import { type Bar, type Phase, phasesOf, type Transition } from './timeline.js';
 
 /** How long a removal is drawn, as nobody knows how long it will take. */
 const LEAVING = 2 * MINUTE;
 
 /** Each node's past as it was seen, and its future as it is planned, up to `end`. Those that will go come first. */
 export function planBars(history: History, plan: Plan, end: number): Bar[] {
-  const verdicts = new Map(plan.nodes.map((verdict) => [sightingKey(verdict), verdict]));
-  const rows = [...history.sightings].map(([key, sighting]) => {
+  const verdicts = new Map(plan.nodes.map((verdict) => [nodeKey(verdict), verdict]));
+  const rows = [...history.byNode].map(([key, seen]) => {
     const leaveAt = leaveTimeOf(verdicts.get(key), plan.at);
-    const { node, pool, charges } = sighting;
-    const phases = courseOf(sighting, leaveAt, end);
-    const rank = sighting.goneAt === undefined ? (leaveAt ?? end) : end + 1;
+    const { node, pool, charges } = seen;
+    const phases = phasesUntil(seen, leaveAt, end);
+    const rank = seen.goneAt === undefined ? (leaveAt ?? end) : end + 1;
     return { rank, bar: { node, pool, charges, phases } };
   });
   return rows.sort((a, b) => a.rank - b.rank).map(({ bar }) => bar);
@@ -24,9 +24,13 @@ function leaveTimeOf(verdict: NodeVerdict | undefined, now: number): number | un
   return verdict?.verdict === 'Hold' ? Math.max(now, verdict.planned?.leaveAt ?? verdict.paidUntil ?? now) : undefined;
 }
 
-function courseOf({ turns, goneAt, paidUntil = 0 }: Sighting, leaveAt: number | undefined, end: number): Phase[] {
+function phasesUntil(
+  { transitions, goneAt, paidUntil = 0 }: NodeHistory,
+  leaveAt: number | undefined,
+  end: number,
+): Phase[] {
   const gone = goneAt ?? (leaveAt === undefined ? undefined : leaveAt + LEAVING);
-  if (gone === undefined) return phasesOf(turns, end);
-  const leaving: Turn[] = leaveAt === undefined ? [] : [{ at: leaveAt, activity: 'draining' }];
-  return phasesOf([...turns, ...leaving, { at: gone, activity: 'forfeited' }], Math.max(gone, paidUntil));
+  if (gone === undefined) return phasesOf(transitions, end);
+  const leaving: Transition[] = leaveAt === undefined ? [] : [{ at: leaveAt, activity: 'draining' }];
+  return phasesOf([...transitions, ...leaving, { at: gone, activity: 'forfeited' }], Math.max(gone, paidUntil));
 }

@@ -4,9 +4,9 @@ import { counted } from '../model/counted.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { calendarOf, type Plan } from '../planner/index.js';
 import { Chart, Legend } from './chart.js';
+import { Events } from './events.js';
 import { amountOf, changeOf, momentOf } from './format.js';
 import { History, LOOK_BACK } from './history.js';
-import { Notices } from './notices.js';
 import { Figure, renderDocument, Section, Warnings } from './page.js';
 import { planBars } from './plan-bars.js';
 import { NodeVerdicts, tallyOf } from './verdicts.js';
@@ -32,7 +32,7 @@ export function renderPlanPage(snapshot: Snapshot, plan: Plan, warnings: readonl
 export function renderLivePage(view: LiveView): string {
   return renderDocument('dashboard', `As of ${momentOf(view.plan.at)}. Reload for news. Times are UTC.`, [
     <PlanView {...view} past={LOOK_BACK} />,
-    <Notices title="Recent actions" events={view.history.events} />,
+    <Events title="Recent actions" events={view.history.events} />,
   ]);
 }
 

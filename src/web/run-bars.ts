@@ -1,6 +1,6 @@
 import { Groups } from '../model/groups.js';
 import type { PodRole } from '../model/pod.js';
-import { type Activity, type Bar, type Period, phasesOf, type Turn } from './timeline.js';
+import { type Activity, type Bar, type Period, phasesOf, type Transition } from './timeline.js';
 
 interface OpenPeriod {
   readonly from: number;
@@ -37,24 +37,24 @@ export function runBars(nodes: readonly BilledLife[], stays: readonly PodStay[])
   for (const stay of stays) if (stay.role === 'Workload') work.add(stay.node, stay);
   return nodes.map((life) => {
     const { name, pool, launched, ready, removed, ended, charge, tariff } = life;
-    const turns: Turn[] = [
+    const transitions: Transition[] = [
       { at: charge.from, activity: 'forfeited' },
       { at: launched, activity: 'starting' },
       { at: ready ?? ended, activity: 'idle' },
-      ...turnsInService([...work.get(name)], life.drains),
+      ...transitionsInService([...work.get(name)], life.drains),
       { at: removed ?? ended, activity: 'draining' },
       { at: ended, activity: 'forfeited' },
     ];
     return {
       node: name,
       pool,
-      phases: phasesOf(turns, charge.until),
+      phases: phasesOf(transitions, charge.until),
       charges: { origin: charge.from, period: tariff.period },
     };
   });
 }
 
-function turnsInService(work: readonly OpenPeriod[], drains: readonly OpenPeriod[]): Turn[] {
+function transitionsInService(work: readonly OpenPeriod[], drains: readonly OpenPeriod[]): Transition[] {
   const open = { pods: 0, drains: 0 };
   return [...edgesOf(work, 'pods'), ...edgesOf(drains, 'drains')]
     .sort((a, b) => a.at - b.at)

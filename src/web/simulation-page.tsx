@@ -3,9 +3,9 @@ import { formatDuration, HOUR, SECOND } from '../api/duration.js';
 import { counted } from '../model/counted.js';
 import type { Calendar, Plan } from '../planner/index.js';
 import { ACTIVITY_NAMES, Legend } from './chart.js';
+import { Events } from './events.js';
 import { amountOf, changeOf, momentOf } from './format.js';
-import { MAX_NOTICES, type TimedNotice } from './history.js';
-import { Notices } from './notices.js';
+import { MAX_EVENTS, type TimedEvent } from './history.js';
 import { Figure, renderDocument, Section, Warnings } from './page.js';
 import { type BilledLife, type PodStay, runBars } from './run-bars.js';
 import { SideBySide } from './side-by-side.js';
@@ -32,7 +32,7 @@ interface SimulationView {
   readonly calendar: Calendar;
   /** One of ebbtide's passes, as an example of its reasoning. */
   readonly moment: Pick<Plan, 'at' | 'nodes'>;
-  readonly events: readonly TimedNotice[];
+  readonly events: readonly TimedEvent[];
   readonly warnings: readonly string[];
 }
 
@@ -71,9 +71,9 @@ export function renderSimulationPage(view: SimulationView): string {
     </Section>,
     <Week title="The first week's schedules" calendar={calendar} />,
     <NodeVerdicts title={`Why each node stayed or went on ${momentOf(moment.at)}`} verdicts={moment.nodes} />,
-    <Notices
+    <Events
       title="What ebbtide had just done"
-      events={events.filter(({ at }) => at <= moment.at).slice(-MAX_NOTICES)}
+      events={events.filter(({ at }) => at <= moment.at).slice(-MAX_EVENTS)}
     />,
   ]);
 }

@@ -27,16 +27,16 @@ export interface Bar {
   readonly charges?: { readonly origin: number; readonly period: number };
 }
 
-export interface Turn {
+export interface Transition {
   readonly at: number;
   readonly activity: Activity;
 }
 
 /** Each turn lasts until the next, and the last until `end`. A turn cancels any before it that begin later. */
-export function phasesOf(turns: readonly Turn[], end: number): Phase[] {
+export function phasesOf(transitions: readonly Transition[], end: number): Phase[] {
   const phases: Phase[] = [];
   let until = end;
-  for (const { at, activity } of turns.toReversed()) {
+  for (const { at, activity } of transitions.toReversed()) {
     if (at >= until) continue;
     const later = phases.at(-1)?.activity === activity ? phases.pop() : undefined;
     phases.push({ activity, from: at, until: later?.until ?? until });

@@ -13,12 +13,12 @@ export const NodeVerdicts: FC<{ title: string; verdicts: readonly NodeVerdict[] 
   const lead = 'A held node is not needed, but is paid for: it stays until just before its next charge.';
   return (
     <Section id="nodes" title={title} lead={rows.length === 0 ? 'There are no nodes.' : lead}>
-      {byPool(rows, ({ pool }) => pool?.name ?? '').map(([pool, members], index) => (
+      {byPool(rows, ({ pool }) => pool?.name ?? '').map(([pool, poolVerdicts], index) => (
         <details open>
           <summary>
-            {pool} <small>{tallyOf(members)}</small>
+            {pool} <small>{tallyOf(poolVerdicts)}</small>
           </summary>
-          {paged(`verdicts-${index}`, members, ROWS_PER_PAGE, (page) => (
+          {paged(`verdicts-${index}`, poolVerdicts, ROWS_PER_PAGE, (page) => (
             <Table columns={['Node', 'Verdict', 'Why', 'Paid until']}>{page.map(rowOf)}</Table>
           ))}
         </details>

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { auditWorkloads } from '../../src/audit/audit.js';
-import { Surroundings } from '../../src/audit/surroundings.js';
+import { AuditContext } from '../../src/audit/context.js';
 import { Store } from '../../src/model/store.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import {
@@ -23,12 +23,12 @@ const NOW = Date.parse('2026-03-02T10:00:00Z');
 
 function auditOf(objects: readonly KubeObject[]) {
   const store = new Store({ now: () => NOW });
-  const surroundings = new Surroundings();
+  const context = new AuditContext();
   for (const each of objects) {
     store.put(each);
-    surroundings.note(each);
+    context.observe(each);
   }
-  return auditWorkloads(store, surroundings, NOW);
+  return auditWorkloads(store, context, NOW);
 }
 
 const findingsOf = (objects: readonly KubeObject[]) => auditOf(objects).find(({ name }) => name === 'web')?.findings;
@@ -37,13 +37,13 @@ const risksOf = (objects: readonly KubeObject[]) =>
 
 const size = { cpu: '1', memory: '1Gi' };
 const sized = (resources: object) => ({ containers: [{ name: 'main', resources }] });
-const marks = {
+const noEvictAnnotations = {
   'karpenter.sh/do-not-disrupt': 'true',
   'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
   'descheduler.alpha.kubernetes.io/prefer-no-eviction': 'true',
 };
 const n1 = node('n1', { labels: { pool: 'a' } });
-const budget = pdb('web', { maxUnavailable: 1 });
+const webPdb = pdb('web', { maxUnavailable: 1 });
 
 /** A running pod that nothing can move, until the options or its surroundings weaken it. */
 const web = ({ podSpec, ...options }: PodOptions = {}) =>
@@ -51,14 +51,14 @@ const web = ({ podSpec, ...options }: PodOptions = {}) =>
     node: 'n1',
     owner: deployment('web'),
     labels: { app: 'web' },
-    annotations: marks,
+    annotations: noEvictAnnotations,
     podSpec: { ...sized({ limits: size }), priority: 100, ...podSpec },
     ...options,
   });
-const unmarked = web({ annotations: {} });
+const unannotated = web({ annotations: {} });
 const manifest = ({ podSpec, ...options }: WorkloadOptions = {}) =>
   deployment('web', {
-    podAnnotations: marks,
+    podAnnotations: noEvictAnnotations,
     podSpec: { ...sized({ limits: size }), priorityClassName: 'lab', ...podSpec },
     ...options,
   });
@@ -128,23 +128,23 @@ describe.each<[string, Case[]]>([
   [
     'autoscalers',
     [
-      ['none in sight', [unmarked], ['Low Autoscaler']],
-      ['Cluster Autoscaler in sight', [unmarked, program('cluster-autoscaler')], ['Medium Autoscaler']],
-      ['the descheduler', [unmarked, program('descheduler')], ['Medium Descheduler', 'Low Autoscaler']],
+      ['none in sight', [unannotated], ['Low Autoscaler']],
+      ['Cluster Autoscaler in sight', [unannotated, program('cluster-autoscaler')], ['Medium Autoscaler']],
+      ['the descheduler', [unannotated, program('descheduler')], ['Medium Descheduler', 'Low Autoscaler']],
       [
         'marks stop them all',
         [web(), program('cluster-autoscaler'), program('descheduler'), poolPolicy('Underutilized')],
         [],
       ],
-      ['Karpenter consolidating', [unmarked, karpenterNode, nodePool(lasting)], ['High Autoscaler']],
+      ['Karpenter consolidating', [unannotated, karpenterNode, nodePool(lasting)], ['High Autoscaler']],
       [
         'Karpenter drifting',
-        [unmarked, karpenterNode, nodePool({ ...lasting, disruption: { consolidationPolicy: 'WhenEmpty' } })],
+        [unannotated, karpenterNode, nodePool({ ...lasting, disruption: { consolidationPolicy: 'WhenEmpty' } })],
         ['Medium Autoscaler'],
       ],
       [
         'a NodePool whose budget forbids consolidation',
-        [unmarked, karpenterNode, nodePool({ ...lasting, disruption: { budgets: [{ nodes: '0' }] } })],
+        [unannotated, karpenterNode, nodePool({ ...lasting, disruption: { budgets: [{ nodes: '0' }] } })],
         ['Medium Autoscaler'],
       ],
       [
@@ -153,13 +153,13 @@ describe.each<[string, Case[]]>([
         ['High Autoscaler'],
       ],
       ['no mark stops expiry', [web(), karpenterNode, nodePool({})], ['Medium Expiry']],
-      ['a budget that never opens stops them', [unmarked, pdb('web', { minAvailable: '100%' })], []],
+      ['a budget that never opens stops them', [unannotated, pdb('web', { minAvailable: '100%' })], []],
       [
         'ebbtide consolidating',
-        [unmarked, poolPolicy('Empty', 'Underutilized')],
+        [unannotated, poolPolicy('Empty', 'Underutilized')],
         ['Medium Consolidation', 'Low Autoscaler'],
       ],
-      ['ebbtide removing only empty nodes', [unmarked, poolPolicy('Empty')], ['Low Autoscaler']],
+      ['ebbtide removing only empty nodes', [unannotated, poolPolicy('Empty')], ['Low Autoscaler']],
       ['a turndown', [web(), deployment('web'), nightly], ['High Turndown']],
     ],
   ],
@@ -171,7 +171,7 @@ describe.each<[string, Case[]]>([
         [manifest({ podAnnotations: {} }), protection(), poolPolicy('Underutilized'), nightly],
         [],
       ],
-      ['marks that are not on a live pod do not count', [unmarked, protection()], ['Low Autoscaler']],
+      ['marks that are not on a live pod do not count', [unannotated, protection()], ['Low Autoscaler']],
       [
         'a suspended one marks nothing',
         [manifest({ podAnnotations: {} }), protection({ suspend: true })],
@@ -214,7 +214,7 @@ describe.each<[string, Case[]]>([
   // An object in a case replaces the one of the same name in the base.
   const fresh = (each: KubeObject) => ({ ...each, metadata: { ...each.metadata, resourceVersion: '2' } });
   test.each(cases)('%s', (_, objects, risks) => {
-    expect(risksOf([n1, budget, ...objects.map(fresh)])).toEqual(risks);
+    expect(risksOf([n1, webPdb, ...objects.map(fresh)])).toEqual(risks);
   });
 });
 
@@ -222,8 +222,8 @@ test.each<Case>([
   ['Guaranteed, priority and marks do not stop a drain', [n1, web()], ['Medium Drain']],
   ["another workload's budget is no help", [n1, web(), pdb('other')], ['Medium Drain']],
   ['blockDrains stands in for a budget', [manifest(), protection({ blockDrains: true })], []],
-  ['with no nodes in sight, no pin is called broken', [pinned({ 'kubernetes.io/hostname': 'n0' }), budget], []],
-  ['a manifest that asks for spot', [pinned({ 'cloud.google.com/gke-spot': 'true' }), budget], ['High Spot']],
+  ['with no nodes in sight, no pin is called broken', [pinned({ 'kubernetes.io/hostname': 'n0' }), webPdb], []],
+  ['a manifest that asks for spot', [pinned({ 'cloud.google.com/gke-spot': 'true' }), webPdb], ['High Spot']],
   ['a DaemonSet is neither drained nor scaled away', [spotNode, daemonSet('web')], ['Medium QoS', 'Low Preemption']],
 ])('%s', (_, objects, risks) => {
   expect(risksOf(objects)).toEqual(risks);
@@ -231,7 +231,7 @@ test.each<Case>([
 
 test('messages name the cause', () => {
   expect(
-    findingsOf([n1, budget, web(), deployment('web'), nightly, vip(), hog])?.map(({ message }) => message),
+    findingsOf([n1, webPdb, web(), deployment('web'), nightly, vip(), hog])?.map(({ message }) => message),
   ).toEqual([
     'a Turndown puts it to sleep at 2026-03-02T20:00:00Z',
     'Pod default/vip outranks it (200 against 100)',

@@ -12,7 +12,7 @@ async function run(input: string | object[], options: Partial<HardenOptions> = {
 
 const sized = (resources: unknown, spec = {}) =>
   pod('web', { spec: { containers: [{ name: 'main', resources }], ...spec } });
-const level = (size: object) => ({ requests: size, limits: size });
+const equalSizes = (size: object) => ({ requests: size, limits: size });
 const small = { cpu: '100m', memory: '128Mi' };
 const large = { cpu: 2, memory: '1Gi' };
 
@@ -25,7 +25,7 @@ describe('sizes', () => {
     ['a limit of zero or with no value is none', { requests: small, limits: { cpu: '0', memory: null } }, small],
     ['other limits become requests too', { limits: { ...large, 'a.io/gpu': 1 } }, { ...large, 'a.io/gpu': 1 }],
   ])('%s', async (_, resources, size) => {
-    expect(await run([sized(resources)])).toMatchObject({ code: 0, stderr: '', objects: [sized(level(size))] });
+    expect(await run([sized(resources)])).toMatchObject({ code: 0, stderr: '', objects: [sized(equalSizes(size))] });
   });
 
   test('a request for disk gains no limit, which could only get the pod evicted', async () => {
@@ -38,7 +38,7 @@ describe('sizes', () => {
     const { code, objects, stderr } = await run([
       sized({ requests: small }, init({ requests: { cpu: 1, memory: 0 } })),
     ]);
-    expect(objects).toEqual([sized(level(small), init({ requests: { cpu: 1, memory: 0 }, limits: { cpu: 1 } }))]);
+    expect(objects).toEqual([sized(equalSizes(small), init({ requests: { cpu: 1, memory: 0 }, limits: { cpu: 1 } }))]);
     expect(stderr).toMatch(/Pod default\/web: container setup has no request or limit for cpu or memory/);
     expect(stderr).toMatch(/container proxy has no request or limit for memory,/);
     expect(code).toBe(1);
@@ -46,7 +46,7 @@ describe('sizes', () => {
 
   test('a pod with a size of its own is levelled there, and needs none in its containers', async () => {
     const { code, objects } = await run([sized(undefined, { resources: { limits: large } })]);
-    expect([code, objects]).toEqual([0, [sized(undefined, { resources: level(large) })]]);
+    expect([code, objects]).toEqual([0, [sized(undefined, { resources: equalSizes(large) })]]);
     expect((await run([sized(undefined, { resources: { limits: { cpu: 1 } } })])).code).toBe(1);
   });
 });
@@ -56,7 +56,7 @@ describe('priority and pin', () => {
   const placed = { priorityClassName: 'lab', nodeSelector: { pool: 'fixed', disk: 'ssd', 'example.com/zone': 'a' } };
 
   test.each([deployment, statefulSet, daemonSet, job, cronJob, pod])('reach the pods of a %o', async (make) => {
-    const containers = [{ name: 'main', image: 'example.invalid/app', resources: level(small) }];
+    const containers = [{ name: 'main', image: 'example.invalid/app', resources: equalSizes(small) }];
     const { code, objects } = await run([make('web')], flags);
     expect([code, objects]).toEqual([0, [make('web', { podSpec: { containers, ...placed } })]]);
   });
@@ -67,7 +67,7 @@ describe('priority and pin', () => {
   });
 
   test('the priority that the old class gave is dropped', async () => {
-    const { stdout } = await run([sized(level(small), { priority: 5, preemptionPolicy: 'Never' })], flags);
+    const { stdout } = await run([sized(equalSizes(small), { priority: 5, preemptionPolicy: 'Never' })], flags);
     expect(stdout).not.toMatch(/priority:|preemptionPolicy/);
   });
 
@@ -85,7 +85,7 @@ describe('priority and pin', () => {
   ])('a node affinity that %s', async (_, terms, code) => {
     const nodeSelectorTerms = terms.map((values) => ({ matchExpressions: [{ key: 'pool', operator: 'In', values }] }));
     const affinity = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
-    expect(await run([sized(level(small), { affinity })], flags)).toMatchObject({ code });
+    expect(await run([sized(equalSizes(small), { affinity })], flags)).toMatchObject({ code });
   });
 });
 
@@ -98,7 +98,7 @@ test('other objects pass through in order, and hardening twice changes nothing',
 
 test('-o json prints one List', async () => {
   const { stdout } = await run([sized({ requests: small })], { output: 'json' });
-  expect(JSON.parse(stdout)).toEqual({ apiVersion: 'v1', kind: 'List', items: [sized(level(small))] });
+  expect(JSON.parse(stdout)).toEqual({ apiVersion: 'v1', kind: 'List', items: [sized(equalSizes(small))] });
 });
 
 test("pods that an operator makes are reported, since they can't be reached", async () => {

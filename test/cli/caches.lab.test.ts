@@ -47,9 +47,9 @@ test('a custom kind that may not be read is no obstacle once it is no longer nam
   void proxy.refuse(({ path }) => path.includes('/databases'), 403, Number.POSITIVE_INFINITY);
   await naming(DATABASES);
   await eventually(() => caches.sync() && store.unreadKinds.size === 1);
-  expect(caches.customObstacles).toMatchObject([{ message: expect.stringContaining('Cannot list databases') }]);
-  expect(caches.obstacle).toBeUndefined();
+  expect(caches.customListErrors).toMatchObject([{ message: expect.stringContaining('Cannot list databases') }]);
+  expect(caches.listError).toBeUndefined();
   await naming([]);
   await eventually(() => caches.sync() && store.unreadKinds.size === 0);
-  expect(caches.customObstacles).toEqual([]);
+  expect(caches.customListErrors).toEqual([]);
 });

@@ -37,14 +37,15 @@ describe('Cluster Autoscaler', () => {
   test('it taints and removes unneeded nodes down to the minimum, and a hold resets the timer', async () => {
     const { sim, pool, change, removals, taintsOn } = start(3, { min: 1, max: 3 });
     sim.addClusterAutoscaler([pool]);
-    const hold = (name: string, value) => change(name, { metadata: { annotations: { [SCALE_DOWN_DISABLED]: value } } });
+    const disableScaleDown = (name: string, value) =>
+      change(name, { metadata: { annotations: { [SCALE_DOWN_DISABLED]: value } } });
     await sim.runFor(5 * MINUTE);
-    hold('n-2', 'true');
-    hold('n-3', 'true');
+    disableScaleDown('n-2', 'true');
+    disableScaleDown('n-3', 'true');
     await sim.runFor(5 * MINUTE + 10 * SECOND);
     expect(taintsOn('n-1')).toContain('ToBeDeletedByClusterAutoscaler');
-    hold('n-2', null);
-    hold('n-3', null);
+    disableScaleDown('n-2', null);
+    disableScaleDown('n-3', null);
     await expectQuiet(sim);
     expect(removals()).toEqual([
       ['n-1', 620],

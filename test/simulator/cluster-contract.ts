@@ -31,13 +31,13 @@ export function clusterContract(name: string, connect: () => Cluster) {
         { status: { phase: 'Running', conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }] } },
         'status',
       );
-    const budget = async (id: string, status: object, spec: object = {}) =>
+    const createPdb = async (id: string, status: object, spec: object = {}) =>
       patch(
         await create(pdb(id, { matchLabels: { app: 'web' }, minAvailable: 1, spec })),
         { status: { observedGeneration: 1, currentHealthy: 1, desiredHealthy: 1, expectedPods: 2, ...status } },
         'status',
       );
-    return { cluster, space, create, read, patch, evict, running, budget };
+    return { cluster, space, create, read, patch, evict, running, createPdb };
   }
 
   describe(`${name} keeps the cluster contract`, () => {
@@ -152,16 +152,16 @@ export function clusterContract(name: string, connect: () => Cluster) {
     });
 
     test('spends a budget once for each pod, and then refuses', async () => {
-      const { budget, evict, running } = await start();
+      const { createPdb, evict, running } = await start();
       const [a, b] = [await running('a'), await running('b')];
-      await budget('web', { currentHealthy: 2, disruptionsAllowed: 1 });
+      await createPdb('web', { currentHealthy: 2, disruptionsAllowed: 1 });
       expect([await evict(a), await evict(a), await evict(b)]).toEqual(['Evicted', 'Evicted', 'BudgetSpent']);
     });
 
     test('refuses a pod that two budgets cover', async () => {
-      const { budget, evict, running } = await start();
-      await budget('one', { disruptionsAllowed: 1 });
-      await budget('two', { disruptionsAllowed: 1 });
+      const { createPdb, evict, running } = await start();
+      await createPdb('one', { disruptionsAllowed: 1 });
+      await createPdb('two', { disruptionsAllowed: 1 });
       expect(await evict(await running('a'))).toBe('Refused');
     });
 
@@ -170,8 +170,8 @@ export function clusterContract(name: string, connect: () => Cluster) {
       ['too few are healthy', { currentHealthy: 0 }, {}, 'BudgetSpent'],
       ['the budget always allows it', { currentHealthy: 0 }, { unhealthyPodEvictionPolicy: 'AlwaysAllow' }, 'Evicted'],
     ] as const)('a pod that is not ready, when %s', async ([, status, spec, result]) => {
-      const { budget, evict, running } = await start();
-      await budget('web', { ...status, disruptionsAllowed: 0 }, spec);
+      const { createPdb, evict, running } = await start();
+      await createPdb('web', { ...status, disruptionsAllowed: 0 }, spec);
       expect(await evict(await running('a', false))).toBe(result);
     });
   });

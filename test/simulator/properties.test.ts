@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { MINUTE, SECOND } from '../../src/api/duration.js';
 import type { Action } from '../../src/model/action.js';
 import { describeRef, refOf } from '../../src/model/wire.js';
-import { unfinishedIn, wasteIn, watchPaidNodes, watchSafety } from './promises.js';
+import { unfinishedIn, wasteIn, watchPaidNodes, watchSafety } from './invariants.js';
 import { EVENTFUL, failWrites, randomCluster } from './random-cluster.js';
 
 const seeds = (count: number) =>

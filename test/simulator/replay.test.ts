@@ -36,7 +36,7 @@ describe('three short jobs within an hour', () => {
   test('cost ebbtide one hour, on a node that ends before the next charge', async () => {
     const run = await replay(scenario(BURSTS));
     expect(run).toMatchObject({ billedHours: 1, cost: 0.5, launches: 1, evictions: 0, meanWait: MINUTE });
-    expect(run.stints.map(({ from, until }) => [from, until].map(seconds))).toEqual([
+    expect(run.podRuns.map(({ from, until }) => [from, until].map(seconds))).toEqual([
       [180, 480],
       [1500, 1800],
       [3000, 3300],
@@ -156,14 +156,14 @@ describe('a pod of the trace', () => {
 
   test('is evicted only if movable, and then runs for the rest of its time', async () => {
     expect((await replay(scenario(rows('no'), consolidating))).evictions).toBe(0);
-    const { evictions, stints } = await replay(scenario(rows('yes'), consolidating));
-    expect([evictions, stints.length]).toEqual([1, 4]);
-    expect(stints.reduce((sum, { from, until }) => sum + until - from, 0)).toBe((7200 + 900 + 6600) * SECOND);
+    const { evictions, podRuns } = await replay(scenario(rows('yes'), consolidating));
+    expect([evictions, podRuns.length]).toEqual([1, 4]);
+    expect(podRuns.reduce((sum, { from, until }) => sum + until - from, 0)).toBe((7200 + 900 + 6600) * SECOND);
   });
 
   test('may share its name with another, or take no time', async () => {
-    const { stints } = await replay(scenario(['job,0,600,1', 'job,0,600,1', 'job,300,300,1']));
-    expect(stints.map(({ pod, from, until }) => [pod.name, (until - from) / SECOND])).toEqual([
+    const { podRuns } = await replay(scenario(['job,0,600,1', 'job,0,600,1', 'job,300,300,1']));
+    expect(podRuns.map(({ pod, from, until }) => [pod.name, (until - from) / SECOND])).toEqual([
       ['job', 600],
       ['job', 600],
       ['job', 0],

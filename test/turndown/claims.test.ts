@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { auditWorkloads } from '../../src/audit/audit.js';
-import { Surroundings } from '../../src/audit/surroundings.js';
+import { AuditContext } from '../../src/audit/context.js';
 import { Redactor } from '../../src/kube/redact.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import {
@@ -162,7 +162,7 @@ it('a sleeper stays asleep once its disposable claims have gone', () => {
 });
 
 it('audit names the claim and the way out', () => {
-  const [audit] = auditWorkloads(storeOf([turndown(), set(), disks]), new Surroundings(), NOON);
+  const [audit] = auditWorkloads(storeOf([turndown(), set(), disks]), new AuditContext(), NOON);
   expect(audit?.findings.filter(({ risk }) => risk === 'Turndown')).toMatchObject([
     { likelihood: 'Low', message: expect.stringMatching(/would be deleted.*shop\/data-db-0.*ebbtide.dev\/disposable/) },
   ]);

@@ -70,7 +70,7 @@ export class Night {
 
   command(now: number, state: 'Up' | 'Down', duration?: number, namespace?: string) {
     const current = this.store.policies.Turndown.get('nights') as Policy<'Turndown'>;
-    const overrides = applyRequest(current, { state, duration, namespace, patience: undefined }, now);
+    const overrides = applyRequest(current, { state, duration, namespace, waitTimeout: undefined }, now);
     this.cluster.update(current, {
       metadata: { annotations: { [OVERRIDE_ANNOTATION]: serializeOverrides(overrides) } },
     });

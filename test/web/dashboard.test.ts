@@ -11,13 +11,13 @@ import { renderLivePage, renderPlanPage } from '../../src/web/plan-page.js';
 import { cliPath } from '../support/cli.js';
 import { policy } from '../support/objects.js';
 import { launchBrowser, skipBrowser } from './browser.js';
-import { watchedFleet } from './fleet.js';
+import { watchedCluster } from './watched-cluster.js';
 
 const MARKUP = `"><img src=x onerror=alert(1)></svg><script>alert(2)</script>&amp;'`;
 const PHONE = { viewport: { width: 360, height: 740 } };
 
 async function viewOf(size: number, minutes: number, nameOf?: (index: number) => string) {
-  const { sim, view } = watchedFleet(size, nameOf);
+  const { sim, view } = watchedCluster(size, nameOf);
   await sim.runFor(minutes * MINUTE);
   const current = view();
   if (!current) throw new Error('The controller made no pass');

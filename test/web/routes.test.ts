@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { dashboardRoutes } from '../../src/web/routes.js';
-import { watchedFleet } from './fleet.js';
+import { watchedCluster } from './watched-cluster.js';
 
 test('the routes say that there is no plan until there is one, and take no writes', async () => {
-  const { sim, view } = watchedFleet(2);
+  const { sim, view } = watchedCluster(2);
   const routes = dashboardRoutes(view);
   expect((await routes.request('/')).status).toBe(503);
   await sim.tick();

@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/api/duration.js';
-import { MAX_NOTICES, MAX_TURNS } from '../../src/web/history.js';
+import { MAX_EVENTS, MAX_TRANSITIONS } from '../../src/web/history.js';
 import { planBars } from '../../src/web/plan-bars.js';
 import { runBars } from '../../src/web/run-bars.js';
 import type { Bar } from '../../src/web/timeline.js';
 import { pod } from '../support/objects.js';
-import { watchedFleet } from './fleet.js';
+import { watchedCluster } from './watched-cluster.js';
 
 /** `busy 3-20`, in minutes from the origin. */
 const story = (bar: Bar | undefined, origin = 0) =>
@@ -52,7 +52,7 @@ describe("a simulated node's bar", () => {
 
 describe('the live timeline', () => {
   test('plans that a held node leaves before its next charge, and then records that it did', async () => {
-    const { sim, history } = watchedFleet(2);
+    const { sim, history } = watchedCluster(2);
     const start = sim.now;
     const idleNode = () => {
       const bars = sim.plan ? planBars(history, sim.plan, start + 2 * HOUR) : [];
@@ -79,18 +79,19 @@ describe('the live timeline', () => {
   });
 
   test('stays bounded, however much happens', async () => {
-    const { sim, history } = watchedFleet(1);
+    const { sim, history } = watchedCluster(1);
     for (let round = 0; round < 80; round++) {
       const jobs = [pod('job-0', { cpu: 3 }), pod('other', { cpu: 3 })];
       sim.apply(...jobs);
       await sim.runFor(5 * MINUTE);
       sim.delete(...jobs);
       await sim.runFor(round < 45 ? MINUTE : HOUR);
-      for (const { turns } of history.sightings.values()) expect(turns.length).toBeLessThanOrEqual(MAX_TURNS);
+      for (const { transitions } of history.byNode.values())
+        expect(transitions.length).toBeLessThanOrEqual(MAX_TRANSITIONS);
     }
-    expect(history.events).toHaveLength(MAX_NOTICES);
+    expect(history.events).toHaveLength(MAX_EVENTS);
     await sim.runFor(DAY);
     await sim.tick();
-    expect(history.sightings.size).toBe(0);
+    expect(history.byNode.size).toBe(0);
   });
 });

@@ -14,17 +14,17 @@ import type { Pod } from '../../model/pod.js';
 import { runsOnce } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { listOf } from '../../planner/index.js';
+import type { AuditContext } from '../context.js';
+import type { EvictionGuards } from '../eviction-guards.js';
 import type { Finding } from '../finding.js';
-import type { Shields } from '../shields.js';
 import type { Subject } from '../subject.js';
-import type { Surroundings } from '../surroundings.js';
 
 const PROTECT = 'select it in a Protection, and keep the controller running';
 
 export function evictionCheck(
   snapshot: Snapshot,
-  surroundings: Surroundings,
-  shields: Shields,
+  context: AuditContext,
+  guards: EvictionGuards,
 ): (subject: Subject) => Finding[] {
   const programs = new Set([...snapshot.workloads.values()].flatMap((workload) => workload.programs));
   const pools = [...snapshot.policies.PoolPolicy.values()];
@@ -33,14 +33,14 @@ export function evictionCheck(
 
   return (subject) => {
     if (subject.isDaemonSet) return [];
-    const evictable = subject.pods.filter((pod) => !shields.refusesEviction(pod, subject.replicas));
-    const unmarked = evictable.filter((pod) => !shields.willBeMarked(pod));
-    const unprotected = evictable.filter((pod) => !shields.isProtected(pod));
+    const evictable = subject.pods.filter((pod) => !guards.refusesEviction(pod, subject.replicas));
+    const unannotated = evictable.filter((pod) => !guards.willBeAnnotated(pod));
+    const unprotected = evictable.filter((pod) => !guards.isProtected(pod));
     return [
-      ...drain(subject, shields),
-      ...karpenter(unmarked, subject, surroundings),
-      ...clusterAutoscaler(unmarked, subject, runsAutoscaler),
-      ...(programs.has('descheduler') ? descheduler(unmarked) : []),
+      ...drain(subject, guards),
+      ...karpenter(unannotated, subject, context),
+      ...clusterAutoscaler(unannotated, subject, runsAutoscaler),
+      ...(programs.has('descheduler') ? descheduler(unannotated) : []),
       ...pools.flatMap(({ name, spec, frozen }) =>
         spec && !frozen ? consolidation(unprotected, subject, name, spec) : [],
       ),
@@ -48,8 +48,8 @@ export function evictionCheck(
   };
 }
 
-function drain({ pods, replicas }: Subject, shields: Shields): Finding[] {
-  if (pods.every((pod) => shields.hasBudget(pod))) return [];
+function drain({ pods, replicas }: Subject, guards: EvictionGuards): Finding[] {
+  if (pods.every((pod) => guards.hasPdb(pod))) return [];
   const loss = pods[0].owner ? (replicas > 1 ? 'evict all its pods at once' : 'evict its only pod') : 'end it for good';
   return [
     {
@@ -61,7 +61,7 @@ function drain({ pods, replicas }: Subject, shields: Shields): Finding[] {
   ];
 }
 
-function karpenter(pods: readonly Pod[], { nodes, placed }: Subject, { karpenterPools }: Surroundings): Finding[] {
+function karpenter(pods: readonly Pod[], { nodes, placed }: Subject, { karpenterPools }: AuditContext): Finding[] {
   const names = nodes.flatMap(({ labels }) => labels[KARPENTER_POOL_LABEL] ?? []);
   // A duration in the annotation only puts the eviction off.
   if (names.length === 0 || pods.every(({ annotations }) => annotations[DO_NOT_DISRUPT] === 'true')) return [];
@@ -109,8 +109,8 @@ function descheduler(pods: readonly Pod[]): Finding[] {
 
 function consolidation(pods: readonly Pod[], { nodes }: Subject, name: string, spec: PoolPolicySpec): Finding[] {
   const reasons = spec.disruption.consolidationPolicy.filter((reason) => reason !== 'Empty');
-  const isMember = (node: Node): boolean => hasLabels(spec.nodeSelector, node.labels) && !isControlPlane(node);
-  if (reasons.length === 0 || !nodes.some(isMember) || !pods.some((pod) => mayEvict(pod, spec))) return [];
+  const isManaged = (node: Node): boolean => hasLabels(spec.nodeSelector, node.labels) && !isControlPlane(node);
+  if (reasons.length === 0 || !nodes.some(isManaged) || !pods.some((pod) => mayEvict(pod, spec))) return [];
   const message = `PoolPolicy ${name} lets ebbtide drain its nodes when ${reasons.join(' or ')}`;
   return [{ risk: 'Consolidation', likelihood: 'Medium', message, fix: PROTECT }];
 }

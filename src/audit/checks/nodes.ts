@@ -9,23 +9,24 @@ import { hasSpotLabel } from '../../model/spot.js';
 import { qualifiedName } from '../../model/wire.js';
 import { listOf } from '../../planner/index.js';
 import { matchesAnyTerm, selects } from '../../scheduling/static-fit.js';
+import type { AuditContext } from '../context.js';
 import type { Finding } from '../finding.js';
 import type { Subject } from '../subject.js';
-import type { Surroundings } from '../surroundings.js';
 
 const AVOID_SPOT = 'pin it to on-demand nodes, with "ebbtide harden --pin"; nothing else stops a reclaim';
 const REPIN = 'pin it to a pool\'s label rather than to one node, with "ebbtide harden --pin"';
 
-export function nodeCheck(snapshot: Snapshot, surroundings: Surroundings): (subject: Subject) => Finding[] {
+export function nodeCheck(snapshot: Snapshot, context: AuditContext): (subject: Subject) => Finding[] {
   const nodes = [...snapshot.nodes.values()];
-  const homes = new Map<PodShape, boolean>();
-  const hasHome = (shape: PodShape): boolean => memo(homes, shape, () => nodes.some((node) => selects(shape, node)));
+  const matchesByShape = new Map<PodShape, boolean>();
+  const hasMatchingNode = (shape: PodShape): boolean =>
+    memo(matchesByShape, shape, () => nodes.some((node) => selects(shape, node)));
 
   return (subject) => {
     if (subject.isDaemonSet) return [];
     // With no nodes in sight, none can be called gone.
-    const pins = nodes.length > 0 ? subject.pods.flatMap((pod) => brokenPin(pod, snapshot, hasHome) ?? []) : [];
-    return [...spot(subject), ...expiry(subject, surroundings), ...pins.slice(0, 1)];
+    const pins = nodes.length > 0 ? subject.pods.flatMap((pod) => brokenPin(pod, snapshot, hasMatchingNode) ?? []) : [];
+    return [...spot(subject), ...expiry(subject, context), ...pins.slice(0, 1)];
   };
 }
 
@@ -39,7 +40,7 @@ function spot({ pods, nodes, placed }: Subject): Finding[] {
   return names.length > 0 ? finding('Medium', `it may be put on spot node ${listOf(names)}`) : [];
 }
 
-function expiry({ nodes }: Subject, { karpenterPools }: Surroundings): Finding[] {
+function expiry({ nodes }: Subject, { karpenterPools }: AuditContext): Finding[] {
   const names = new Set(nodes.flatMap(({ labels }) => labels[KARPENTER_POOL_LABEL] ?? []));
   return [...names].flatMap((name) => {
     const after = karpenterPools.get(name)?.expireAfter;
@@ -53,14 +54,14 @@ function expiry({ nodes }: Subject, { karpenterPools }: Surroundings): Finding[]
   });
 }
 
-function brokenPin(pod: Pod, snapshot: Snapshot, hasHome: (shape: PodShape) => boolean): Finding | undefined {
+function brokenPin(pod: Pod, snapshot: Snapshot, hasMatchingNode: (shape: PodShape) => boolean): Finding | undefined {
   const gone = (message: string, fix = REPIN): Finding => ({ risk: 'BrokenPin', likelihood: 'High', message, fix });
   if (pod.nodeName && !snapshot.nodes.has(pod.nodeName))
     return gone(`it is bound to node ${pod.nodeName}, which is gone`);
   const claim = pod.shape.claims.find((name) => isStranded(qualifiedName({ ...pod, name }), snapshot));
   if (claim)
     return gone(`no node can reach the volume of claim ${claim}`, 'bring that node back, or replace the claim');
-  if (hasHome(pod.shape)) return undefined;
+  if (hasMatchingNode(pod.shape)) return undefined;
   const hosts = hostsNamedBy(pod.shape);
   if (hosts.length > 0) return gone(`it is pinned to node ${listOf(hosts)}, which is gone or does not match`);
   // An autoscaler may yet make such a node.

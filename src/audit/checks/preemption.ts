@@ -9,7 +9,7 @@ import type { Finding } from '../finding.js';
 import { CRITICAL_PRIORITY, priorityOf } from '../priority.js';
 import type { Subject } from '../subject.js';
 
-interface Rival {
+interface Preemptor {
   readonly subject: Subject;
   readonly shape: PodShape;
   readonly priority: number;
@@ -18,26 +18,27 @@ interface Rival {
 const RAISE = 'give it a higher PriorityClass, with "ebbtide harden --priority-class"; QoS does not stop preemption';
 
 export function preemptionCheck(snapshot: Snapshot, subjects: readonly Subject[]): (subject: Subject) => Finding[] {
-  const rivals = rivalsAmong(subjects, snapshot);
+  const preemptors = preemptorsAmong(subjects, snapshot);
   const room = new Map<PodShape, boolean>();
-  const isCramped = ({ shape }: Rival): boolean => !memo(room, shape, () => hasRoomFor(shape, snapshot));
+  const lacksRoom = ({ shape }: Preemptor): boolean => !memo(room, shape, () => hasRoomFor(shape, snapshot));
 
   return (subject) => {
     const priority = priorityOf(subject, snapshot);
     if (priority === undefined) return unknownClass(subject, snapshot);
-    const threatens = (rival: Rival): boolean => rival.priority > priority && canMeet(rival, subject);
-    const cramped = rivals.find((rival) => threatens(rival) && isCramped(rival));
-    const rival = cramped ?? rivals.find(threatens);
-    if (!rival) return outrankedInTheory(priority, snapshot);
-    const outranks = `${describeRef(rival.subject)} outranks it (${rival.priority} against ${priority})`;
-    const message = cramped ? `${outranks}, and no node has room for one more of those pods` : outranks;
-    return [{ risk: 'Preemption', likelihood: cramped ? 'High' : 'Medium', message, fix: RAISE }];
+    const threatens = (preemptor: Preemptor): boolean =>
+      preemptor.priority > priority && canShareNode(preemptor, subject);
+    const withoutRoom = preemptors.find((preemptor) => threatens(preemptor) && lacksRoom(preemptor));
+    const preemptor = withoutRoom ?? preemptors.find(threatens);
+    if (!preemptor) return outrankedInTheory(priority, snapshot);
+    const outranks = `${describeRef(preemptor.subject)} outranks it (${preemptor.priority} against ${priority})`;
+    const message = withoutRoom ? `${outranks}, and no node has room for one more of those pods` : outranks;
+    return [{ risk: 'Preemption', likelihood: withoutRoom ? 'High' : 'Medium', message, fix: RAISE }];
   };
 }
 
 /** Highest first. Nothing should outrank system pods, and DaemonSets have their room already, so neither counts. */
-function rivalsAmong(subjects: readonly Subject[], snapshot: Snapshot): Rival[] {
-  const byShape = new Map<PodShape, Rival>();
+function preemptorsAmong(subjects: readonly Subject[], snapshot: Snapshot): Preemptor[] {
+  const byShape = new Map<PodShape, Preemptor>();
   for (const subject of subjects) {
     const { shape } = subject.pods[0];
     const priority = priorityOf(subject, snapshot) ?? CRITICAL_PRIORITY;
@@ -47,9 +48,9 @@ function rivalsAmong(subjects: readonly Subject[], snapshot: Snapshot): Rival[] 
   return [...byShape.values()].sort((a, b) => b.priority - a.priority);
 }
 
-function canMeet(rival: Rival, subject: Subject): boolean {
-  if (rival.subject === subject) return false;
-  return subject.nodes.length === 0 || subject.nodes.some((node) => admits(rival.shape, node));
+function canShareNode(preemptor: Preemptor, subject: Subject): boolean {
+  if (preemptor.subject === subject) return false;
+  return subject.nodes.length === 0 || subject.nodes.some((node) => admits(preemptor.shape, node));
 }
 
 /** With no nodes in sight, nothing is known to be full. */

@@ -5,16 +5,16 @@ import type { Node } from '../../model/node.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { qualifiedName } from '../../model/wire.js';
 import { listOf } from '../../planner/index.js';
+import type { AuditContext } from '../context.js';
 import type { Finding } from '../finding.js';
 import { isCritical } from '../priority.js';
 import type { Subject } from '../subject.js';
-import type { Surroundings } from '../surroundings.js';
 
 const MAKE_GUARANTEED = 'set requests equal to limits, as "ebbtide harden" does; it helps against node pressure only';
 
-export function pressureCheck(snapshot: Snapshot, surroundings: Surroundings): (subject: Subject) => Finding[] {
+export function pressureCheck(snapshot: Snapshot, context: AuditContext): (subject: Subject) => Finding[] {
   const shares = new Map<Node, number>();
-  const shareOf = (node: Node): number => memo(shares, node, () => limitShare(node, snapshot, surroundings));
+  const shareOf = (node: Node): number => memo(shares, node, () => limitShare(node, snapshot, context));
   return (subject) => {
     // The kubelet never evicts a critical pod.
     if (subject.pods.every(({ shape }) => isCritical(shape))) return [];
@@ -59,7 +59,7 @@ function overcommit({ pods, nodes, placed }: Subject, shareOf: (node: Node) => n
   ];
 }
 
-function limitShare({ name, allocatable }: Node, snapshot: Snapshot, { memoryLimits }: Surroundings): number {
+function limitShare({ name, allocatable }: Node, snapshot: Snapshot, { memoryLimits }: AuditContext): number {
   let total = 0;
   for (const pod of snapshot.podsOn(name)) total += memoryLimits.get(qualifiedName(pod)) ?? pod.shape.requests.memory;
   return allocatable.memory > 0 ? total / allocatable.memory : 0;

@@ -1,7 +1,7 @@
 import { InputError } from '../../api/errors.js';
 import { quoted } from '../../api/fields.js';
 import { auditWorkloads, type WorkloadAudit } from '../../audit/audit.js';
-import { Surroundings } from '../../audit/surroundings.js';
+import { AuditContext } from '../../audit/context.js';
 import { describeRef } from '../../model/wire.js';
 import type { Io, OutputOptions, SourceOptions } from '../io.js';
 import { toJson, toTable } from '../output.js';
@@ -14,10 +14,10 @@ export interface AuditOptions extends SourceOptions, OutputOptions {
 }
 
 export async function audit(options: AuditOptions, io: Io): Promise<number> {
-  const surroundings = new Surroundings();
-  const store = await loadSource(options, io, { observer: surroundings });
+  const context = new AuditContext();
+  const store = await loadSource(options, io, { observer: context });
   const { namespace } = options;
-  const workloads = auditWorkloads(store, surroundings, io.clock.now()).filter(
+  const workloads = auditWorkloads(store, context, io.clock.now()).filter(
     (workload) => namespace === undefined || workload.namespace === namespace,
   );
   // A slip in a name or path must not pass for a clean result.

@@ -35,8 +35,8 @@ export async function explain(targets: readonly string[], options: ExplainOption
     providers: nodeNames.length > 0,
     templates: true,
   });
-  const trial = new SimulatedScheduler(snapshot);
-  const pods = asked.flatMap(({ pod }) => (pod ? fitOf(findPod(pod, snapshot), trial) : []));
+  const scheduler = new SimulatedScheduler(snapshot);
+  const pods = asked.flatMap(({ pod }) => (pod ? fitOf(findPod(pod, snapshot), scheduler) : []));
   const nodes = verdictsOn(nodeNames, snapshot, io.clock.now());
   io.stdout.write(
     options.output === 'json'
@@ -61,20 +61,20 @@ function findPod(name: string, { pods }: Snapshot): Pod {
   throw new InputError(`there is no pod ${quoted(key)}${hint}`);
 }
 
-function fitOf(pod: Pod, trial: SimulatedScheduler): PodFit {
-  const all = [...trial.nodes.values()].sort(byName);
-  const favourite = trial.choose(
+function fitOf(pod: Pod, scheduler: SimulatedScheduler): PodFit {
+  const all = [...scheduler.nodes.values()].sort(byName);
+  const likeliest = scheduler.choose(
     pod,
     all.filter(({ real }) => real?.ready),
   );
   const remarksOn = (node: NodeInfo): string[] => [
     ...(node.name === pod.nodeName && !pod.finished ? ['the pod is here now'] : []),
-    ...(node === favourite ? ["the scheduler's likely choice"] : []),
+    ...(node === likeliest ? ["the scheduler's likely choice"] : []),
     ...(node.taints.some(isOwnTaint) ? ['ebbtide is steering pods away'] : []),
     ...(node.real?.ready ? [] : ['the node is not Ready']),
   ];
   const nodes = all.map((node) => {
-    const refusal = trial.refusal(pod, node);
+    const refusal = scheduler.refusal(pod, node);
     const reason = refusal ? describeRefusal(refusal) : ['it fits', ...remarksOn(node)].join('; ');
     return { name: node.name, fits: !refusal, reason };
   });

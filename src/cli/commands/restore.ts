@@ -18,7 +18,7 @@ import { parseFlag } from '../flags.js';
 import type { ClusterOptions, Io, OutputOptions } from '../io.js';
 import { printable, toJson } from '../output.js';
 import { whyNotRestored } from '../restoring/pools.js';
-import { leftovers, lostSleepers, POLL, uncollectedPlaceholders, undoAll } from '../restoring/undo.js';
+import { leftovers, POLL, sleepersWithoutRecord, uncollectedPlaceholders, undoAll } from '../restoring/undo.js';
 import { Caches } from '../running/caches.js';
 
 export interface RestoreOptions extends ClusterOptions, OutputOptions {
@@ -42,7 +42,7 @@ export async function restore(options: RestoreOptions, io: Io): Promise<number> 
     const cluster = new ApiCluster(connection, clock);
     const caches = new Caches(cluster, store, { clock, log: silentLog, signal: finished.signal });
     while (!caches.sync()) {
-      if (caches.obstacle) throw caches.obstacle;
+      if (caches.listError) throw caches.listError;
       await clock.sleep(POLL);
     }
     const running = allPolicies(store).filter(({ writtenSpec }) => writtenSpec.suspend !== true);
@@ -63,7 +63,7 @@ export async function restore(options: RestoreOptions, io: Io): Promise<number> 
     const factory = providerFactory({ cluster, env, clock });
     const log = warningsTo(io);
     const reconciler = new Reconciler({ store, cluster, clock, guard, log, providerFactory: factory });
-    for (const { message } of caches.customObstacles) log.warn({}, message);
+    for (const { message } of caches.customListErrors) log.warn({}, message);
     const { stuck, plan } = await undoAll(reconciler, caches, store, timeout, clock);
     await reconciler.events.idle();
     for (const pool of plan.pools) {
@@ -72,7 +72,7 @@ export async function restore(options: RestoreOptions, io: Io): Promise<number> 
     }
     for (const object of stuck.filter(hasUnreadableRecord)) log.warn({ fix: UNREADABLE }, describeRef(object));
     for (const pod of uncollectedPlaceholders(store)) log.warn({ fix: UNCOLLECTED }, describeRef(pod));
-    const lost = lostSleepers(store).filter((workload) => !stuck.some(({ uid }) => uid === workload.uid));
+    const lost = sleepersWithoutRecord(store).filter((workload) => !stuck.some(({ uid }) => uid === workload.uid));
     for (const workload of lost) log.warn({ fix: LOST }, describeRef(workload));
     const left = [...stuck, ...lost].map(describeRef);
     const report = {

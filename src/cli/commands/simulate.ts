@@ -59,9 +59,9 @@ async function readScenario(options: SimulateOptions, io: Io): Promise<Scenario>
   if (trace === '-' && filename.includes('-'))
     throw new InputError('stdin can be read only once. Give -f or --trace a file.');
   const objects = new Map<string, KubeObject>();
-  const trial = new Store(io.clock);
+  const validatingStore = new Store(io.clock);
   await readObjects(filename, io.stdin, (object, file) => {
-    takeFromFile(object, file, () => trial.put(object));
+    takeFromFile(object, file, () => validatingStore.put(object));
     objects.set(keyOf(refOf(object)), object);
   });
   const pods = parseTrace(displayName(trace), await readTraceText(trace, io), start);

@@ -31,17 +31,17 @@ export async function override(
   io: Io,
 ): Promise<number> {
   const request = parseRequest(state, options);
-  return withCluster(options, io, (cluster) => carryOut(cluster, name, request, options, io));
+  return withCluster(options, io, (cluster) => applyOverride(cluster, name, request, options, io));
 }
 
-async function carryOut(
+async function applyOverride(
   cluster: Cluster,
   name: string | undefined,
   request: OverrideRequest,
   { output }: OverrideOptions,
   io: Io,
 ): Promise<number> {
-  const { state, namespace, patience } = request;
+  const { state, namespace, waitTimeout } = request;
   const policies = await findTurndowns(cluster, name);
   if (state && namespace !== undefined) await requireNamespace(cluster, namespace);
   const frozen = policies.filter((policy) => policy.frozen && state);
@@ -52,7 +52,7 @@ async function carryOut(
   const changes = policies
     .filter((policy) => !frozen.includes(policy))
     .map((policy) => ({ policy, overrides: applyRequest(policy, request, now) }));
-  const sleepers = patience && state !== 'Down' ? await listSleepers(cluster, namespace, io.clock) : [];
+  const sleepers = waitTimeout && state !== 'Down' ? await listSleepers(cluster, namespace, io.clock) : [];
   for (const change of changes) await write(cluster, change, request, now);
   io.stdout.write(output === 'json' ? asJson(changes, now) : asText(changes, request));
   if (changes.length === 0) return 1;
@@ -63,30 +63,31 @@ async function carryOut(
       cluster,
       io.clock,
       written,
-      changes.some((change) => callsForStatus(change, now)),
+      changes.some((change) => changesStatus(change, now)),
     ))
   ) {
     io.stderr.write(`${NO_CONTROLLER}\n`);
     return 1;
   }
   const turndowns = written.filter((policy) => !policy.frozen);
-  const missing = patience && (await waitFor({ turndowns, namespace, sleepers }, cluster, io.clock, now + patience));
+  const missing =
+    waitTimeout && (await waitFor({ turndowns, namespace, sleepers }, cluster, io.clock, now + waitTimeout));
   if (missing) io.stderr.write(`Gave up waiting: ${printable(missing)}\n`);
   return missing ? 1 : 0;
 }
 
-function callsForStatus({ policy, overrides }: Change, now: number): boolean {
+function changesStatus({ policy, overrides }: Change, now: number): boolean {
   const inForce = overrides.filter(({ until }) => until > now).map(describeOverride);
   return !policy.frozen && !sameJson(inForce, policy.status.overrides ?? []);
 }
 
 async function findTurndowns(cluster: Cluster, name: string | undefined): Promise<Policy<'Turndown'>[]> {
   const all = (await cluster.list(TURNDOWN)).map((object) => reducePolicy('Turndown', object));
-  const standing = all.filter(({ deleting }) => !deleting);
-  if (standing.length === 0) throw new InputError('the cluster has no Turndown to override');
-  const chosen = standing.filter((policy) => name === undefined || policy.name === name);
+  const undeleted = all.filter(({ deleting }) => !deleting);
+  if (undeleted.length === 0) throw new InputError('the cluster has no Turndown to override');
+  const chosen = undeleted.filter((policy) => name === undefined || policy.name === name);
   if (chosen.length > 0) return chosen;
-  const names = standing.map((policy) => policy.name).join(', ');
+  const names = undeleted.map((policy) => policy.name).join(', ');
   throw new InputError(`no Turndown is named ${quoted(name ?? '')}; the cluster has ${names}`);
 }
 

@@ -61,8 +61,8 @@ function podsWanted({ record }: Workload, current: Workload, shards = 1): number
   // Another turndown may still hold it.
   if (turndownsOf(current).length > 0) return 0;
   if (OPERATOR_KINDS.includes(current.kind)) return (current.replicas ?? 1) * Math.max(1, shards);
-  const positions = Object.keys(record?.fields ?? {}).map((pointer) => fieldValue(current, pointer));
-  const count = positions.find((position) => typeof position === 'number');
+  const values = Object.keys(record?.fields ?? {}).map((pointer) => fieldValue(current, pointer));
+  const count = values.find((value) => typeof value === 'number');
   const before = record?.sleep?.pods;
   // A count in the spec may be of something other than pods, or may have been lowered in the night.
   return Math.min(before ?? count ?? 0, count ?? Infinity);

@@ -19,7 +19,7 @@ export interface OverrideRequest {
   readonly duration: number | undefined;
   readonly namespace: string | undefined;
   /** How long to wait for the controller, if at all. */
-  readonly patience: number | undefined;
+  readonly waitTimeout: number | undefined;
 }
 
 export function parseRequest(state: Override['state'], options: OverrideOptions): OverrideRequest {
@@ -33,7 +33,7 @@ export function parseRequest(state: Override['state'], options: OverrideOptions)
     state: cancel ? undefined : state,
     duration: options.for === undefined ? undefined : parseLengthFlag('--for', options.for),
     namespace,
-    patience: wait ? parseLengthFlag('--timeout', timeout) : undefined,
+    waitTimeout: wait ? parseLengthFlag('--timeout', timeout) : undefined,
   };
 }
 

@@ -9,7 +9,7 @@ import type { Workload } from '../../model/workload.js';
 import { describeOverride } from '../../planner/index.js';
 import { unreadySleeper } from './readiness.js';
 
-export interface Vigil {
+export interface WaitTarget {
   readonly turndowns: readonly ObjectRef[];
   readonly namespace: string | undefined;
   /** The workloads that were asleep, and must be ready once they are not. */
@@ -18,21 +18,25 @@ export interface Vigil {
 
 /** Gives what was still missing at the deadline, or nothing when all is done. */
 export async function waitFor(
-  vigil: Vigil,
+  target: WaitTarget,
   cluster: Cluster,
   clock: Clock,
   deadline: number,
 ): Promise<string | undefined> {
   for (;;) {
     const missing =
-      (await unfinishedTurndown(vigil, cluster, clock.now())) ??
-      (await unreadySleeper(vigil.sleepers, cluster, vigil.namespace, clock));
+      (await unfinishedTurndown(target, cluster, clock.now())) ??
+      (await unreadySleeper(target.sleepers, cluster, target.namespace, clock));
     if (missing === undefined || clock.now() >= deadline) return missing;
     await clock.sleep(SECOND);
   }
 }
 
-async function unfinishedTurndown({ turndowns }: Vigil, cluster: Cluster, now: number): Promise<string | undefined> {
+async function unfinishedTurndown(
+  { turndowns }: WaitTarget,
+  cluster: Cluster,
+  now: number,
+): Promise<string | undefined> {
   for (const ref of turndowns) {
     const policy = await cluster.get<KubeObject<unknown, TurndownStatus>>(ref);
     if (!policy) continue;

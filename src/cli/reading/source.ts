@@ -27,7 +27,7 @@ export interface Needs {
   /** Read nothing else from a cluster, which takes less time and fewer rights. */
   readonly onlyPolicies?: boolean;
   /** Sees objects whole, before the store reduces them, and also those of its own `kinds`. */
-  readonly observer?: { readonly kinds: readonly GroupKind[]; note(object: KubeObject): void };
+  readonly observer?: { readonly kinds: readonly GroupKind[]; observe(object: KubeObject): void };
 }
 
 /** What a read-only command works from: the live cluster, files, or files laid over the cluster. */
@@ -39,7 +39,7 @@ export function loadSource(options: SourceOptions, io: Io, needs: Needs = {}): P
   const put = (object: KubeObject): void => {
     if (providerKinds.includes(groupKindOf(object))) machines.seed(object);
     else store.put(object);
-    observer?.note(object);
+    observer?.observe(object);
   };
   return withClusterIfLive(options, io, async (cluster) => {
     // Policies can be tried from files before anything is installed.
@@ -53,7 +53,7 @@ export function loadSource(options: SourceOptions, io: Io, needs: Needs = {}): P
       }
     }
 
-    const fromFiles = await layFiles(filename, store, put, io);
+    const fromFiles = await overlayFiles(filename, store, put, io);
     const customKinds = needs.onlyPolicies ? [] : customKindsOf(store);
     const putUnlessInFiles = (object: KubeObject): unknown => fromFiles.has(keyOf(refOf(object))) || store.put(object);
     if (cluster) await listAll(cluster, customKinds, customKinds, putUnlessInFiles);
@@ -82,7 +82,7 @@ async function listAll(
 }
 
 /** Returns the keys of what the files hold, besides pods and nodes. */
-async function layFiles(
+async function overlayFiles(
   paths: readonly string[],
   store: Store,
   put: (object: KubeObject) => void,

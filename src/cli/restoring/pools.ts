@@ -1,7 +1,7 @@
 import { emptySize, needsSizeBack, type Plan, type Pool } from '../../planner/index.js';
 
 /** Of the pools that were turned down, those whose provider has accepted the old size and not yet delivered it. */
-export function shortPools({ pools }: Plan, turnedDown: ReadonlySet<string>): Pool[] {
+export function undersizedPools({ pools }: Plan, turnedDown: ReadonlySet<string>): Pool[] {
   return pools.filter(
     (pool) => turnedDown.has(pool.name) && needsSizeBack(pool) && pool.report && emptySize(pool.report) > 0,
   );

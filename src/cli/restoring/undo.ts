@@ -9,7 +9,7 @@ import { ownersOf } from '../../model/snapshot.js';
 import type { Store } from '../../model/store.js';
 import { allPolicies, type Plan } from '../../planner/index.js';
 import type { Caches } from '../running/caches.js';
-import { shortPools } from './pools.js';
+import { undersizedPools } from './pools.js';
 
 export const POLL = 100;
 const PROVIDER_POLL = 2 * SECOND;
@@ -32,16 +32,16 @@ export async function undoAll(
   for (;;) {
     caches.sync();
     const { plan, actions } = await reconciler.pass();
-    const short = shortPools(plan, turnedDown).map(({ policy }) => policy);
+    const undersized = undersizedPools(plan, turnedDown).map(({ policy }) => policy);
     if (clock.now() >= askedAt + PROVIDER_POLL) {
       askedAt = clock.now();
-      for (const { name } of short) reconciler.providers.invalidate(name);
+      for (const { name } of undersized) reconciler.providers.invalidate(name);
     }
     // A workload has no record by the time that its fields are given back, so only the planned write shows that work.
     const patched = actions.flatMap((action) =>
       action.type === 'Patch' && (action.release || action.target.copy) ? action.target : [],
     );
-    const left = [...leftovers(store, plan), ...uncollectedPlaceholders(store), ...short, ...patched];
+    const left = [...leftovers(store, plan), ...uncollectedPlaceholders(store), ...undersized, ...patched];
     const stuck = [...new Map(left.map((object) => [keyOf(object), object])).values()];
     if (actions.length > 0 || !stuck.every(hasUnreadableRecord)) busyAt = clock.now();
     if (clock.now() >= Math.min(deadline, busyAt + QUIET)) return { stuck, plan };
@@ -52,15 +52,15 @@ export async function undoAll(
 /** A node that its provider is already taking away keeps its taint to the end. */
 export function leftovers(store: Store, plan?: Plan): Meta[] {
   const going = new Set<Meta>(plan?.nodes.flatMap(({ node, managed }) => (managed?.state === 'Leaving' ? node : [])));
-  const held = allPolicies(store).filter(({ finalizers }) => finalizers.includes(FINALIZER));
+  const withFinalizer = allPolicies(store).filter(({ finalizers }) => finalizers.includes(FINALIZER));
   const isGoing = (object: Meta): boolean => going.has(object) || (object.kind === 'Pod' && object.deleting);
   // A record that was copied from another object is not ebbtide's to undo.
   const marked = [...store.marked].filter(({ copy }) => copy === undefined);
-  return [...new Set([...marked, ...held])].filter((object) => !isGoing(object));
+  return [...new Set([...marked, ...withFinalizer])].filter((object) => !isGoing(object));
 }
 
 /** Workloads that ebbtide put to sleep, and whose record somebody has removed since. */
-export function lostSleepers(store: Store): Meta[] {
+export function sleepersWithoutRecord(store: Store): Meta[] {
   return [...store.workloads.values()].filter(
     (workload) => workload.writers?.stake && !workload.deleting && !(RECORD_ANNOTATION in workload.annotations),
   );

@@ -35,13 +35,13 @@ export class Caches {
   }
 
   /** What is keeping a cache that every plan needs from its first list. */
-  get obstacle(): Error | undefined {
-    return obstaclesOf(this.#core)[0];
+  get listError(): Error | undefined {
+    return listErrorsOf(this.#core)[0];
   }
 
   /** Why some custom or optional kinds are unread. Planning goes on without them. */
-  get customObstacles(): Error[] {
-    return obstaclesOf([...this.#custom.keys()]);
+  get customListErrors(): Error[] {
+    return listErrorsOf([...this.#custom.keys()]);
   }
 
   /**
@@ -78,6 +78,6 @@ export class Caches {
   }
 }
 
-function obstaclesOf(watchers: readonly Watcher[]): Error[] {
+function listErrorsOf(watchers: readonly Watcher[]): Error[] {
   return watchers.flatMap(({ synced, lastError }) => (!synced && lastError) || []);
 }

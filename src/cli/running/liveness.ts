@@ -25,7 +25,7 @@ export async function isControllerAlive(
   cluster: Cluster,
   clock: Clock,
   turndowns: readonly Policy[],
-  isNews: boolean,
+  expectsNewStatus: boolean,
 ): Promise<boolean> {
   const heartbeats = new Heartbeats(cluster, clock);
   const startedAt = clock.now();
@@ -33,9 +33,9 @@ export async function isControllerAlive(
     const beats = await listenIfAllowed(heartbeats);
     if (beats?.some(({ isProven }) => isProven) || (await hasAnswered(cluster, turndowns))) return true;
     // For a user who may not list leases, silence proves nothing unless an answer is due.
-    if (!beats && !isNews) return true;
-    const patience = !beats || beats.some(({ isHeld }) => isHeld) ? LONGEST_WAIT : SHORTEST_WAIT;
-    if (clock.now() - startedAt >= patience) return false;
+    if (!beats && !expectsNewStatus) return true;
+    const timeout = !beats || beats.some(({ isHeld }) => isHeld) ? LONGEST_WAIT : SHORTEST_WAIT;
+    if (clock.now() - startedAt >= timeout) return false;
     await clock.sleep(POLL);
   }
 }

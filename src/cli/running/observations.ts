@@ -24,7 +24,7 @@ export function observe(sources: ConstructorParameters<typeof Metrics>[0]): Obse
     },
     reported: (event, at) => {
       metrics.reported(event);
-      if (!event.routine) history.note(event, at);
+      if (!event.routine) history.recordEvent(event, at);
     },
     failed: (action) => metrics.failed(action),
   };

@@ -50,7 +50,7 @@ export function detailText({ trace }: Scenario, { ebbtide, baseline }: Compariso
 
 export function billDocument({ trace }: Scenario, { ebbtide, baseline }: Comparison, detail = false): object {
   const seconds = (instant: number): number => (instant - trace.start) / SECOND;
-  const detailOf = ({ nodes, stints }: Run): object => ({
+  const detailOf = ({ nodes, podRuns }: Run): object => ({
     nodes: nodes.map(({ name, pool, launched, ready, ended }) => ({
       name,
       pool,
@@ -58,7 +58,7 @@ export function billDocument({ trace }: Scenario, { ebbtide, baseline }: Compari
       ready: ready === undefined ? null : seconds(ready),
       ended: seconds(ended),
     })),
-    pods: stints.map(({ pod, node, from, until }) => ({
+    pods: podRuns.map(({ pod, node, from, until }) => ({
       name: pod.name,
       node,
       start: seconds(from),

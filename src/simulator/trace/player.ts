@@ -1,14 +1,14 @@
 import { DO_NOT_DISRUPT, SAFE_TO_EVICT } from '../../model/names.js';
 import type { WirePod } from '../../model/pod-shape.js';
 import { qualifiedName, refOf } from '../../model/wire.js';
-import type { Actor, Change, Stage } from '../world/actor.js';
+import type { Actor, Change, WorldView } from '../world/actor.js';
 import type { TracePod } from './trace.js';
 
 const MOVABLE = { [SAFE_TO_EVICT]: 'true' };
 const UNMOVABLE = { [DO_NOT_DISRUPT]: 'true' };
 
 /** One unbroken run of a trace's pod. */
-export interface Stint {
+export interface PodRun {
   readonly pod: TracePod;
   readonly node: string;
   readonly from: number;
@@ -19,12 +19,12 @@ interface Attempt {
   readonly pod: TracePod;
   readonly since: number;
   readonly remaining: number;
-  stint?: Stint;
+  run?: PodRun;
 }
 
 /** Submits a trace's pods, and ends each when it has run its time. One that is cut short comes back for the rest. */
 export class TracePlayer implements Actor {
-  readonly stints: Stint[] = [];
+  readonly podRuns: PodRun[] = [];
   /** The time that pods spent pending before each of their stints, in all. */
   waited = 0;
   /** When a pod last arrived, started or ended. */
@@ -37,10 +37,10 @@ export class TracePlayer implements Actor {
   #serial = 0;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly world: WorldView,
     private readonly pods: readonly TracePod[],
   ) {
-    this.lastProgress = stage.clock.now();
+    this.lastProgress = world.clock.now();
     this.#awaitArrival();
   }
 
@@ -50,7 +50,7 @@ export class TracePlayer implements Actor {
   }
 
   get pending(): TracePod[] {
-    return [...this.#attempts.values()].flatMap(({ pod, stint }) => (stint ? [] : pod));
+    return [...this.#attempts.values()].flatMap(({ pod, run }) => (run ? [] : pod));
   }
 
   observe({ kind, object, gone }: Change): void {
@@ -61,7 +61,7 @@ export class TracePlayer implements Actor {
     if (gone) {
       this.#attempts.delete(key);
       this.#stop(attempt);
-    } else if (node && !attempt.stint) this.#start(attempt, object as WirePod, node);
+    } else if (node && !attempt.run) this.#start(attempt, object as WirePod, node);
   }
 
   act(): void {
@@ -72,7 +72,7 @@ export class TracePlayer implements Actor {
   #awaitArrival(): void {
     const pod = this.pods[this.#arrived];
     if (!pod) return;
-    this.stage.clock.at(pod.arrival, () => {
+    this.world.clock.at(pod.arrival, () => {
       this.#arrived++;
       this.#submit(pod, pod.duration);
       this.#awaitArrival();
@@ -80,7 +80,7 @@ export class TracePlayer implements Actor {
   }
 
   #submit(pod: TracePod, remaining: number): void {
-    const { cluster, clock } = this.stage;
+    const { cluster, clock } = this.world;
     const { namespace, cpu, memory, movable } = pod;
     let { name } = pod;
     while (cluster.find({ kind: 'Pod', namespace, name })) name = `${pod.name}-${++this.#serial}`;
@@ -96,10 +96,10 @@ export class TracePlayer implements Actor {
   }
 
   #start(attempt: Attempt, object: WirePod, node: string): void {
-    const { cluster, clock } = this.stage;
+    const { cluster, clock } = this.world;
     const now = clock.now();
-    attempt.stint = { pod: attempt.pod, node, from: now, until: now + attempt.remaining };
-    this.stints.push(attempt.stint);
+    attempt.run = { pod: attempt.pod, node, from: now, until: now + attempt.remaining };
+    this.podRuns.push(attempt.run);
     this.waited += now - attempt.since;
     this.lastProgress = now;
     this.#running++;
@@ -109,12 +109,12 @@ export class TracePlayer implements Actor {
   }
 
   #stop(attempt: Attempt): void {
-    const { stint } = attempt;
-    const now = this.stage.clock.now();
-    const remaining = stint ? stint.until - now : attempt.remaining;
+    const { run } = attempt;
+    const now = this.world.clock.now();
+    const remaining = run ? run.until - now : attempt.remaining;
     if (remaining > 0) this.#interrupted.push({ ...attempt, remaining });
-    if (!stint) return;
-    stint.until = now;
+    if (!run) return;
+    run.until = now;
     this.lastProgress = now;
     this.#running--;
   }

@@ -4,7 +4,7 @@ import type { MemoryCluster } from '../memory-cluster.js';
 import type { VirtualClock } from '../virtual-clock.js';
 
 /** What the parts of the world share. */
-export interface Stage {
+export interface WorldView {
   readonly clock: VirtualClock;
   readonly cluster: MemoryCluster;
   /** Replaced when the controller restarts, so it is never kept. */

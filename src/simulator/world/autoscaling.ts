@@ -22,7 +22,7 @@ export function podsToMove(store: Snapshot, nodeName: string): Pod[] {
   return [...store.podsOn(nodeName)].filter(({ role, deleting }) => role !== 'Daemon' && !deleting);
 }
 
-export function isBlockedByBudget(store: Snapshot, pod: Pod): boolean {
+export function isBlockedByPdb(store: Snapshot, pod: Pod): boolean {
   return [...store.pdbsIn(pod.namespace)].some(
     ({ selector, allowed }) => selector && matchesSelector(selector, pod.labels) && !allowed,
   );
@@ -33,15 +33,15 @@ export function bootingIn(pool: CloudPool): string[] {
   return pool.machines.filter(({ name, ready }) => ready === undefined && pool.keeps(name)).map(({ name }) => name);
 }
 
-export function addNodeInfo(trial: SimulatedScheduler, { labels, taints, allocatable }: PoolShape): NodeInfo {
-  return trial.addNode(`new ${trial.nodes.size}`, { labels, taints, allocatable: parseResources(allocatable) });
+export function addNodeInfo(scheduler: SimulatedScheduler, { labels, taints, allocatable }: PoolShape): NodeInfo {
+  return scheduler.addNode(`new ${scheduler.nodes.size}`, { labels, taints, allocatable: parseResources(allocatable) });
 }
 
 /** Adds a node for the pod, unless the pod would not fit there. */
-export function placeOnNewNode(trial: SimulatedScheduler, pod: Pod, shape: PoolShape): NodeInfo | undefined {
-  const checkpoint = trial.checkpoint();
-  const node = trial.place(pod, [addNodeInfo(trial, shape)]);
-  if (!node) trial.rollback(checkpoint);
+export function placeOnNewNode(scheduler: SimulatedScheduler, pod: Pod, shape: PoolShape): NodeInfo | undefined {
+  const checkpoint = scheduler.checkpoint();
+  const node = scheduler.place(pod, [addNodeInfo(scheduler, shape)]);
+  if (!node) scheduler.rollback(checkpoint);
   return node;
 }
 

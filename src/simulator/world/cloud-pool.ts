@@ -3,7 +3,7 @@ import { formatInstant } from '../../model/clock.js';
 import { HOSTNAME_LABEL } from '../../model/names.js';
 import { type Bounds, type Instance, type PoolReport, type Provider, ProviderError } from '../../model/provider.js';
 import type { Labels } from '../../model/wire.js';
-import type { Stage } from './actor.js';
+import type { WorldView } from './actor.js';
 import type { AutoscalerName, Journal, MachineLife } from './journal.js';
 
 export interface PoolShape {
@@ -42,7 +42,7 @@ export class CloudPool implements Provider {
   constructor(
     readonly name: string,
     readonly shape: PoolShape,
-    private readonly world: Stage & { readonly journal: Journal; machinesChanged(): void },
+    private readonly world: WorldView & { readonly journal: Journal; machinesChanged(): void },
   ) {
     this.#bounds = shape.bounds;
   }

@@ -9,7 +9,7 @@ import {
   addNodeInfo,
   bootingIn,
   evict,
-  isBlockedByBudget,
+  isBlockedByPdb,
   isDrained,
   placeOnNewNode,
   podsToMove,
@@ -90,7 +90,7 @@ export class ClusterAutoscaler implements Actor {
     const since = this.#shortSince.get(pool) ?? this.world.clock.now();
     this.#shortSince.delete(pool);
     if (pool.shortfall === 0) return;
-    if (pool.stockOut === 'Silent' && !this.#timer.waitFor(since + MAX_PROVISION_TIME)) {
+    if (pool.stockOut === 'Silent' && !this.#timer.reachedOrRequeue(since + MAX_PROVISION_TIME)) {
       this.#shortSince.set(pool, since);
       return;
     }
@@ -106,17 +106,17 @@ export class ClusterAutoscaler implements Actor {
 
   /** Grows at most one pool in a scan, and says whether it tried to. */
   #scaleUp(): boolean {
-    const pending = unschedulablePods(this.world.store).filter(counts);
+    const pending = unschedulablePods(this.world.store).filter(meetsPriorityCutoff);
     if (pending.length === 0) return false;
-    const trial = this.#trial();
-    const nodes = this.#openNodes(trial);
+    const scheduler = this.#newScheduler();
+    const nodes = this.#openNodes(scheduler);
     for (const pool of this.pools) {
       for (let left = bootingIn(pool).length + pool.shortfall; left > 0; left--)
-        nodes.push(addNodeInfo(trial, pool.shape));
+        nodes.push(addNodeInfo(scheduler, pool.shape));
     }
-    const pods = pending.filter((pod) => !trial.place(pod, nodes));
+    const pods = pending.filter((pod) => !scheduler.place(pod, nodes));
     const [best] = this.pools
-      .flatMap((pool) => this.#estimate(pool, pods, trial) ?? [])
+      .flatMap((pool) => this.#estimate(pool, pods, scheduler) ?? [])
       .sort((a, b) => a.waste - b.waste);
     if (!best) return false;
     const { pool, count } = best;
@@ -129,21 +129,21 @@ export class ClusterAutoscaler implements Actor {
     return true;
   }
 
-  #estimate(pool: CloudPool, pods: readonly Pod[], trial: SimulatedScheduler): ScaleUp | undefined {
-    if (pods.length === 0 || !this.#timer.waitFor(this.#backoffs.get(pool)?.until ?? 0)) return undefined;
+  #estimate(pool: CloudPool, pods: readonly Pod[], scheduler: SimulatedScheduler): ScaleUp | undefined {
+    if (pods.length === 0 || !this.#timer.reachedOrRequeue(this.#backoffs.get(pool)?.until ?? 0)) return undefined;
     const room = (pool.bounds.max ?? Number.POSITIVE_INFINITY) - pool.size;
-    const checkpoint = trial.checkpoint();
+    const checkpoint = scheduler.checkpoint();
     const nodes: NodeInfo[] = [];
     for (const pod of pods) {
-      if (nodes.some((node) => trial.place(pod, [node])) || nodes.length >= room) continue;
-      const node = placeOnNewNode(trial, pod, pool.shape);
+      if (nodes.some((node) => scheduler.place(pod, [node])) || nodes.length >= room) continue;
+      const node = placeOnNewNode(scheduler, pod, pool.shape);
       if (node) nodes.push(node);
     }
     const unused = nodes.reduce(
       (sum, { usage, allocatable }) => sum + 2 - usage.cpu / allocatable.cpu - usage.memory / allocatable.memory,
       0,
     );
-    trial.rollback(checkpoint);
+    scheduler.rollback(checkpoint);
     return nodes.length > 0 ? { pool, count: nodes.length, waste: unused / nodes.length } : undefined;
   }
 
@@ -152,13 +152,13 @@ export class ClusterAutoscaler implements Actor {
     const unneeded = this.#findUnneeded();
     for (const name of this.#unneededSince.keys()) if (!unneeded.has(name)) this.#unneededSince.delete(name);
     for (const name of unneeded.keys()) if (!this.#unneededSince.has(name)) this.#unneededSince.set(name, clock.now());
-    if (unneeded.size > 0 && !this.#timer.waitFor(this.#scaleDownAt)) return;
+    if (unneeded.size > 0 && !this.#timer.reachedOrRequeue(this.#scaleDownAt)) return;
 
     for (const [name, pool] of unneeded) {
       const wait = store.nodes.get(name)?.ready ? (this.options.unneededTime ?? 10 * MINUTE) : UNREADY_TIME;
-      if (!this.#timer.waitFor((this.#unneededSince.get(name) ?? 0) + wait)) continue;
+      if (!this.#timer.reachedOrRequeue((this.#unneededSince.get(name) ?? 0) + wait)) continue;
       const others = [...this.#deletions.values()];
-      const drains = podsToMove(store, name).some(counts);
+      const drains = podsToMove(store, name).some(meetsPriorityCutoff);
       if (others.length >= MAX_PARALLEL_DELETIONS || (drains && others.some((other) => other.drains))) continue;
       if (!this.#isAboveMinimum(pool)) continue;
       this.#deletions.set(name, { pool, since: clock.now(), drains });
@@ -174,20 +174,20 @@ export class ClusterAutoscaler implements Actor {
     const candidates = [...store.nodes.values()].flatMap((node) => {
       const pool = this.pools.find((each) => each.keeps(node.name));
       if (!pool || !this.#isAboveMinimum(pool) || this.#deletions.has(node.name)) return [];
-      const pods = podsToMove(store, node.name).filter(counts);
+      const pods = podsToMove(store, node.name).filter(meetsPriorityCutoff);
       return this.#isEligible(node, pods) ? { name: node.name, pool, isEmpty: pods.length === 0 } : [];
     });
     if (candidates.length === 0) return unneeded;
-    const trial = this.#trial();
-    const open = this.#openNodes(trial);
-    for (const name of this.#deletions.keys()) for (const pod of podsToMove(store, name)) trial.place(pod, open);
+    const scheduler = this.#newScheduler();
+    const open = this.#openNodes(scheduler);
+    for (const name of this.#deletions.keys()) for (const pod of podsToMove(store, name)) scheduler.place(pod, open);
     for (const { name, pool } of candidates.sort((a, b) => Number(b.isEmpty) - Number(a.isEmpty))) {
-      const node = trial.nodes.get(name);
-      const pods = node ? trial.podsOn(node).filter(({ role, deleting }) => role !== 'Daemon' && !deleting) : [];
+      const node = scheduler.nodes.get(name);
+      const pods = node ? scheduler.podsOn(node).filter(({ role, deleting }) => role !== 'Daemon' && !deleting) : [];
       const others = open.filter((other) => other !== node && !unneeded.has(other.name));
-      const checkpoint = trial.checkpoint();
-      if (pods.every((pod) => trial.place(pod, others))) unneeded.set(name, pool);
-      else trial.rollback(checkpoint);
+      const checkpoint = scheduler.checkpoint();
+      if (pods.every((pod) => scheduler.place(pod, others))) unneeded.set(name, pool);
+      else scheduler.rollback(checkpoint);
     }
     return unneeded;
   }
@@ -196,12 +196,12 @@ export class ClusterAutoscaler implements Actor {
     const { store } = this.world;
     if (annotations[SCALE_DOWN_DISABLED] === 'true') return false;
     if (pods.length === 0) return true;
-    const requests = [...store.podsOn(name)].filter(counts).map(({ shape }) => shape.requests);
+    const requests = [...store.podsOn(name)].filter(meetsPriorityCutoff).map(({ shape }) => shape.requests);
     const share = (resource: 'cpu' | 'memory'): number =>
       requests.reduce((sum, each) => sum + each[resource], 0) / allocatable[resource];
     const mayEvict = (pod: Pod): boolean => {
       const safe = pod.annotations[SAFE_TO_EVICT];
-      return (safe === 'true' || (safe !== 'false' && pod.owner !== undefined)) && !isBlockedByBudget(store, pod);
+      return (safe === 'true' || (safe !== 'false' && pod.owner !== undefined)) && !isBlockedByPdb(store, pod);
     };
     return Math.max(share('cpu'), share('memory')) < (this.options.utilizationThreshold ?? 0.5) && pods.every(mayEvict);
   }
@@ -215,7 +215,7 @@ export class ClusterAutoscaler implements Actor {
     const { store, clock } = this.world;
     for (const [name, { pool, since }] of this.#deletions) {
       evict(this.world, podsToMove(store, name), 'ClusterAutoscaler');
-      const isStuck = podsToMove(store, name).length > 0 && this.#timer.waitFor(since + MAX_EVICTION_TIME);
+      const isStuck = podsToMove(store, name).length > 0 && this.#timer.reachedOrRequeue(since + MAX_EVICTION_TIME);
       if (!isStuck && !isDrained(store, name)) continue;
       this.#deletions.delete(name);
       if (!pool.keeps(name)) continue;
@@ -227,18 +227,18 @@ export class ClusterAutoscaler implements Actor {
   }
 
   /** The cluster without the pods that it ignores. */
-  #trial(): SimulatedScheduler {
-    const trial = new SimulatedScheduler(this.world.store);
-    for (const pod of this.world.store.pods.values()) if (!counts(pod)) trial.unbind(pod);
-    return trial;
+  #newScheduler(): SimulatedScheduler {
+    const scheduler = new SimulatedScheduler(this.world.store);
+    for (const pod of this.world.store.pods.values()) if (!meetsPriorityCutoff(pod)) scheduler.unbind(pod);
+    return scheduler;
   }
 
-  #openNodes(trial: SimulatedScheduler): NodeInfo[] {
-    return [...trial.nodes.values()].filter(({ name, real }) => real?.ready && !this.#deletions.has(name));
+  #openNodes(scheduler: SimulatedScheduler): NodeInfo[] {
+    return [...scheduler.nodes.values()].filter(({ name, real }) => real?.ready && !this.#deletions.has(name));
   }
 }
 
 /** A pod below the cutoff gets no node, and keeps none. */
-function counts({ shape }: Pod): boolean {
+function meetsPriorityCutoff({ shape }: Pod): boolean {
   return shape.priority >= PRIORITY_CUTOFF;
 }

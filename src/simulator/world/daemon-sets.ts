@@ -4,27 +4,27 @@ import { addUsage } from '../../model/resources.js';
 import type { Workload } from '../../model/workload.js';
 import { admits } from '../../scheduling/static-fit.js';
 import type { ApiWorkload } from '../kinds.js';
-import type { Actor, Change, Stage } from './actor.js';
+import type { Actor, Change, WorldView } from './actor.js';
 import { podOf } from './workloads.js';
 
 /** Gives each node that has room for it a pod of every DaemonSet that belongs there. */
 export class DaemonSets implements Actor {
-  #hasNews = false;
+  #hasChanges = false;
 
-  constructor(private readonly stage: Stage) {}
+  constructor(private readonly world: WorldView) {}
 
   observe({ kind, gone }: Change): void {
-    if (kind === 'Node' || kind === 'DaemonSet.apps' || gone) this.#hasNews = true;
+    if (kind === 'Node' || kind === 'DaemonSet.apps' || gone) this.#hasChanges = true;
   }
 
   act(): void {
-    if (!this.#hasNews) return;
-    this.#hasNews = false;
-    for (const daemonSet of this.stage.store.daemonSets) this.#cover(daemonSet);
+    if (!this.#hasChanges) return;
+    this.#hasChanges = false;
+    for (const daemonSet of this.world.store.daemonSets) this.#cover(daemonSet);
   }
 
   #cover(daemonSet: Workload): void {
-    const { store, cluster } = this.stage;
+    const { store, cluster } = this.world;
     const written = cluster.find<ApiWorkload>(daemonSet);
     const shape = daemonSet.template?.shape;
     if (!written || !shape) return;
@@ -36,7 +36,7 @@ export class DaemonSets implements Actor {
   }
 
   #hasRoom({ name, allocatable }: Node, { requests }: PodShape): boolean {
-    const { cpu, memory, pods } = addUsage(this.stage.store.usageOf(name), requests);
+    const { cpu, memory, pods } = addUsage(this.world.store.usageOf(name), requests);
     return cpu <= allocatable.cpu && memory <= allocatable.memory && pods <= allocatable.pods;
   }
 }

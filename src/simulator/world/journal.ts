@@ -2,7 +2,7 @@ import { LEAVING_TAINT } from '../../model/names.js';
 import type { WireNode } from '../../model/node.js';
 import type { PodRole } from '../../model/pod.js';
 import { qualifiedName } from '../../model/wire.js';
-import type { Actor, Change, Stage } from './actor.js';
+import type { Actor, Change, WorldView } from './actor.js';
 
 interface Span {
   readonly from: number;
@@ -57,7 +57,7 @@ export class Journal implements Actor {
 
   readonly #openStays = new Map<string, Stay>();
 
-  constructor(private readonly stage: Stage) {}
+  constructor(private readonly world: WorldView) {}
 
   observe(change: Change): void {
     if (change.kind === 'Pod') this.#observePod(change);
@@ -65,9 +65,9 @@ export class Journal implements Actor {
   }
 
   #observePod({ object, gone }: Change): void {
-    const now = this.stage.clock.now();
+    const now = this.world.clock.now();
     const key = qualifiedName(object.metadata);
-    const pod = this.stage.store.pods.get(key);
+    const pod = this.world.store.pods.get(key);
     const open = this.#openStays.get(key);
     if (gone || pod?.finished) {
       if (open) open.until = now;
@@ -85,7 +85,7 @@ export class Journal implements Actor {
     const last = drains?.at(-1);
     const open = last?.until === undefined ? last : undefined;
     const closed = !gone && (object as WireNode).spec?.taints?.some(({ key }) => key === LEAVING_TAINT.key);
-    if (closed && !open) drains?.push({ from: this.stage.clock.now() });
-    if (!closed && open) open.until = this.stage.clock.now();
+    if (closed && !open) drains?.push({ from: this.world.clock.now() });
+    if (!closed && open) open.until = this.world.clock.now();
   }
 }

@@ -12,7 +12,7 @@ import {
   addNodeInfo,
   bootingIn,
   evict,
-  isBlockedByBudget,
+  isBlockedByPdb,
   isDrained,
   placeOnNewNode,
   podsToMove,
@@ -90,7 +90,7 @@ export class Karpenter implements Actor {
   #register(): void {
     for (const nodePool of this.#nodePools) {
       for (const node of this.#nodesOf(nodePool).filter((each) => !isInitialized(each))) {
-        const isDone = node.ready && this.#provisioning.waitFor(node.createdAt + INITIALIZATION);
+        const isDone = node.ready && this.#provisioning.reachedOrRequeue(node.createdAt + INITIALIZATION);
         this.#label(node, nodePool, isDone);
         if (isDone) this.world.machinesChanged();
       }
@@ -119,31 +119,33 @@ export class Karpenter implements Actor {
     const pods = [...unschedulablePods(store), ...moving];
     if (pods.length === 0) return { launches: [], unplaced: [] };
 
-    const trial = new SimulatedScheduler(store);
-    for (const pod of moving) trial.unbind(pod);
-    const nodes = [...trial.nodes.values()].filter(({ name, real }) => real?.ready && !leaving.includes(name));
-    for (const node of nodes) hardenTaints(trial, node);
-    for (const { pool, shape } of this.#nodePools) nodes.push(...bootingIn(pool).map(() => addNodeInfo(trial, shape)));
+    const scheduler = new SimulatedScheduler(store);
+    for (const pod of moving) scheduler.unbind(pod);
+    const nodes = [...scheduler.nodes.values()].filter(({ name, real }) => real?.ready && !leaving.includes(name));
+    for (const node of nodes) hardenTaints(scheduler, node);
+    for (const { pool, shape } of this.#nodePools)
+      nodes.push(...bootingIn(pool).map(() => addNodeInfo(scheduler, shape)));
     const launches: NodePool[] = [];
     const launchFor = (pod: Pod, nodePool: NodePool): boolean => {
-      const planned = launches.filter((each) => each === nodePool).length;
-      if (nodePool.isStatic || planned >= nodePool.room || !this.#isAvailable(nodePool)) return false;
-      const node = placeOnNewNode(trial, pod, nodePool.shape);
+      const launching = launches.filter((each) => each === nodePool).length;
+      if (nodePool.isStatic || launching >= nodePool.room || !this.#isAvailableOrRequeue(nodePool)) return false;
+      const node = placeOnNewNode(scheduler, pod, nodePool.shape);
       if (!node) return false;
       nodes.push(node);
       launches.push(nodePool);
       return true;
     };
     const unplaced = pods.filter(
-      (pod) => !nodes.some((node) => trial.place(pod, [node])) && !this.#nodePools.some((each) => launchFor(pod, each)),
+      (pod) =>
+        !nodes.some((node) => scheduler.place(pod, [node])) && !this.#nodePools.some((each) => launchFor(pod, each)),
     );
     return { launches, unplaced };
   }
 
-  #isAvailable(nodePool: NodePool): boolean {
+  #isAvailableOrRequeue(nodePool: NodePool): boolean {
     const until = this.#unavailableUntil.get(nodePool) ?? 0;
-    this.#disruption.waitFor(until);
-    return this.#provisioning.waitFor(until);
+    this.#disruption.reachedOrRequeue(until);
+    return this.#provisioning.reachedOrRequeue(until);
   }
 
   /** Gives the new machine's name. In a stock-out the NodeClaim is dropped at once, and there is none. */
@@ -167,20 +169,20 @@ export class Karpenter implements Actor {
       if (!isInitialized(node) || forbidsDisruption(node) || nodePool.disrupted.has(name)) continue;
       const pods = podsToMove(store, name);
       if (nodePool.drifted.has(name)) {
-        const isBlocked = pods.some((pod) => forbidsDisruption(pod) || isBlockedByBudget(store, pod));
-        if (!isBlocked && this.#hasBudget(nodePool, 'Drifted')) this.#replace(name, nodePool);
+        const isBlocked = pods.some((pod) => forbidsDisruption(pod) || isBlockedByPdb(store, pod));
+        if (!isBlocked && this.#hasNodeBudgetOrRequeue(nodePool, 'Drifted')) this.#replace(name, nodePool);
       } else if (pods.length === 0 && !nodePool.isStatic) {
         const emptySince = this.#lastPodEvent.get(name) ?? node.createdAt;
-        if (!this.#disruption.waitFor(emptySince + nodePool.consolidateAfter)) continue;
+        if (!this.#disruption.reachedOrRequeue(emptySince + nodePool.consolidateAfter)) continue;
         this.#validating.set(name, validatingSince);
-        const isValid = this.#disruption.waitFor(validatingSince + VALIDATION);
-        if (isValid && this.#hasBudget(nodePool, 'Empty')) this.#commit(name, nodePool, []);
+        const isValid = this.#disruption.reachedOrRequeue(validatingSince + VALIDATION);
+        if (isValid && this.#hasNodeBudgetOrRequeue(nodePool, 'Empty')) this.#commit(name, nodePool, []);
       }
     }
   }
 
   #replace(name: string, nodePool: NodePool): void {
-    if (nodePool.isStatic && (nodePool.room < 1 || !this.#isAvailable(nodePool))) return;
+    if (nodePool.isStatic && (nodePool.room < 1 || !this.#isAvailableOrRequeue(nodePool))) return;
     const { launches, unplaced } = nodePool.isStatic ? { launches: [nodePool], unplaced: [] } : this.#schedule(name);
     if (unplaced.some(({ nodeName }) => nodeName === name)) return;
     const machines = launches.flatMap((each) => this.#launch(each) ?? []);
@@ -221,21 +223,21 @@ export class Karpenter implements Actor {
   }
 
   /** Nodes that are leaving or not Ready use the budget up, whoever caused that. */
-  #hasBudget({ pool, budgets, disrupted }: NodePool, reason: 'Empty' | 'Drifted'): boolean {
+  #hasNodeBudgetOrRequeue({ pool, budgets, disrupted }: NodePool, reason: 'Empty' | 'Drifted'): boolean {
     const nodes = pool.machines.flatMap(({ name }) => this.world.store.nodes.get(name) ?? []).filter(isInitialized);
     const used = nodes.filter(({ name, ready }) => !ready || disrupted.has(name) || !pool.keeps(name)).length;
     return budgets.every(
       (budget) =>
         used < scaledTo(nodes.length, budget.nodes) ||
         budget.reasons?.includes(reason) === false ||
-        !this.#isActive(budget),
+        !this.#isActiveOrRequeue(budget),
     );
   }
 
-  #isActive({ schedule, duration }: KarpenterBudget): boolean {
+  #isActiveOrRequeue({ schedule, duration }: KarpenterBudget): boolean {
     if (!schedule || !duration) return true;
     const { active, until } = cronWindow(schedule, duration).at(this.world.clock.now());
-    if (active) this.#disruption.waitFor(until);
+    if (active) this.#disruption.reachedOrRequeue(until);
     return active;
   }
 
@@ -253,9 +255,9 @@ function forbidsDisruption({ annotations }: Node | Pod): boolean {
 }
 
 /** Karpenter plans no pod onto a node whose `PreferNoSchedule` taint the pod does not tolerate. */
-function hardenTaints(trial: SimulatedScheduler, node: NodeInfo): void {
+function hardenTaints(scheduler: SimulatedScheduler, node: NodeInfo): void {
   if (!node.taints.some(({ effect }) => effect === 'PreferNoSchedule')) return;
-  trial.setTaints(
+  scheduler.setTaints(
     node,
     node.taints.map((taint) => (taint.effect === 'PreferNoSchedule' ? { ...taint, effect: 'NoSchedule' } : taint)),
   );

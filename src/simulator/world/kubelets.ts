@@ -1,7 +1,7 @@
 import { formatInstant } from '../../model/clock.js';
 import type { WirePod } from '../../model/pod-shape.js';
 import { type ObjectRef, refOf } from '../../model/wire.js';
-import type { Actor, Change, Stage } from './actor.js';
+import type { Actor, Change, WorldView } from './actor.js';
 
 export interface PodTiming {
   /** From being bound until being Ready. */
@@ -15,16 +15,16 @@ const NOT_READY = [{ type: 'Ready', status: 'False' }];
 
 /** Starts the pods that are bound, and ends those that are deleted or whose node has gone. */
 export class Kubelets implements Actor {
-  readonly #chores: (() => void)[] = [];
+  readonly #tasks: (() => void)[] = [];
 
   constructor(
-    private readonly stage: Stage,
+    private readonly world: WorldView,
     private readonly timing: PodTiming,
   ) {}
 
   /** Binds and starts a pod in one write, which halves the writes of a replay. */
   run(ref: ObjectRef, nodeName: string): void {
-    const { cluster, clock } = this.stage;
+    const { cluster, clock } = this.world;
     const { podStartup } = this.timing;
     const conditions = podStartup === 0 ? READY : NOT_READY;
     const status = { phase: 'Running', startTime: formatInstant(clock.now()), nominatedNodeName: null, conditions };
@@ -33,9 +33,9 @@ export class Kubelets implements Actor {
   }
 
   observe({ kind, object, gone }: Change): void {
-    const { cluster } = this.stage;
+    const { cluster } = this.world;
     if (kind === 'Node' && gone) {
-      for (const pod of this.stage.store.podsOn(object.metadata.name)) this.#chores.push(() => cluster.finish(pod));
+      for (const pod of this.world.store.podsOn(object.metadata.name)) this.#tasks.push(() => cluster.finish(pod));
     }
     const pod = object as WirePod;
     const nodeName = pod.spec?.nodeName;
@@ -45,15 +45,15 @@ export class Kubelets implements Actor {
   }
 
   act(): void {
-    for (const chore of this.#chores.splice(0)) chore();
+    for (const task of this.#tasks.splice(0)) task();
   }
 
   /** By then its name may belong to another pod. */
-  #later(delay: number, pod: WirePod, chore: () => void): void {
+  #later(delay: number, pod: WirePod, task: () => void): void {
     const ifStillThere = (): void => {
-      if (this.stage.cluster.find(refOf(pod))?.metadata.uid === pod.metadata.uid) chore();
+      if (this.world.cluster.find(refOf(pod))?.metadata.uid === pod.metadata.uid) task();
     };
-    if (delay === 0) this.#chores.push(ifStillThere);
-    else this.stage.clock.after(delay, ifStillThere);
+    if (delay === 0) this.#tasks.push(ifStillThere);
+    else this.world.clock.after(delay, ifStillThere);
   }
 }

@@ -2,7 +2,7 @@ import type { VirtualClock } from '../virtual-clock.js';
 
 /** A polling loop that skips the polls which could find nothing new, so that a settled cluster goes quiet. */
 export class ScanTimer {
-  readonly #booked = new Set<number>();
+  readonly #scheduled = new Set<number>();
   #isDue = false;
 
   constructor(
@@ -12,13 +12,13 @@ export class ScanTimer {
 
   /** Books the next scan. */
   soon(): void {
-    this.#book(this.clock.now() + 1);
+    this.#schedule(this.clock.now() + 1);
   }
 
   /** Whether the instant has come. If it has not, books the first scan that will see it. */
-  waitFor(instant: number): boolean {
+  reachedOrRequeue(instant: number): boolean {
     if (instant <= this.clock.now()) return true;
-    if (Number.isFinite(instant)) this.#book(instant);
+    if (Number.isFinite(instant)) this.#schedule(instant);
     return false;
   }
 
@@ -29,12 +29,12 @@ export class ScanTimer {
     return isDue;
   }
 
-  #book(earliest: number): void {
+  #schedule(earliest: number): void {
     const at = Math.ceil(earliest / this.interval) * this.interval;
-    if (this.#booked.has(at)) return;
-    this.#booked.add(at);
+    if (this.#scheduled.has(at)) return;
+    this.#scheduled.add(at);
     this.clock.at(at, () => {
-      this.#booked.delete(at);
+      this.#scheduled.delete(at);
       this.#isDue = true;
     });
   }

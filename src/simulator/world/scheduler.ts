@@ -1,6 +1,6 @@
 import type { Pod } from '../../model/pod.js';
 import { type NodeInfo, SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
-import type { Actor, Change, Stage } from './actor.js';
+import type { Actor, Change, WorldView } from './actor.js';
 import type { Kubelets } from './kubelets.js';
 
 const UNSCHEDULABLE = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable' }];
@@ -12,37 +12,37 @@ interface Preemption {
 
 /** The default scheduler: it binds pending pods, the most important first, and preempts lesser ones for them. */
 export class Scheduler implements Actor {
-  #hasNews = false;
+  #hasChanges = false;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly world: WorldView,
     private readonly kubelets: Kubelets,
   ) {}
 
   observe({ kind }: Change): void {
-    if (kind === 'Pod' || kind === 'Node') this.#hasNews = true;
+    if (kind === 'Pod' || kind === 'Node') this.#hasChanges = true;
   }
 
   act(): void {
-    const { store } = this.stage;
-    if (!this.#hasNews || store.pendingPods.size === 0) return;
-    this.#hasNews = false;
-    const trial = new SimulatedScheduler(store);
-    const nodes = [...trial.nodes.values()].filter(({ real }) => real?.ready);
+    const { store } = this.world;
+    if (!this.#hasChanges || store.pendingPods.size === 0) return;
+    this.#hasChanges = false;
+    const scheduler = new SimulatedScheduler(store);
+    const nodes = [...scheduler.nodes.values()].filter(({ real }) => real?.ready);
     const queue = [...store.pendingPods]
       .filter((pod) => !pod.gated && !pod.deleting)
       .sort((a, b) => b.shape.priority - a.shape.priority || a.createdAt - b.createdAt);
     // A trial must not outlive a change to the store, so the writes wait until every pod has had its turn.
-    for (const write of queue.map((pod) => this.#schedule(pod, trial, nodes))) write();
+    for (const write of queue.map((pod) => this.#schedule(pod, scheduler, nodes))) write();
   }
 
-  #schedule(pod: Pod, trial: SimulatedScheduler, nodes: readonly NodeInfo[]): () => void {
-    const { cluster } = this.stage;
-    const node = trial.place(pod, nodes);
+  #schedule(pod: Pod, scheduler: SimulatedScheduler, nodes: readonly NodeInfo[]): () => void {
+    const { cluster } = this.world;
+    const node = scheduler.place(pod, nodes);
     if (node) return () => this.kubelets.run(pod, node.name);
-    const preemption = pod.shape.preempts ? cheapestPreemption(pod, trial, nodes) : undefined;
+    const preemption = pod.shape.preempts ? cheapestPreemption(pod, scheduler, nodes) : undefined;
     // It claims its room beside the victims, who keep theirs until they have gone.
-    if (preemption) trial.bind(pod, preemption.node);
+    if (preemption) scheduler.bind(pod, preemption.node);
     const nominatedNodeName = preemption?.node.name;
     return () => {
       for (const victim of preemption?.victims ?? []) cluster.terminate(victim);
@@ -52,28 +52,34 @@ export class Scheduler implements Actor {
   }
 }
 
-function cheapestPreemption(pod: Pod, trial: SimulatedScheduler, nodes: readonly NodeInfo[]): Preemption | undefined {
-  const harm = ({ victims }: Preemption): number => victims.filter(({ deleting }) => !deleting).length;
-  return nodes.flatMap((node) => preemptionOn(node, pod, trial) ?? []).sort((a, b) => harm(a) - harm(b))[0];
+function cheapestPreemption(
+  pod: Pod,
+  scheduler: SimulatedScheduler,
+  nodes: readonly NodeInfo[],
+): Preemption | undefined {
+  const victimCount = ({ victims }: Preemption): number => victims.filter(({ deleting }) => !deleting).length;
+  return nodes
+    .flatMap((node) => preemptionOn(node, pod, scheduler) ?? [])
+    .sort((a, b) => victimCount(a) - victimCount(b))[0];
 }
 
 /** Takes every lesser pod off the node, and puts back as many as the pod leaves room for. */
-function preemptionOn(node: NodeInfo, pod: Pod, trial: SimulatedScheduler): Preemption | undefined {
-  const lesser = trial
+function preemptionOn(node: NodeInfo, pod: Pod, scheduler: SimulatedScheduler): Preemption | undefined {
+  const lowerPriority = scheduler
     .podsOn(node)
     .filter(({ shape, role }) => shape.priority < pod.shape.priority && role !== 'Daemon');
-  if (lesser.length === 0) return undefined;
-  const checkpoint = trial.checkpoint();
-  for (const other of lesser) trial.unbind(other);
-  const fits = !trial.refusal(pod, node);
-  const victims = lesser
+  if (lowerPriority.length === 0) return undefined;
+  const checkpoint = scheduler.checkpoint();
+  for (const other of lowerPriority) scheduler.unbind(other);
+  const fits = !scheduler.refusal(pod, node);
+  const victims = lowerPriority
     .sort((a, b) => Number(a.deleting) - Number(b.deleting) || b.shape.priority - a.shape.priority)
     .filter((other) => {
-      trial.bind(other, node);
-      const isInTheWay = trial.refusal(pod, node) !== undefined;
-      if (isInTheWay) trial.unbind(other);
+      scheduler.bind(other, node);
+      const isInTheWay = scheduler.refusal(pod, node) !== undefined;
+      if (isInTheWay) scheduler.unbind(other);
       return isInTheWay;
     });
-  trial.rollback(checkpoint);
+  scheduler.rollback(checkpoint);
   return fits ? { node, victims } : undefined;
 }

@@ -2,7 +2,7 @@ import { keyOf, reduceMeta } from '../../model/meta.js';
 import type { Pod } from '../../model/pod.js';
 import { groupKindOf, type KubeObject, type ObjectRef, type OwnerReference, refOf } from '../../model/wire.js';
 import type { ApiWorkload } from '../kinds.js';
-import type { Actor, Change, Stage } from './actor.js';
+import type { Actor, Change, WorldView } from './actor.js';
 
 /** The controllers of Deployments, ReplicaSets and StatefulSets, and the garbage collector. */
 export class Workloads implements Actor {
@@ -12,20 +12,20 @@ export class Workloads implements Actor {
   readonly #templates = new Map<string | undefined, string>();
   #serial = 0;
 
-  constructor(private readonly stage: Stage) {}
+  constructor(private readonly world: WorldView) {}
 
   observe({ kind, object, gone }: Change): void {
     if (gone && kind !== 'Pod' && kind !== 'Node') this.#goneOwners.add(keyOf(refOf(object)));
-    if (kind.endsWith('.apps')) this.#note(refOf(object));
+    if (kind.endsWith('.apps')) this.#enqueue(refOf(object));
     const owner = object.metadata.ownerReferences && reduceMeta(object).owner;
-    if (owner) this.#note(owner);
+    if (owner) this.#enqueue(owner);
   }
 
   act(): void {
     if (this.#goneOwners.size > 0) this.#collectGarbage();
     for (const [key, ref] of this.#stale) {
       this.#stale.delete(key);
-      const workload = this.stage.cluster.find<ApiWorkload>(ref);
+      const workload = this.world.cluster.find<ApiWorkload>(ref);
       if (!workload?.spec?.template || workload.metadata.deletionTimestamp) continue;
       if (ref.kind === 'Deployment.apps') this.#keepReplicaSet(workload);
       else if (ref.kind === 'ReplicaSet.apps') this.#keepReplicas(workload);
@@ -33,26 +33,26 @@ export class Workloads implements Actor {
     }
   }
 
-  #note(ref: ObjectRef): void {
+  #enqueue(ref: ObjectRef): void {
     this.#stale.set(keyOf(ref), ref);
   }
 
   #collectGarbage(): void {
     const owners = new Set(this.#goneOwners);
     this.#goneOwners.clear();
-    for (const object of this.stage.cluster.everything()) {
+    for (const object of this.world.cluster.everything()) {
       const { namespace, ownerReferences = [] } = object.metadata;
       const isGone = (owner: OwnerReference): boolean =>
         [namespace, ''].some((scope) =>
           owners.has(keyOf({ kind: groupKindOf(owner), namespace: scope, name: owner.name })),
         );
-      if (ownerReferences.some(isGone)) this.stage.cluster.terminate(refOf(object));
+      if (ownerReferences.some(isGone)) this.world.cluster.terminate(refOf(object));
     }
   }
 
   /** A new template replaces every pod at once: there is no rolling update. */
   #keepReplicaSet(deployment: ApiWorkload): void {
-    const { cluster, store } = this.stage;
+    const { cluster, store } = this.world;
     const { name, namespace, uid } = deployment.metadata;
     const { replicas = 1, template } = deployment.spec ?? {};
     const written = JSON.stringify(template);
@@ -76,7 +76,7 @@ export class Workloads implements Actor {
   }
 
   #keepReplicas(set: ApiWorkload): void {
-    const { cluster, store } = this.stage;
+    const { cluster, store } = this.world;
     const wanted = set.spec?.replicas ?? 1;
     const live = [...store.podsOwnedBy(refOf(set))].filter((pod) => !pod.deleting);
     for (const pod of live.sort(mostWorthKeeping).slice(wanted)) cluster.terminate(pod);
@@ -90,7 +90,7 @@ export class Workloads implements Actor {
 
   /** A pod is made again only once its predecessor of the same name has gone. */
   #keepOrdinals(set: ApiWorkload): void {
-    const { cluster, store } = this.stage;
+    const { cluster, store } = this.world;
     const { name, namespace } = set.metadata;
     const names = new Set(Array.from({ length: set.spec?.replicas ?? 1 }, (_, ordinal) => `${name}-${ordinal}`));
     for (const pod of [...store.podsOwnedBy(refOf(set))]) if (!names.has(pod.name)) cluster.terminate(pod);

@@ -4,17 +4,17 @@ import { Store } from '../../model/store.js';
 import { groupKindOf, type KubeObject } from '../../model/wire.js';
 import { MemoryCluster } from '../memory-cluster.js';
 import { VirtualClock } from '../virtual-clock.js';
-import type { Actor, Stage } from './actor.js';
-import { Budgets } from './budgets.js';
+import type { Actor, WorldView } from './actor.js';
 import { CloudPool, type PoolShape } from './cloud-pool.js';
 import { DaemonSets } from './daemon-sets.js';
 import { Journal } from './journal.js';
 import { Kubelets, type PodTiming } from './kubelets.js';
+import { Pdbs } from './pdbs.js';
 import { Scheduler } from './scheduler.js';
 import { Workloads } from './workloads.js';
 
 /** A cluster with its own controllers and its cloud, and without ebbtide. */
-export class World implements Stage {
+export class World implements WorldView {
   readonly clock: VirtualClock;
   readonly cluster: MemoryCluster;
   readonly journal = new Journal(this);
@@ -37,7 +37,7 @@ export class World implements Stage {
     });
     const kubelets = new Kubelets(this, timing);
     // DaemonSet pods take their room on a new node before the scheduler gives it away.
-    const controllers = [new Workloads(this), new DaemonSets(this), new Scheduler(this, kubelets), new Budgets(this)];
+    const controllers = [new Workloads(this), new DaemonSets(this), new Scheduler(this, kubelets), new Pdbs(this)];
     this.#actors = [this.journal, kubelets, ...controllers];
   }
 

@@ -16,14 +16,14 @@ export interface KarpenterPool {
 const NODE_POOL = 'NodePool.karpenter.sh';
 
 /** What an audit needs and planning does not, taken from the objects on their way into the snapshot. */
-export class Surroundings {
+export class AuditContext {
   /** What it needs besides the kinds that planning reads. */
   readonly kinds = [NODE_POOL];
   /** By the pod's qualified name. A container with no limit counts at its request. */
   readonly memoryLimits = new Map<string, number>();
   readonly karpenterPools = new Map<string, KarpenterPool>();
 
-  note(object: KubeObject): void {
+  observe(object: KubeObject): void {
     const kind = groupKindOf(object);
     const { namespace = 'default', name } = object.metadata;
     if (kind === 'Pod') this.memoryLimits.set(qualifiedName({ namespace, name }), memoryLimitOf(object as WirePod));
@@ -36,13 +36,13 @@ function memoryLimitOf({ spec }: WirePod): number {
     const memory = resources?.limits?.memory ?? resources?.requests?.memory;
     return memory === undefined ? undefined : { requests: { memory } };
   };
-  const grown = (container: SizedContainer): SizedContainer => ({
+  const atLimits = (container: SizedContainer): SizedContainer => ({
     ...container,
     resources: atLimit(container.resources),
   });
   return requestsOf({
-    containers: spec?.containers?.map(grown) ?? [],
-    initContainers: spec?.initContainers?.map(grown),
+    containers: spec?.containers?.map(atLimits) ?? [],
+    initContainers: spec?.initContainers?.map(atLimits),
     resources: spec?.resources?.limits?.memory === undefined ? undefined : atLimit(spec.resources),
   }).memory;
 }

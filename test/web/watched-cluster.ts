@@ -4,13 +4,13 @@ import { History } from '../../src/web/history.js';
 import { namespace, pod, policy } from '../support/objects.js';
 
 /** A controller with a dashboard, over hourly nodes of which every other one is busy. */
-export function watchedFleet(size: number, nameOf = (index: number) => `node-${index}`) {
+export function watchedCluster(size: number, nameOf = (index: number) => `node-${index}`) {
   const history = new History();
   const sim = new Simulation({
     start: Date.parse('2026-03-02T10:00:00Z'),
     onPass: ({ plan, actions, at }) => {
       history.record(sim.snapshot, plan);
-      for (const event of actions.flatMap(({ events = [] }) => events)) history.note(event, at);
+      for (const event of actions.flatMap(({ events = [] }) => events)) history.recordEvent(event, at);
     },
   });
   const pools = ['batch', 'web'].map((name) => sim.addPool(name));

@@ -1,13 +1,13 @@
 import type { Child, FC } from 'hono/jsx';
 import { describeRef } from '../model/wire.js';
 import { momentOf } from './format.js';
-import type { TimedNotice } from './history.js';
+import type { TimedEvent } from './history.js';
 import { Section, Table } from './page.js';
 import { paged } from './pager.js';
 
 const ROWS_PER_PAGE = 10;
 
-export const Notices: FC<{ title: string; events: readonly TimedNotice[] }> = ({ title, events }) => (
+export const Events: FC<{ title: string; events: readonly TimedEvent[] }> = ({ title, events }) => (
   <Section id="actions" title={title} lead={events.length === 0 && 'Nothing so far.'}>
     {events.length > 0 &&
       paged('notices', events.toReversed(), ROWS_PER_PAGE, (page) => (
@@ -16,7 +16,7 @@ export const Notices: FC<{ title: string; events: readonly TimedNotice[] }> = ({
   </Section>
 );
 
-function rowOf({ at, about, reason, message, warning }: TimedNotice): Child {
+function rowOf({ at, about, reason, message, warning }: TimedEvent): Child {
   return (
     <tr>
       <th scope="row">{describeRef(about)}</th>

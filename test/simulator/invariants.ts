@@ -14,14 +14,14 @@ const appOf = ({ namespace, labels }: Pod) => `${namespace}/${labels.app}`;
 const isServing = ({ ready, deleting }: Pod) => ready && !deleting;
 
 /** How many more Ready pods this pod's workload has than its PDB asks for. Undefined when it has no PDB. */
-function spareUnderBudget({ snapshot }: Simulation, pod: Pod) {
-  const budget = snapshot.budgets.get(appOf(pod));
-  if (!budget) return undefined;
+function spareUnderPdb({ snapshot }: Simulation, pod: Pod) {
+  const pdb = snapshot.budgets.get(appOf(pod));
+  if (!pdb) return undefined;
   const owner = [...snapshot.workloads.values()].find(({ namespace, name }) => `${namespace}/${name}` === appOf(pod));
   const replicas = owner?.replicas ?? 0;
   const count = (amount: number | string) =>
     typeof amount === 'number' ? amount : Math.ceil((replicas * Number.parseInt(amount, 10)) / 100);
-  const { minAvailable = 0, maxUnavailable } = budget;
+  const { minAvailable = 0, maxUnavailable } = pdb;
   const needed = maxUnavailable === undefined ? count(minAvailable) : replicas - count(maxUnavailable);
   return [...snapshot.pods.values()].filter((other) => appOf(other) === appOf(pod) && isServing(other)).length - needed;
 }
@@ -58,7 +58,7 @@ export function watchSafety(sim: Simulation) {
     const pod = sim.snapshot.pods.get(`${ref.namespace}/${ref.name}`);
     if (ref.namespace === PROTECTED) faults.add(`protected pod ${ref.name} was evicted`);
     if (ref.name.startsWith('batch-')) faults.add(`bare pod ${ref.name} was evicted`);
-    if (pod && isServing(pod) && (spareUnderBudget(sim, pod) ?? 1) < 1) {
+    if (pod && isServing(pod) && (spareUnderPdb(sim, pod) ?? 1) < 1) {
       faults.add(`${ref.name} was evicted against its PDB`);
     }
     return evict(ref, uid);
@@ -111,7 +111,7 @@ export function unfinishedIn(sim: Simulation, grows = true) {
 /** The nodes of a settled cluster that their policy allows to go, and that plainly could. */
 export function wasteIn(sim: Simulation, pools: readonly RandomPool[]) {
   const mayMove = (pod: Pod) =>
-    pod.role === 'Workload' && pod.namespace !== PROTECTED && (spareUnderBudget(sim, pod) ?? 1) >= 1;
+    pod.role === 'Workload' && pod.namespace !== PROTECTED && (spareUnderPdb(sim, pod) ?? 1) >= 1;
   return pools.flatMap(({ pool, reasons }) => {
     if (pool.size <= pool.shape.bounds.min) return [];
     const nodes = [...sim.snapshot.nodes.values()].filter(({ labels }) => labels.pool === pool.name);

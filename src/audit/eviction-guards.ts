@@ -5,7 +5,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { Availability, type ProtectionPlan, planProtection, RequeueClock } from '../planner/index.js';
 
 /** What stands between a pod and an eviction, counting what a Protection will add once both are applied. */
-export class Shields {
+export class EvictionGuards {
   readonly #protection: ProtectionPlan;
   readonly #availability: Availability;
 
@@ -18,30 +18,35 @@ export class Shields {
     return this.#protection.protects(pod) !== undefined;
   }
 
-  willBeMarked(pod: Pod): boolean {
-    return this.#yetToAct(pod).length > 0;
+  willBeAnnotated(pod: Pod): boolean {
+    return this.#unappliedProtections(pod).length > 0;
   }
 
-  hasBudget(pod: Pod): boolean {
-    return this.#availability.pdbsOver(pod).length > 0 || this.#yetToAct(pod).some(({ spec }) => spec?.blockDrains);
+  hasPdb(pod: Pod): boolean {
+    return (
+      this.#availability.pdbsOver(pod).length > 0 ||
+      this.#unappliedProtections(pod).some(({ spec }) => spec?.blockDrains)
+    );
   }
 
   /** Whether the Eviction API refuses even when all its replicas are healthy. */
   refusesEviction(pod: Pod, replicas: number): boolean {
-    const [budget, second] = this.#availability.pdbsOver(pod);
-    if (!budget) return this.hasBudget(pod);
-    return second !== undefined || neverOpens(budget, Math.max(replicas, this.#availability.podsUnder(budget).length));
+    const [pdb, second] = this.#availability.pdbsOver(pod);
+    if (!pdb) return this.hasPdb(pod);
+    return (
+      second !== undefined || neverAllowsEviction(pdb, Math.max(replicas, this.#availability.podsUnder(pdb).length))
+    );
   }
 
   /** Where both the pod and the policy are live, only the marks that are really there count. */
-  #yetToAct(pod: Pod): Policy<'Protection'>[] {
+  #unappliedProtections(pod: Pod): Policy<'Protection'>[] {
     return this.#protection.protections
       .filter(({ policy, coverage }) => !policy.frozen && (!pod.uid || !policy.uid) && coverage?.coversPod(pod))
       .map(({ policy }) => policy);
   }
 }
 
-function neverOpens({ minAvailable, maxUnavailable }: Pdb, pods: number): boolean {
+function neverAllowsEviction({ minAvailable, maxUnavailable }: Pdb, pods: number): boolean {
   return maxUnavailable === undefined
     ? scaledTo(pods, minAvailable ?? 0) >= pods
     : scaledTo(pods, maxUnavailable) === 0;
