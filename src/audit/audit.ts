@@ -16,7 +16,7 @@ export interface WorkloadAudit {
   readonly kind: string;
   readonly namespace: string;
   readonly name: string;
-  /** That of its weakest pod, as is the priority. */
+  /** The lowest QoS class among the workload's pods. `priority` is likewise the lowest. */
   readonly qos: Qos;
   /** Null when its PriorityClass was not among the objects. */
   readonly priority: number | null;

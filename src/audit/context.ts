@@ -15,9 +15,9 @@ export interface KarpenterPool {
 
 const NODE_POOL = 'NodePool.karpenter.sh';
 
-/** What an audit needs and planning does not, taken from the objects on their way into the snapshot. */
+/** Facts that an audit needs and the snapshot drops. They are collected from whole objects, as those are read. */
 export class AuditContext {
-  /** What it needs besides the kinds that planning reads. */
+  /** The kinds that an audit reads in addition to those that planning reads. */
   readonly kinds = [NODE_POOL];
   /** By the pod's qualified name. A container with no limit counts at its request. */
   readonly memoryLimits = new Map<string, number>();

@@ -4,7 +4,10 @@ import type { Policy } from '../model/policy.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { Availability, type ProtectionPlan, planProtection, RequeueClock } from '../planner/index.js';
 
-/** What stands between a pod and an eviction, counting what a Protection will add once both are applied. */
+/**
+ * Says what guards a pod against eviction: Protections and PDBs. For manifests, it counts the annotations and the PDB
+ * that a Protection will add once the manifests are applied.
+ */
 export class EvictionGuards {
   readonly #protection: ProtectionPlan;
   readonly #availability: Availability;
@@ -29,7 +32,7 @@ export class EvictionGuards {
     );
   }
 
-  /** Whether the Eviction API refuses even when all its replicas are healthy. */
+  /** Whether the Eviction API refuses to evict the pod even when all replicas of its workload are healthy. */
   refusesEviction(pod: Pod, replicas: number): boolean {
     const [pdb, second] = this.#availability.pdbsOver(pod);
     if (!pdb) return this.hasPdb(pod);
@@ -38,7 +41,10 @@ export class EvictionGuards {
     );
   }
 
-  /** Where both the pod and the policy are live, only the marks that are really there count. */
+  /**
+   * The Protections that will cover the pod once the pod or the policy is applied. When both are already in the
+   * cluster, the controller has had its chance, so only the annotations and PDBs that really exist count.
+   */
   #unappliedProtections(pod: Pod): Policy<'Protection'>[] {
     return this.#protection.protections
       .filter(({ policy, coverage }) => !policy.frozen && (!pod.uid || !policy.uid) && coverage?.coversPod(pod))

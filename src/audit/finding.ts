@@ -19,7 +19,10 @@ type Risk =
 /** One thing that can move a workload's pods, or keep them from coming back. */
 export interface Finding {
   readonly risk: Risk;
-  /** `High`: expect it in normal running. `Medium`: all it needs is in place. `Low`: it takes more than we can see. */
+  /**
+   * `High`: expect it in normal operation. `Medium`: everything needed for it to happen is in place. `Low`: it needs
+   * something that the audit did not find in the cluster.
+   */
   readonly likelihood: (typeof LIKELIHOODS)[number];
   readonly message: string;
   readonly fix: string;

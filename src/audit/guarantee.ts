@@ -13,7 +13,7 @@ export interface SizedSpec {
   readonly resources?: Requirements;
 }
 
-/** A container that says nothing of how much it needs. */
+/** A container that has neither a request nor a limit for these resources. */
 interface Unsized {
   readonly container: string;
   readonly resources: readonly string[];
@@ -21,15 +21,15 @@ interface Unsized {
 
 export interface Guarantee {
   readonly changes: Partial<SizedSpec>;
-  /** While any is left, the pod is not Guaranteed. */
+  /** The pod is Guaranteed only if this list is empty. */
   readonly unsized: readonly Unsized[];
 }
 
 type QosResource = (typeof QOS_RESOURCES)[number];
 
-/** Makes requests equal limits, with no size that the spec does not already give. */
+/** Makes requests equal to limits. It uses only amounts that the spec already gives, and invents none. */
 export function guarantee(spec: SizedSpec): Guarantee {
-  // Once a pod has a size of its own, that alone decides its class.
+  // When a pod has pod-level resources, those alone decide its QoS class.
   if (QOS_RESOURCES.some((name) => sizeOf(spec.resources, name))) return guaranteePod(spec);
   const equalize = (container: SizedContainer): SizedContainer => {
     const resources = equalized(container.resources, (name) => sizeOf(container.resources, name));
@@ -74,12 +74,12 @@ function equalized(
   return { ...given, requests: { ...given?.requests, ...limits }, limits };
 }
 
-/** The limit, where there are both: lowering it to the request would get the container killed or throttled. */
+/** The larger of limit and request. Lowering a limit to the request could get the container killed or throttled. */
 function sizeOf(resources: Requirements | undefined, name: QosResource): Quantity | undefined {
   return largest([resources?.limits?.[name], resources?.requests?.[name]]);
 }
 
-/** To Kubernetes, zero is no size at all. */
+/** Kubernetes treats a quantity of zero as unset, so this never returns zero. */
 function largest(quantities: readonly (Quantity | undefined)[]): Quantity | undefined {
   const amount = (quantity: Quantity | undefined): number => parseQuantity(quantity ?? 0);
   return quantities.reduce((best, quantity) => (amount(quantity) > amount(best) ? quantity : best), undefined);

@@ -34,7 +34,7 @@ const POD_SPEC_PATHS = [
   ['spec', 'jobTemplate', 'spec', 'template', 'spec'],
   ['template', 'spec'],
 ];
-/** Their operators add containers of their own, which no manifest sizes. */
+/** The operators of these kinds add containers of their own, whose resources no manifest sets. */
 const OPERATED_KINDS = ['Prometheus.monitoring.coreos.com', 'Alertmanager.monitoring.coreos.com'];
 
 const quantities = z.record(z.string(), quantitySchema).optional();
@@ -50,7 +50,10 @@ const podSpecSchema = z.object({
   nodeSelector: z.record(z.string(), z.string()).optional(),
 });
 
-/** Never changes its input, parts of which YAML aliases may share. An object that makes no pods comes back as it is. */
+/**
+ * Returns a hardened copy, because YAML aliases may share parts of the input between objects. An object that makes no
+ * pods is returned as it is.
+ */
 export function hardenObject(object: KubeObject, file: string, hardening: Hardening): Hardened {
   const kind = groupKindOf(object);
   if (OPERATED_KINDS.includes(kind)) {
@@ -86,7 +89,7 @@ function podSpecAt(object: KubeObject, path: readonly string[], file: string): P
 
 function withPriority(spec: PodSpec, { priorityClass }: Hardening): PodSpec {
   if (!priorityClass || hasSystemClass(spec)) return spec;
-  // The server works these out from the class, and refuses a pod in which they disagree with it.
+  // Admission derives these two fields from the PriorityClass, and refuses a pod whose values disagree with the class.
   const { priority: _priority, preemptionPolicy: _policy, ...rest } = spec;
   return { ...rest, priorityClassName: priorityClass };
 }

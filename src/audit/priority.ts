@@ -14,7 +14,9 @@ export function isCritical({ priorityClassName = '' }: PodShape): boolean {
   return BUILT_IN_CLASSES.has(priorityClassName);
 }
 
-/** That of its weakest pod. Undefined when a manifest names a class that we have not seen. */
+/**
+ * The lowest priority among the subject's pods. Undefined when a manifest names a PriorityClass that the input lacks.
+ */
 export function priorityOf({ pods }: Subject, { priorityClasses }: Snapshot): number | undefined {
   const admitted = pods.filter(({ uid }) => uid !== '');
   if (admitted.length > 0) return admitted.reduce((least, { shape }) => Math.min(least, shape.priority), Infinity);

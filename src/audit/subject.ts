@@ -9,9 +9,9 @@ import type { ObjectRef } from '../model/wire.js';
 import type { Workload } from '../model/workload.js';
 import { admits } from '../scheduling/static-fit.js';
 
-/** What is audited as one: a top-level workload, or a pod that has none. */
+/** The unit of an audit: a top-level workload, or a pod that belongs to no workload. */
 export interface Subject extends Required<ObjectRef> {
-  /** Its live pods or, with none, one made from its template. */
+  /** The workload's live pods or, if it has none, one simulated pod made from its template. */
   readonly pods: readonly [Pod, ...Pod[]];
   readonly replicas: number;
   readonly isDaemonSet: boolean;
@@ -52,25 +52,25 @@ export function subjectsOf(snapshot: Snapshot): Subject[] {
   });
 }
 
-/** Placeholders are there to be moved, and static pods cannot be. */
+/** Placeholders are meant to be preempted, and static pods cannot be moved, so neither is audited. */
 function isAudited({ role, owner, finished, deleting }: Pod): boolean {
   return !finished && !deleting && (role === 'Workload' || owner?.kind === 'DaemonSet.apps');
 }
 
-/** A manifest laid over a live workload is judged by the pods that it would make. */
+/** When a file holds a new manifest of a live workload, the audit checks that manifest instead of the live pods. */
 function isSuperseded(pod: Pod, snapshot: Snapshot): boolean {
   return pod.uid !== '' && ownersOf(snapshot, pod).some(({ uid, template }) => uid === '' && template);
 }
 
 function futurePodOf(workload: Workload): Pod | undefined {
   const { kind, owner, template, finished, deleting } = workload;
-  // An owned ReplicaSet or Job with no pods is history, and its owner has the template that counts.
+  // An owned ReplicaSet or Job with no pods is an old revision or a past run. Its owner's template is audited instead.
   const isHistory = finished || (owner && (kind === 'ReplicaSet.apps' || kind === 'Job.batch'));
   if (!template || isHistory || deleting || PLACEHOLDER_KIND_LABEL in template.labels) return undefined;
   return { ...podFromTemplate(workload, template, 0), nodeName: template.nodeName };
 }
 
-/** An owner that the snapshot lacks is still better than each pod alone. */
+/** The pod's top-level owner. Pods are grouped by their owner reference even when the snapshot lacks that owner. */
 function topOf(pod: Pod, snapshot: Snapshot): Required<ObjectRef> {
   return ownersOf(snapshot, pod).at(-1) ?? pod.owner ?? pod;
 }

@@ -8,7 +8,10 @@ export interface Io {
   readonly stderr: Writable & { readonly isTTY?: boolean };
   readonly env: NodeJS.ProcessEnv;
   readonly clock: Clock;
-  /** For commands that run until told to stop. Once asked for, SIGINT and SIGTERM abort it in place of the process. */
+  /**
+   * For commands that run until stopped. After this is called, SIGINT and SIGTERM abort the returned signal instead of
+   * ending the process.
+   */
   interrupted(): AbortSignal;
 }
 

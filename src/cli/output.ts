@@ -27,7 +27,7 @@ export function toYaml(documents: readonly unknown[]): string {
   return documents.map((document) => dumpYaml(document)).join('---\n');
 }
 
-/** Names and messages come from the cluster, and must not be able to drive the terminal. */
+/** Replaces control characters. Names and messages come from the cluster, and must not inject terminal escapes. */
 export function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, ' ');
 }

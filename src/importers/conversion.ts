@@ -6,13 +6,13 @@ import type { KubeObject, Labels } from '../model/wire.js';
 const MAX_NAME = 63;
 
 export interface ImportOptions {
-  /** For objects that name none. */
+  /** The namespace for objects that name none. */
   readonly namespace?: string;
   /** Which downscaler read the annotations. */
   readonly dialect?: 'python' | 'go';
   /** The downscaler's own environment, which holds its defaults. */
   readonly env?: Labels;
-  /** For YAML inside a string, under the same limits as a file. `where` starts its errors. */
+  /** Parses YAML that is embedded in a string, under the same limits as a file. Its errors begin with `where`. */
   readonly parseYaml: (text: string, where: string) => unknown;
 }
 
@@ -21,7 +21,7 @@ export type Importer = (documents: readonly unknown[], options: ImportOptions) =
 
 interface PolicyDraft<K extends PolicyKind> {
   readonly kind: K;
-  /** Made valid and unique. */
+  /** `addPolicy` turns this into a valid and unique name. */
   readonly name: string;
   readonly labels?: Labels;
   readonly spec: SpecInput<K>;
@@ -44,7 +44,7 @@ export class Conversion {
     this.losses.add(`${where}: ${message}`);
   }
 
-  /** Validates it, so that nothing is printed that `check` would refuse. */
+  /** Validates the policy first, so that nothing is printed that `check` would refuse. */
   addPolicy<K extends PolicyKind>(where: string, { kind, name, labels, spec }: PolicyDraft<K>): void {
     const result = parsePolicy(kind, spec);
     if ('problems' in result) {

@@ -78,7 +78,10 @@ function forcesEverythingUp(manifest: Manifest): boolean {
   return (manifest.kind === 'Pod' ? forcingPod : forcingSchema).safeParse(manifest).success;
 }
 
-/** Most files mean the same to both tools. Go's grammar is the stricter, so what it refuses was written for Python. */
+/**
+ * Most files mean the same to both downscalers. GoKubeDownscaler's grammar is stricter, so a file that it refuses must
+ * have been written for py-kube-downscaler.
+ */
 function inEitherDialect(convert: (dialect: Dialect) => Conversion): Conversion {
   const python = convert('python');
   let go: Conversion;
@@ -96,7 +99,7 @@ function inEitherDialect(convert: (dialect: Dialect) => Conversion): Conversion 
   );
 }
 
-/** The names of the first's Turndowns that the second lacks or has otherwise. */
+/** The names of the Turndowns in `first` that are missing or different in `second`. */
 function differences(first: Conversion, second: Conversion): string[] {
   const known = new Set(second.objects.map((object) => JSON.stringify(object)));
   return first.objects.filter((object) => !known.has(JSON.stringify(object))).map(({ metadata }) => metadata.name);

@@ -37,7 +37,7 @@ const portSchema = z.strictObject({
 
 const containerSchema = z.strictObject({
   image_uri: z.string().trim().min(1),
-  // Never examined, so that no message can quote them.
+  // The registry login is never validated, so that no error message can quote it.
   username: z.unknown().optional(),
   password: z.unknown().optional(),
   ports: z.array(portSchema).default([]),
@@ -91,7 +91,7 @@ function convertProcess(process: Process, namespace: string, into: Conversion): 
   if (into.objects.some(({ kind, metadata }) => kind === 'Deployment' && metadata.name === name)) {
     throw new InputError(`${where} appears twice. Give each process its own process_name.`);
   }
-  // Hydroplane's own labels, since a live Deployment's selector cannot change.
+  // Keep Hydroplane's own labels, because the selector of a live Deployment is immutable.
   const labels = { [PROCESS_LABEL]: name, ...(group && { [GROUP_LABEL]: group }) };
   const metadata = { name, namespace, labels };
   const ports = namedPorts(container, note);

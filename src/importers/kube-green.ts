@@ -109,7 +109,7 @@ function cronOf(field: string, time: string, weekdays: string): string {
   return cron;
 }
 
-/** Every label must match. A name narrows only its own kind. */
+/** Converts `includeRef`. A workload must match every label, and a name restricts only workloads of its own kind. */
 function included(refs: readonly Ref[], kinds: readonly string[], note: (message: string) => void): WorkloadTerm[] {
   const pairs = refs.flatMap(({ matchLabels }) => Object.entries(matchLabels));
   const matchLabels = Object.fromEntries(pairs);
@@ -133,7 +133,7 @@ function included(refs: readonly Ref[], kinds: readonly string[], note: (message
   ];
 }
 
-/** Any one label excludes. */
+/** Converts an `excludeRef` entry. A workload that matches any one of the labels is excluded. */
 function excluded({ kind, name, matchLabels }: Ref): WorkloadTerm[] {
   return [
     ...(kind && name ? [{ kinds: [kind], names: [name] }] : []),

@@ -18,7 +18,10 @@ export const looseLabels = z.record(z.string(), looseText);
 /** A whole number, quoted or not. */
 export const looseInteger = z.preprocess((value) => (/^-?\d+$/.test(String(value)) ? Number(value) : value), z.int());
 
-/** Fields that a strict schema does not know become losses, given somewhere to report them. Any other problem is bad input. */
+/**
+ * Parses the input. With `into`, fields that a strict schema does not know are reported there as losses. Any other
+ * problem throws an InputError.
+ */
 export function readFields<S extends z.ZodType>(
   schema: S,
   input: unknown,
@@ -63,7 +66,7 @@ export function describeManifest({ kind, metadata }: Manifest): string {
   return describeRef({ kind, ...metadata });
 }
 
-/** Never guessed, since a wrong guess would put the wrong workloads to sleep. */
+/** The namespace is never defaulted, because a wrong guess would put the wrong workloads to sleep. */
 export function namespaceOf(manifest: Manifest, options: ImportOptions): string {
   const namespace = manifest.metadata.namespace ?? options.namespace;
   if (namespace) return namespace;

@@ -16,7 +16,7 @@ type Candidate = Omit<FoundPool, 'nodeSelector' | 'unneededTime'> & { readonly n
 const CAPI = 'cluster.x-k8s.io';
 /** Cluster API copies labels of these domains from a Machine to its node. */
 const SYNCED_LABEL = /^(node-role\.kubernetes\.io|(.+\.)?node(-restriction\.kubernetes\.io|\.cluster\.x-k8s\.io))\//;
-/** They describe a machine, so another pool may come to share them. */
+/** These labels describe a machine, not a pool. Another pool may get the same values, so they make bad selectors. */
 const HARDWARE_LABEL = /^((beta|node|topology|failure-domain\.beta)\.)?kubernetes\.io\//;
 
 export function discoverPools(survey: Survey, clusterName = ''): Discovery {
@@ -83,7 +83,10 @@ function clusterApiPools(
   });
 }
 
-/** Without its Machine, a node still names its MachineSet, which is the MachineDeployment's name and a suffix. */
+/**
+ * The node's MachineDeployment. If the Machine was not read, the node's annotations still name its MachineSet, which is
+ * named after the MachineDeployment with a suffix.
+ */
 function deploymentOf({ name, annotations }: Node, survey: Survey): string | undefined {
   const set = annotations[`${CAPI}/owner-kind`] === 'MachineSet' ? annotations[`${CAPI}/owner-name`] : undefined;
   const guess = set && `${annotations[`${CAPI}/cluster-namespace`] ?? 'default'}/${set.replace(/-[^-]+$/, '')}`;

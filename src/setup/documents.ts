@@ -4,7 +4,7 @@ import { suggest } from '../api/problems.js';
 import type { KubeObject } from '../model/wire.js';
 
 const TOP_LEVEL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
-/** The name of a placeholder is also a label value. */
+/** The name of a Reservation or Headroom is also used as a label value. */
 const LONGEST_PLACEHOLDER_NAME = 63;
 
 /** Also true for a policy whose `apiVersion` or `kind` is mistyped, which would otherwise be passed over in silence. */
@@ -16,7 +16,7 @@ export function isMeantAsPolicy({ apiVersion, kind }: KubeObject): boolean {
   );
 }
 
-/** Everything for which the API server or the controller would refuse it. */
+/** Every problem for which the API server or the controller would refuse the policy. */
 export function problemsOfPolicy(object: KubeObject): string[] {
   const kind = POLICY_KINDS.find((known) => known === object.kind);
   const problems = object.apiVersion === API_VERSION ? [] : [`apiVersion: must be ${API_VERSION}`];

@@ -1,6 +1,6 @@
 /** Something that `check` found. */
 export interface Finding {
-  /** An error stops ebbtide from doing what the policies say. A warning only makes it do worse. */
+  /** An error stops ebbtide from doing what the policies say. A warning only makes ebbtide less effective. */
   readonly severity: 'Error' | 'Warning';
   /** The file, object or account that it is about. */
   readonly subject: string;

@@ -44,7 +44,7 @@ function includes(live: unknown, wanted: unknown): boolean {
 }
 
 export async function checkNamespace(cluster: Cluster, { namespace }: Account): Promise<Finding[]> {
-  // A refusal is reported with the other rights.
+  // `checkRights` reports a missing right to get namespaces, so Forbidden is ignored here.
   const exists = await cluster.get({ kind: 'Namespace', name: namespace }).then(Boolean, (cause: unknown) => {
     if (isClusterFault(cause, 'Forbidden')) return true;
     throw cause;

@@ -36,13 +36,13 @@ interface Clues {
   readonly nodes: readonly Node[];
 }
 
-/** A way of running nodes that puts the name of their pool in a label. */
+/** A cloud or node provisioner that labels each node with the name of its pool. */
 export interface Platform {
   readonly name: string;
   readonly label: string;
-  /** For a label that others use too. */
+  /** Whether the node really is this platform's. Needed only when other platforms use the same label. */
   readonly owns?: (node: Node, survey: Survey) => boolean;
-  /** Its pools that may have no node now. */
+  /** The pools that the platform's own objects declare, including those that have no node now. */
   readonly declared?: (survey: Survey) => Iterable<string>;
   readonly facts: (clues: Clues) => PoolFacts;
 }
@@ -63,7 +63,7 @@ const PRESET_BY_SCHEME = new Map<string | undefined, BillingPresetName>([
   ['digitalocean', 'digitalocean'],
 ]);
 
-/** The first that claims a node has it. */
+/** A node belongs to the first platform in this list that matches it. */
 export const PLATFORMS: readonly Platform[] = [
   {
     name: 'Karpenter',
@@ -109,7 +109,10 @@ function throughAutoscaler(name: string, label: string, preset: BillingPresetNam
   return { name, label, facts: (clues) => ({ autoscaler: isFixed(clues) ? 'None' : 'ClusterAutoscaler', preset }) };
 }
 
-/** These clouds run Cluster Autoscaler out of sight, so a dump without its status cannot show that a pool is fixed. */
+/**
+ * Whether the pool is known not to be autoscaled. These clouds run Cluster Autoscaler outside the cluster, so only its
+ * status ConfigMap reveals it. A live cluster without that ConfigMap has no autoscaler, but a dump may just omit it.
+ */
 function isFixed({ survey, nodes }: Clues): boolean {
   const { autoscalerStatus, autoscalerFlags, isOfLiveCluster } = survey;
   if (autoscalerStatus === undefined) return isOfLiveCluster && !autoscalerFlags;

@@ -33,7 +33,7 @@ type Deployment = KubeObject<{
   readonly template?: { readonly spec?: { readonly containers?: readonly Container[] } };
 }>;
 
-/** Cluster Autoscaler writes it even where the cloud runs it out of sight. */
+/** Cluster Autoscaler writes this ConfigMap even when the cloud runs it outside the cluster. */
 export const AUTOSCALER_STATUS = { kind: 'ConfigMap', namespace: 'kube-system', name: 'cluster-autoscaler-status' };
 
 export const SURVEYED_KINDS: readonly GroupKind[] = [
@@ -57,9 +57,9 @@ export class Survey {
   readonly deploymentOfNode = new Map<string, string>();
   /** The command line of a Cluster Autoscaler that runs in the cluster. */
   autoscalerFlags: ReadonlyMap<string, string> | undefined;
-  /** Its status report, which names the node groups that it scales. */
+  /** Cluster Autoscaler's status report, which names the node groups that it scales. */
   autoscalerStatus: string | undefined;
-  /** Files may leave anything out, but what a live cluster did not show is not there. */
+  /** True when a live cluster was read in full. Only then does a missing object prove that it does not exist. */
   isOfLiveCluster = false;
 
   put(object: KubeObject): void {

@@ -16,7 +16,7 @@ const AUTOSCALED_NAME = /-[\da-f]{10,16}$/;
 const OPENSHIFT_LABEL = 'node.openshift.io/os_id';
 const WORKER_ROLE = 'node-role.kubernetes.io/worker';
 
-/** The pools of platforms whose nodes have no label that names their pool. `nodes` are those still without one. */
+/** Finds the pools of platforms that put no pool label on their nodes. `nodes` are the nodes that have no pool yet. */
 export function unlabelledPools(nodes: readonly Node[], survey: Survey): Pool[] {
   const onHetzner = (node: Node): boolean => HETZNER_CLOUD_SERVER.test(node.providerId ?? '');
   return [
@@ -48,7 +48,7 @@ function hetznerPools(servers: readonly Node[], survey: Survey): Pool[] {
   });
 }
 
-/** One that the user gave to all of these nodes, and to no others. */
+/** A pool or group label that the user gave to all of these nodes, and to no others. */
 function labelNamingPool(nodes: readonly Node[], survey: Survey): Labels | undefined {
   const poolNodes = new Set(nodes);
   return Object.entries(nodes[0]?.labels ?? {})

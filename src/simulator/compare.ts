@@ -16,7 +16,7 @@ export const IDLE_TIMERS = [10 * SECOND, ...[1, 2, 5, 10, 15, 20, 25, 30, 40, 50
 
 type Watchers = Omit<ReplayOptions, 'idleTimer'>;
 
-/** Replays the scenario under ebbtide, and under the cheapest of these idle timers. `onPass` sees only the first. */
+/** Replays the scenario under ebbtide, and under the cheapest of the idle timers. `onPass` sees only ebbtide's run. */
 export async function compare(
   scenario: Scenario,
   timers: readonly number[],
@@ -30,7 +30,7 @@ export async function compare(
   return { ebbtide, baseline };
 }
 
-/** Of two that cost the same, it takes the one under which pods wait less. */
+/** Replays the scenario under each timer and returns the cheapest run. A tie goes to the shorter mean pod wait. */
 export async function cheapestTimer(
   scenario: Scenario,
   timers: readonly number[],

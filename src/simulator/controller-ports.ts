@@ -3,7 +3,10 @@ import { type Provider, ProviderError } from '../model/provider.js';
 import { qualifiedName } from '../model/wire.js';
 import type { World } from './world/world.js';
 
-/** `Refused`: the write does not happen. `ReplyLost`: it happens, and seems to fail. `Crash`: it is the last. */
+/**
+ * `Refused`: the write does not happen. `ReplyLost`: the write happens, but the controller sees an error. `Crash`: the
+ * write happens, and then the controller dies.
+ */
 export type WriteFault = 'Refused' | 'ReplyLost' | 'Crash';
 
 type Failure = (message: string) => Error;
@@ -11,10 +14,10 @@ type Failure = (message: string) => Error;
 const clusterFailure: Failure = (message) => new ClusterError('Unavailable', message);
 const providerFailure: Failure = (message) => new ProviderError('Unavailable', message);
 
-/** The controller's view of the two ports: its writes are counted, and any of them can be made to go wrong. */
+/** Wraps the `Cluster` and `Provider` that the controller uses, to count its writes and to make chosen ones fail. */
 export class ControllerPorts {
   writes = 0;
-  /** Nothing gets through until this is unset. */
+  /** While this is true, every write fails. */
   crashed = false;
 
   readonly cluster: Cluster;
@@ -52,7 +55,7 @@ export class ControllerPorts {
     };
   }
 
-  /** Counts from now: 1 is the next write. */
+  /** Makes the nth write from now fail, where 1 is the next write. */
   inject(nth: number, fault: WriteFault): void {
     this.#faults.set(this.writes + nth, fault);
   }

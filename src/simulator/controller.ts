@@ -13,8 +13,8 @@ import type { World } from './world/world.js';
 export interface ControllerOptions {
   readonly log?: Log;
   /**
-   * Saves passes in a long replay. The controller hears of a machine and of its node together, and never looks at a
-   * change again only because it wrote a pool's status.
+   * Speeds up a long replay. Providers are polled before the pass, so that one pass sees both a machine and its node. A
+   * pass that wrote only PoolPolicy statuses does not trigger another.
    */
   readonly skipsRedundantPasses?: boolean;
   /** Whether a change to objects calls for a pass. Default: always. */
@@ -23,11 +23,11 @@ export interface ControllerOptions {
   readonly onPass?: (pass: { at: number; plan: Plan; actions: readonly Action[] }) => void;
 }
 
-/** Stands in for the controller's process and its loop: it says when the real reconciler is due, and runs it. */
+/** Replaces the controller's process and its loop. It says when the real reconciler is due, and runs it. */
 export class SimulatedController {
   readonly ports: ControllerPorts;
   readonly events: (PlannedEvent & { readonly at: number })[] = [];
-  /** Of the latest pass. */
+  /** The plan of the latest pass. */
   plan: Plan | undefined;
   /** When to make the next pass, if nothing changes sooner. */
   wakeAt = 0;
@@ -88,7 +88,7 @@ export class SimulatedController {
     this.#hasChanges = false;
     const { plan, actions, wakeAt } = await reconciler.pass();
     await reconciler.providers.idle();
-    // The executor hears how a call ended a few promises after the provider has answered.
+    // The executor handles a provider's reply a few microtasks after it arrives, so let those run.
     if (actions.some(({ type }) => type === 'CallProvider')) await setImmediate();
     if (skipsRedundantPasses && actions.length > 0 && actions.every(isPoolStatus)) this.#hasChanges = false;
     this.wakeAt = wakeAt;
@@ -104,7 +104,7 @@ export class SimulatedController {
   }
 }
 
-/** What a policy names in order to reach the simulated pool. */
+/** The `provider` that a PoolPolicy needs in order to reach the simulated pool. */
 export function providerSpecOf(pool: string): ProviderSpec {
   return { clusterAPI: { namespace: 'simulated', machineDeployment: pool } };
 }

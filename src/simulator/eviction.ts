@@ -10,7 +10,7 @@ function covers(pdb: ApiPdb, pod: KubeObject): boolean {
   return matchesSelector(selector, pod.metadata.labels ?? {});
 }
 
-/** The Eviction API's answer for a pod that exists, and the budget that pays for it. */
+/** The Eviction API's reply for an existing pod. `spends` is the PDB whose `disruptionsAllowed` must be lowered. */
 export function admitEviction(pod: WirePod, pdbs: Iterable<ApiPdb>): { reply: EvictionReply; spends?: ApiPdb } {
   const evicted = { reply: { result: 'Evicted' } } as const;
   if (pod.status?.phase !== 'Running' || pod.metadata.deletionTimestamp) return evicted;

@@ -13,10 +13,10 @@ export interface IdleTimerOptions {
   readonly softTaint?: boolean;
 }
 
-/** How soon it looks again at an idle node that could not go. */
+/** How long to wait before trying again to remove an idle node that could not be removed. */
 const RETRY = MINUTE;
 
-/** The autoscaler that ebbtide is measured against: it removes a node that has had no real pod for a set time. */
+/** The baseline that ebbtide is measured against. It removes a node that has had no workload pod for a set time. */
 export class IdleTimer implements Actor {
   readonly #touched = new Set<string>();
   readonly #idleSince = new Map<string, number>();
@@ -73,8 +73,8 @@ export class IdleTimer implements Actor {
   }
 
   /**
-   * Clears the node if they all fit elsewhere, and says whether it is clear. Without this, a few pause pods that the
-   * scheduler had spread out would each keep a node for good.
+   * Evicts the node's placeholders if they all fit elsewhere, and returns whether the node is then empty. Without this,
+   * a few pause pods that the scheduler had spread out would each keep a node forever.
    */
   #evictPlaceholders(name: string): boolean {
     const { store, cluster } = this.world;

@@ -54,7 +54,7 @@ export class MemoryCluster implements Cluster {
   async create<T extends KubeObject>(object: T): Promise<T> {
     if (object.kind === 'Event') return object;
     const { status: given, metadata, ...rest } = object;
-    // Only a node may bring its own status.
+    // As on the API server, only a Node keeps the status that it is created with.
     const status = { Node: given, Pod: { phase: 'Pending' } }[object.kind];
     return this.add({
       ...rest,
@@ -136,7 +136,7 @@ export class MemoryCluster implements Cluster {
     return deletionTimestamp && !finalizers?.length && !awaitsKubelet(after) ? this.#erase(after) : this.#store(after);
   }
 
-  /** Deletes an object, or marks it when a finalizer or a kubelet must have its say first. */
+  /** Deletes an object, or only sets its `deletionTimestamp` if it must wait for a finalizer or a kubelet. */
   terminate(ref: ObjectRef): void {
     const object = this.find(ref);
     if (!object || object.metadata.deletionTimestamp) return;

@@ -1,11 +1,11 @@
 import { HOUR } from '../api/duration.js';
 
-/** A cloud's terms. The meter applies them without the planner's help, so that it can catch the planner out. */
+/** A cloud's billing rules. They are applied here without the planner's code, so that the planner's mistakes show. */
 export interface Tariff {
   readonly period: number;
   readonly minimum: number;
   readonly anchor: 'Launch' | 'Clock';
-  /** Undefined when it is not known. A node-hour then costs 1. */
+  /** Undefined when the price is not known. A node-hour then costs 1. */
   readonly hourlyPrice: number | undefined;
 }
 

@@ -11,24 +11,27 @@ import { windDown } from './wind-down.js';
 export interface Run extends Bill {
   readonly launches: number;
   readonly evictions: number;
-  /** Of the trace's pods that were placed. */
+  /** The mean time pending, over the trace's pods that got a node. */
   readonly meanWait: number;
   readonly podRuns: readonly PodRun[];
   /** Pods that never got a node. */
   readonly unplaced: readonly TracePod[];
-  /** As it was left. */
+  /** The simulation, in its state at the end of the run. */
   readonly simulation: Simulation;
 }
 
 export interface ReplayOptions extends Pick<SimulationOptions, 'onPass'> {
-  /** Makes it the baseline: ebbtide only adds nodes, and this timer removes them. */
+  /** Makes this the baseline run: ebbtide only adds nodes, and this timer removes them. */
   readonly idleTimer?: IdleTimerOptions;
   /** From 0 to 1. */
   readonly onProgress?: (share: number) => void;
 }
 
 const PROGRESS_STEPS = 100;
-/** An idle-timer autoscaler has nothing like these. Placeholders stay, so that both runs give the same service. */
+/**
+ * The baseline leaves out these policies, because an idle-timer autoscaler has nothing like them. It keeps Reservations
+ * and Headrooms, so that both runs give the same service.
+ */
 const NOT_IN_BASELINE = ['Turndown', 'Protection'];
 
 export async function replay(scenario: Scenario, { idleTimer, onProgress, onPass }: ReplayOptions = {}): Promise<Run> {
@@ -71,7 +74,7 @@ export async function replay(scenario: Scenario, { idleTimer, onProgress, onPass
   };
 }
 
-/** All that the baseline wants of ebbtide is new nodes, and its placeholders. */
+/** The baseline uses ebbtide only to launch nodes and to size placeholders, so other passes can be skipped. */
 function mayNeedNodes({ pendingPods, policies }: Snapshot): boolean {
   const { PoolPolicy, Headroom } = policies;
   return (
@@ -85,7 +88,7 @@ function mayNeedNodes({ pendingPods, policies }: Snapshot): boolean {
 function install(simulation: Simulation, { name, shape, written }: ScenarioPool, onlyGrows: boolean): void {
   const pool = simulation.addPool(name, shape);
   for (let count = 0; count < shape.bounds.min; count++) pool.addNode({ launched: simulation.now });
-  // With nothing to remove and no committed nodes to fill first, ebbtide neither holds nor steers.
+  // In the baseline ebbtide must not hold or steer nodes, so it gets no reason to remove one and no committed pool.
   const baseline = { disruption: {}, billing: { ...written.billing, committed: false } };
   const simulated = { autoscaler: 'Ebbtide', provider: providerSpecOf(name), suspend: false } as const;
   simulation.manage(pool, { ...written, ...simulated, ...(onlyGrows && baseline) });

@@ -42,7 +42,10 @@ const CLUSTER_KINDS = ['Namespace', 'PriorityClass.scheduling.k8s.io'];
 const KUBELET_POD_LIMIT = '110';
 const USUAL_LABELS = { 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };
 
-/** Of a dump, it takes the workloads and what nodes look like. The trace and the workloads make the pods. */
+/**
+ * Builds a scenario from policies and, optionally, a cluster dump. A dump supplies the workloads and the shape of each
+ * pool's nodes. Its pods are ignored: the trace and the workloads make the pods.
+ */
 export function scenarioOf(given: readonly KubeObject[], trace: Trace, timing: MachineTiming): Scenario {
   const policies = given.filter(({ apiVersion }) => apiVersion === API_VERSION);
   const nodes = given.filter(({ kind }) => kind === 'Node') as WireNode[];
@@ -75,7 +78,7 @@ function runsBesideTrace(object: KubeObject): boolean {
   return NAMESPACED_KINDS.includes(groupKindOf(object)) && !isMadeByDeployment;
 }
 
-/** Without its status, or the identity that it had in the cluster that it came from. */
+/** A copy without the status, and without the UID and other metadata that its original cluster gave it. */
 function fresh(
   { status: _, metadata: { name, labels, annotations }, ...rest }: KubeObject,
   namespace?: string,

@@ -52,7 +52,7 @@ export class Simulation {
     return this.world.journal;
   }
 
-  /** Of the controller's latest pass. */
+  /** The plan of the controller's latest pass. */
   get plan(): Plan | undefined {
     return this.#controller.plan;
   }
@@ -77,7 +77,7 @@ export class Simulation {
     this.world.join(new ClusterAutoscaler(this.world, pools, options));
   }
 
-  /** It has no NodePools yet. */
+  /** Starts a simulated Karpenter, which has no NodePools yet. */
   addKarpenter(): Karpenter {
     const karpenter = new Karpenter(this.world);
     this.world.join(karpenter);
@@ -85,8 +85,8 @@ export class Simulation {
   }
 
   /**
-   * Applies a PoolPolicy of the pool's name, which selects its nodes, calls it, and grows it.
-   * With `provider: undefined` it calls nobody.
+   * Applies a PoolPolicy that is named after the pool. By default it selects the pool's nodes, names the pool as its
+   * provider, and has `autoscaler: Ebbtide`. Pass `provider: undefined` for a policy without a provider.
    */
   manage(pool: CloudPool, spec: Partial<SpecInput<'PoolPolicy'>> = {}): void {
     const isNodePool = this.world.nodePools.has(pool.name);
@@ -118,7 +118,7 @@ export class Simulation {
     for (const object of objects) this.cluster.terminate(refOf(object));
   }
 
-  /** Has something happen later. */
+  /** Schedules a callback on the virtual clock. */
   at(instant: number, event: () => void): void {
     this.world.clock.at(instant, event);
   }
@@ -138,7 +138,7 @@ export class Simulation {
     this.#controller.restart();
   }
 
-  /** Jumps from one event or wake-up to the next. It ends early, at the first instant after which `done` holds. */
+  /** Jumps from one event or requeue to the next. It ends early, at the first instant after which `done` is true. */
   async runUntil(end: number, done?: () => boolean): Promise<void> {
     const { clock } = this.world;
     await this.#finishInstant();

@@ -28,7 +28,7 @@ export function checkSize(objects: readonly KubeObject[], pools: readonly { name
   }
 }
 
-/** The most that it ever asks for. */
+/** The highest replica count that the object ever asks for, scheduled counts included. */
 function replicasOf({ spec }: Counted, subject: string): number {
   const replicas = spec?.replicas ?? 0;
   if (typeof replicas !== 'number' || !Number.isInteger(replicas) || replicas < 0) {

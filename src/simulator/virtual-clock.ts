@@ -8,7 +8,7 @@ interface Timer {
   readonly run: () => void;
 }
 
-/** Time that passes only when it is told to, with an agenda of what happens when. */
+/** A clock that advances only when told to, and runs the timers that come due. */
 export class VirtualClock implements Clock {
   #now: number;
   /** Latest first, so that what is due comes off the end. */
@@ -22,7 +22,7 @@ export class VirtualClock implements Clock {
     return this.#now;
   }
 
-  /** When the next appointment is due. */
+  /** When the next timer is due. */
   get next(): number {
     return this.#timers.at(-1)?.at ?? Number.POSITIVE_INFINITY;
   }
@@ -39,7 +39,7 @@ export class VirtualClock implements Clock {
     this.at(this.#now + duration, run);
   }
 
-  /** Appointments for the same instant run in the order in which they were made. */
+  /** Timers for the same instant run in the order in which they were set. */
   at(instant: number, run: () => void): void {
     const at = Math.max(instant, this.#now);
     let low = 0;
@@ -52,7 +52,7 @@ export class VirtualClock implements Clock {
     this.#timers.splice(low, 0, { at, run });
   }
 
-  /** Runs every appointment up to the instant, each at its own time. */
+  /** Runs every timer that is due by the instant, with the clock set to that timer's own time. */
   advanceTo(instant: number): void {
     while (this.next <= instant) {
       this.#now = this.next;

@@ -7,7 +7,7 @@ import type { MachineLife } from './world/journal.js';
 /** Longer than any weekly schedule can keep a pod or a node waiting. */
 const MAX_WAIT = 8 * DAY;
 
-/** Lets the pods that had to wait finish, and then the nodes that they leave idle go. */
+/** Runs on after the trace's end, until delayed pods have finished and the nodes that they leave idle are removed. */
 export async function windDown(simulation: Simulation, player: TracePlayer, idleTime: number): Promise<void> {
   const isOver = (): boolean =>
     player.isExhausted && (player.pending.length === 0 || simulation.now >= player.lastProgress + MAX_WAIT);
@@ -27,7 +27,7 @@ function longestIdleTimes({ policies }: Snapshot): number[] {
   });
 }
 
-/** Those that a budget or a slow shutdown has delayed. Their wait belongs on the bill. */
+/** The machines whose removal a node budget or a slow shutdown has delayed. That delay must be billed too. */
 function stillLeaving({ journal, plan }: Simulation): MachineLife[] {
   const chosen = new Set(plan?.nodes.flatMap(({ node, verdict }) => (verdict === 'Keep' ? [] : node.name)));
   return [...journal.machines.values()].filter(

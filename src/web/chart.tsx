@@ -8,7 +8,7 @@ import { type Activity, type Bar, extentOf, multiplesIn, overlapOf, type Period 
 
 const WIDTH = 1000;
 const ROWS_PER_PAGE = 40;
-/** More would be a smear, as with billing by the second. */
+/** A bar with more billing ticks than this gets none, because they would blur together, as with per-second billing. */
 const MAX_TICKS = 48;
 
 export const ACTIVITY_NAMES: Readonly<Record<Activity, string>> = {

@@ -14,7 +14,7 @@ const MAX_GONE_NODES = 1000;
 
 export type TimedEvent = PlannedEvent & { readonly at: number };
 
-/** What was seen of one node. */
+/** What the dashboard has seen of one node. */
 export interface NodeHistory extends Pick<Bar, 'node' | 'pool' | 'charges'> {
   readonly transitions: Transition[];
   paidUntil?: number;
@@ -23,7 +23,7 @@ export interface NodeHistory extends Pick<Bar, 'node' | 'pool' | 'charges'> {
 
 /** What the dashboard remembers between passes. It is bounded, and lost with the process. */
 export class History {
-  /** By `sightingKey`. */
+  /** By `nodeKey`. */
   readonly byNode = new Map<string, NodeHistory>();
   /** Oldest first. */
   readonly events: TimedEvent[] = [];
@@ -74,7 +74,10 @@ function billingOf({ pool, managed }: NodeVerdict): Pick<Bar, 'pool' | 'charges'
   return { pool: pool.name, charges: { origin: anchor === 'Clock' ? 0 : managed.launchedAt, period } };
 }
 
-/** The cluster itself tells some of a node's past: when it came, and since when it has been as it is. */
+/**
+ * Reconstructs the past of a node that is seen for the first time. The cluster shows when the node was launched and
+ * when its present activity began. The time in between is unrecorded.
+ */
 function initialHistory(verdict: NodeVerdict, snapshot: Snapshot, now: number): NodeHistory {
   const { node, managed } = verdict;
   const activity = activityOf(verdict, snapshot);

@@ -3,10 +3,10 @@ import type { NodeVerdict, Plan } from '../planner/index.js';
 import { type History, type NodeHistory, nodeKey } from './history.js';
 import { type Bar, type Phase, phasesOf, type Transition } from './timeline.js';
 
-/** How long a removal is drawn, as nobody knows how long it will take. */
+/** The length at which a planned removal is drawn, since its real duration is unknown. */
 const LEAVING = 2 * MINUTE;
 
-/** Each node's past as it was seen, and its future as it is planned, up to `end`. Those that will go come first. */
+/** Each node's recorded past and planned future, up to `end`. The nodes that will be removed soonest come first. */
 export function planBars(history: History, plan: Plan, end: number): Bar[] {
   const verdicts = new Map(plan.nodes.map((verdict) => [nodeKey(verdict), verdict]));
   const rows = [...history.byNode].map(([key, seen]) => {

@@ -21,7 +21,7 @@ interface Window extends Period {
   readonly sides: readonly Side[];
 }
 
-/** Two runs over the same hours. A column chart of the whole run chooses which hours. */
+/** Shows two runs over the same hours. The user picks the hours from a column chart of the whole run. */
 export const SideBySide: FC<{ sides: readonly Side[] }> = ({ sides }) => {
   const all = windowsOf(sides);
   const busiest = all.reduce<Window | undefined>(

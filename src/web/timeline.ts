@@ -5,7 +5,7 @@ export type Activity =
   | 'draining'
   /** The rest of a period that was charged whole, outside the node's life. */
   | 'forfeited'
-  /** Up, before anyone was watching. */
+  /** The node was up, but the dashboard has no record of what it did. */
   | 'unrecorded';
 
 export interface Period {
@@ -32,7 +32,10 @@ export interface Transition {
   readonly activity: Activity;
 }
 
-/** Each turn lasts until the next, and the last until `end`. A turn cancels any before it that begin later. */
+/**
+ * Each activity lasts until the next transition, and the last until `end`. A transition overrides those earlier in the
+ * list that have a later time.
+ */
 export function phasesOf(transitions: readonly Transition[], end: number): Phase[] {
   const phases: Phase[] = [];
   let until = end;

@@ -1,4 +1,4 @@
-/** Who may ask the Eviction API for a pod. All of them honour a disruption budget, and none looks at QoS. */
+/** Finds the tools that may evict a pod through the Eviction API. All of them honour PDBs, and none looks at QoS. */
 
 import type { PoolPolicySpec } from '../../api/pool-policy.js';
 import { hasLabels } from '../../model/label-selector.js';
@@ -63,7 +63,7 @@ function drain({ pods, replicas }: Subject, guards: EvictionGuards): Finding[] {
 
 function karpenter(pods: readonly Pod[], { nodes, placed }: Subject, { karpenterPools }: AuditContext): Finding[] {
   const names = nodes.flatMap(({ labels }) => labels[KARPENTER_POOL_LABEL] ?? []);
-  // A duration in the annotation only puts the eviction off.
+  // Only "true" counts: a duration in the do-not-disrupt annotation merely delays the eviction.
   if (names.length === 0 || pods.every(({ annotations }) => annotations[DO_NOT_DISRUPT] === 'true')) return [];
   const consolidating = names.filter((name) => karpenterPools.get(name)?.consolidatesBusyNodes ?? true);
   const busy = consolidating.length > 0;
@@ -85,7 +85,8 @@ function clusterAutoscaler(pods: readonly Pod[], { nodes }: Subject, runsAutosca
   return [
     {
       risk: 'Autoscaler',
-      // A cloud runs its autoscaler out of sight, so not finding one proves nothing.
+      // Managed Kubernetes may run Cluster Autoscaler outside the cluster, so not finding its Deployment proves
+      // nothing.
       likelihood: runsAutoscaler ? 'Medium' : 'Low',
       message: `Cluster Autoscaler${runsAutoscaler ? '' : ', if the cluster has one,'} can evict it to empty a node`,
       fix: `${PROTECT}; or annotate its pods ${SAFE_TO_EVICT}: "false"`,

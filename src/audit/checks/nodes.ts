@@ -1,4 +1,4 @@
-/** What happens to the node itself. No priority, budget or annotation on the pod prevents it. */
+/** Finds the ways in which a pod can lose its node. No priority, PDB or annotation on the pod prevents these. */
 
 import { memo } from '../../model/memo.js';
 import { HOSTNAME_LABEL, KARPENTER_POOL_LABEL } from '../../model/names.js';
@@ -24,7 +24,7 @@ export function nodeCheck(snapshot: Snapshot, context: AuditContext): (subject: 
 
   return (subject) => {
     if (subject.isDaemonSet) return [];
-    // With no nodes in sight, none can be called gone.
+    // Input without any nodes is probably just manifests, and cannot show that a node is gone.
     const pins = nodes.length > 0 ? subject.pods.flatMap((pod) => brokenPin(pod, snapshot, hasMatchingNode) ?? []) : [];
     return [...spot(subject), ...expiry(subject, context), ...pins.slice(0, 1)];
   };

@@ -1,4 +1,4 @@
-/** What the scheduler does for a pod of higher priority. It takes no notice of QoS or annotations. */
+/** Finds the pods of higher priority that can preempt a workload. Preemption ignores QoS and annotations. */
 
 import { memo } from '../../model/memo.js';
 import type { PodShape } from '../../model/pod-shape.js';
@@ -36,7 +36,10 @@ export function preemptionCheck(snapshot: Snapshot, subjects: readonly Subject[]
   };
 }
 
-/** Highest first. Nothing should outrank system pods, and DaemonSets have their room already, so neither counts. */
+/**
+ * Returns the highest priority first. System-critical pods are left out because nothing should outrank them, and
+ * DaemonSet pods because they already have their room on each node.
+ */
 function preemptorsAmong(subjects: readonly Subject[], snapshot: Snapshot): Preemptor[] {
   const byShape = new Map<PodShape, Preemptor>();
   for (const subject of subjects) {
@@ -53,7 +56,7 @@ function canShareNode(preemptor: Preemptor, subject: Subject): boolean {
   return subject.nodes.length === 0 || subject.nodes.some((node) => admits(preemptor.shape, node));
 }
 
-/** With no nodes in sight, nothing is known to be full. */
+/** Also true when the input has no nodes, since nothing then shows that the cluster is full. */
 function hasRoomFor(shape: PodShape, snapshot: Snapshot): boolean {
   const fits = [...snapshot.nodes.values()].some((node) => {
     const used = snapshot.usageOf(node.name);

@@ -1,4 +1,4 @@
-/** What the kubelet does when a node runs short. This is the only threat against which QoS helps. */
+/** Finds the risks of node-pressure eviction by the kubelet. This is the only threat against which QoS helps. */
 
 import { memo } from '../../model/memo.js';
 import type { Node } from '../../model/node.js';

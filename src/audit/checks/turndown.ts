@@ -5,7 +5,7 @@ import { planProtection, planTurndown, RequeueClock } from '../../planner/index.
 import type { Finding } from '../finding.js';
 import type { Subject } from '../subject.js';
 
-/** Asks the planner who will sleep when each turndown is next down. */
+/** Asks the planner which workloads each turndown will put to sleep when its next window begins. */
 export function turndownCheck(snapshot: Snapshot, now: number): (subject: Subject) => Finding[] {
   const sleepsAt = new Map<string, number>();
   const keptForClaims = new Map<string, string>();
@@ -32,7 +32,7 @@ export function turndownCheck(snapshot: Snapshot, now: number): (subject: Subjec
   };
 }
 
-/** ebbtide holds back, but anything else that scales the workload down still deletes the claims. */
+/** ebbtide leaves such a workload awake, but anything else that scales it down still deletes its claims. */
 function claimFindings(why: string | undefined): Finding[] {
   if (why === undefined) return [];
   const message = `a Turndown leaves it awake, because ${why}`;

@@ -9,7 +9,7 @@ import { isLive } from '../reading/live.js';
 import { loadSource } from '../reading/source.js';
 
 export interface AuditOptions extends SourceOptions, OutputOptions {
-  /** Narrows the report. Pods elsewhere still count as neighbours. */
+  /** Narrows the report. Pods in other namespaces still count as preemptors and towards a node's usage. */
   readonly namespace?: string;
 }
 
@@ -20,7 +20,7 @@ export async function audit(options: AuditOptions, io: Io): Promise<number> {
   const workloads = auditWorkloads(store, context, io.clock.now()).filter(
     (workload) => namespace === undefined || workload.namespace === namespace,
   );
-  // A slip in a name or path must not pass for a clean result.
+  // A mistyped namespace or path must not look like a clean result.
   if (workloads.length === 0 && (namespace !== undefined || !isLive(options))) {
     const where = namespace === undefined ? 'the files' : `the namespace ${quoted(namespace)}`;
     throw new InputError(`There is no workload or pod to audit in ${where}. Check what you gave.`);

@@ -24,7 +24,7 @@ import { surveyCluster } from '../reading/survey-cluster.js';
 import { checkSingleInstall } from '../running/liveness.js';
 
 export interface CheckOptions extends SourceOptions, OutputOptions {
-  /** The controller's. */
+  /** The controller's namespace. */
   readonly namespace?: string;
   /** `NAME` or `NAMESPACE/NAME`. */
   readonly serviceAccount?: string;

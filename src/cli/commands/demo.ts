@@ -18,7 +18,7 @@ export interface DemoOptions extends OutputOptions {
   readonly html?: string;
 }
 
-/** Cluster Autoscaler's default. */
+/** The default of Cluster Autoscaler's `--scale-down-unneeded-time`. */
 const IDLE_TIMER = 10 * MINUTE;
 const NEXT_STEPS = 'See it drawn with "ebbtide demo --serve", or replay your own pods with "ebbtide simulate".\n';
 

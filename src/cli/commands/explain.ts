@@ -15,7 +15,7 @@ import { loadSource } from '../reading/source.js';
 import { nodeDocument } from '../reports/plan.js';
 
 export interface ExplainOptions extends SourceOptions, OutputOptions {
-  /** The controller's. */
+  /** The controller's namespace. */
   readonly namespace?: string;
 }
 

@@ -34,7 +34,7 @@ export async function importFile(tool: Tool, file: string, flags: ImportFlags, i
   const documents = await readDocuments(file, io.stdin);
   const { objects, notes, losses } = within(displayName(file), () => IMPORTERS[tool](documents, options));
   const lost = [...losses].map((loss) => `Not carried over: ${loss}`);
-  // Nothing on stdout, or a pipe into kubectl would apply the incomplete result.
+  // Print nothing on stdout, because a pipe into kubectl would apply the incomplete result.
   if (lost.length > 0 && !flags.allowLoss) {
     io.stderr.write(lines([...lost, 'Change the file, or pass --allow-loss to go on without these settings.']));
     return 1;
@@ -66,7 +66,7 @@ function parseYaml(text: string, where: string): unknown {
   return items.length > 0 ? items : documents[0];
 }
 
-/** These quote the file, and must not break out of a comment: some YAML parsers also end a line at U+2028. */
+/** Remarks quote the input file, and must not break out of a YAML comment. Some parsers also end a line at U+2028. */
 function lines(remarks: readonly string[]): string {
   return remarks.map((remark) => `${printable(remark).replace(/[\u2028\u2029]/g, ' ')}\n`).join('');
 }

@@ -9,7 +9,7 @@ import { writeHtml } from '../reports/html-file.js';
 import { planDocument, planText } from '../reports/plan.js';
 
 export interface PlanOptions extends SourceOptions, OutputOptions {
-  /** The controller's. */
+  /** The controller's namespace. */
   readonly namespace?: string;
   readonly at?: string;
   readonly html?: string;

@@ -26,7 +26,8 @@ export interface RunOptions extends ClusterOptions {
 }
 
 export async function run(options: RunOptions, io: Io): Promise<number> {
-  // Every pass is garbage by the next, and V8 would let the heap grow to four times what is live before collecting.
+  // Each pass leaves its whole plan as garbage. By default V8 lets the heap grow to four times the live data before it
+  // collects.
   setFlagsFromString('--heap-growing-percent=120');
   const { clock, env } = io;
   const { namespace, dryRun = false } = options;

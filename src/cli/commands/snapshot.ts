@@ -14,7 +14,8 @@ import { liveObjects, withClusterIfLive } from '../reading/live.js';
 type ObjectsOf = (kind: GroupKind) => AsyncIterable<KubeObject>;
 
 export async function snapshot(options: SourceOptions, io: Io): Promise<number> {
-  // Files come in any order, and policies decide what is kept, so objects wait here. As text they take least room.
+  // The policies decide what redaction keeps, and may come last in the files, so objects are buffered until all are
+  // read. They take the least memory as JSON text.
   const fromFiles = new Map<GroupKind, string[]>();
   await readObjects(options.filename ?? [], io.stdin, (object) => {
     memo(fromFiles, groupKindOf(object), () => []).push(JSON.stringify(object));
@@ -30,7 +31,10 @@ export async function snapshot(options: SourceOptions, io: Io): Promise<number> 
   });
 }
 
-/** One object a line. After a failure the List is left open, so that nothing can take it for the whole cluster. */
+/**
+ * Prints a List with one object on each line. After a failure the JSON is left unclosed, so that no reader can mistake
+ * a partial snapshot for the whole cluster.
+ */
 async function* listOf(objectsOf: ObjectsOf, policies: Store): AsyncGenerator<string> {
   for (const kind of POLICY_GROUP_KINDS) for await (const policy of objectsOf(kind)) policies.put(policy);
   const redactor = new Redactor(policies.policies);

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Io } from '../io.js';
 import { controllerNamespace, examples, onClusterOrFiles, output } from './parts.js';
 
-/** The commands that look before anything is changed. */
+/** The read-only commands for writing policies and previewing their effect. */
 export function declarePlanning(program: Command, io: Io, exitWith: (code: number) => void): void {
   onClusterOrFiles(program, 'init', "Find the cluster's pools and autoscaler, and print starter policies")
     .addOption(output())

@@ -2,7 +2,7 @@ import { Argument, type Command, Option } from 'commander';
 import type { Io } from '../io.js';
 import { command, examples, files, onClusterOrFiles, output, repeatable } from './parts.js';
 
-/** The commands that stand by themselves. */
+/** The commands that are useful without the controller. */
 export function declareTools(program: Command, io: Io, exitWith: (code: number) => void): void {
   onClusterOrFiles(program, 'audit', "Show what can still move each workload's pods, how likely it is, and the fix")
     .option('-n, --namespace <name>', 'report only on this namespace')

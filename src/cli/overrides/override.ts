@@ -23,7 +23,7 @@ interface Change {
   readonly overrides: readonly Override[];
 }
 
-/** `ebbtide wake` and `ebbtide sleep`. They only leave word on the turndowns: the controller does the work. */
+/** `ebbtide wake` and `ebbtide sleep`. They only annotate the Turndowns, and the controller does the scaling. */
 export async function override(
   state: Override['state'],
   name: string | undefined,
@@ -48,7 +48,7 @@ async function applyOverride(
   for (const policy of frozen) io.stderr.write(`${printable(whyFrozen(policy))}\n`);
 
   const now = io.clock.now();
-  // All are worked out first, so that a request which one of them refuses changes none.
+  // Compute every change before the first write, so that a request which is invalid for one Turndown changes none.
   const changes = policies
     .filter((policy) => !frozen.includes(policy))
     .map((policy) => ({ policy, overrides: applyRequest(policy, request, now) }));
@@ -101,7 +101,7 @@ function whyFrozen({ name, problems }: Policy): string {
   return `Turndown ${name} is ${state}, so it is left as it is; ${fix}, or run \`ebbtide restore\``;
 }
 
-/** Conditional, so that two people who wake their own namespaces at once both get their way. */
+/** The patch is conditional and is retried, so that two users who wake different namespaces at once both succeed. */
 async function write(cluster: Cluster, change: Change, request: OverrideRequest, now: number): Promise<void> {
   let { policy, overrides } = change;
   for (let attempt = 1; ; attempt++) {

@@ -16,15 +16,16 @@ const SCALABLE_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps'
 export async function listSleepers(cluster: Cluster, namespace: string | undefined, clock: Clock): Promise<Workload[]> {
   const store = new Store(clock);
   for (const turndown of await cluster.list('Turndown.ebbtide.dev')) store.put(turndown);
-  // A ScaledObject has no pods of its own, and its target is a sleeper too.
+  // A ScaledObject has no pods of its own, and its target is listed as a sleeping workload anyway.
   const custom = [...OPERATOR_KINDS, ...customKindsOf(store)].filter((kind) => kind !== 'ScaledObject.keda.sh');
   for (const object of await listAll(cluster, [...SCALABLE_KINDS, ...custom], namespace)) store.put(object);
-  // A workload that has an owner only carries a copy of its owner's record.
+  // A built-in workload that has an owner, such as a Deployment's ReplicaSet, only carries a copy of the owner's
+  // record.
   const isCopy = ({ kind, owner }: Workload): boolean => owner !== undefined && SCALABLE_KINDS.includes(kind);
   return [...store.workloads.values()].filter((workload) => turndownsOf(workload).length > 0 && !isCopy(workload));
 }
 
-/** Says which of the former sleepers is not back yet, if any. */
+/** Describes the first woken workload that is not ready yet, or returns undefined when all are ready. */
 export async function unreadySleeper(
   sleepers: readonly Workload[],
   cluster: Cluster,
@@ -58,7 +59,7 @@ export async function unreadySleeper(
 
 /** How many pods a custom resource should have now, given what it was like while asleep. */
 function podsWanted({ record }: Workload, current: Workload, shards = 1): number {
-  // Another turndown may still hold it.
+  // Another turndown may still keep the resource asleep.
   if (turndownsOf(current).length > 0) return 0;
   if (OPERATOR_KINDS.includes(current.kind)) return (current.replicas ?? 1) * Math.max(1, shards);
   const values = Object.keys(record?.fields ?? {}).map((pointer) => fieldValue(current, pointer));

@@ -14,7 +14,7 @@ export interface OverrideOptions extends ClusterOptions, OutputOptions {
 }
 
 export interface OverrideRequest {
-  /** Undefined cancels. */
+  /** Undefined means that the override is cancelled. */
   readonly state: Override['state'] | undefined;
   readonly duration: number | undefined;
   readonly namespace: string | undefined;
@@ -37,11 +37,14 @@ export function parseRequest(state: Override['state'], options: OverrideOptions)
   };
 }
 
-/** The turndown's overrides after the request. The latest word wins, so one for the whole replaces all others. */
+/**
+ * The turndown's overrides after the request. The latest request wins, so an override of the whole turndown replaces
+ * those of single namespaces.
+ */
 export function applyRequest(policy: Policy<'Turndown'>, request: OverrideRequest, now: number): Override[] {
   const { state, duration, namespace } = request;
   const others = namespace === undefined ? [] : (overridesOf(policy) ?? []);
-  // An expired override of the whole still tells `wake: Manual` that it was woken.
+  // Keep an override of the whole turndown even when it has expired: under `wake: Manual` it is the proof of a wake.
   const kept = others.filter((other) => other.namespace !== namespace && (!other.namespace || other.until > now));
   if (!state) return kept;
   const until = duration === undefined ? nextEdge(policy, now) : Math.ceil((now + duration) / SECOND) * SECOND;
@@ -52,6 +55,6 @@ function nextEdge({ name, spec }: Policy<'Turndown'>, now: number): number {
   const { active = true, until = Infinity } = spec?.schedule.at(now) ?? {};
   if (until !== Infinity) return until;
   if (active) throw new InputError(`Turndown ${name} has no wake time ahead; say how long to wake, as in --for 2h`);
-  // It will never go down again, so any end does.
+  // The schedule will never be active again, so the override's end does not matter.
   return now + HOUR;
 }

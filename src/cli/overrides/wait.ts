@@ -12,11 +12,11 @@ import { unreadySleeper } from './readiness.js';
 export interface WaitTarget {
   readonly turndowns: readonly ObjectRef[];
   readonly namespace: string | undefined;
-  /** The workloads that were asleep, and must be ready once they are not. */
+  /** The workloads that were asleep before the override. The wait lasts until they are ready. */
   readonly sleepers: readonly Workload[];
 }
 
-/** Gives what was still missing at the deadline, or nothing when all is done. */
+/** Polls until the override has taken effect. If the deadline comes first, returns what is still missing. */
 export async function waitFor(
   target: WaitTarget,
   cluster: Cluster,

@@ -32,8 +32,8 @@ export function withClusterIfLive<T>(
 }
 
 /**
- * The objects of a kind, a page in memory at a time. A kind whose CRD is not installed has none. Nor has an optional
- * kind that the user may not list, of which `onUnread` is told.
+ * Lists the objects of a kind, with one page in memory at a time. A kind whose CRD is not installed yields nothing. So
+ * does an optional kind that the user may not list, and that error goes to `onUnread`.
  */
 export async function* liveObjects(
   cluster: ApiCluster,

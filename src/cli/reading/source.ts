@@ -18,15 +18,15 @@ import { checkPlaceholderCount } from './placeholder-count.js';
 import { takeFromFile } from './take-from-file.js';
 
 export interface Needs {
-  /** The controller's. */
+  /** The controller's namespace. */
   readonly namespace?: string;
   /** Ask each pool's provider. With files alone, no cloud is ever called. */
   readonly providers?: boolean;
   /** Give workloads that have no pods the pods of their templates. */
   readonly templates?: boolean;
-  /** Read nothing else from a cluster, which takes less time and fewer rights. */
+  /** Read only the policies from a cluster, which takes less time and fewer rights. */
   readonly onlyPolicies?: boolean;
-  /** Sees objects whole, before the store reduces them, and also those of its own `kinds`. */
+  /** Is given each whole object, before the store reduces it. Its `kinds` are listed in addition to the usual ones. */
   readonly observer?: { readonly kinds: readonly GroupKind[]; observe(object: KubeObject): void };
 }
 
@@ -81,7 +81,7 @@ async function listAll(
   }
 }
 
-/** Returns the keys of what the files hold, besides pods and nodes. */
+/** Puts the files' objects over those of the cluster. Returns their keys, except those of pods and nodes. */
 async function overlayFiles(
   paths: readonly string[],
   store: Store,
@@ -100,7 +100,10 @@ async function overlayFiles(
   return keys;
 }
 
-/** A file wins over the cluster however old it is, but applying it would keep ebbtide's record. */
+/**
+ * Drops the object's versions, so that a file replaces the live object however old the file is. The live object's
+ * record is kept, as `kubectl apply` would keep it.
+ */
 function asIfApplied(object: KubeObject, record: string | undefined): KubeObject {
   const { metadata } = object;
   const annotations = record ? { [RECORD_ANNOTATION]: record, ...metadata.annotations } : metadata.annotations;
@@ -114,6 +117,6 @@ async function askProviders(store: Store, machines: Cluster, isOnline: boolean, 
   const monitor = new ProviderMonitor(store, isOnline ? factory : offlineFactory, clock, silentLog);
   monitor.refresh();
   await monitor.idle();
-  // Files need not hold a provider's objects.
+  // Files need not include a provider's objects, so without a cluster a failed provider is not reported as an outage.
   for (const [name, { outage }] of store.providers) if (outage && !isOnline) store.providers.delete(name);
 }

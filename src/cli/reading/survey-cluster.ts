@@ -3,7 +3,7 @@ import { isClusterFault } from '../../model/cluster.js';
 import type { GroupKind, KubeObject } from '../../model/wire.js';
 import { AUTOSCALER_STATUS, SURVEYED_KINDS } from '../../setup/survey.js';
 
-/** Delivers what a `Survey` reads, and `extraKinds`. Returns the kinds that it was forbidden to read. */
+/** Lists the kinds that a `Survey` needs, and `extraKinds`. Returns the kinds that the user may not list. */
 export async function surveyCluster(
   cluster: ApiCluster,
   extraKinds: readonly GroupKind[],
@@ -22,7 +22,7 @@ export async function surveyCluster(
     const status = await cluster.get(AUTOSCALER_STATUS);
     if (status) put(status);
   } catch (error) {
-    // It is only a clue, and the controller's own account may not read it.
+    // Cluster Autoscaler's status ConfigMap is optional, and the controller's ServiceAccount has no right to read it.
     if (!isClusterFault(error, 'Forbidden')) throw error;
   }
   return forbidden;

@@ -2,7 +2,7 @@ import { InputError, messageOf } from '../../api/errors.js';
 import { describeRef, type KubeObject, refOf } from '../../model/wire.js';
 import { isMeantAsPolicy, problemsOfPolicy } from '../../setup/documents.js';
 
-/** Has an object taken in, unless it is an invalid policy. Whatever goes wrong names the file and the object. */
+/** Calls `take`, unless the object is an invalid policy. Any error is rethrown with the file and the object named. */
 export function takeFromFile(object: KubeObject, file: string, take: () => void): void {
   const problems = isMeantAsPolicy(object) ? problemsOfPolicy(object) : [];
   if (problems.length > 0) {

@@ -1,6 +1,6 @@
 import { emptySize, needsSizeBack, type Plan, type Pool } from '../../planner/index.js';
 
-/** Of the pools that were turned down, those whose provider has accepted the old size and not yet delivered it. */
+/** The turned-down pools whose provider has accepted the old size, but has not started all the machines yet. */
 export function undersizedPools({ pools }: Plan, turnedDown: ReadonlySet<string>): Pool[] {
   return pools.filter(
     (pool) => turnedDown.has(pool.name) && needsSizeBack(pool) && pool.report && emptySize(pool.report) > 0,

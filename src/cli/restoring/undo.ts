@@ -13,10 +13,13 @@ import { undersizedPools } from './pools.js';
 
 export const POLL = 100;
 const PROVIDER_POLL = 2 * SECOND;
-/** A running controller may still finish a pass that it began before the policies were suspended. */
+/**
+ * How long nothing must be left to undo before `restore` ends. A running controller may still finish a pass that it
+ * began before the policies were suspended.
+ */
 const QUIET = 1.5 * SECOND;
 
-/** Resolves with what is still not undone when the time is up. */
+/** Runs passes until everything is undone or the timeout ends. Returns the objects that are not restored. */
 export async function undoAll(
   reconciler: Reconciler,
   caches: Caches,
@@ -37,7 +40,8 @@ export async function undoAll(
       askedAt = clock.now();
       for (const { name } of undersized) reconciler.providers.invalidate(name);
     }
-    // A workload has no record by the time that its fields are given back, so only the planned write shows that work.
+    // A workload's record is removed before ebbtide releases its managed fields, so only the planned patch shows that
+    // this work remains.
     const patched = actions.flatMap((action) =>
       action.type === 'Patch' && (action.release || action.target.copy) ? action.target : [],
     );
@@ -49,7 +53,10 @@ export async function undoAll(
   }
 }
 
-/** A node that its provider is already taking away keeps its taint to the end. */
+/**
+ * The objects that still carry ebbtide's record, taint or finalizer. Nodes and pods that are already being deleted are
+ * left out, because they keep their taints and annotations to the end.
+ */
 export function leftovers(store: Store, plan?: Plan): Meta[] {
   const going = new Set<Meta>(plan?.nodes.flatMap(({ node, managed }) => (managed?.state === 'Leaving' ? node : [])));
   const withFinalizer = allPolicies(store).filter(({ finalizers }) => finalizers.includes(FINALIZER));
@@ -66,7 +73,7 @@ export function sleepersWithoutRecord(store: Store): Meta[] {
   );
 }
 
-/** Their Deployment is gone, but they hold their nodes until the garbage collector gets to them. */
+/** Placeholder pods whose Deployment is gone. They take up room until the garbage collector deletes them. */
 export function uncollectedPlaceholders(store: Store): Pod[] {
   return [...store.podsIn(store.settings.namespace)]
     .filter(({ labels, owner, deleting }) => PLACEHOLDER_KIND_LABEL in labels && owner && !deleting)

@@ -8,7 +8,7 @@ import type { Store } from '../../model/store.js';
 import type { GroupKind } from '../../model/wire.js';
 import { customKindsOf } from '../../planner/index.js';
 
-/** Past this, nothing destructive is done. */
+/** While a cache is older than this, the controller does nothing destructive. */
 const MAX_CACHE_AGE = 45 * SECOND;
 
 /** Keeps the store current: a watch for each kind that the planner reads. */
@@ -25,7 +25,7 @@ export class Caches {
     for (const watcher of this.#core) void watcher.run(options.signal);
   }
 
-  /** Of the stalest cache. */
+  /** The age of the stalest cache. */
   get age(): number {
     return Math.max(...this.#core.map(({ age }) => age));
   }
@@ -34,7 +34,7 @@ export class Caches {
     return this.#core.every(({ synced }) => synced) && this.age < MAX_CACHE_AGE;
   }
 
-  /** What is keeping a cache that every plan needs from its first list. */
+  /** The error, if any, that keeps a required kind from completing its first list. */
   get listError(): Error | undefined {
     return listErrorsOf(this.#core)[0];
   }
@@ -45,8 +45,8 @@ export class Caches {
   }
 
   /**
-   * Follows the optional kinds and the custom kinds that turndowns name, and says whether the store is whole enough to
-   * plan on. One of those that cannot be read must not stop everything else.
+   * Starts and stops the watches of optional kinds, and of the custom kinds that turndowns name. Returns whether the
+   * store is complete enough to plan on. A failure to list one of these kinds does not block planning.
    */
   sync(): boolean {
     if (!this.#core.every(({ synced }) => synced)) return false;
@@ -62,7 +62,10 @@ export class Caches {
     return watchers.every(({ synced, lastError }) => synced || lastError);
   }
 
-  /** Sleepers must still be woken when their turndown was removed by force. */
+  /**
+   * A kind stays watched while one of its objects has a record, because a sleeping workload must be woken even if its
+   * Turndown was force-deleted.
+   */
   #hasMarks(kind: GroupKind): boolean {
     return [...this.store.marked].some((object) => object.kind === kind);
   }

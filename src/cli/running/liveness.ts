@@ -18,8 +18,9 @@ export const NO_CONTROLLER =
   'it when it starts. Check its pods with "kubectl get pods -A -l app.kubernetes.io/name=ebbtide".';
 
 /**
- * Waits for a sign of life: a lease that is renewed, or a new status on one of the turndowns, which are given as they
- * were before an override was written. `isNews` says whether the override calls for a new status at all.
+ * Waits for a sign of a running controller: a lease that is renewed, or a new status on one of the turndowns.
+ * `turndowns` are the objects as they were before the override was written. `expectsNewStatus` says whether the
+ * override changes any status at all.
  */
 export async function isControllerAlive(
   cluster: Cluster,
@@ -32,7 +33,7 @@ export async function isControllerAlive(
   for (;;) {
     const beats = await listenIfAllowed(heartbeats);
     if (beats?.some(({ isProven }) => isProven) || (await hasAnswered(cluster, turndowns))) return true;
-    // For a user who may not list leases, silence proves nothing unless an answer is due.
+    // A user who may not list leases can only watch the status. If that is not due to change, assume that all is well.
     if (!beats && !expectsNewStatus) return true;
     const timeout = !beats || beats.some(({ isHeld }) => isHeld) ? LONGEST_WAIT : SHORTEST_WAIT;
     if (clock.now() - startedAt >= timeout) return false;
@@ -48,7 +49,7 @@ async function hasAnswered(cluster: Cluster, turndowns: readonly Policy[]): Prom
   return false;
 }
 
-/** Watches the leases until it is plain whether more than one controller renews its own. */
+/** Watches the leases of all installs until it is clear whether more than one of them is being renewed. */
 export async function checkSingleInstall(cluster: Cluster, clock: Clock): Promise<Finding[]> {
   const heartbeats = new Heartbeats(cluster, clock);
   const deadline = clock.now() + LONGEST_WAIT;

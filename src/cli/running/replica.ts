@@ -23,7 +23,7 @@ const SHUTDOWN_GRACE = 10 * SECOND;
 interface ReplicaOptions {
   readonly store: Store;
   readonly cluster: ApiCluster;
-  /** On a connection of its own, so that a burst of writes cannot delay the lease's renewal. */
+  /** A second connection for the lease, so that a burst of writes cannot delay its renewal. */
   readonly leaseCluster: ApiCluster;
   readonly leaseDuration: number;
   readonly dryRun: boolean;
@@ -126,7 +126,7 @@ export class Replica {
       onChange: (others, justAllowed) => {
         store.otherInstalls.clear();
         for (const namespace of others) store.otherInstalls.add(namespace);
-        // Whoever acted until now may have resized a pool since its provider last answered.
+        // The install that acted until now may have resized a pool, so the providers' cached answers are stale.
         if (justAllowed) this.#reconciler.providers.reset();
         this.#loop.poke();
       },
@@ -137,7 +137,7 @@ export class Replica {
     return this.#elector.isLeader() && this.#rivals.mayAct;
   }
 
-  /** Resolves with when the next is due. */
+  /** Runs one pass, and returns the time at which the next is due. */
   async #pass(): Promise<number> {
     if (!this.#caches.sync()) return this.options.clock.now() + SYNC_POLL;
     const reconciler = this.#reconciler;

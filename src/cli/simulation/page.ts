@@ -4,7 +4,10 @@ import type { Scenario } from '../../simulator/scenario.js';
 import { renderSimulationPage } from '../../web/simulation-page.js';
 import { isPriced, unplacedWarnings } from './report.js';
 
-/** Watches a replay for the pass that gives the most different reasons, since the page has room for one. */
+/**
+ * Builds a simulation's HTML page. The page shows the verdicts of one pass, so this keeps the pass that has the most
+ * distinct reason codes.
+ */
 export class SimulationPage {
   #moment: Pick<Plan, 'at' | 'nodes'>;
   #variety = 0;

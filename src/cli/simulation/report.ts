@@ -33,7 +33,7 @@ export function billText(scenario: Scenario, { ebbtide, baseline }: Comparison):
   return `${table}\nWith ebbtide the bill is ${changeOf(baseline.cost, ebbtide.cost)}.\n`;
 }
 
-/** Each node's line of both bills. */
+/** A table with one row for each node of both runs. */
 export function detailText({ trace }: Scenario, { ebbtide, baseline }: Comparison): string {
   const rows = Object.entries({ ebbtide, baseline }).flatMap(([run, { nodes }]) =>
     nodes.map(({ name, launched, ready, ended, charge }) => [
@@ -78,7 +78,7 @@ export function billDocument({ trace }: Scenario, { ebbtide, baseline }: Compari
   return { ebbtide: runOf(ebbtide), baseline: runOf(baseline, { idleTimerSeconds: baseline.idleTimer / SECOND }) };
 }
 
-/** A bill that leaves work out looks better than it is. */
+/** Warns of pods that never ran, because they make a run's bill look lower than it should. */
 export function unplacedWarnings({ ebbtide, baseline }: Comparison): string[] {
   return Object.entries({ ebbtide, 'the idle timer': baseline }).flatMap(([name, { unplaced, simulation }]) => {
     if (unplaced.length === 0) return [];

@@ -22,7 +22,7 @@ const NOT_NEEDED = new Map([
 ]);
 
 export interface Scope extends Partial<Record<SpanKey | 'exclude' | 'exclude-until', readonly Span[]>> {
-  /** It sleeps at more than zero replicas, which a Turndown cannot do. */
+  /** The downscaler scales to more than zero replicas here, which a Turndown cannot do. */
   keepsReplicas?: boolean;
 }
 
@@ -48,7 +48,7 @@ export function readScope(annotations: Labels, where: string, grammar: Grammar, 
 }
 
 function readSetting(key: string, value: string, field: string, grammar: Grammar, into: Conversion): Scope {
-  // To the Python downscaler any word but false excludes.
+  // py-kube-downscaler treats any value but "false" as an exclusion.
   if (key === 'exclude' && grammar.dialect === 'python') return { exclude: /^false$/i.test(value) ? [] : [ALWAYS] };
   if (key === 'exclude-until') return { [key]: [{ from: -Infinity, until: parseInstant(value) }] };
   if (key === 'exclude' || SPAN_KEYS.some((known) => known === key)) {

@@ -14,7 +14,7 @@ export interface Grammar {
   readonly days?: string;
 }
 
-/** Minutes of each of these days (Monday is 0), never across midnight. */
+/** From `start` to `end`, in minutes after midnight, on each of `days` (Monday is 0). It never crosses midnight. */
 export interface WeeklySpan {
   readonly timeZone: string;
   readonly days: readonly number[];
@@ -43,7 +43,7 @@ export function isWeekly(span: Span): span is WeeklySpan {
   return 'days' in span;
 }
 
-/** A comma-separated union. `onEmpty` hears of each span that can never match. */
+/** Parses a comma-separated list of spans. `onEmpty` is called for each span that can never match. */
 export function parseSpans(text: string, grammar: Grammar, onEmpty: (span: string) => void): Span[] {
   if (text.length > MAX_LENGTH) throw new InputError(`it is longer than the limit of ${MAX_LENGTH} characters`);
   return text.split(',').flatMap((typed) => {

@@ -14,8 +14,8 @@ interface Clause {
 }
 
 /**
- * When something with these settings is down: whenever any one of the timings is active. There can be several,
- * because a schedule has one zone, and its exceptions beat all of its windows.
+ * The schedules for a scope. A workload with that scope sleeps while any one of them is active. Several may be needed,
+ * because a schedule has only one time zone, and its exceptions override all of its windows.
  */
 export function timingsOf(scope: Scope, lose: (message: string) => void): Timing[] {
   const alwaysUp = [...(scope.exclude ?? []), ...(scope['exclude-until'] ?? []), ...(scope['force-uptime'] ?? [])];

@@ -31,7 +31,7 @@ function timestamp(instant: number): string | undefined {
   return Number.isFinite(instant) ? formatInstant(instant) : undefined;
 }
 
-/** The stretches of true, with exclusive ends. */
+/** The index ranges in which every flag is true. `end` is exclusive. */
 function runsOf(flags: readonly boolean[]): { start: number; end: number }[] {
   const closed = [...flags, false];
   return flags.flatMap((flag, start) =>
@@ -40,8 +40,9 @@ function runsOf(flags: readonly boolean[]): { start: number; end: number }[] {
 }
 
 /**
- * Periods act only while one of them matches alone, and the state lasts until the other does. This gives the times
- * at which the last to act was a downscale period, or undefined for a mix of zones or of weekly and dated spans.
+ * A downscale or upscale period acts only while the other does not match, and its effect lasts until the other acts.
+ * This returns the spans in which the last to act was a downscale period. It returns undefined if the periods mix time
+ * zones, or weekly and dated spans.
  */
 export function downBetweenPeriods(down: readonly Span[], up: readonly Span[]): Span[] | undefined {
   const all = [...down, ...up];
@@ -55,7 +56,7 @@ function isDated(span: Span): span is DatedSpan {
   return !isWeekly(span);
 }
 
-/** The state at each point, starting from up. */
+/** Whether the workload is scaled down at each of the points. It starts scaled up. */
 function latch<T>(
   points: readonly number[],
   down: readonly T[],

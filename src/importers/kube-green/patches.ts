@@ -10,7 +10,7 @@ export const patchSchema = z.strictObject({
 
 const operationsSchema = z.array(z.object({ op: z.string(), path: z.string(), value: z.unknown().optional() }));
 
-/** What a Turndown does unasked, as `path=value`. */
+/** The change that a Turndown makes to each of these kinds without `customKinds`, as `path=value`. */
 const BUILT_IN = new Map([
   ['Deployment.apps', '/spec/replicas=0'],
   ['StatefulSet.apps', '/spec/replicas=0'],

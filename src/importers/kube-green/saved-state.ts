@@ -1,4 +1,7 @@
-/** kube-green keeps replica counts in a Secret that goes when its SleepInfo does. The controller reads no Secrets. */
+/**
+ * kube-green saves replica counts in a Secret that is deleted with its SleepInfo. ebbtide's controller reads no
+ * Secrets, so the import has to help the user to keep those counts.
+ */
 import { z } from 'zod';
 import { InputError } from '../../api/errors.js';
 import type { Conversion } from '../conversion.js';
@@ -6,7 +9,10 @@ import { describeManifest, type Manifest } from '../source.js';
 
 const asleepSchema = z.object({ operation: z.literal('SLEEP') });
 const secretDataSchema = z.object({ 'original-resource-info': z.string() });
-/** `Kind.group`, then name, then the merge patch that wakes it. The patterns keep both safe in a command. */
+/**
+ * Maps `Kind.group`, and then a name, to the merge patch that wakes that workload. Both keys end up in a shell command,
+ * so the patterns allow only safe characters.
+ */
 const savedSchema = z.record(
   z.string().regex(/^[A-Z][-.\w]*$/),
   z.record(z.string().regex(/^[a-z0-9][-.a-z0-9]*$/), z.string()),
@@ -52,7 +58,7 @@ function decode(encoded: string, secret: string): z.output<typeof savedSchema> {
   try {
     return savedSchema.parse(JSON.parse(Buffer.from(encoded, 'base64').toString()));
   } catch {
-    // No cause, which would quote the Secret.
+    // The error has no `cause`, because that would quote the Secret's data.
     throw new InputError(`Secret ${secret}: original-resource-info is not as kube-green writes it. Export it again.`);
   }
 }

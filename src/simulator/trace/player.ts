@@ -7,7 +7,7 @@ import type { TracePod } from './trace.js';
 const MOVABLE = { [SAFE_TO_EVICT]: 'true' };
 const UNMOVABLE = { [DO_NOT_DISRUPT]: 'true' };
 
-/** One unbroken run of a trace's pod. */
+/** One uninterrupted run of a trace's pod on one node. A pod that is evicted has several. */
 export interface PodRun {
   readonly pod: TracePod;
   readonly node: string;
@@ -22,10 +22,13 @@ interface Attempt {
   run?: PodRun;
 }
 
-/** Submits a trace's pods, and ends each when it has run its time. One that is cut short comes back for the rest. */
+/**
+ * Submits a trace's pods, and ends each once it has run for its duration. A pod that is interrupted is submitted again
+ * for the remaining time.
+ */
 export class TracePlayer implements Actor {
   readonly podRuns: PodRun[] = [];
-  /** The time that pods spent pending before each of their stints, in all. */
+  /** The total time that pods have spent pending before each of their runs. */
   waited = 0;
   /** When a pod last arrived, started or ended. */
   lastProgress: number;
@@ -68,7 +71,7 @@ export class TracePlayer implements Actor {
     for (const { pod, remaining } of this.#interrupted.splice(0)) this.#submit(pod, remaining);
   }
 
-  /** One arrival at a time is on the agenda, which keeps it short however long the trace is. */
+  /** Schedules only the next arrival, which keeps the clock's list of timers short however long the trace is. */
   #awaitArrival(): void {
     const pod = this.pods[this.#arrived];
     if (!pod) return;

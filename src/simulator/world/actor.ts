@@ -7,7 +7,7 @@ import type { VirtualClock } from '../virtual-clock.js';
 export interface WorldView {
   readonly clock: VirtualClock;
   readonly cluster: MemoryCluster;
-  /** Replaced when the controller restarts, so it is never kept. */
+  /** The store is replaced when the controller restarts, so an actor must not keep a reference to it. */
   readonly store: Snapshot;
 }
 
@@ -19,8 +19,8 @@ export interface Change {
 
 /** One of the cluster's own controllers. */
 export interface Actor {
-  /** Called in the middle of a write, so it only takes notes. */
+  /** Called in the middle of a write, so it must only queue work, like an informer's event handler. */
   observe(change: Change): void;
-  /** Works through the notes. It is called again for as long as anything changes. */
+  /** Does the queued work. It is called again for as long as any object changes. */
   act?(): void;
 }

@@ -64,7 +64,7 @@ export class CloudPool implements Provider {
     return this.#size - this.#staying();
   }
 
-  /** Those that exist, whether starting, running or leaving. */
+  /** The machines that exist, whether starting, running or leaving. */
   get machines(): MachineLife[] {
     return [...this.#machines.values()];
   }
@@ -129,7 +129,7 @@ export class CloudPool implements Provider {
     return name;
   }
 
-  /** Whether the machine is one of its own, and has not been asked to go. */
+  /** Whether the machine belongs to this pool, and has not been asked to shut down. */
   keeps(name: string): boolean {
     const machine = this.#machines.get(name);
     return machine !== undefined && machine.removed === undefined;

@@ -32,7 +32,7 @@ export interface ClusterAutoscalerOptions {
 const TO_BE_DELETED: Taint = { key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' };
 export const DELETION_CANDIDATE: Taint = { key: 'DeletionCandidateOfClusterAutoscaler', effect: 'PreferNoSchedule' };
 
-// The defaults of its other flags.
+// The defaults of Cluster Autoscaler's other flags.
 const SCAN_INTERVAL = 10 * SECOND;
 const PRIORITY_CUTOFF = -10;
 const UNREADY_TIME = 20 * MINUTE;
@@ -226,7 +226,7 @@ export class ClusterAutoscaler implements Actor {
     }
   }
 
-  /** The cluster without the pods that it ignores. */
+  /** A simulated scheduler over the cluster, without the pods below the priority cutoff. */
   #newScheduler(): SimulatedScheduler {
     const scheduler = new SimulatedScheduler(this.world.store);
     for (const pod of this.world.store.pods.values()) if (!meetsPriorityCutoff(pod)) scheduler.unbind(pod);
@@ -238,7 +238,7 @@ export class ClusterAutoscaler implements Actor {
   }
 }
 
-/** A pod below the cutoff gets no node, and keeps none. */
+/** A pod below the priority cutoff triggers no scale-up, and blocks no scale-down. */
 function meetsPriorityCutoff({ shape }: Pod): boolean {
   return shape.priority >= PRIORITY_CUTOFF;
 }

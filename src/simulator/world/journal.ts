@@ -22,7 +22,7 @@ export interface MachineLife {
   /** Set when an autoscaler chose to remove it. */
   removedBy?: AutoscalerName;
   ended?: number;
-  /** The times for which ebbtide closed it to new pods. */
+  /** The periods in which the node had ebbtide's NoSchedule taint. */
   readonly drains: Span[];
 }
 
@@ -39,11 +39,11 @@ interface EvictionEntry {
   readonly namespace: string;
   readonly name: string;
   readonly node: string | undefined;
-  /** Absent when ebbtide asked for it. */
+  /** The autoscaler that evicted the pod. Absent when ebbtide did. */
   readonly by?: AutoscalerName;
 }
 
-/** What happened, as the world saw it. Bills and tests read this, and never the controller's own account. */
+/** What happened in the simulated cluster. Bills and tests read this, and never what the controller says it did. */
 export class Journal implements Actor {
   readonly machines = new Map<string, MachineLife>();
   /** The machines that were launched during the run, as opposed to those that it began with. */

@@ -52,7 +52,7 @@ export class Karpenter implements Actor {
     this.#disruption = new ScanTimer(world.clock, DISRUPTION_INTERVAL);
   }
 
-  /** The nodes that the pool has already become the NodePool's. The pool's bounds no longer apply. */
+  /** The NodePool adopts the pool's existing nodes. The pool's bounds no longer apply. */
   addNodePool(pool: CloudPool, options: NodePoolOptions = {}): NodePool {
     const nodePool = new NodePool(this.world, pool, options);
     this.#nodePools.push(nodePool);
@@ -109,8 +109,8 @@ export class Karpenter implements Actor {
   }
 
   /**
-   * Finds room for pending pods, and for the pods of disrupted nodes and of the candidate. Gives a NodePool for each
-   * node that this takes, and the pods that got no room.
+   * Finds room for pending pods, and for the pods on disrupted nodes and on the `candidate` node. Returns the NodePool
+   * of each node that must be launched, and the pods that fit nowhere.
    */
   #schedule(candidate?: string): { launches: NodePool[]; unplaced: Pod[] } {
     const { store } = this.world;
@@ -148,7 +148,7 @@ export class Karpenter implements Actor {
     return this.#provisioning.reachedOrRequeue(until);
   }
 
-  /** Gives the new machine's name. In a stock-out the NodeClaim is dropped at once, and there is none. */
+  /** Returns the new machine's name, or undefined in a stock-out, where Karpenter drops the NodeClaim at once. */
   #launch(nodePool: NodePool): string | undefined {
     const { pool } = nodePool;
     if (pool.stockOut || pool.restrictions.cannotGrow) {
@@ -222,7 +222,7 @@ export class Karpenter implements Actor {
     }
   }
 
-  /** Nodes that are leaving or not Ready use the budget up, whoever caused that. */
+  /** Nodes that are leaving or not Ready count against the NodePool's budgets, whoever caused that. */
   #hasNodeBudgetOrRequeue({ pool, budgets, disrupted }: NodePool, reason: 'Empty' | 'Drifted'): boolean {
     const nodes = pool.machines.flatMap(({ name }) => this.world.store.nodes.get(name) ?? []).filter(isInitialized);
     const used = nodes.filter(({ name, ready }) => !ready || disrupted.has(name) || !pool.keeps(name)).length;

@@ -48,7 +48,7 @@ export class Kubelets implements Actor {
     for (const task of this.#tasks.splice(0)) task();
   }
 
-  /** By then its name may belong to another pod. */
+  /** Runs the task after the delay, unless the pod has gone or a new pod has taken its name by then. */
   #later(delay: number, pod: WirePod, task: () => void): void {
     const ifStillThere = (): void => {
       if (this.world.cluster.find(refOf(pod))?.metadata.uid === pod.metadata.uid) task();

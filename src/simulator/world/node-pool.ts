@@ -25,7 +25,7 @@ export interface NodePoolOptions {
   readonly budgets?: readonly KarpenterBudget[];
   /** How long a node must have been empty. Default: 0. */
   readonly consolidateAfter?: number;
-  /** It has as many replicas as the pool's size, and launches nothing for pending pods. */
+  /** A static NodePool has as many replicas as the pool's size, and launches nothing for pending pods. */
   readonly static?: boolean;
 }
 
@@ -108,7 +108,10 @@ export class NodePool implements Provider {
     this.pool.resize(this.pool.size + to - this.#size);
   }
 
-  /** Karpenter would first evict whatever is left. Here it is lost, so that a test sees the removal of a busy node. */
+  /**
+   * The real Karpenter would first evict the pods that are left. Here they are lost, so that a test notices the removal
+   * of a busy node.
+   */
   async remove(instanceIds: readonly string[]): Promise<void> {
     for (const name of instanceIds.filter((id) => this.pool.keeps(id) && !this.disrupted.has(id))) {
       setTaint(this.world, name, DISRUPTED, true);

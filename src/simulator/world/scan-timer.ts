@@ -10,19 +10,19 @@ export class ScanTimer {
     private readonly interval: number,
   ) {}
 
-  /** Books the next scan. */
+  /** Schedules a scan at the next interval. */
   soon(): void {
     this.#schedule(this.clock.now() + 1);
   }
 
-  /** Whether the instant has come. If it has not, books the first scan that will see it. */
+  /** Whether the instant has come. If not, schedules the first scan at or after it. */
   reachedOrRequeue(instant: number): boolean {
     if (instant <= this.clock.now()) return true;
     if (Number.isFinite(instant)) this.#schedule(instant);
     return false;
   }
 
-  /** True once for each scan that has come due. */
+  /** Returns whether a scan has come due, and clears that flag. */
   take(): boolean {
     const isDue = this.#isDue;
     this.#isDue = false;

@@ -10,7 +10,7 @@ interface Preemption {
   readonly victims: readonly Pod[];
 }
 
-/** The default scheduler: it binds pending pods, the most important first, and preempts lesser ones for them. */
+/** kube-scheduler: it binds pending pods, highest priority first, and preempts pods of lower priority for them. */
 export class Scheduler implements Actor {
   #hasChanges = false;
 
@@ -32,7 +32,7 @@ export class Scheduler implements Actor {
     const queue = [...store.pendingPods]
       .filter((pod) => !pod.gated && !pod.deleting)
       .sort((a, b) => b.shape.priority - a.shape.priority || a.createdAt - b.createdAt);
-    // A trial must not outlive a change to the store, so the writes wait until every pod has had its turn.
+    // A SimulatedScheduler is invalid once the store changes, so the writes wait until every pod has been scheduled.
     for (const write of queue.map((pod) => this.#schedule(pod, scheduler, nodes))) write();
   }
 
@@ -41,7 +41,7 @@ export class Scheduler implements Actor {
     const node = scheduler.place(pod, nodes);
     if (node) return () => this.kubelets.run(pod, node.name);
     const preemption = pod.shape.preempts ? cheapestPreemption(pod, scheduler, nodes) : undefined;
-    // It claims its room beside the victims, who keep theirs until they have gone.
+    // The preemptor reserves its room at once, and the victims keep theirs until they have terminated.
     if (preemption) scheduler.bind(pod, preemption.node);
     const nominatedNodeName = preemption?.node.name;
     return () => {
@@ -63,7 +63,7 @@ function cheapestPreemption(
     .sort((a, b) => victimCount(a) - victimCount(b))[0];
 }
 
-/** Takes every lesser pod off the node, and puts back as many as the pod leaves room for. */
+/** Takes every pod of lower priority off the node, and puts back as many as still leave room for the preemptor. */
 function preemptionOn(node: NodeInfo, pod: Pod, scheduler: SimulatedScheduler): Preemption | undefined {
   const lowerPriority = scheduler
     .podsOn(node)

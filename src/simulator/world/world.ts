@@ -21,7 +21,7 @@ export class World implements WorldView {
   readonly pools = new Map<string, CloudPool>();
   /** The pools that Karpenter runs, as ebbtide's Karpenter provider shows them. */
   readonly nodePools = new Map<string, Provider>();
-  /** The controller reads it too: one cache instead of two halves the cost of a write. */
+  /** The controller shares this store, because one cache instead of two halves the cost of a write. */
   store: Store;
   /** Counts the changes to objects, and to machines. */
   readonly changes = { objects: 0, machines: 0 };
@@ -64,7 +64,7 @@ export class World implements WorldView {
     } while (seen !== this.changes.objects);
   }
 
-  /** Loses whatever the store knew that the objects do not say, as a restart does. */
+  /** Rebuilds the store from the objects alone. As in a restart, whatever else the store had remembered is lost. */
   refillStore(): void {
     this.store = new Store(this.clock, this.store.settings);
     for (const object of this.cluster.everything()) this.store.put(object);
