@@ -34,7 +34,7 @@ export interface Fault {
   readonly nth?: number;
   /** Runs as the request arrives, as another writer would. */
   readonly before?: () => void;
-  readonly plan?: 'LoseReply' | 'Hang' | CloudReply;
+  readonly result?: 'LoseReply' | 'Hang' | CloudReply;
 }
 
 export interface PoolOptions {
@@ -165,11 +165,11 @@ export abstract class FakeCloud {
     const call = this.classify(request);
     this.calls.push(call);
     for (const group of this.groups) group.advance();
-    const { before, plan } = this.#dueFault(call) ?? {};
+    const { before, result } = this.#dueFault(call) ?? {};
     before?.();
-    if (plan === 'Hang') return;
-    const reply = typeof plan === 'object' ? plan : this.#answer(request, call);
-    if (plan === 'LoseReply') return void response.destroy();
+    if (result === 'Hang') return;
+    const reply = typeof result === 'object' ? result : this.#answer(request, call);
+    if (result === 'LoseReply') return void response.destroy();
     response.writeHead(reply.status ?? 200, { 'content-type': 'application/json', ...reply.headers });
     response.end(typeof reply.body === 'string' ? reply.body : JSON.stringify(reply.body));
   }

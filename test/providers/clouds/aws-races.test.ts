@@ -43,7 +43,7 @@ describe('withdrawing a launch that failed', () => {
 
   test('costs no node when the reply to the write is lost', async () => {
     const { cloud, provider } = await startShort();
-    cloud.inject({ on: /SetDesiredCapacity/, before: () => cloud.group.retry(5 * SECOND), plan: 'LoseReply' });
+    cloud.inject({ on: /SetDesiredCapacity/, before: () => cloud.group.retry(5 * SECOND), result: 'LoseReply' });
     await expect(provider.withdraw(1)).rejects.toMatchObject(failure('Unavailable'));
     expect(await victimsOf(cloud)).toEqual([]);
   });
@@ -51,7 +51,7 @@ describe('withdrawing a launch that failed', () => {
   test('costs no node when the first try to put the size back is throttled', async () => {
     const { cloud, provider } = await startShort();
     cloud.inject({ on: /SetDesiredCapacity/, before: () => cloud.group.retry(5 * SECOND) });
-    cloud.inject({ on: /SetDesiredCapacity/, nth: 2, plan: cloud.throttled });
+    cloud.inject({ on: /SetDesiredCapacity/, nth: 2, result: cloud.throttled });
     await provider.withdraw(1);
     expect(await victimsOf(cloud)).toEqual([]);
   });
@@ -82,7 +82,7 @@ describe('withdrawing a launch that failed', () => {
     await provider.withdraw(1);
     // AWS has taken the new size, and has not begun a launch yet.
     cloud.inject({
-      plan: { body: '<SetDesiredCapacityResponse/>' },
+      result: { body: '<SetDesiredCapacityResponse/>' },
       before: () => Object.assign(cloud.group, { size: 4 }),
     });
     await provider.grow(3, 4, 'next');
@@ -114,6 +114,6 @@ test('an instance that went just before its termination does not fail the batch'
 
 test('a read that fails once is tried again', async () => {
   const { cloud, provider } = await startCloud(FakeAutoScaling);
-  cloud.inject({ on: /DescribeAutoScalingGroups/, plan: errorOf('autoscaling', 500, 'InternalFailure', 'No') });
+  cloud.inject({ on: /DescribeAutoScalingGroups/, result: errorOf('autoscaling', 500, 'InternalFailure', 'No') });
   expect((await provider.describe()).size).toBe(3);
 });

@@ -23,7 +23,7 @@ describe('AZRebalance, with two nodes in each of three zones', () => {
   test('allows a batch that ends even, and is even wherever that batch breaks off', async () => {
     const { cloud, provider } = await start();
     const batch = [...zoneA, 'i-05', 'i-06'];
-    cloud.inject({ nth: 3, plan: cloud.throttled });
+    cloud.inject({ nth: 3, result: cloud.throttled });
     await expect(provider.remove(batch)).rejects.toMatchObject(failure('Throttled'));
     expect(await victimsOf(cloud)).toEqual([]);
     await provider.remove(batch);

@@ -74,7 +74,7 @@ describe('an Auto Scaling group', () => {
     [500, 'InternalFailure', 'Unavailable'],
   ] as const)('HTTP %i %s is %s, and names the IAM action', async ([status, code, fault]) => {
     const { cloud, provider } = await startCloud(FakeAutoScaling);
-    cloud.inject({ plan: errorOf('autoscaling', status, code, 'No') });
+    cloud.inject({ result: errorOf('autoscaling', status, code, 'No') });
     await expect(provider.grow(3, 4)).rejects.toMatchObject(failure(fault, 'autoscaling:SetDesiredCapacity'));
   });
 

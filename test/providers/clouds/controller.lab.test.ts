@@ -40,7 +40,7 @@ test.for([
     const grafana = await eventually(async () => (await runningPods('monitoring'))[0] ?? false);
     const controller = await manage(cloud, { autoscaler: 'None' });
 
-    cloud.inject({ on: /DELETE node|Terminate|deleteInstances/, plan: 'LoseReply' });
+    cloud.inject({ on: /DELETE node|Terminate|deleteInstances/, result: 'LoseReply' });
     const keepAlive = [{ namespaces: ['monitoring'] }];
     await lab.apply(policy('Turndown', 'nights', { schedule: {}, keepAlive }));
     await eventually(() => expect([cloud.min, cloud.size, cloud.living().length]).toEqual([0, 1, 1]));

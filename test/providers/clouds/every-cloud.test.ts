@@ -42,7 +42,7 @@ for (const { name, Fake, writesPerRemoval } of CLOUDS) {
         settle: () => cloud.settle(),
         living: () => cloud.living(),
         runOutOfStock: () => cloud.runOutOfStock(),
-        loseReply: (nth) => cloud.inject({ nth, plan: 'LoseReply' }),
+        loseReply: (nth) => cloud.inject({ nth, result: 'LoseReply' }),
         deletePool: () => Object.assign(cloud, { exists: false }),
         ...statesOf(cloud),
       };
@@ -130,7 +130,7 @@ describe.for(CLOUDS)('$name', ({ Fake, quietCalls }) => {
 
   test('grows only once when the reply is lost', async () => {
     const { cloud, provider } = await startCloud(Fake);
-    cloud.inject({ plan: 'LoseReply' });
+    cloud.inject({ result: 'LoseReply' });
     await expect(provider.grow(3, 6, 'launch')).rejects.toMatchObject(failure('Unavailable'));
     await provider.grow(3, 6, 'launch');
     expect(cloud.history).toHaveLength(6);
@@ -190,7 +190,7 @@ describe.for(CLOUDS)('$name', ({ Fake, quietCalls }) => {
 
   test('passes on Retry-After when throttled, and does not retry by itself', async () => {
     const { cloud, provider } = await startCloud(Fake);
-    cloud.inject({ plan: cloud.throttled });
+    cloud.inject({ result: cloud.throttled });
     await expect(provider.grow(3, 4, 'launch')).rejects.toMatchObject({ fault: 'Throttled', retryAfter: 7 * SECOND });
     expect(cloud.size).toBe(3);
   });
@@ -204,16 +204,16 @@ describe.for(CLOUDS)('$name', ({ Fake, quietCalls }) => {
   test.for([
     ["a gateway's error page", { status: 502, body: '<html>Bad gateway</html>' }],
     ['a redirect', { status: 307, headers: { location: '/elsewhere' }, body: '' }],
-  ] as const)('is Unavailable on %s', async ([, plan]) => {
+  ] as const)('is Unavailable on %s', async ([, result]) => {
     const { cloud, provider } = await startCloud(Fake);
-    cloud.inject({ plan });
+    cloud.inject({ result });
     await expect(provider.grow(3, 4, 'launch')).rejects.toMatchObject(failure('Unavailable'));
     expect(cloud.calls.at(-1)?.isWrite).toBe(true);
   });
 
   test('gives up on a request that hangs, and works again afterwards', async () => {
     const { cloud, clock, provider } = await startCloud(Fake);
-    cloud.inject({ plan: 'Hang', before: () => clock.advance(30 * SECOND) });
+    cloud.inject({ result: 'Hang', before: () => clock.advance(30 * SECOND) });
     await expect(provider.grow(3, 4, 'launch')).rejects.toMatchObject(failure('Unavailable', 'no reply within 30s'));
     await provider.grow(3, 4, 'launch');
     expect(cloud.size).toBe(4);

@@ -17,7 +17,7 @@ describe('a launch that is repeated', () => {
     const { cloud, clock, connect, provider } = await startCloud(FakeGke);
     clock.advance(LAG);
     cloud.lag = lag;
-    cloud.inject({ nth, plan: 'LoseReply' });
+    cloud.inject({ nth, result: 'LoseReply' });
     await expect(provider.grow(3, 6, 'launch')).rejects.toMatchObject(failure('Unavailable'));
     await (await connect()).grow(3, 6, 'launch');
     expect([cloud.size, (await provider.describe()).size]).toEqual([6, 6]);

@@ -77,7 +77,7 @@ test.for([
 
 test('a change of bounds reports a cluster that is busy, and an operation that failed', async () => {
   const { cloud, provider } = await startCloud(FakeGke, { autoscaled: true });
-  cloud.inject({ plan: googleError(400, 'FAILED_PRECONDITION', 'CLUSTER_ALREADY_HAS_OPERATION') });
+  cloud.inject({ result: googleError(400, 'FAILED_PRECONDITION', 'CLUSTER_ALREADY_HAS_OPERATION') });
   await expect(provider.setBounds({ min: 1, max: 4 })).rejects.toMatchObject(failure('Busy'));
   cloud.operations.nextError = { code: 8, message: 'Insufficient quota' };
   await expect(provider.setBounds({ min: 1, max: 4 })).rejects.toMatchObject(failure('Quota', 'Insufficient quota'));
@@ -100,7 +100,7 @@ test('a spot pool says so in its labels', async () => {
 
 test('an instance that vanishes between two reads only lacks its launch time', async () => {
   const { cloud, provider } = await startCloud(FakeGke, { size: 1 });
-  cloud.inject({ on: /get instances/, plan: googleError(404, 'NOT_FOUND', 'notFound') });
+  cloud.inject({ on: /get instances/, result: googleError(404, 'NOT_FOUND', 'notFound') });
   expect((await provider.describe()).instances.map(({ launchedAt }) => launchedAt)).toEqual([undefined]);
 });
 

@@ -20,7 +20,7 @@ describe('deleting a node', () => {
   test('is not repeated when the reply is lost and the node still reads as ready', async () => {
     const { cloud, provider, ids } = await startCloud(FakeOvh);
     cloud.listingLag = 1;
-    cloud.inject({ on: /DELETE/, plan: 'LoseReply' });
+    cloud.inject({ on: /DELETE/, result: 'LoseReply' });
     await expect(provider.remove(ids.slice(2))).rejects.toMatchObject(failure('Unavailable'));
     await expect(provider.remove(ids.slice(2))).rejects.toMatchObject(failure('Busy'));
     await provider.remove(ids.slice(2));
@@ -86,7 +86,7 @@ test("a minimum that raises the size costs no node when the autoscaler's growth 
 test('a list whose cursor never advances is an error', async () => {
   const { cloud, provider } = await startCloud(FakeOvh);
   for (const nth of [1, 2])
-    cloud.inject({ on: /GET nodes/, nth, plan: { headers: { 'X-Pagination-Cursor-Next': 'same' }, body: [] } });
+    cloud.inject({ on: /GET nodes/, nth, result: { headers: { 'X-Pagination-Cursor-Next': 'same' }, body: [] } });
   await expect(provider.describe()).rejects.toMatchObject(failure('Unavailable', 'pages never end'));
 });
 

@@ -94,13 +94,13 @@ describe('the pool', () => {
     [409, 'Another operation is in progress', 'Busy'],
   ] as const)('HTTP %i "%s" is %s', async ([status, message, fault]) => {
     const { cloud, provider } = await startCloud(FakeOvh);
-    cloud.inject({ plan: { status, body: { message } } });
+    cloud.inject({ result: { status, body: { message } } });
     await expect(provider.grow(3, 4)).rejects.toMatchObject(failure(fault, message));
   });
 
   test('a reply without sizes stops the write', async () => {
     const { cloud, provider, ids } = await startCloud(FakeOvh);
-    cloud.inject({ on: /GET pool/, plan: { body: { id: 'pool-1' } } });
+    cloud.inject({ on: /GET pool/, result: { body: { id: 'pool-1' } } });
     await expect(provider.remove(ids)).rejects.toMatchObject(failure('Unavailable', 'not what the API documents'));
     expect(cloud.size).toBe(3);
   });
@@ -129,7 +129,7 @@ describe('a size with no precondition, for credentials that may not delete a nod
   test('is not lowered twice when the reply is lost and the nodes still read as ready', async () => {
     const { cloud, provider, ids } = await startWithOldRights();
     cloud.listingLag = 1000;
-    cloud.inject({ on: /PUT/, plan: 'LoseReply' });
+    cloud.inject({ on: /PUT/, result: 'LoseReply' });
     await expect(provider.remove(ids.slice(2))).rejects.toMatchObject(failure('Unavailable'));
     await expect(provider.remove(ids.slice(2))).rejects.toMatchObject(failure('Busy'));
     cloud.listingLag = 0;
