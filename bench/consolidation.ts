@@ -10,7 +10,10 @@ const STATES = 50;
 const FIRST_SEED = 50;
 const BUDGETS = { '100%': [{ nodes: '100%' }], default: undefined };
 
-/** Nodes left and evictions, against the fewest nodes that hold the pods and the fewest evictions that reach those. */
+/**
+ * Compares ebbtide's nodes left and evictions with the optimum: the fewest nodes that fit the pods, and the fewest
+ * evictions that reach that count.
+ */
 export async function run(): Promise<void> {
   const states = [];
   for (let seed = FIRST_SEED; seed < FIRST_SEED + STATES; seed++) {

@@ -16,7 +16,7 @@ if (unknown) {
   await run();
 } else {
   console.log(`Node ${process.version} on ${cpus().length} x ${cpus()[0]?.model}`);
-  // A process each, so that none inherits another's heap or compiled code.
+  // Each benchmark gets its own process, so that none inherits another's heap or compiled code.
   for (const name of asked.length > 0 ? asked : all) {
     console.log(`\n== ${name}`);
     execFileSync(process.execPath, [...process.execArgv, self, name], { stdio: 'inherit' });

@@ -69,7 +69,7 @@ function wholePlan(machines: readonly Machine[]): string[] {
   }
 }
 
-/** Against the nodes that the summed requests would fill, which no packing can beat. */
+/** Compares the nodes left with the number that the summed requests would fill, which no packing can beat. */
 function nodesLeft(verdicts: readonly { verdict: string }[], machines: readonly Machine[]): string {
   const [requested, capacity] = [total(machines.flatMap(({ pods }) => pods)), total(machines.map(({ type }) => type))];
   const fewest = Math.ceil(

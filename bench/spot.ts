@@ -13,7 +13,7 @@ import { meanOf } from './support/figures.js';
 
 const MONTH = { from: DEFAULT_START, until: DEFAULT_START + 30 * DAY };
 const EXPIRY = 4 * HOUR;
-/** A silent one, as behind another autoscaler, shows only when the launch times out. */
+/** A silent stock-out, as seen through another autoscaler, shows only when the launch times out. */
 const STOCK_OUTS = ['Reported', 'Silent'] as const;
 const SEEDS = [1, 2, 3, 4, 5];
 

@@ -125,7 +125,7 @@ export class Api {
     await this.send('DELETE', await this.path(object), body).catch(ignoring(404, 409));
   }
 
-  /** Does nothing when a disruption budget refuses. */
+  /** Does nothing when a PDB refuses the eviction. */
   async evict(pod: Named): Promise<void> {
     const { name, namespace, uid } = pod.metadata;
     const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } };

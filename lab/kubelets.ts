@@ -64,11 +64,11 @@ export class Kubelets implements Actor {
     const isUp = conditionOf(node.status, 'Ready')?.status === 'True';
     await Promise.all([
       this.#isFresh(node) && this.#report(node, nodeStatusUpdate(node, mounts.inUseBy(pods), this.#stopwatch)),
-      ...pods.filter((pod) => isUp && this.#isFresh(pod)).map((pod) => this.#tend(pod, mounts.canMount(pod, node))),
+      ...pods.filter((pod) => isUp && this.#isFresh(pod)).map((pod) => this.#syncPod(pod, mounts.canMount(pod, node))),
     ]);
   }
 
-  async #tend(pod: Pod, hasItsVolumes: boolean): Promise<void> {
+  async #syncPod(pod: Pod, hasItsVolumes: boolean): Promise<void> {
     if (!isFinished(pod)) await this.#report(pod, podStatusUpdate(pod, hasItsVolumes, this.#stopwatch));
     else if (pod.metadata.deletionTimestamp) await this.#remove(pod);
   }

@@ -7,7 +7,7 @@ import { asRegistered, BOOTING } from './kubelet/node-status.js';
 import { NODE_SCRIPT, scriptAnnotations } from './kubelet/script.js';
 
 export interface MachineOptions extends NodeOptions {
-  /** It goes to the one of these that has the fewest nodes with its labels, or the first of those. */
+  /** The node goes to the zone that has the fewest nodes with the same labels. A tie goes to the first zone. */
   zones?: readonly string[];
   /** Seconds from registering until it is Ready; `Infinity` is never. */
   readyAfter?: number;
@@ -37,7 +37,7 @@ export class Machines {
     });
   }
 
-  /** Pulls the plug: the node goes at once, and its pods follow. */
+  /** Deletes the node at once, without a drain. Its pods are deleted afterwards. */
   async delete(name: string): Promise<void> {
     await this.api.delete({ ...NODE, metadata: { name } });
   }

@@ -50,7 +50,7 @@ export function scratchFolder(prefix: string): ScratchFolder {
   };
 }
 
-/** From below the ephemeral range, where no outgoing connection can take it before its server has started. */
+/** A free port below the ephemeral range, so that no outgoing connection can take it before its server has started. */
 export async function freePort(): Promise<number> {
   const port = randomInt(10_000, 32_000);
   const server = createServer().listen(port, '127.0.0.1');

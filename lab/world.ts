@@ -87,7 +87,9 @@ export class World {
     }
   }
 
-  /** Races and outages are part of life. Anything else is a fault in the lab. */
+  /**
+   * Conflicts and outages are expected, and the step is retried. Any other error is a bug in the lab, so it is printed.
+   */
   #report(error: Error): void {
     const expected = error instanceof ApiError ? !hasStatus(error, 400, 422) : 'code' in error;
     if (expected || this.#stopped || this.#reported.has(error.message)) return;

@@ -41,9 +41,10 @@ export function nodesOf(machines: readonly Machine[]): KubeObject[] {
 
 /** Each ReplicaSet, with its pods already bound. */
 export function workloadsOf(machines: readonly Machine[]): { set: KubeObject; pods: KubeObject[] }[] {
-  const homes = new Map<App, string[]>();
-  for (const { name, pods } of machines) for (const app of pods) homes.set(app, [...(homes.get(app) ?? []), name]);
-  return [...homes].map(([app, nodes]) => {
+  const nodesByApp = new Map<App, string[]>();
+  for (const { name, pods } of machines)
+    for (const app of pods) nodesByApp.set(app, [...(nodesByApp.get(app) ?? []), name]);
+  return [...nodesByApp].map(([app, nodes]) => {
     const id = `${app.namespace}/${app.name}`;
     const template = { cpu: `${app.cpu}m`, memory: `${app.memory}Mi`, labels: { app: app.name }, podSpec: ruleOf(app) };
     const set = replicaSet(id, { ...template, replicas: nodes.length });

@@ -8,7 +8,7 @@ import { allocatableOf } from './objects.js';
 import type { App, Machine } from './states.js';
 
 /** The pods are made already bound, and their ReplicaSets then adopt them. */
-async function stage(lab: Lab, machines: readonly Machine[]) {
+async function createState(lab: Lab, machines: readonly Machine[]) {
   const { cpu, memory } = allocatableOf((machines[0] as Machine).type);
   const pool = await lab.addPool('workers', { replicas: machines.length, max: machines.length, cpu, memory });
   const names = await pool.nodeNames();
@@ -28,7 +28,7 @@ async function stage(lab: Lab, machines: readonly Machine[]) {
 
 /** The real controller drains, and the real scheduler places what it evicts. Fails unless it gets down to `mostNodes`. */
 export async function consolidateOnLab(lab: Lab, machines: readonly Machine[], mostNodes: number, budgets?: object[]) {
-  const { pool, pods } = await stage(lab, machines);
+  const { pool, pods } = await createState(lab, machines);
   const disruption = { consolidationPolicy: ['Empty', 'Underutilized'], consolidateAfter: '1s', budgets };
   await lab.apply(policy('PoolPolicy', 'workers', { ...pool.policy, autoscaler: 'Ebbtide', disruption }));
   const started = Date.now();

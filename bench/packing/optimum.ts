@@ -4,21 +4,25 @@ import loadHighs from 'highs';
 import { MAX_PODS, type Machine, type Size } from './states.js';
 
 const CACHE = new URL('../../node_modules/.cache/ebbtide-optima/', import.meta.url);
-/** The solver's branch-and-bound nodes, so that the answer does not depend on the machine's speed. */
+/**
+ * Limits the solver by branch-and-bound nodes, not by time, so that the answer does not depend on the machine's speed.
+ */
 const EFFORT = 300;
 
 interface Optimum {
-  /** No plan does better. Where the solver has not finished, none may do as well, which counts against ebbtide. */
+  /** A lower bound: no plan does better. Unless `proven`, it may be unreachable, which counts against ebbtide. */
   readonly bound: number;
   readonly proven: boolean;
 }
 
-/** The least that the machines that stay can cost. Pods on those stay put, and the others go wherever they fit. */
+/**
+ * The lowest total price of the machines that stay. Their pods do not move, and the other pods go wherever they fit.
+ */
 export async function lowestCost(machines: readonly Machine[]): Promise<Optimum> {
   return solve(program(machines, ({ type }) => type.price, []));
 }
 
-/** The fewest evictions that leave so many machines. */
+/** The fewest evictions after which `left` machines remain. */
 export async function fewestEvictions(machines: readonly Machine[], left: number): Promise<Optimum> {
   const count = `${machines.map((_, index) => `keep${index}`).join(' + ')} = ${left}`;
   const { bound, proven } = await solve(program(machines, ({ pods }) => -pods.length, [count]));

@@ -125,7 +125,7 @@ function fill(
   }
 }
 
-/** On any node that has room for it and keeps its rule. */
+/** Puts the pod on a random node that has room for it and satisfies its spread or anti-affinity rule. */
 function place(dice: Dice, machines: readonly Machine[], app: App, replica: number): boolean {
   for (let attempt = 0; attempt < 100; attempt++) {
     const { type, zone, pods } = dice.pick(machines);

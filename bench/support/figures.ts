@@ -12,7 +12,7 @@ export function timed<T>(work: () => T): { time: number; result: T } {
   return { time: performance.now() - started, result };
 }
 
-/** How long each of so many runs takes, one after the other. */
+/** Runs the work `runs` times in a row, and returns how long each run took. */
 export async function timesOf(runs: number, work: () => unknown): Promise<number[]> {
   const times: number[] = [];
   while (times.length < runs) {

@@ -12,18 +12,18 @@ import { type Bin, binsOf, isUnschedulable, load, place } from './fit.js';
 const TICK = 150;
 const PRIORITY_CUTOFF = -10;
 const UTILIZATION_THRESHOLD = 0.5;
-const HOLD = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
+const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 const TO_BE_DELETED = 'ToBeDeletedByClusterAutoscaler';
-/** Every other taint of a node is copied into its pool's template. */
-const PASSING_TAINT = /^(status-taint\.cluster-autoscaler\.kubernetes\.io\/|node\.kubernetes\.io\/|ToBeDeletedBy)/;
+/** Cluster Autoscaler copies a node's taints into its pool's template, except for these. */
+const TRANSIENT_TAINT = /^(status-taint\.cluster-autoscaler\.kubernetes\.io\/|node\.kubernetes\.io\/|ToBeDeletedBy)/;
 
 /** In seconds. They may be changed while it runs. */
 export interface Timers {
   unneeded: number;
   /** No node is removed, in any pool, for this long after a scale-up. */
   delayAfterAdd: number;
-  /** Then a node that has not come is given up, and its pool backs off. */
+  /** A node that has not registered after this long is given up, and its pool backs off. */
   provision: number;
   backOff: number;
 }
@@ -34,7 +34,7 @@ interface Group {
   readonly size: number;
   readonly min: number;
   readonly max: number;
-  /** Those that are neither marked nor being deleted. */
+  /** The Machines that are neither marked for deletion nor being deleted. */
   readonly machines: Machine[];
 }
 
@@ -62,7 +62,7 @@ export function startClusterAutoscaler(
 export class ClusterAutoscaler implements Actor {
   readonly #machines: Machines;
   readonly #stopwatch = new Stopwatch();
-  /** Outlives the pool's last node. */
+  /** The taints of each pool's node template. They are remembered after the pool's last node has gone. */
   readonly #templateTaints = new Map<MachinePool, readonly Taint[]>();
   readonly #failedAt = new Map<MachinePool, number>();
   #grewAt = 0;
@@ -84,7 +84,10 @@ export class ClusterAutoscaler implements Actor {
     for (const group of groups) {
       const sample = bins.find((bin) => machineOf(bin, group))?.node;
       if (sample)
-        this.#templateTaints.set(group.pool, sample.spec?.taints?.filter(({ key }) => !PASSING_TAINT.test(key)) ?? []);
+        this.#templateTaints.set(
+          group.pool,
+          sample.spec?.taints?.filter(({ key }) => !TRANSIENT_TAINT.test(key)) ?? [],
+        );
       if (await this.#giveUpLaunches(group)) return;
     }
     if (await this.#scaleUp(groups, started, bins, pods.filter(isUnschedulable))) return;
@@ -108,13 +111,13 @@ export class ClusterAutoscaler implements Actor {
       const arrived = group.machines.filter(hasArrived).length;
       return Array.from({ length: Math.max(0, group.size - arrived) }, () => this.#template(group));
     });
-    const homeless = pending.filter((pod) => !place(pod, [...bins, ...upcoming], 'ignored'));
+    const unplaced = pending.filter((pod) => !place(pod, [...bins, ...upcoming], 'ignored'));
     for (const group of groups) {
       if (Date.now() - (this.#failedAt.get(group.pool) ?? 0) < this.timers.backOff * 1000) continue;
-      const added = Array.from({ length: Math.min(group.max - group.size, homeless.length) }, () =>
+      const added = Array.from({ length: Math.min(group.max - group.size, unplaced.length) }, () =>
         this.#template(group),
       );
-      const count = new Set(homeless.flatMap((pod) => place(pod, added, 'ignored') ?? [])).size;
+      const count = new Set(unplaced.flatMap((pod) => place(pod, added, 'ignored') ?? [])).size;
       if (count === 0) continue;
       await this.#resize(group, group.size + count);
       this.#grewAt = Date.now();
@@ -175,9 +178,9 @@ async function groupOf(pool: MachinePool): Promise<Group[]> {
 const machineOf = (bin: Bin, { machines }: Group) =>
   machines.find(({ status }) => status?.nodeRef?.name === bin.node.metadata.name);
 
-/** A held node is not unneeded, so its timer starts afresh when it is released. */
+/** A node with scale-down disabled never counts as unneeded, so its timer restarts when the annotation is removed. */
 function isUnneeded(bin: Bin, bins: Bin[]): boolean {
-  if (bin.node.metadata.annotations?.[HOLD] === 'true') return false;
+  if (bin.node.metadata.annotations?.[SCALE_DOWN_DISABLED] === 'true') return false;
   if (Math.max(load(bin, 'cpu'), load(bin, 'memory')) >= UTILIZATION_THRESHOLD) return false;
   const others = bins.filter((each) => each !== bin).map((each) => ({ ...each, pods: [...each.pods] }));
   return bin.pods.filter(isWorkload).every((pod) => isEvictable(pod) && place(pod, others, 'ignored'));

@@ -2,7 +2,10 @@ import { parseQuantity } from '../../src/api/quantity.js';
 import { conditionOf, type Labels } from '../../src/model/wire.js';
 import { isFinished, isReady, type Node, type Pod, type Requirement, type Taint } from '../kinds.js';
 
-/** A node, real or imagined, and the pods counted on it. This is not the planner's fit, so that they cannot err alike. */
+/**
+ * An existing or upcoming node, and the pods counted on it. This file shares no code with the planner's scheduling, so
+ * that the two cannot make the same mistake.
+ */
 export interface Bin {
   readonly node: Node;
   readonly pods: Pod[];

@@ -39,7 +39,9 @@ export class Claims {
     return name;
   }
 
-  /** Takes the claim one step on. Tells whether it changed anything that decisions rest on. */
+  /**
+   * Takes the claim one step through its life. Returns whether anything changed that Karpenter's decisions depend on.
+   */
   async advance(claim: NodeClaim, node: Node | undefined): Promise<boolean> {
     const { name, deletionTimestamp } = claim.metadata;
     // Karpenter also strips this taint when someone else sets it.
@@ -66,7 +68,7 @@ export class Claims {
     await this.api.patch(claim, { metadata: { resourceVersion }, status: { ...status, conditions } }, 'status');
   }
 
-  /** A hold on the node does not stop this. A protected pod does. */
+  /** The do-not-disrupt annotation on the node does not stop termination. On one of the node's pods, it does. */
   async #terminate(claim: NodeClaim): Promise<boolean> {
     const { name } = claim.metadata;
     if (!conditionOf(claim.status, 'Drained')) await this.setCondition(claim, 'Drained', {}, 'Unknown');

@@ -29,7 +29,7 @@ import {
 const TICK = 150;
 
 interface View {
-  /** Heaviest first. */
+  /** Highest weight first. */
   readonly pools: NodePool[];
   readonly claims: NodeClaim[];
   readonly nodes: Node[];
@@ -105,7 +105,10 @@ export class Karpenter implements Actor {
     return ['spot', 'on-demand'].filter((type) => types.includes(type) && !this.outOfStock.has(type));
   }
 
-  /** With too many it picks its own victims: claims without a node, then the emptiest, held or not. */
+  /**
+   * Keeps a static NodePool at its replicas. With too many claims, Karpenter deletes those without a node first and
+   * then the emptiest, whether or not they have the do-not-disrupt annotation.
+   */
   async #keepReplicas(pool: NodePool, replicas: number, view: View): Promise<void> {
     const all = claimsOf(pool, view);
     const active = all.filter((claim) => !isLeaving(claim));
@@ -127,14 +130,15 @@ export class Karpenter implements Actor {
         view.nodes.filter((each) => !leaving.some((claim) => nodeOf(claim, view) === each)),
         view.pods,
       ),
-      ...starting.map((claim) => this.#imagine(claim)),
+      ...starting.map((claim) => this.#upcomingBin(claim)),
     ];
     const displaced = leaving
       .flatMap((claim) => workloadsOf(claim, view))
       .filter((pod) => !pod.metadata.deletionTimestamp);
     const awaited = new Set<string>();
     for (const pod of [...view.pods.filter(isUnschedulable), ...displaced]) {
-      // It treats PreferNoSchedule as hard, so it launches a node where the scheduler would have used a tainted one.
+      // Karpenter treats PreferNoSchedule as NoSchedule, so it launches a node where kube-scheduler would have used a
+      // tainted one.
       const bin = place(pod, bins, 'hard') ?? (await this.#launchFor(pod, view, bins));
       if (bin) awaited.add(bin.node.metadata.name);
     }
@@ -144,11 +148,11 @@ export class Karpenter implements Actor {
   async #launchFor(pod: Pod, view: View, bins: Bin[]): Promise<Bin | undefined> {
     for (const pool of view.pools.filter((each) => each.spec?.replicas === undefined && this.#hasRoom(each, view))) {
       const type = this.#offerings(pool).find((each) =>
-        place(pod, [this.#imagine(nodeClaim(pool, 'new', each))], 'hard'),
+        place(pod, [this.#upcomingBin(nodeClaim(pool, 'new', each))], 'hard'),
       );
       if (!type) continue;
       const claim = nodeClaim(pool, await this.claims.create(pool, type), type);
-      const bin = { ...this.#imagine(claim), pods: [pod] };
+      const bin = { ...this.#upcomingBin(claim), pods: [pod] };
       view.claims.push(claim);
       bins.push(bin);
       return bin;
@@ -156,7 +160,7 @@ export class Karpenter implements Actor {
     return undefined;
   }
 
-  #imagine(claim: NodeClaim): Bin {
+  #upcomingBin(claim: NodeClaim): Bin {
     return { node: node(claim.metadata.name, this.claims.nodeOf(claim)), pods: [] };
   }
 
@@ -185,7 +189,7 @@ export class Karpenter implements Actor {
     }
   }
 
-  /** A hold blocks drift as well. It does not restart the quiet time. */
+  /** The do-not-disrupt annotation blocks drift as well. It does not restart the `consolidateAfter` timer. */
   #reasonToDisrupt(pool: NodePool, claim: NodeClaim, view: View): string | undefined {
     const own = nodeOf(claim, view);
     const workloads = workloadsOf(claim, view);

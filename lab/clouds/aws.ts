@@ -8,7 +8,7 @@ import { type Machine, MachineGroup } from './machine-group.js';
 export const ACCOUNT = { keyId: 'AKIALAB', secret: 'lab-secret', region: 'eu-west-1' };
 export const GROUP = 'eks-workers-lab';
 const ZONES = ['eu-west-1a', 'eu-west-1b', 'eu-west-1c'];
-const LIFECYCLE = { Starting: 'Pending', Running: 'InService', Leaving: 'Terminating:Wait', Unborn: '', Gone: '' };
+const LIFECYCLE = { Starting: 'Pending', Running: 'InService', Leaving: 'Terminating:Wait', Pending: '', Gone: '' };
 
 const count = z.coerce.number().int().min(0);
 const named = z.strictObject({ AutoScalingGroupName: z.literal(GROUP) });
@@ -143,7 +143,7 @@ export class FakeAutoScaling extends FakeCloud {
   }
 
   #instances(): Machine[] {
-    return this.group.machines.filter(({ state }) => state !== 'Unborn');
+    return this.group.machines.filter(({ state }) => state !== 'Pending');
   }
 
   #description(): object {
@@ -175,7 +175,7 @@ function activitiesOf({ id, state, launchedAt, failed, landsAt }: Machine): obje
   const StatusMessage = 'InsufficientInstanceCapacity: no m5.xlarge in eu-west-1a';
   const failures = failed ? [{ ...launch, StatusCode: 'Failed', StatusMessage }] : [];
   if (failed && landsAt === undefined) return failures;
-  if (state === 'Unborn') return [...failures, { ...launch, StatusCode: 'InProgress' }];
+  if (state === 'Pending') return [...failures, { ...launch, StatusCode: 'InProgress' }];
   const StatusCode = state === 'Starting' ? 'PreInService' : 'Successful';
   const success = { ...launch, StatusCode, Description: `${launch.Description}: ${id}` };
   return [...failures, success, ...(state === 'Leaving' ? [terminationOf(id, launchedAt)] : [])];

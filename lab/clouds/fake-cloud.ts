@@ -28,9 +28,9 @@ export interface Call {
 }
 
 export interface Fault {
-  /** Default: any write. */
+  /** The names of the calls that count. Default: any write. */
   readonly on?: RegExp;
-  /** Default: the next one. */
+  /** Which of those calls gets the fault. Default: the next. */
   readonly nth?: number;
   /** Runs as the request arrives, as another writer would. */
   readonly before?: () => void;
@@ -126,7 +126,7 @@ export abstract class FakeCloud {
   }
 
   living(): string[] {
-    return this.history.filter(({ state }) => state !== 'Gone' && state !== 'Unborn').map(({ id }) => id);
+    return this.history.filter(({ state }) => state !== 'Gone' && state !== 'Pending').map(({ id }) => id);
   }
 
   runOutOfStock(): void {

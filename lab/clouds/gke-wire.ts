@@ -25,7 +25,7 @@ export const deletion = z.strictObject({
 });
 
 const MEMBER = {
-  Unborn: { currentAction: 'CREATING' },
+  Pending: { currentAction: 'CREATING' },
   Starting: { currentAction: 'CREATING', instanceStatus: 'STAGING' },
   Running: { currentAction: 'NONE', instanceStatus: 'RUNNING' },
   Leaving: { currentAction: 'DELETING', instanceStatus: 'STOPPING' },
@@ -43,5 +43,5 @@ export function memberOf({ id, zone, state, landsAt }: Machine, isRecreating: bo
   const errors = [{ code: 'ZONE_RESOURCE_POOL_EXHAUSTED', message: `${zone} does not have enough resources` }];
   const lastAttempt = landsAt === undefined ? { errors: { errors } } : undefined;
   if (isRecreating) return { name: id, currentAction: 'RECREATING', lastAttempt };
-  return { name: id, ...MEMBER[state], ...(state === 'Unborn' ? { lastAttempt } : { id }) };
+  return { name: id, ...MEMBER[state], ...(state === 'Pending' ? { lastAttempt } : { id }) };
 }

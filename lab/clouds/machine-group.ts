@@ -8,8 +8,10 @@ export interface Machine {
   readonly id: string;
   readonly zone: string;
   readonly launchedAt: number;
-  /** `Unborn` holds a place in the size, for want of stock or until it lands. */
-  state: 'Unborn' | 'Starting' | 'Running' | 'Leaving' | 'Gone';
+  /**
+   * A `Pending` machine counts towards the size but does not exist yet: there is no stock, or its launch is under way.
+   */
+  state: 'Pending' | 'Starting' | 'Running' | 'Leaving' | 'Gone';
   /** Its first launch found no stock. */
   readonly failed: boolean;
   /** A launch is under way. It cannot be called off, and delivers a machine at this time whatever the size is then. */
@@ -17,9 +19,9 @@ export interface Machine {
   /** When the cloud was told, or chose, to remove it. */
   removedAt?: number;
   goneAt?: number;
-  /** Nobody named it: the cloud picked it to meet a lower size, or to balance its zones. */
+  /** The cloud chose to remove this machine, to meet a lower size or to balance its zones. No caller named it. */
   victim?: boolean;
-  /** The cloud never picks it. It can still be removed by name. */
+  /** Protected from scale-in: the cloud never chooses this machine, but a caller can still remove it by name. */
   protected?: boolean;
 }
 
@@ -66,34 +68,34 @@ export class MachineGroup {
 
   /** The launches that failed are tried again, and succeed after `delay`. */
   retry(delay: number): void {
-    for (const machine of this.counted) if (machine.state === 'Unborn') machine.landsAt ??= this.now() + delay;
+    for (const machine of this.counted) if (machine.state === 'Pending') machine.landsAt ??= this.now() + delay;
   }
 
-  /** Leaves the size to the caller. */
+  /** Starts the machine's removal. The caller must lower the size. */
   retire(machine: Machine): void {
-    machine.state = machine.state === 'Unborn' ? 'Gone' : 'Leaving';
+    machine.state = machine.state === 'Pending' ? 'Gone' : 'Leaving';
     machine.removedAt = this.now();
   }
 
   /** Does what has fallen due by `until`: launches land, and a surplus that has lasted costs a machine. */
   advance(until = this.now()): void {
     for (const machine of this.counted) {
-      if (machine.state === 'Unborn' && machine.landsAt !== undefined && machine.landsAt <= until) {
+      if (machine.state === 'Pending' && machine.landsAt !== undefined && machine.landsAt <= until) {
         machine.state = 'Starting';
       }
     }
-    const hasSurplus = this.counted.filter(({ state }) => state !== 'Unborn').length > this.size;
+    const hasSurplus = this.counted.filter(({ state }) => state !== 'Pending').length > this.size;
     this.#surplusSince = hasSurplus ? (this.#surplusSince ?? this.now()) : undefined;
     if (this.#surplusSince !== undefined && until >= this.#surplusSince + VICTIM_DELAY) this.cull();
   }
 
-  /** Takes places without a machine first, and then the oldest, which is the worst choice for its pods. */
+  /** Removes the surplus: `Pending` machines first, and then the oldest, which is the worst choice for the pods. */
   cull({ machinesToo } = { machinesToo: true }): void {
-    const unborn = this.counted.filter(({ state, landsAt }) => state === 'Unborn' && landsAt === undefined);
-    const born = this.counted.filter(({ state }) => state !== 'Unborn');
-    const exposed = machinesToo && this.picksVictims ? born.filter((machine) => !machine.protected) : [];
-    for (const machine of [...unborn, ...exposed].slice(0, Math.max(0, unborn.length + born.length - this.size))) {
-      machine.victim = machine.state !== 'Unborn';
+    const pending = this.counted.filter(({ state, landsAt }) => state === 'Pending' && landsAt === undefined);
+    const created = this.counted.filter(({ state }) => state !== 'Pending');
+    const exposed = machinesToo && this.picksVictims ? created.filter((machine) => !machine.protected) : [];
+    for (const machine of [...pending, ...exposed].slice(0, Math.max(0, pending.length + created.length - this.size))) {
+      machine.victim = machine.state !== 'Pending';
       this.retire(machine);
     }
   }
@@ -120,7 +122,7 @@ export class MachineGroup {
   #launch(id: string): void {
     const failed = this.outOfStock;
     const landsAt = !failed && this.launchDelay > 0 ? this.now() + this.launchDelay : undefined;
-    const state = failed || landsAt !== undefined ? 'Unborn' : 'Starting';
+    const state = failed || landsAt !== undefined ? 'Pending' : 'Starting';
     this.history.push({
       id,
       zone: this.#byZone()[0]?.zone ?? this.zone,

@@ -13,7 +13,7 @@ const findMoto = () => (existsSync(INSTALLED) ? INSTALLED : findProgram('moto_se
 
 export const canRunMoto = () => Boolean(findMoto() ?? findProgram('micromamba'));
 
-/** In place, since Python programs name the folder that they were installed in. */
+/** Installs straight into the final folder, because Python programs embed the path that they were installed at. */
 function installMoto(): string {
   const installer = findProgram('micromamba');
   if (!installer) throw new Error(HOW_TO_GET_MOTO);

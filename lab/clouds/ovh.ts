@@ -19,7 +19,7 @@ const update = z.strictObject({
 });
 
 const NODE_STATUS = {
-  Unborn: 'FLAVOR_OUT_OF_STOCK_ERROR',
+  Pending: 'FLAVOR_OUT_OF_STOCK_ERROR',
   Starting: 'INSTALLING',
   Running: 'READY',
   Leaving: 'DELETING',
@@ -92,8 +92,8 @@ export class FakeOvh extends FakeCloud {
         deleted.sort((a, b) => Number(b.goneAt) - Number(a.goneAt)),
       );
     }
-    const doomed = this.group.machines.find(({ id }) => route === `DELETE ${CLUSTER}/node/${id}`);
-    if (doomed) return { body: this.#delete(doomed) };
+    const toDelete = this.group.machines.find(({ id }) => route === `DELETE ${CLUSTER}/node/${id}`);
+    if (toDelete) return { body: this.#delete(toDelete) };
     if (this.exists && route === `PUT ${pool}`) return { body: this.#update(request) };
     throw refusal(404, 'Got an invalid (or empty) URL');
   }
@@ -147,7 +147,7 @@ export class FakeOvh extends FakeCloud {
     if (this.status) throw refusal(409, `The node pool is ${this.status}`);
     if (minNodes > desiredNodes || desiredNodes > maxNodes) throw refusal(400, 'desiredNodes is out of bounds');
     const named = nodesToRemove.map((name) => {
-      const nameOf = (machine: Machine) => (machine.state === 'Unborn' ? machine.id : this.nodeOf(machine).providerId);
+      const nameOf = (machine: Machine) => (machine.state === 'Pending' ? machine.id : this.nodeOf(machine).providerId);
       const found = this.group.machines.find((machine) => nameOf(machine) === name);
       if (!found) throw refusal(400, `Unknown node ${name}`);
       return found;
@@ -187,7 +187,7 @@ export class FakeOvh extends FakeCloud {
     const body = items.map((machine) => ({
       id: machine.id,
       nodePoolId: this.poolId,
-      instanceId: machine.state === 'Unborn' ? null : `vm-${machine.id}`,
+      instanceId: machine.state === 'Pending' ? null : `vm-${machine.id}`,
       name: this.nodeOf(machine).name,
       flavor: 'b2-15',
       status: lags && machine.state === 'Leaving' ? 'READY' : NODE_STATUS[machine.state],
@@ -199,7 +199,7 @@ export class FakeOvh extends FakeCloud {
 
   /** A launch that is under way has no node yet. */
   #listed(): Machine[] {
-    const isLanding = ({ state, landsAt }: Machine) => state === 'Unborn' && landsAt !== undefined;
+    const isLanding = ({ state, landsAt }: Machine) => state === 'Pending' && landsAt !== undefined;
     return this.group.machines.filter((machine) => !isLanding(machine) && !this.unlisted.includes(machine.id));
   }
 }

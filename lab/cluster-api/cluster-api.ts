@@ -24,7 +24,9 @@ export interface PoolOptions
 
 /** Serves Cluster API's kinds, and steps each pool's controllers. */
 export class ClusterApi implements Actor {
-  /** Each with what it had seen when it last found nothing to wait for, so that it rests until that changes. */
+  /**
+   * For each pool, the state at its last step that left nothing to wait for. The pool is skipped until that changes.
+   */
   readonly #pools = new Map<MachinePool, string>();
 
   private constructor(

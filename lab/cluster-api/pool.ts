@@ -105,12 +105,12 @@ export class MachinePool {
     await this.settled();
   }
 
-  /** What the test has asked of it. A change is reason to step although no object has changed. */
+  /** The settings that a test can change. When they change, the pool must step although no object has changed. */
   get script(): string {
     return `${this.#revision} ${this.#rolloutHeld} ${this.outOfStock} ${this.stalled} ${this.clusterPaused}`;
   }
 
-  /** Tells whether it is waiting for time to pass. */
+  /** Reconciles once. Returns whether a Machine is still booting or shutting down, so that another step is needed. */
   async step(): Promise<boolean> {
     const deployment = this.stalled ? undefined : await this.deployment();
     if (!deployment) return false;

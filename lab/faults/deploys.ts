@@ -7,7 +7,7 @@ import type { Lab } from '../lab.js';
 import { type Finished, runToEnd } from '../process.js';
 import type { Actor } from '../world.js';
 import { app } from './apps.js';
-import type { Deploy, Scaled } from './evidence.js';
+import type { Deploy, Scaled } from './readers.js';
 
 const CHART = fileURLToPath(new URL('chart', import.meta.url));
 const COMMANDS = ['helm upgrade', 'helm rollback', 'kubectl rollout undo'] as const;
@@ -73,7 +73,7 @@ export class Deploys implements Actor {
     return app('shop/storefront', replicas, { cpu: '200m', podAnnotations, spec: { revisionHistoryLimit: 2 } });
   }
 
-  /** Gives it a second revision. From then on, each undo goes to the other of the two. */
+  /** Gives the Deployment a second revision. From then on, each undo goes to the other of the two. */
   async #restartUndone(): Promise<void> {
     await this.lab.kubectl('rollout', 'restart', `deployment/${this.undone.metadata.name}`, '--namespace', 'shop');
   }

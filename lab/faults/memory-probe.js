@@ -1,4 +1,4 @@
-// Loaded into a controller's process, with --expose-gc. It logs the samples that memory.ts judges.
+// Loaded into a controller's process, with --expose-gc. It logs the samples that memory.ts checks.
 import { getHeapCodeStatistics } from 'node:v8';
 
 const MIB = 2 ** 20;

@@ -8,7 +8,7 @@ const LEASE = '5s';
 /** One of the controller's replicas, behind its own fault proxy. */
 export class Replica {
   /** Errors that its earlier processes logged, and exits that nobody asked for. */
-  #complaints: string[] = [];
+  #earlierErrors: string[] = [];
   #process: Controller;
 
   private constructor(
@@ -29,9 +29,9 @@ export class Replica {
     return this.#process;
   }
 
-  get complaints(): string[] {
+  get errorReports(): string[] {
     const errors = this.#process.logs.filter(({ level }) => level === 'error');
-    return [...this.#complaints, ...errors.map((line) => `${this.name} logged ${JSON.stringify(line)}`)];
+    return [...this.#earlierErrors, ...errors.map((line) => `${this.name} logged ${JSON.stringify(line)}`)];
   }
 
   /** Since it was last started. */
@@ -41,7 +41,7 @@ export class Replica {
 
   async restart(): Promise<void> {
     await this.#process.kill();
-    this.#complaints = this.complaints;
+    this.#earlierErrors = this.errorReports;
     this.#process = this.#watchExit(await launch(this.lab, this.proxy));
   }
 
@@ -51,7 +51,7 @@ export class Replica {
 
   #watchExit(process: Controller): Controller {
     void process.exited.then((code) => {
-      if (code !== null) this.#complaints.push(`${this.name} exited with ${code}: ${process.output().slice(-1000)}`);
+      if (code !== null) this.#earlierErrors.push(`${this.name} exited with ${code}: ${process.output().slice(-1000)}`);
     });
     return process;
   }

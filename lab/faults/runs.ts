@@ -4,7 +4,7 @@ import { minimalCrd } from '../crds.js';
 import { isFinished } from '../kinds.js';
 import type { Lab } from '../lab.js';
 import type { Actor } from '../world.js';
-import { OUTLASTS_SILENCE } from './apps.js';
+import { TOLERATES_UNREACHABLE } from './apps.js';
 
 /** A custom kind whose pods run once, like a CI system's runners. */
 const PIPELINE = { apiVersion: 'ci.lab.example/v1', kind: 'Pipeline' };
@@ -26,8 +26,8 @@ export class Runs implements Actor {
   async step(): Promise<void> {
     const { dice, lab } = this;
     const serial = ++this.#steps;
-    const common = { labels: RUN_LABELS, tolerations: [OUTLASTS_SILENCE] };
-    // All dice are thrown first, so that a step which fails does not change those after it.
+    const common = { labels: RUN_LABELS, tolerations: [TOLERATES_UNREACHABLE] };
+    // Draw all random numbers first, so that a step which fails does not change the steps after it.
     const report = dice.maybe(0.08, () => ({ ...common, cpu: dice.between(1, 3), runFor: dice.between(1, 4) }));
     const build = dice.maybe(0.1, () => ({ ...common, cpu: '300m', runFor: dice.between(6, 12) }));
 

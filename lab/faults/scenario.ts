@@ -3,7 +3,7 @@ import type { KubeObject, Labels } from '../../src/model/wire.js';
 import { policy } from '../../test/support/objects.js';
 import type { MachinePool } from '../cluster-api/pool.js';
 import type { Lab } from '../lab.js';
-import type { Promises } from './judge.js';
+import type { Invariants } from './checker.js';
 
 /** The turndown is up for the first part of each cycle, and down for the rest. */
 const CYCLE = 66_000;
@@ -16,7 +16,7 @@ const NIGHTS_AHEAD = 16;
 export const STORAGE_TAINT = { key: 'dedicated', value: 'storage', effect: 'NoSchedule' };
 
 /** Three pools and a policy of every kind, on a clock where an hour's work takes seconds. */
-export class Scenario implements Promises {
+export class Scenario implements Invariants {
   readonly protectedNamespace = 'experiments';
   readonly awakeNamespaces = ['experiments', 'monitoring'];
   readonly minNodes = { spot: 2, 'on-demand': 1 };
@@ -88,7 +88,7 @@ export class Scenario implements Promises {
     const protects = { workloads: [{ namespaces: [this.protectedNamespace] }], blockDrains: false, suspend: false };
     return [
       policy('Protection', 'experiments', protects),
-      // Another over the same pods, which can be deleted without breaking the promise.
+      // A second Protection of the same pods, which a fault can delete without leaving them unprotected.
       policy('Protection', 'spare', protects),
       pool(this.spot, { weight: 10, maxNodes: 4, billing: { hourlyPrice: 0.1, margin: '2s' } }),
       pool(this.onDemand, { maxNodes: 8, billing: { hourlyPrice: 0.3, period: '20s', margin: '11s' } }),

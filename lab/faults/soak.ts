@@ -2,11 +2,11 @@ import { appendFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import compile from '../../test/support/compile.js';
 import { startLab } from '../lab.js';
+import { FaultRun, LAB_OPTIONS } from './fault-run.js';
 import { FAULTS } from './faults.js';
 import { levels, memoryViolations } from './memory.js';
-import { LAB_OPTIONS, Trial } from './trial.js';
 
-const PATIENCE = 5000;
+const FAULT_DURATION = 5000;
 
 const { values } = parseArgs({
   options: {
@@ -23,7 +23,7 @@ if (!(minutes > 0) || !Number.isInteger(seed)) {
 
 compile();
 const lab = await startLab(LAB_OPTIONS);
-const trial = await Trial.start(lab, seed, PATIENCE);
+const faultRun = await FaultRun.start(lab, seed, FAULT_DURATION);
 
 const problems = new Set<string>();
 const say = (text: string): void => console.log(`${new Date().toISOString()} ${text}`);
@@ -38,30 +38,31 @@ const end = Date.now() + minutes * 60_000;
 for (let round = 0; Date.now() < end; round++) {
   for (const fault of Object.keys(FAULTS)) {
     if (Date.now() >= end) break;
-    await trial.suffer(fault).then(
+    await faultRun.inject(fault).then(
       (write) => say(`${fault}, at ${write?.method} ${write?.path.split('?')[0]}`),
       (error) => note([`no recovery from "${fault}": ${error}`]),
     );
-    note(await trial.violations());
+    note(await faultRun.violations());
   }
-  // Every other restore comes without a roll call, so that it can also fall in a night.
-  if (round % 2 === 0) await trial.rollCall();
-  note(await trial.restore());
+  // Every other restore has no wake check before it, so that it can also fall in a night.
+  if (round % 2 === 0) await faultRun.wakeCheck();
+  note(await faultRun.restore());
   say('restored');
-  await trial.stage.scenario.applyPolicies();
+  await faultRun.context.scenario.applyPolicies();
 }
-note(await trial.violations());
-note(trial.tally.unseen.map((feature) => `the run never saw: ${feature}`));
+note(await faultRun.violations());
+note(faultRun.coverage.unseen.map((feature) => `the run never saw: ${feature}`));
 // The second replica is restarted in every round, so its figures cannot show a leak.
-const { memory } = trial.stage.replicas[0];
+const { memory } = faultRun.context.replicas[0];
 note(memoryViolations(memory));
 
-console.table(Object.fromEntries([...trial.tally.counts].map(([what, count]) => [what, { count }])));
+console.table(Object.fromEntries([...faultRun.coverage.counts].map(([what, count]) => [what, { count }])));
 console.log("The first replica's memory in MiB, by sixths of the run:");
 for (const measure of ['data', 'code', 'rss'] as const) {
   console.log(measure.padEnd(4), ...levels(memory, measure, 6).map((size) => size.toFixed(2).padStart(7)));
 }
-if (values.logs) for (const { process } of trial.stage.replicas) appendFileSync(values.logs, `${process.output()}\n`);
+if (values.logs)
+  for (const { process } of faultRun.context.replicas) appendFileSync(values.logs, `${process.output()}\n`);
 console.log(`Seed ${seed}, ${minutes} minutes: ${problems.size} violations.`);
 await lab.stop();
 process.exitCode = problems.size > 0 ? 1 : 0;

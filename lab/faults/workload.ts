@@ -5,12 +5,12 @@ import { eventually } from '../eventually.js';
 import { isReady } from '../kinds.js';
 import type { Lab } from '../lab.js';
 import type { Actor } from '../world.js';
-import { app, OUTLASTS_SILENCE } from './apps.js';
-import { INTENDED, type Scaled } from './evidence.js';
+import { app, TOLERATES_UNREACHABLE } from './apps.js';
+import { INTENDED, type Scaled } from './readers.js';
 import { STORAGE_TAINT } from './scenario.js';
 
-/** In steps: the load is low for the first part of each tide, and high for the rest. */
-const TIDE = 29;
+/** In steps. The load is low for the first `LOW` steps of each cycle, and high for the rest. */
+const LOAD_CYCLE = 29;
 const LOW = 21;
 
 const ON_ZONAL_DISKS = {
@@ -28,7 +28,7 @@ const ON_LOCAL_DISKS = {
   tolerations: [STORAGE_TAINT],
 };
 
-/** The cluster's users: they scale services with a tide, and start and end protected experiments. */
+/** The cluster's users: they scale services up and down with the load, and start and end protected experiments. */
 export class Workload implements Actor {
   /** Another user rolls this one back now and then. */
   readonly cart = app('shop/cart', 3, { cpu: '700m' });
@@ -69,8 +69,8 @@ export class Workload implements Actor {
 
   async step(): Promise<void> {
     const { dice } = this;
-    // All dice are thrown first, so that a step which fails does not change those after it.
-    const phase = this.#steps++ % TIDE;
+    // Draw all random numbers first, so that a step which fails does not change the steps after it.
+    const phase = this.#steps++ % LOAD_CYCLE;
     const scalings = this.#services
       .filter(() => dice.chance(phase === 0 || phase === LOW ? 0.9 : 0.04))
       .map((service) => ({ service, replicas: phase < LOW ? dice.between(2, 3) : dice.between(4, 7) }));
@@ -90,7 +90,7 @@ export class Workload implements Actor {
   }
 
   async #startExperiment(): Promise<void> {
-    const fresh = app(`experiments/trial-${this.#steps}`, 1, { cpu: '300m', tolerations: [OUTLASTS_SILENCE] });
+    const fresh = app(`experiments/trial-${this.#steps}`, 1, { cpu: '300m', tolerations: [TOLERATES_UNREACHABLE] });
     this.#experiments.push(fresh);
     await this.lab.apply(fresh);
     for (const old of this.#experiments.slice(0, -1)) {

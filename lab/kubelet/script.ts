@@ -7,7 +7,7 @@ export const POD_SCRIPT = {
   terminateAfter: 'lab.ebbtide.dev/terminate-after',
 } as const;
 
-/** Node annotations that do the same. `gpus` holds a count. */
+/** Node annotations that script the simulated kubelet. `gpus` is a count, and the others are seconds. */
 export const NODE_SCRIPT = {
   readyAfter: 'lab.ebbtide.dev/ready-after',
   gpus: 'lab.ebbtide.dev/gpus',
@@ -17,12 +17,12 @@ export const NODE_SCRIPT = {
 /** Seconds that starting or stopping takes without a script: short, but long enough for a controller to see it. */
 export const A_MOMENT = 0.3;
 
-export function scriptAnnotations<Cue extends string>(
-  script: Record<Cue, string>,
-  values: Partial<Record<NoInfer<Cue>, number>>,
+export function scriptAnnotations<Key extends string>(
+  script: Record<Key, string>,
+  values: Partial<Record<NoInfer<Key>, number>>,
 ): Labels {
-  const given = (Object.keys(script) as Cue[]).filter((cue) => values[cue] !== undefined);
-  return Object.fromEntries(given.map((cue) => [script[cue], `${values[cue]}`]));
+  const given = (Object.keys(script) as Key[]).filter((key) => values[key] !== undefined);
+  return Object.fromEntries(given.map((key) => [script[key], `${values[key]}`]));
 }
 
 export const scripted = ({ metadata }: KubeObject, annotation: string, otherwise: number): number =>

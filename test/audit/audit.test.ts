@@ -45,7 +45,7 @@ const noEvictAnnotations = {
 const n1 = node('n1', { labels: { pool: 'a' } });
 const webPdb = pdb('web', { maxUnavailable: 1 });
 
-/** A running pod that nothing can move, until the options or its surroundings weaken it. */
+/** A running pod that nothing can move, unless the options or the other objects of a test expose it. */
 const web = ({ podSpec, ...options }: PodOptions = {}) =>
   pod('web-1', {
     node: 'n1',
@@ -105,11 +105,15 @@ describe.each<[string, Case[]]>([
     'preemption',
     [
       ['Guaranteed does not stop a higher priority', [web(), vip()], ['Medium Preemption']],
-      ['a rival with no room for another pod', [web(), vip({}, '2')], ['High Preemption']],
+      ['a preemptor with no room for another pod', [web(), vip({}, '2')], ['High Preemption']],
       ['an equal priority', [web(), vip({ priority: 100 })], []],
-      ['a rival that never preempts', [web(), vip({ preemptionPolicy: 'Never' })], []],
-      ['a rival that cannot use its node', [web(), vip({ nodeSelector: { pool: 'b' } })], []],
-      ['system pods are no rivals', [web(), vip({ priority: 2e9 }), priorityClass('system-node-critical', 2e9)], []],
+      ['a preemptor that never preempts', [web(), vip({ preemptionPolicy: 'Never' })], []],
+      ['a preemptor that cannot use its node', [web(), vip({ nodeSelector: { pool: 'b' } })], []],
+      [
+        'system pods do not count as preemptors',
+        [web(), vip({ priority: 2e9 }), priorityClass('system-node-critical', 2e9)],
+        [],
+      ],
       ['a higher class that nobody uses', [web(), priorityClass('vip', 200)], ['Low Preemption']],
       ['no priority at all', [web({ podSpec: { priority: 0 } })], ['Low Preemption']],
       [
@@ -128,11 +132,11 @@ describe.each<[string, Case[]]>([
   [
     'autoscalers',
     [
-      ['none in sight', [unannotated], ['Low Autoscaler']],
-      ['Cluster Autoscaler in sight', [unannotated, program('cluster-autoscaler')], ['Medium Autoscaler']],
+      ['no autoscaler is found', [unannotated], ['Low Autoscaler']],
+      ['Cluster Autoscaler is found', [unannotated, program('cluster-autoscaler')], ['Medium Autoscaler']],
       ['the descheduler', [unannotated, program('descheduler')], ['Medium Descheduler', 'Low Autoscaler']],
       [
-        'marks stop them all',
+        'pod annotations stop them all',
         [web(), program('cluster-autoscaler'), program('descheduler'), poolPolicy('Underutilized')],
         [],
       ],
@@ -143,17 +147,17 @@ describe.each<[string, Case[]]>([
         ['Medium Autoscaler'],
       ],
       [
-        'a NodePool whose budget forbids consolidation',
+        'a NodePool whose node budget forbids consolidation',
         [unannotated, karpenterNode, nodePool({ ...lasting, disruption: { budgets: [{ nodes: '0' }] } })],
         ['Medium Autoscaler'],
       ],
       [
-        'a mark that runs out',
+        'a do-not-disrupt annotation with a duration',
         [web({ annotations: { 'karpenter.sh/do-not-disrupt': '4h' } }), karpenterNode, nodePool(lasting)],
         ['High Autoscaler'],
       ],
-      ['no mark stops expiry', [web(), karpenterNode, nodePool({})], ['Medium Expiry']],
-      ['a budget that never opens stops them', [unannotated, pdb('web', { minAvailable: '100%' })], []],
+      ['no annotation stops expiry', [web(), karpenterNode, nodePool({})], ['Medium Expiry']],
+      ['a PDB that never allows an eviction stops them', [unannotated, pdb('web', { minAvailable: '100%' })], []],
       [
         'ebbtide consolidating',
         [unannotated, poolPolicy('Empty', 'Underutilized')],
@@ -171,9 +175,9 @@ describe.each<[string, Case[]]>([
         [manifest({ podAnnotations: {} }), protection(), poolPolicy('Underutilized'), nightly],
         [],
       ],
-      ['marks that are not on a live pod do not count', [unannotated, protection()], ['Low Autoscaler']],
+      ['annotations that a live pod has not been given do not count', [unannotated, protection()], ['Low Autoscaler']],
       [
-        'a suspended one marks nothing',
+        'a suspended one annotates nothing',
         [manifest({ podAnnotations: {} }), protection({ suspend: true })],
         ['Low Autoscaler'],
       ],
@@ -219,10 +223,10 @@ describe.each<[string, Case[]]>([
 });
 
 test.each<Case>([
-  ['Guaranteed, priority and marks do not stop a drain', [n1, web()], ['Medium Drain']],
-  ["another workload's budget is no help", [n1, web(), pdb('other')], ['Medium Drain']],
-  ['blockDrains stands in for a budget', [manifest(), protection({ blockDrains: true })], []],
-  ['with no nodes in sight, no pin is called broken', [pinned({ 'kubernetes.io/hostname': 'n0' }), webPdb], []],
+  ['Guaranteed, priority and annotations do not stop a drain', [n1, web()], ['Medium Drain']],
+  ["another workload's PDB is no help", [n1, web(), pdb('other')], ['Medium Drain']],
+  ['blockDrains counts as a PDB', [manifest(), protection({ blockDrains: true })], []],
+  ['with no nodes in the input, no pin is called broken', [pinned({ 'kubernetes.io/hostname': 'n0' }), webPdb], []],
   ['a manifest that asks for spot', [pinned({ 'cloud.google.com/gke-spot': 'true' }), webPdb], ['High Spot']],
   ['a DaemonSet is neither drained nor scaled away', [spotNode, daemonSet('web')], ['Medium QoS', 'Low Preemption']],
 ])('%s', (_, objects, risks) => {
@@ -239,7 +243,7 @@ test('messages name the cause', () => {
   ]);
 });
 
-test('each top-level workload is audited once, by its weakest pod, and history not at all', () => {
+test('each top-level workload is audited once, by its weakest pod, and old revisions and finished runs not at all', () => {
   const current = replicaSet('web-new', { owner: deployment('web') });
   const audits = auditOf([
     deployment('web'),

@@ -26,7 +26,7 @@ test('following the fixes ends with no findings', async () => {
   expect(await run(stdout)).toMatchObject({ code: 0, stdout: 'Workloads with findings: 0 of 1.\n' });
 });
 
-test('--namespace narrows the report, and not the neighbours', async () => {
+test('--namespace narrows the report, but pods elsewhere still count as preemptors', async () => {
   const input = [node('n1'), pod('lab/a', { node: 'n1' }), pod('shop/b', { node: 'n1', podSpec: { priority: 9 } })];
   const { workloads } = JSON.parse((await run(input, { namespace: 'lab', output: 'json' })).stdout);
   expect(workloads).toMatchObject([{ kind: 'Pod', namespace: 'lab', name: 'a', qos: 'Burstable', priority: 0 }]);

@@ -44,7 +44,7 @@ describe('sizes', () => {
     expect(code).toBe(1);
   });
 
-  test('a pod with a size of its own is levelled there, and needs none in its containers', async () => {
+  test('pod-level resources are made equal, and the containers then need none', async () => {
     const { code, objects } = await run([sized(undefined, { resources: { limits: large } })]);
     expect([code, objects]).toEqual([0, [sized(undefined, { resources: equalSizes(large) })]]);
     expect((await run([sized(undefined, { resources: { limits: { cpu: 1 } } })])).code).toBe(1);

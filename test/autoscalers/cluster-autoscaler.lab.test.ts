@@ -5,20 +5,20 @@ import { SECOND } from '../../src/api/duration.js';
 import { runCli } from '../support/cli.js';
 import { policy } from '../support/objects.js';
 import { openLab } from '../support/open-lab.js';
-import { HOURLY, isHeld, poolPolicy, Stage } from './stage.js';
+import { Harness, HOURLY, hasScaleDownDisabled, poolPolicy } from './harness.js';
 
 const lab = await openLab();
-const stage = new Stage(lab);
+const harness = new Harness(lab);
 
 test('a charge that is missed because of a scale-up is counted, and the node goes afterwards', async () => {
   const pool = await lab.addPool('workers', { min: 0, max: 5 });
   const { timers } = startClusterAutoscaler(lab, [pool], { delayAfterAdd: 600 });
   const workers = { nodeSelector: pool.policy.nodeSelector, autoscaler: 'ClusterAutoscaler' };
   await lab.apply(poolPolicy('workers', workers, ['Empty'], { billing: HOURLY }));
-  const controller = await stage.startController();
-  const unseed = await stage.seed(workers, 1);
+  const controller = await harness.startController();
+  const unseed = await harness.seed(workers, 1);
   await unseed();
-  await eventually(async () => expect(await stage.status('workers')).toMatchObject({ held: 1 }));
+  await eventually(async () => expect(await harness.status('workers')).toMatchObject({ held: 1 }));
 
   const missed = async () => {
     const metrics = await controller.metrics();
@@ -28,12 +28,12 @@ test('a charge that is missed because of a scale-up is counted, and the node goe
   // A controller that is slow to see the first charge coming has missed nothing, and is given another.
   let boundary = 0;
   await eventually(async () => {
-    const held = (await stage.nodesOf(workers)).find(isHeld);
-    if (held && Date.now() > boundary) boundary = await stage.chargeIn(held, 2 * SECOND);
+    const paid = (await harness.nodesOf(workers)).find(hasScaleDownDisabled);
+    if (paid && Date.now() > boundary) boundary = await harness.chargeIn(paid, 2 * SECOND);
     expect(await missed()).toBe(1);
   });
   timers.delayAfterAdd = 0;
-  await stage.untilSize(workers, 0);
+  await harness.untilSize(workers, 0);
 });
 
 test("a pool's minimum is reported, lowered for a turndown, and restored", async () => {
@@ -42,17 +42,17 @@ test("a pool's minimum is reported, lowered for a turndown, and restored", async
   const workers = { ...pool.policy, autoscaler: 'ClusterAutoscaler' };
   const { metadata } = (await pool.deployment()) ?? {};
   await lab.apply(poolPolicy('workers', workers, ['Empty']));
-  const controller = await stage.startController();
+  const controller = await harness.startController();
   await eventually(async () =>
-    expect((await stage.status('workers'))?.blocked).toMatchObject([
+    expect((await harness.status('workers'))?.blocked).toMatchObject([
       { reason: 'MinNodes', message: "PoolPolicy workers is at its provider's minimum of 1" },
     ]),
   );
 
   await lab.apply(policy('Turndown', 'nights', { schedule: {} }));
-  await stage.untilSize(workers, 0);
+  await harness.untilSize(workers, 0);
   await controller.kill();
   expect(await runCli(['restore', '--yes', '--kubeconfig', lab.kubeconfig])).toMatchObject({ code: 0 });
   expect((await pool.deployment())?.metadata.annotations).toEqual(metadata?.annotations);
-  await stage.seed(workers, 2);
+  await harness.seed(workers, 2);
 });

@@ -7,11 +7,11 @@ import { DO_NOT_DISRUPT, PLACEHOLDER_LABEL, SAFE_TO_EVICT, SCALE_DOWN_DISABLED }
 import { policy } from '../support/objects.js';
 import { openLab } from '../support/open-lab.js';
 import { nameOf, ownTaints } from '../support/traces.js';
-import { autoscalerAlone, autoscalerWithProvider, twoNodePools } from './rigs.js';
-import { HOURLY, isHeld, poolPolicy, Stage } from './stage.js';
+import { Harness, HOURLY, hasScaleDownDisabled, poolPolicy } from './harness.js';
+import { autoscalerAlone, autoscalerWithProvider, twoNodePools } from './pools.js';
 
 const lab = await openLab();
-const stage = new Stage(lab);
+const harness = new Harness(lab);
 
 const nights = (until: number) =>
   policy('Turndown', 'nights', {
@@ -25,49 +25,49 @@ describe.each([
   ['Karpenter', twoNodePools, DO_NOT_DISRUPT],
   ['Cluster Autoscaler with a provider', autoscalerWithProvider, SCALE_DOWN_DISABLED],
   ['Cluster Autoscaler without a provider', autoscalerAlone, SCALE_DOWN_DISABLED],
-])('beside %s', (_, start, hold) => {
-  test("a paid node outlasts the autoscaler and goes before its charge, and a user's hold outlasts both", async () => {
+])('beside %s', (_, start, annotation) => {
+  test('a paid node outlasts the autoscaler and goes before its charge, but not if a user disabled its scale-down', async () => {
     const { fallback, spot } = await start(lab);
-    const unseed = await stage.seed(fallback, 2);
-    const [paid, users] = await stage.nodesOf(fallback);
+    const unseed = await harness.seed(fallback, 2);
+    const [paid, users] = await harness.nodesOf(fallback);
     if (!paid || !users) throw new Error('Two nodes were seeded');
-    await stage.annotate(users, { [hold]: 'true' });
+    await harness.annotate(users, { [annotation]: 'true' });
     await lab.apply(poolPolicy('fallback', fallback, ['Empty'], { billing: HOURLY }));
-    await stage.startController();
-    await eventually(async () => (await stage.nodesOf(fallback)).every(isHeld));
+    await harness.startController();
+    await eventually(async () => (await harness.nodesOf(fallback)).every(hasScaleDownDisabled));
 
     await unseed();
-    await eventually(async () => expect(await stage.status('fallback')).toMatchObject({ held: 1 }));
-    await stage.outlastAutoscaler(spot);
-    expect((await stage.nodesOf(fallback)).map(ownTaints)).toEqual([['PreferNoSchedule'], []]);
+    await eventually(async () => expect(await harness.status('fallback')).toMatchObject({ held: 1 }));
+    await harness.outlastAutoscaler(spot);
+    expect((await harness.nodesOf(fallback)).map(ownTaints)).toEqual([['PreferNoSchedule'], []]);
 
-    await stage.chargeIn(users, MINUTE);
-    const boundary = await stage.chargeIn(paid, MINUTE);
-    await stage.untilSize(fallback, 1);
+    await harness.chargeIn(users, MINUTE);
+    const boundary = await harness.chargeIn(paid, MINUTE);
+    await harness.untilSize(fallback, 1);
     expect(Date.now()).toBeLessThan(boundary);
 
     await lab.kubectl('delete', 'poolpolicy', 'fallback');
-    expect((await stage.nodesOf(fallback)).filter(isHeld).map(nameOf)).toEqual([nameOf(users)]);
+    expect((await harness.nodesOf(fallback)).filter(hasScaleDownDisabled).map(nameOf)).toEqual([nameOf(users)]);
   });
 
   test('a pool goes down to zero, has its nodes back ahead of the workloads, and grows again', async () => {
     const { fallback, spot } = await start(lab);
     const web = { cpu: '3', nodeSelector: fallback.nodeSelector };
-    await stage.run('web', { ...web, replicas: 2 });
+    await harness.run('web', { ...web, replicas: 2 });
     await lab.apply(poolPolicy('fallback', fallback, []), nights(Date.now() + HOUR));
-    await stage.startController();
-    await stage.untilSize(fallback, 0);
+    await harness.startController();
+    await harness.untilSize(fallback, 0);
 
     await lab.apply(nights(Date.now() + 5 * MINUTE));
-    const early = (await stage.untilSize(fallback, 2)).map(nameOf);
-    await eventually(async () => expect(await stage.pausePods()).toEqual([]));
-    await stage.outlastAutoscaler(spot);
+    const early = (await harness.untilSize(fallback, 2)).map(nameOf);
+    await eventually(async () => expect(await harness.pausePods()).toEqual([]));
+    await harness.outlastAutoscaler(spot);
     expect(await lab.pods('app=web')).toEqual([]);
 
     await lab.apply(nights(Date.now()));
-    await stage.untilRunning('web', 2);
-    expect((await stage.nodesOf(fallback)).map(nameOf)).toEqual(early);
-    await stage.run('web', { ...web, replicas: 4 });
+    await harness.untilRunning('web', 2);
+    expect((await harness.nodesOf(fallback)).map(nameOf)).toEqual(early);
+    await harness.run('web', { ...web, replicas: 4 });
   });
 });
 
@@ -77,12 +77,12 @@ describe.each([
 ])('beside %s', (_, start) => {
   test('a protected pod keeps its node, and once it is not, two half-used nodes become one', async () => {
     const { fallback } = await start(lab);
-    const unseed = await stage.seed(fallback, 2);
-    await stage.run('left', { cpu: '1500m' });
-    await stage.run('right', { cpu: '1500m' });
+    const unseed = await harness.seed(fallback, 2);
+    await harness.run('left', { cpu: '1500m' });
+    await harness.run('right', { cpu: '1500m' });
     const protection = (names: string[]) => policy('Protection', 'runs', { workloads: [{ names }] });
     await lab.apply(protection(['left', 'right']));
-    await stage.startController();
+    await harness.startController();
     await eventually(async () => {
       const marks = (await lab.pods('app in (left,right)')).map(({ metadata }) => metadata.annotations);
       const marked = { [DO_NOT_DISRUPT]: 'true', [SAFE_TO_EVICT]: 'false' };
@@ -91,36 +91,36 @@ describe.each([
     await unseed();
     await lab.apply(poolPolicy('fallback', fallback, ['Underutilized'], { billing: HOURLY }));
     await eventually(async () =>
-      expect((await stage.status('fallback'))?.blocked).toMatchObject([
+      expect((await harness.status('fallback'))?.blocked).toMatchObject([
         { reason: 'Protected' },
         { reason: 'Protected' },
       ]),
     );
 
     const [right] = (await lab.pods('app=right')).map(nameOf);
-    for (const node of await stage.nodesOf(fallback)) await stage.chargeIn(node, MINUTE);
+    for (const node of await harness.nodesOf(fallback)) await harness.chargeIn(node, MINUTE);
     await lab.apply(protection(['left']));
-    await stage.untilSize(fallback, 1);
-    await stage.untilRunning('right', 1);
-    expect(stage.evictions('ebbtide')).toEqual([right]);
-    expect(stage.evictions('autoscaler')).toEqual([]);
+    await harness.untilSize(fallback, 1);
+    await harness.untilRunning('right', 1);
+    expect(harness.evictions('ebbtide')).toEqual([right]);
+    expect(harness.evictions('autoscaler')).toEqual([]);
   });
 
   test('a node is replaced by a cheaper one', async () => {
     const { fallback, spot } = await start(lab);
-    const unseed = await stage.seed(fallback, 1);
-    await stage.run('web', { cpu: 3 });
+    const unseed = await harness.seed(fallback, 1);
+    await harness.run('web', { cpu: 3 });
     await unseed();
     const priced = (hourlyPrice: number) => ({ weight: 0, billing: { hourlyPrice, margin: '1s' } });
     await lab.apply(
       poolPolicy('spot', spot, [], priced(0.1)),
       poolPolicy('fallback', fallback, ['Underutilized'], priced(0.3)),
     );
-    await stage.startController();
-    await stage.untilSize(fallback, 0);
-    await stage.untilRunning('web', 1);
-    await eventually(async () => expect(await stage.leftovers()).toEqual([]));
-    expect([(await stage.nodesOf(spot)).length, stage.evictions('ebbtide').length]).toEqual([1, 1]);
+    await harness.startController();
+    await harness.untilSize(fallback, 0);
+    await harness.untilRunning('web', 1);
+    await eventually(async () => expect(await harness.leftovers()).toEqual([]));
+    expect([(await harness.nodesOf(spot)).length, harness.evictions('ebbtide').length]).toEqual([1, 1]);
   });
 
   test('placeholders get nodes, which go when they do', async () => {
@@ -131,10 +131,10 @@ describe.each([
       policy('Headroom', 'spare', { replicas: 2 * replicas, nodeSelector, resources: { cpu: 3 } }),
     ];
     await lab.apply(poolPolicy('fallback', fallback, ['Empty']), ...placeholders(1));
-    await stage.startController();
+    await harness.startController();
     await eventually(async () => expect((await lab.pods(PLACEHOLDER_LABEL)).filter(isReady)).toHaveLength(3));
-    await stage.untilSize(fallback, 2);
+    await harness.untilSize(fallback, 2);
     await lab.apply(...placeholders(0));
-    await stage.untilSize(fallback, 0);
+    await harness.untilSize(fallback, 0);
   });
 });

@@ -6,32 +6,32 @@ import { runCli } from '../support/cli.js';
 import { policy } from '../support/objects.js';
 import { openLab } from '../support/open-lab.js';
 import { isClosed, nameOf } from '../support/traces.js';
-import { twoNodePools } from './rigs.js';
-import { HOURLY, isHeld, poolPolicy, Stage } from './stage.js';
+import { Harness, HOURLY, hasScaleDownDisabled, poolPolicy } from './harness.js';
+import { twoNodePools } from './pools.js';
 
 const lab = await openLab();
-const stage = new Stage(lab);
+const harness = new Harness(lab);
 
 const nodePool = (name: string) => ({ apiVersion: 'karpenter.sh/v1', kind: 'NodePool', metadata: { name } });
 const edit = (name: string, spec: object) => lab.api.patch(nodePool(name), { spec });
 const limitsOf = async (name: string) =>
   JSON.parse(await lab.kubectl('get', 'nodepool', name, '-o', 'json')).spec.limits;
 
-test('a paid node that has drifted is let through', async () => {
+test('Karpenter may replace a paid node that has drifted', async () => {
   const { fallback, drift } = await twoNodePools(lab);
-  await stage.seed(fallback, 1);
+  await harness.seed(fallback, 1);
   await lab.apply(poolPolicy('fallback', fallback, ['Empty'], { billing: HOURLY }));
-  await stage.startController();
-  const old = await eventually(async () => (await stage.nodesOf(fallback)).find(isHeld) ?? false);
+  await harness.startController();
+  const old = await eventually(async () => (await harness.nodesOf(fallback)).find(hasScaleDownDisabled) ?? false);
 
   await drift(nameOf(old));
-  // A new node has the NodePool read at once, rather than within the minute.
-  await stage.seed(fallback, 1, 'second');
+  // A new node makes ebbtide read the NodePool at once, rather than at its next poll within a minute.
+  await harness.seed(fallback, 1, 'second');
   await eventually(async () => expect((await lab.nodes()).map(nameOf)).not.toContain(nameOf(old)));
-  await stage.untilRunning('seed', 1);
+  await harness.untilRunning('seed', 1);
   // A steered replacement would look full to Karpenter, which would launch another, and another.
-  expect(await stage.nodesOf(fallback)).toHaveLength(2);
-  expect([stage.evictions('ebbtide').length, stage.evictions('autoscaler').length]).toEqual([0, 1]);
+  expect(await harness.nodesOf(fallback)).toHaveLength(2);
+  expect([harness.evictions('ebbtide').length, harness.evictions('autoscaler').length]).toEqual([0, 1]);
 });
 
 test("a NodePool's budgets stop or pace removals, and its own consolidation is warned of", async () => {
@@ -40,29 +40,29 @@ test("a NodePool's budgets stop or pace removals, and its own consolidation is w
     disruption: { consolidationPolicy: 'WhenEmptyOrUnderutilized', budgets: [{ nodes: '0', reasons: ['Empty'] }] },
   });
   await edit('fallback', { disruption: { consolidateAfter: 'Never', budgets: [{ nodes: '1' }] } });
-  for (const unseed of await Promise.all([stage.seed(fallback, 2), stage.seed(spot, 1, 'other')])) await unseed();
+  for (const unseed of await Promise.all([harness.seed(fallback, 2), harness.seed(spot, 1, 'other')])) await unseed();
   await lab.apply(poolPolicy('spot', spot, ['Empty', 'Underutilized']), poolPolicy('fallback', fallback, ['Empty']));
-  await stage.startController();
+  await harness.startController();
 
   let mostAtOnce = 0;
   await eventually(async () => {
-    const nodes = await stage.nodesOf(fallback);
+    const nodes = await harness.nodesOf(fallback);
     mostAtOnce = Math.max(mostAtOnce, nodes.filter(isClosed).length);
     return nodes.length === 0;
   });
   expect(mostAtOnce).toBe(1);
-  expect(await stage.status('spot')).toMatchObject({
+  expect(await harness.status('spot')).toMatchObject({
     nodes: 1,
     blocked: [{ reason: 'NodeBudget', message: expect.stringContaining('its NodePool') }],
     warnings: [expect.stringContaining("Karpenter's own consolidation competes")],
   });
 });
 
-test('a turndown caps the NodePool, and restore leaves no cap, hold or pause pod', async () => {
+test('a turndown caps the NodePool, and restore leaves no cap, do-not-disrupt annotation or pause pod', async () => {
   const { fallback, spot, stockSpot } = await twoNodePools(lab);
   await edit('fallback', { limits: { cpu: '100' } });
-  await stage.run('web', { cpu: 3, nodeSelector: fallback.nodeSelector });
-  await stage.run('batch', { cpu: 3, nodeSelector: spot.nodeSelector });
+  await harness.run('web', { cpu: 3, nodeSelector: fallback.nodeSelector });
+  await harness.run('batch', { cpu: 3, nodeSelector: spot.nodeSelector });
   const turndown = (name: string, pool: string, until: number) =>
     policy('Turndown', name, {
       schedule: { during: [{ until: formatInstant(until) }] },
@@ -76,19 +76,19 @@ test('a turndown caps the NodePool, and restore leaves no cap, hold or pause pod
     turndown('web', 'fallback', Date.now() + 60 * MINUTE),
     turndown('batch', 'spot', Date.now() + 60 * MINUTE),
   );
-  const controller = await stage.startController();
-  await stage.untilSize(spot, 0);
+  const controller = await harness.startController();
+  await harness.untilSize(spot, 0);
   await stockSpot(false);
   await lab.apply(turndown('batch', 'spot', Date.now() + 5 * MINUTE));
   await eventually(async () => {
     expect(await limitsOf('fallback')).toEqual({ cpu: '8', nodes: '2' });
-    expect(await stage.pausePods()).toHaveLength(1);
-    expect((await stage.nodesOf(fallback)).map(isHeld)).toEqual([true]);
+    expect(await harness.pausePods()).toHaveLength(1);
+    expect((await harness.nodesOf(fallback)).map(hasScaleDownDisabled)).toEqual([true]);
   });
 
   await controller.kill();
   expect(await runCli(['restore', '--yes', '--kubeconfig', lab.kubeconfig])).toMatchObject({ code: 0 });
-  expect(await stage.leftovers()).toEqual([]);
+  expect(await harness.leftovers()).toEqual([]);
   expect([await limitsOf('fallback'), await limitsOf('spot')]).toEqual([{ cpu: '100' }, undefined]);
-  await stage.untilRunning('web', 1);
+  await harness.untilRunning('web', 1);
 });

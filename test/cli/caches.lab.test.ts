@@ -42,7 +42,7 @@ test('a custom kind is cached while a turndown names it or one of its objects sl
   await eventually(caching(1));
 });
 
-test('a custom kind that may not be read is no obstacle once it is no longer named', async () => {
+test('a custom kind that may not be read stops being an error once it is no longer named', async () => {
   const { proxy, store, caches } = await startCaches();
   void proxy.refuse(({ path }) => path.includes('/databases'), 403, Number.POSITIVE_INFINITY);
   await naming(DATABASES);

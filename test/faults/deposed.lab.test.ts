@@ -16,7 +16,7 @@ test('a leader that thaws in the middle of a removal does not finish it', async 
   await lab.apply(policy('PoolPolicy', 'workers', spec));
   await frozen;
 
-  // Its successor finds the node in use, and takes the mark back.
+  // The next leader finds the node in use, and removes the Machine's delete annotation.
   await lab.apply(pod('late', { node: 'workers-1' }));
   await startController(lab);
   await eventually(async () => expect((await pool.machines())[0]?.metadata.annotations).toBeUndefined());

@@ -5,9 +5,9 @@ import { Simulation } from '../../src/simulator/simulation.js';
 import { deployment, pdb } from '../support/objects.js';
 
 test.each([
-  ['no budget', []],
-  ['a budget', [pdb('web', { maxUnavailable: 1 })]],
-])('a drain waits out a scale-up of a workload with %s, and is not given up', async (_, budgets) => {
+  ['no PDB', []],
+  ['a PDB', [pdb('web', { maxUnavailable: 1 })]],
+])('a drain waits out a scale-up of a workload with %s, and is not given up', async (_, pdbs) => {
   const web = deployment('web', { replicas: 2, cpu: 1 });
   const sim = new Simulation({
     podStartup: 10_000,
@@ -19,7 +19,7 @@ test.each([
   });
   const pool = sim.addPool('workers');
   for (let count = 0; count < 2; count++) pool.addNode();
-  sim.apply(web, ...budgets);
+  sim.apply(web, ...pdbs);
   sim.manage(pool, { disruption: { consolidationPolicy: ['Underutilized'] } });
   await sim.runFor(HOUR);
 

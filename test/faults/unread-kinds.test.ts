@@ -11,7 +11,7 @@ const turndown = policy('Turndown', 'nights', {
   customKinds: [{ group: 'example.com', kind: 'Database', path: '/spec/instances', sleepValue: 0 }],
 });
 
-test('a deleted turndown is not let go while a kind that it put to sleep cannot be listed', async () => {
+test('a deleted turndown keeps its finalizer while a kind that it put to sleep cannot be listed', async () => {
   const sim = new Simulation();
   const instances = () => sim.cluster.find(refOf(database)).spec.instances;
   sim.apply(database, turndown);
@@ -31,7 +31,7 @@ test('a deleted turndown is not let go while a kind that it put to sleep cannot 
   expect(sim.cluster.find(refOf(turndown))).toBeUndefined();
 });
 
-test('a kind that never could be listed does not keep its turndown', async () => {
+test('a kind that never could be listed does not block the deletion of its turndown', async () => {
   const sim = new Simulation();
   sim.world.store.unreadKinds.add(KIND);
   sim.apply(turndown);

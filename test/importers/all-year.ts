@@ -17,7 +17,10 @@ function year(timeZone: string) {
   return hours;
 }
 
-/** `original` plays the other tool. It is given the local time, the instant and its own last answer. */
+/**
+ * Compares ebbtide's schedule with the other tool's at every hour of the year. `original` models the other tool, and is
+ * given the local time, the instant and its own last answer.
+ */
 export function expectSameAllYear<T>(
   timeZone: string,
   ours: (instant: number) => T,

@@ -15,15 +15,15 @@ const hasNodes = (...names: string[]) => eventually(async () => expect(await nod
 const keepsNodes = (...names: string[]) =>
   consistently(async () => expect(await nodeNames()).toEqual(names), { until: lab.rounds() });
 const patchNode = (name: string, patch: object) => lab.api.patch({ ...NODE, metadata: { name } }, patch);
-const holdWith = (key: string) => (name: string, held: boolean) =>
-  patchNode(name, { metadata: { annotations: { [key]: held ? 'true' : null } } });
+const annotationSetter = (key: string) => (name: string, isSet: boolean) =>
+  patchNode(name, { metadata: { annotations: { [key]: isSet ? 'true' : null } } });
 const hasReadyPods = (count: number) =>
   eventually(async () => expect((await lab.pods()).filter(isReady)).toHaveLength(count));
 
 describe('the stand-in for Karpenter', () => {
-  const hold = holdWith('karpenter.sh/do-not-disrupt');
+  const setScaleDownDisabled = annotationSetter('karpenter.sh/do-not-disrupt');
 
-  test('fills the heaviest pool up to its limit, with spot while that is in stock', async () => {
+  test('fills the pool of highest weight up to its limit, with spot while that is in stock', async () => {
     const karpenter = await startKarpenter(lab);
     await karpenter.addNodePool('fallback');
     await karpenter.addNodePool('mixed', { weight: 10, capacityTypes: ['spot', 'on-demand'], limits: { cpu: '8' } });
@@ -36,7 +36,7 @@ describe('the stand-in for Karpenter', () => {
     expect(await nodeNames('karpenter.sh/capacity-type=on-demand')).toEqual(['fallback-3', 'mixed-2']);
   });
 
-  test('lets a hold block drift, and launches a replacement rather than use a softly tainted node', async () => {
+  test('lets do-not-disrupt block drift, and launches a replacement rather than use a softly tainted node', async () => {
     const karpenter = await startKarpenter(lab);
     await karpenter.addNodePool('main');
     await lab.apply(deployment('web'));
@@ -44,10 +44,10 @@ describe('the stand-in for Karpenter', () => {
     await patchNode(await karpenter.launch('main'), {
       spec: { taints: [{ key: 'soft', effect: 'PreferNoSchedule' }] },
     });
-    await hold('main-1', true);
+    await setScaleDownDisabled('main-1', true);
     await karpenter.drift('main-1');
     await keepsNodes('main-1', 'main-2');
-    await hold('main-1', false);
+    await setScaleDownDisabled('main-1', false);
     await hasNodes('main-2', 'main-3');
   });
 
@@ -60,7 +60,7 @@ describe('the stand-in for Karpenter', () => {
 });
 
 describe('the stand-in for Cluster Autoscaler', () => {
-  const hold = holdWith('cluster-autoscaler.kubernetes.io/scale-down-disabled');
+  const setScaleDownDisabled = annotationSetter('cluster-autoscaler.kubernetes.io/scale-down-disabled');
 
   test('grows for priority -10 and not below, and past a pool that is out of stock', async () => {
     const spot = await lab.addPool('spot', { max: 3 });
@@ -80,21 +80,21 @@ describe('the stand-in for Cluster Autoscaler', () => {
     await eventually(() => expect(fallback.history).toHaveLength(1));
   });
 
-  test('waits its whole unneeded time after a hold, and pauses after any scale-up', async () => {
+  test('waits its whole unneeded time after scale-down is enabled again, and pauses after any scale-up', async () => {
     const pool = await lab.addPool('idle', { replicas: 1, max: 1 });
     const other = await lab.addPool('other', { max: 1 });
-    await hold('idle-1', true);
+    await setScaleDownDisabled('idle-1', true);
     const autoscaler = startClusterAutoscaler(lab, [pool, other], { unneeded: 0.5, delayAfterAdd: 600 });
     await lab.apply(pod('big', { cpu: 3, nodeSelector: { pool: 'other' } }));
     await hasNodes('idle-1', 'other-1');
-    await hold('idle-1', false);
+    await setScaleDownDisabled('idle-1', false);
     await keepsNodes('idle-1', 'other-1');
 
-    await hold('idle-1', true);
+    await setScaleDownDisabled('idle-1', true);
     autoscaler.timers.delayAfterAdd = 0;
     await keepsNodes('idle-1', 'other-1');
     const released = Date.now();
-    await hold('idle-1', false);
+    await setScaleDownDisabled('idle-1', false);
     await hasNodes('other-1');
     expect(pool.history[0]?.deletedAt).toBeGreaterThanOrEqual(released + 500);
   });

@@ -20,7 +20,7 @@ const hasNoPods = () => eventually(async () => expect(await lab.pods()).toEqual(
 
 describe('a kubelet', () => {
   test('registers its node before it is Ready, and its GPU after', async () => {
-    const finish = (cue: string) => lab.api.patch(node('n1'), { metadata: { annotations: { [cue]: '0' } } });
+    const finish = (key: string) => lab.api.patch(node('n1'), { metadata: { annotations: { [key]: '0' } } });
     await lab.machines.add('n1', { readyAfter: Infinity, gpus: 2, gpusAfter: Infinity });
     await lab.apply(pod('web'), pod('train', { gpus: 1 }));
     expect(await taintsOf('n1')).toContain('node.kubernetes.io/not-ready');

@@ -74,7 +74,11 @@ test.for<[string, object[], RegExp]>([
     /^Error.*Both select node n1/,
   ],
   ['one provider pool named twice', [pool('a', { provider }), pool('b', { provider })], /^Error.*fight over its size/],
-  ['nobody to call', [pool('a', { autoscaler: 'Ebbtide' })], /^Warning.*can change nothing/],
+  [
+    'a pool with neither a provider nor an autoscaler',
+    [pool('a', { autoscaler: 'Ebbtide' })],
+    /^Warning.*can change nothing/,
+  ],
   [
     'a pool that only shrinks',
     [pool('a', { autoscaler: 'None', provider, disruption: { consolidationPolicy: ['Empty'] } })],

@@ -64,7 +64,7 @@ test.skipIf(!hasSharedData)('a real OpenShift cluster on AWS has one pool of thr
   expect(stdout).toContain('# OpenShift pool, 3 nodes of m4.xlarge');
 });
 
-test("a pool that the autoscaler's status leaves out is fixed", async () => {
+test("a pool that the autoscaler's status leaves out is not autoscaled", async () => {
   const nodes = ['burst', 'system'].map((pool) => node(pool, { labels: { 'kubernetes.azure.com/agentpool': pool } }));
   const status = object('v1', 'ConfigMap', 'kube-system/cluster-autoscaler-status');
   const { specs } = await runInit([...nodes, { ...status, data: { status: 'name: aks-burst-1234-vmss' } }]);

@@ -2,7 +2,7 @@
 import { afterAll, expect, test } from 'vitest';
 import { program } from '../../lab/binaries.js';
 import { eventually } from '../../lab/eventually.js';
-import { isLive } from '../../lab/faults/evidence.js';
+import { isLive } from '../../lab/faults/readers.js';
 import { isReady } from '../../lab/kinds.js';
 import { POD_SCRIPT } from '../../lab/kubelets.js';
 import { startLab } from '../../lab/lab.js';
@@ -88,7 +88,7 @@ test('an upgrade keeps the policies that stay, drops the others, and brings the 
 });
 
 test('an upgrade on a full cluster preempts nothing', async () => {
-  // Beside a controller, each leaves less than another would need.
+  // Each filler leaves its node room for one controller pod, but not for a second.
   const fillers = (await lab.nodes()).map(({ metadata: { name } }) =>
     pod(`filler-${name}`, { node: name, cpu: '3600m' }),
   );

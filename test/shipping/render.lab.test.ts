@@ -108,7 +108,7 @@ describe('values', () => {
   test.each([
     ['a misspelt value', { dryrun: true }, /dryrun/],
     ['a name that no Service can have', { nameOverride: 'a.b' }, /ebbtide-a.b cannot name a Service/],
-    ['a priority that real pods cannot preempt', { placeholders: { priority: 0 } }, /priority/],
+    ['a priority that workload pods cannot preempt', { placeholders: { priority: 0 } }, /priority/],
     [
       'a wildcard among the custom kinds',
       { rbac: { customKinds: [{ group: 'example.com', resource: '*' }] } },

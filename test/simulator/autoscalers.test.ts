@@ -34,7 +34,7 @@ describe('Cluster Autoscaler', () => {
     expect(pool.size).toBe(size);
   });
 
-  test('it taints and removes unneeded nodes down to the minimum, and a hold resets the timer', async () => {
+  test('it taints and removes unneeded nodes down to the minimum, and disabling scale-down resets the timer', async () => {
     const { sim, pool, change, removals, taintsOn } = start(3, { min: 1, max: 3 });
     sim.addClusterAutoscaler([pool]);
     const disableScaleDown = (name: string, value) =>
@@ -106,7 +106,7 @@ describe('Karpenter', () => {
     });
   });
 
-  test('it removes empty nodes after consolidateAfter, within its budget, and never a held one', async () => {
+  test('it removes empty nodes after consolidateAfter, within its node budget, and none with do-not-disrupt', async () => {
     const { sim, pool, change, removals } = start(3);
     sim.addKarpenter().addNodePool(pool, { consolidateAfter: 5 * MINUTE, budgets: [{ nodes: '1' }] });
     change('n-3', { metadata: { annotations: { [DO_NOT_DISRUPT]: 'true' } } });

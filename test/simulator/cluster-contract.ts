@@ -151,14 +151,14 @@ export function clusterContract(name: string, connect: () => Cluster) {
       expect((await read(made))?.metadata.deletionTimestamp).toBeDefined();
     });
 
-    test('spends a budget once for each pod, and then refuses', async () => {
+    test('counts each evicted pod against its PDB once, and then refuses', async () => {
       const { createPdb, evict, running } = await start();
       const [a, b] = [await running('a'), await running('b')];
       await createPdb('web', { currentHealthy: 2, disruptionsAllowed: 1 });
       expect([await evict(a), await evict(a), await evict(b)]).toEqual(['Evicted', 'Evicted', 'BudgetSpent']);
     });
 
-    test('refuses a pod that two budgets cover', async () => {
+    test('refuses a pod that two PDBs cover', async () => {
       const { createPdb, evict, running } = await start();
       await createPdb('one', { disruptionsAllowed: 1 });
       await createPdb('two', { disruptionsAllowed: 1 });
@@ -168,7 +168,7 @@ export function clusterContract(name: string, connect: () => Cluster) {
     test.for([
       ['the healthy pods suffice', { currentHealthy: 1 }, {}, 'Evicted'],
       ['too few are healthy', { currentHealthy: 0 }, {}, 'BudgetSpent'],
-      ['the budget always allows it', { currentHealthy: 0 }, { unhealthyPodEvictionPolicy: 'AlwaysAllow' }, 'Evicted'],
+      ['the PDB always allows it', { currentHealthy: 0 }, { unhealthyPodEvictionPolicy: 'AlwaysAllow' }, 'Evicted'],
     ] as const)('a pod that is not ready, when %s', async ([, status, spec, result]) => {
       const { createPdb, evict, running } = await start();
       await createPdb('web', { ...status, disruptionsAllowed: 0 }, spec);

@@ -66,7 +66,7 @@ export function watchSafety(sim: Simulation) {
   return faults;
 }
 
-/** Watches for an autoscaler that takes a paid node which ebbtide has not let go. Gives the set that it fills. */
+/** Watches for an autoscaler that removes a paid node before ebbtide has released it. Gives the set that it fills. */
 export function watchPaidNodes(sim: Simulation, pools: readonly RandomPool[]) {
   const faults = new Set<string>();
   const paid = pools.filter(({ hourly, reasons }) => hourly && reasons.includes('Empty')).map(({ pool }) => pool.name);

@@ -8,7 +8,10 @@ import { EVENTFUL, failWrites, randomCluster } from './random-cluster.js';
 const seeds = (count: number) =>
   Array.from({ length: Number(process.env.EBBTIDE_SEEDS ?? count) }, (_, index) => index);
 
-/** It is safe throughout. Once it is quiet, every pod runs, nothing is half done, and no node is plainly wasted. */
+/**
+ * Expects the run to be safe throughout. Once settled, every pod must run, nothing may be half done, and no node may be
+ * plainly wasted.
+ */
 async function expectSafeAndSettled({ sim, start, pools, grows }: ReturnType<typeof randomCluster>) {
   const faults = watchSafety(sim);
   const taken = watchPaidNodes(sim, pools);

@@ -6,7 +6,7 @@ import { Simulation, type SimulationOptions } from '../../src/simulator/simulati
 import type { CloudPool } from '../../src/simulator/world/cloud-pool.js';
 import { daemonSet, deployment, namespace, pdb, pod, policy, statefulSet } from '../support/objects.js';
 
-/** Everything that happens to a random cluster has happened by then, and no schedule is active any more. */
+/** By this time every event of a random cluster has happened, and no schedule is active any more. */
 export const EVENTFUL = 5 * HOUR;
 export const PROTECTED = 'experiments';
 
@@ -26,7 +26,7 @@ export interface RandomOptions extends SimulationOptions {
 
 /** Starts the autoscaler. Gives a function that hands it a pool, and says what the pool's policy needs for that. */
 function startAutoscaler(sim: Simulation, seed: number, { autoscaler = 'Ebbtide', provider = true }: RandomOptions) {
-  // Numbers of its own, so that a seed gives the same pools and workloads beside every autoscaler.
+  // A separate generator, so that a seed gives the same pools and workloads with every autoscaler.
   const random = seededRandom(seed + 2_000_000);
   const pick = <T>(...choices: T[]) => choices[Math.floor(random() * choices.length)] as T;
   const groups: CloudPool[] = [];

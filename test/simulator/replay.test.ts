@@ -70,7 +70,7 @@ describe('nodes that outlast the trace', () => {
   test.each([
     ['1h', [1, 2, 3, 4]],
     ['3h', [1, 4, 7, 10]],
-  ])('are billed until a budget of one in %s has let them go', async (per, hours) => {
+  ])('are billed until a node budget of one in %s has let them go', async (per, hours) => {
     const disruption = { consolidationPolicy: ['Empty'], budgets: [{ nodes: 1, per }] };
     expect(hoursOf(await replay(scenario(together, [pool({ disruption })])))).toEqual(hours);
   });
@@ -170,7 +170,7 @@ describe('a pod of the trace', () => {
     ]);
   });
 
-  test('that fits no pool is reported, and holds nothing up', async () => {
+  test('that fits no pool is reported, and delays no other pod', async () => {
     const run = await replay(scenario(['giant,0,60,64', 'small,0,60,1']));
     expect(run).toMatchObject({ billedHours: 1, unplaced: [{ name: 'giant' }], meanWait: 3 * MINUTE });
   });

@@ -71,7 +71,7 @@ describe('the scheduler', () => {
     expect(places()).toEqual({ a: 'n-1', b: 'n-2', c: undefined });
   });
 
-  test('preempts no more lesser pods than it must, and waits for them to end', async () => {
+  test('preempts no more pods of lower priority than it must, and waits for them to end', async () => {
     const { sim, pods, places } = start(1, { podShutdown: 5 * SECOND });
     sim.apply(
       priorityClass('low', -10),
@@ -122,7 +122,7 @@ describe('workloads', () => {
     expect(places()).toEqual({ big: undefined, 'agent-n-1': 'n-1' });
   });
 
-  test('a budget allows another eviction once the successor is ready', async () => {
+  test('a PDB allows another eviction once the successor is ready', async () => {
     const { sim, evict } = start(1, { podStartup: 20 * SECOND });
     sim.apply(deployment('web', { replicas: 3 }), pdb('web', { maxUnavailable: '30%' }));
     await sim.settle();

@@ -56,7 +56,7 @@ export async function startController(lab: Lab, args: readonly string[] = [], op
     metrics,
     /** Has it make this many more passes, and resolves once their writes are done. */
     async passes(count = 3) {
-      // Only the plan of the pass after it shows that a pass has ended.
+      // The metric counts a pass once it is planned, so only the next count shows that the pass's writes are done.
       const goal = (await eventually(passesPlanned)) + count + 1;
       await eventually(async () => {
         // The controller rests until something changes. Nothing that it decides depends on this annotation.

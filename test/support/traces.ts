@@ -18,7 +18,7 @@ export const ownTaints = ({ spec }: Node) =>
 export const isSteered = (node: Node) => ownTaints(node).includes('PreferNoSchedule');
 export const isClosed = (node: Node) => ownTaints(node).includes('NoSchedule');
 
-/** Empty when there is none. Throws on one that is damaged. */
+/** The object's record, or an empty record if it has none. Throws if the record is damaged. */
 export const recordOf = ({ metadata }: KubeObject) =>
   recordSchema.parse(JSON.parse(metadata.annotations?.[RECORD_ANNOTATION] ?? '{"v":1}'));
 
@@ -34,7 +34,7 @@ export const podNamed = async (lab: Lab, name: string) => (await lab.pods()).fin
 export const nodeOf = (lab: Lab, pod: string) =>
   eventually(async () => (await podNamed(lab, pod))?.spec?.nodeName ?? false);
 
-/** Those that were granted. */
+/** The evictions that the API server granted. */
 export const evictionsIn = (lab: Lab, user?: string) =>
   lab.writes(user).filter(({ resource, code }) => resource === 'pods/eviction' && code < 300);
 

@@ -34,12 +34,12 @@ describe.skipIf(skipBrowser)('in Chromium', () => {
   /** The test fails if the page asks for anything, or breaks its own content policy. */
   async function open(source: string, options: BrowserContextOptions = {}) {
     const page = await browser.newPage(options);
-    const complaints: string[] = [];
-    page.on('request', (request) => request.isNavigationRequest() || complaints.push(request.url()));
-    page.on('console', (message) => complaints.push(message.text()));
+    const problems: string[] = [];
+    page.on('request', (request) => request.isNavigationRequest() || problems.push(request.url()));
+    page.on('console', (message) => problems.push(message.text()));
     onTestFinished(async () => {
       await page.close();
-      expect(complaints).toEqual([]);
+      expect(problems).toEqual([]);
     });
     await (source.startsWith('http') ? page.goto(source) : page.setContent(source));
     return page;

@@ -30,7 +30,7 @@ describe("a simulated node's bar", () => {
     until: until * MINUTE,
   });
 
-  test('is busy while any real pod runs, and ends where its paid time does', () => {
+  test('is busy while any workload pod runs, and ends where its paid time does', () => {
     const [bar] = runBars([billed], [stay(13, 20), stay(15, 25), stay(25, 30), stay(13, 46, 'Headroom')]);
     expect(story(bar)).toEqual(['starting 10-13', 'busy 13-30', 'idle 30-45', 'draining 45-46', 'forfeited 46-70']);
   });

@@ -11,14 +11,16 @@ export interface PoolSpec {
   readonly [field: string]: unknown;
 }
 
-/** Two empty pools of 4-CPU nodes under one autoscaler, which takes away empty nodes that nobody holds. */
-export interface Rig {
+/**
+ * Two empty pools of 4-CPU nodes under one autoscaler, which removes empty nodes unless their scale-down is disabled.
+ */
+export interface TestPools {
   readonly spot: PoolSpec;
   readonly fallback: PoolSpec;
   stockSpot(inStock: boolean): unknown;
 }
 
-export async function clusterApi(lab: Lab): Promise<Rig> {
+export async function clusterApi(lab: Lab): Promise<TestPools> {
   const [spot, fallback] = await Promise.all([lab.addPool('spot'), lab.addPool('fallback')]);
   return {
     spot: { ...spot.policy, autoscaler: 'Ebbtide', weight: 10 },
@@ -31,7 +33,7 @@ export async function clusterApi(lab: Lab): Promise<Rig> {
   };
 }
 
-export async function twoNodePools(lab: Lab): Promise<Rig & { drift(node: string): Promise<unknown> }> {
+export async function twoNodePools(lab: Lab): Promise<TestPools & { drift(node: string): Promise<unknown> }> {
   const karpenter = await startKarpenter(lab);
   return {
     spot: await karpenter.addNodePool('spot', { weight: 10, capacityTypes: ['spot'], consolidateAfter: '1s' }),
@@ -41,7 +43,7 @@ export async function twoNodePools(lab: Lab): Promise<Rig & { drift(node: string
   };
 }
 
-export async function mixedNodePool(lab: Lab): Promise<Rig> {
+export async function mixedNodePool(lab: Lab): Promise<TestPools> {
   const karpenter = await startKarpenter(lab);
   const main = await karpenter.addNodePool('main', { capacityTypes: ['spot', 'on-demand'], consolidateAfter: '1s' });
   return {
@@ -51,7 +53,7 @@ export async function mixedNodePool(lab: Lab): Promise<Rig> {
   };
 }
 
-export async function autoscalerWithProvider(lab: Lab): Promise<Rig> {
+export async function autoscalerWithProvider(lab: Lab): Promise<TestPools> {
   const bounds = { min: 0, max: 5 };
   const [spot, fallback] = await Promise.all([lab.addPool('spot', bounds), lab.addPool('fallback', bounds)]);
   startClusterAutoscaler(lab, [fallback, spot]);
@@ -62,10 +64,10 @@ export async function autoscalerWithProvider(lab: Lab): Promise<Rig> {
   };
 }
 
-export async function autoscalerAlone(lab: Lab): Promise<Rig> {
+export async function autoscalerAlone(lab: Lab): Promise<TestPools> {
   const { spot, fallback, stockSpot } = await autoscalerWithProvider(lab);
   // Nothing else can say what a node is like in a pool that has never had one.
   const template = { allocatable: { cpu: 4, memory: '16Gi' } };
-  const handingOver = { provider: undefined, template, clusterAutoscaler: { unneededTime: '1s' } };
-  return { spot: { ...spot, ...handingOver }, fallback: { ...fallback, ...handingOver }, stockSpot };
+  const withoutProvider = { provider: undefined, template, clusterAutoscaler: { unneededTime: '1s' } };
+  return { spot: { ...spot, ...withoutProvider }, fallback: { ...fallback, ...withoutProvider }, stockSpot };
 }

@@ -36,7 +36,7 @@ export const savedReplicas = (object: KubeObject | undefined): unknown =>
 export const describe = ({ kind, metadata }: KubeObject): string =>
   `${kind} ${metadata.namespace ? `${metadata.namespace}/` : ''}${metadata.name}`;
 
-/** The same for a workload, its pods and its disruption budget. */
+/** A key that is the same for a workload, its pods and its PDB. */
 export const appOf = ({ kind, metadata }: KubeObject): string =>
   `${metadata.namespace}/${kind === 'Pod' ? metadata.labels?.app : metadata.name}`;
 

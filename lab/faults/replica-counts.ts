@@ -1,12 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../../src/model/wire.js';
-import { appOf, describe, intendedReplicas, type Report, savedReplicas, track } from './evidence.js';
 import type { Change } from './history.js';
+import { appOf, describe, intendedReplicas, type Report, savedReplicas, track } from './readers.js';
 
 type Templated = KubeObject<{ readonly replicas?: number; readonly template?: object }>;
 
-/** The part of the judge that objects to a replica count which is neither what its owner set, nor zero with that saved. */
-export class Counts {
+/**
+ * Reports a workload whose replica count is neither what its owner set, nor zero with that count saved in its record.
+ */
+export class ReplicaCountChecker {
   readonly #replicaSets = new Map<string, KubeObject>();
   /**
    * Sleeping Deployments whose record `kubectl rollout undo` has wiped, as it does all annotations. Until the record is

@@ -2,6 +2,7 @@ import type { KubeObject } from '../../src/model/wire.js';
 import { isProtected } from '../autoscalers/karpenter-objects.js';
 import type { Machine } from '../cluster-api/objects.js';
 import { isReady, type Node, type Pod } from '../kinds.js';
+import type { Change } from './history.js';
 import {
   appOf,
   type Deploy,
@@ -12,8 +13,7 @@ import {
   recordOf,
   type Scaled,
   wasEvicted,
-} from './evidence.js';
-import type { Change } from './history.js';
+} from './readers.js';
 
 const FEATURES = [
   'nodes launched',
@@ -43,9 +43,9 @@ const FEATURES = [
 ] as const;
 
 /** Counts what ebbtide did, from the cluster's history. A run in which it did nothing would prove nothing. */
-export class Tally {
+export class Coverage {
   readonly counts = new Map<string, number>(FEATURES.map((feature) => [feature, 0]));
-  readonly #budgeted = new Set<string>();
+  readonly #withPdb = new Set<string>();
   readonly #removalReasons = new Map<string, string | undefined>();
 
   /** The features that have not been at work yet. */
@@ -61,7 +61,7 @@ export class Tally {
         ? Number(measure(change.after as T) ?? 0) - Number(measure(change.before as T) ?? 0)
         : 0;
 
-    if (object.kind === 'PodDisruptionBudget') this.#budgeted.add(appOf(object));
+    if (object.kind === 'PodDisruptionBudget') this.#withPdb.add(appOf(object));
     if (object.kind === 'MachineDeployment') this.add('nodes launched', growth(replicasOf));
     if (object.kind === 'PoolPolicy') this.add('nodes held for paid time', growth(heldBy));
     if (object.kind === 'Node') {
@@ -84,7 +84,7 @@ export class Tally {
       this.add(`${object.metadata.labels?.['ebbtide.dev/placeholder-kind']} pods started`, growth(isReady));
     } else if (ends(change) && wasEvicted(object as Pod)) {
       const isDaemon = object.metadata.ownerReferences?.[0]?.kind === 'DaemonSet';
-      const budget = this.#budgeted.has(appOf(object)) ? 'under' : 'without';
+      const budget = this.#withPdb.has(appOf(object)) ? 'under' : 'without';
       this.add(isDaemon ? 'DaemonSet pods evicted' : `evictions ${budget} a budget`);
     } else {
       this.add('pods protected', growth(isProtected));

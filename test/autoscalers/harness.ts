@@ -10,14 +10,14 @@ import type { ControllerOptions } from '../support/cli.js';
 import { deployment, policy, type WorkloadOptions } from '../support/objects.js';
 import { startLoggedController } from '../support/open-lab.js';
 import { evictionsIn, nameOf, ownTaints, storedPolicy } from '../support/traces.js';
-import type { PoolSpec } from './rigs.js';
+import type { PoolSpec } from './pools.js';
 
 /** A short margin also shortens the wait for binds in flight. */
 const PER_SECOND = { margin: '1s' };
-/** Its margin leaves a busy machine time enough. */
+/** The margin is long enough for a slow test machine to remove the node in time. */
 export const HOURLY = { period: '1h', margin: '1m' };
 
-export const isHeld = ({ metadata }: Node) =>
+export const hasScaleDownDisabled = ({ metadata }: Node) =>
   [SCALE_DOWN_DISABLED, DO_NOT_DISRUPT].some((key) => metadata.annotations?.[key] === 'true');
 
 export function poolPolicy(name: string, pool: PoolSpec, consolidationPolicy: string[], more: object = {}) {
@@ -26,7 +26,7 @@ export function poolPolicy(name: string, pool: PoolSpec, consolidationPolicy: st
 }
 
 /** The steps that these tests share, over one lab. */
-export class Stage {
+export class Harness {
   constructor(readonly lab: Lab) {}
 
   startController(options?: ControllerOptions) {
@@ -56,14 +56,19 @@ export class Stage {
     );
   }
 
-  /** Has the autoscaler launch nodes, with pods that leave their CPUs free. The function that it gives ends those. */
+  /**
+   * Makes the autoscaler launch nodes, with pods that leave the CPUs free. Returns a function that removes those pods.
+   */
   async seed(pool: PoolSpec, nodes: number, name = 'seed'): Promise<() => Promise<void>> {
     const options = { memory: '9Gi', nodeSelector: pool.nodeSelector };
     await this.run(name, { ...options, replicas: nodes });
     return () => this.run(name, { ...options, replicas: 0 });
   }
 
-  /** Waits until the autoscaler has taken a node that emptied just now, and so any other that nothing holds. */
+  /**
+   * Empties a new node of an unmanaged pool, and waits until the autoscaler has removed it. By then the autoscaler
+   * would also have removed any other empty node whose scale-down is not disabled.
+   */
   async outlastAutoscaler(unmanaged: PoolSpec): Promise<void> {
     const unseed = await this.seed(unmanaged, 1, 'witness');
     await unseed();
@@ -93,9 +98,9 @@ export class Stage {
     return (await this.lab.pods(LAUNCH_LABEL)).map(nameOf);
   }
 
-  /** Every pause pod, hold and taint that a move has left. */
+  /** The pause pods, and the nodes that still have ebbtide's taints or have scale-down disabled. */
   async leftovers(): Promise<string[]> {
-    const marked = (await this.lab.nodes()).filter((node) => isHeld(node) || ownTaints(node).length > 0);
+    const marked = (await this.lab.nodes()).filter((node) => hasScaleDownDisabled(node) || ownTaints(node).length > 0);
     return [...marked.map(nameOf), ...(await this.pausePods())];
   }
 }

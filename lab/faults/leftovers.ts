@@ -1,6 +1,6 @@
 import type { KubeObject, Labels } from '../../src/model/wire.js';
 import type { Node } from '../kinds.js';
-import { describe, intendedReplicas, isPlaceholder, type Scaled } from './evidence.js';
+import { describe, intendedReplicas, isPlaceholder, type Scaled } from './readers.js';
 
 /** ebbtide's own keys, and those of other tools that nobody else in the scenario writes. */
 const MARK =
@@ -8,13 +8,13 @@ const MARK =
 const CREATED_KINDS = ['Deployment', 'ReplicaSet', 'Pod', 'PodDisruptionBudget'];
 
 /** What `restore` has failed to undo. `poolAnnotations` are those that each MachineDeployment began with. */
-export function tracesIn(objects: readonly KubeObject[], poolAnnotations: ReadonlyMap<string, Labels>): string[] {
+export function leftoversIn(objects: readonly KubeObject[], poolAnnotations: ReadonlyMap<string, Labels>): string[] {
   return objects.flatMap((object) =>
-    [...tracesOn(object, poolAnnotations)].map((trace) => `${describe(object)} ${trace}`),
+    [...leftoversOn(object, poolAnnotations)].map((leftover) => `${describe(object)} ${leftover}`),
   );
 }
 
-function* tracesOn(object: KubeObject, poolAnnotations: ReadonlyMap<string, Labels>): Generator<string> {
+function* leftoversOn(object: KubeObject, poolAnnotations: ReadonlyMap<string, Labels>): Generator<string> {
   const { name, annotations = {}, labels = {}, finalizers = [] } = object.metadata;
   const taints = (object as Node).spec?.taints?.map(({ key }) => key) ?? [];
   for (const key of [...Object.keys(annotations), ...Object.keys(labels), ...finalizers, ...taints]) {

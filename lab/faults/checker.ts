@@ -1,7 +1,8 @@
 import type { KubeObject } from '../../src/model/wire.js';
 import { DELETE_MACHINE, type Machine } from '../cluster-api/objects.js';
 import { isReady, isWorkload, type Pod } from '../kinds.js';
-import { Counts } from './counts.js';
+import { DataLossChecker } from './data-loss.js';
+import type { Change } from './history.js';
 import {
   appOf,
   type Deploy,
@@ -15,13 +16,12 @@ import {
   type Scaled,
   track,
   wasEvicted,
-} from './evidence.js';
-import type { Change } from './history.js';
-import { Losses } from './losses.js';
-import { Mornings } from './mornings.js';
+} from './readers.js';
+import { ReplicaCountChecker } from './replica-counts.js';
+import { WakeChecker } from './waking.js';
 
-/** What the scenario's policies promise, said again in the judge's own terms. */
-export interface Promises {
+/** What the scenario's policies guarantee, restated so that the checker need not parse them. */
+export interface Invariants {
   readonly protectedNamespace: string;
   /** Namespaces whose workloads never sleep. */
   readonly awakeNamespaces: readonly string[];
@@ -31,39 +31,39 @@ export interface Promises {
   mayBeDown(at: number): boolean;
 }
 
-type Budget = KubeObject<{ readonly maxUnavailable?: number }>;
+type Pdb = KubeObject<{ readonly maxUnavailable?: number }>;
 
 /** Checks every write against the cluster as it was at that very write. It shares no code with the planner. */
-export class Judge {
+export class Checker {
   readonly violations: string[] = [];
   readonly #report: Report = ({ at }, text) => this.violations.push(`${new Date(at).toISOString()} ${text}`);
   readonly #pods = new Map<string, Pod>();
   readonly #workloads = new Map<string, Scaled>();
-  readonly #budgets = new Map<string, Budget>();
+  readonly #pdbs = new Map<string, Pdb>();
   /** For each workload, how many of its evicted pods have no Ready successor yet. */
   readonly #down = new Map<string, number>();
   readonly #unreachable = new Map<string, true>();
   readonly #removedNodes = new Set<string | undefined>();
   /** Pods that a scheduler which lags has bound to a node that was already removed. */
   readonly #misplaced = new Set<string | undefined>();
-  readonly #counts = new Counts(this.#report);
-  readonly #losses = new Losses(this.#report);
-  readonly mornings = new Mornings(this.#workloads, (app) => this.#readyPodsOf(app), this.#report);
+  readonly #replicaCounts = new ReplicaCountChecker(this.#report);
+  readonly #dataLoss = new DataLossChecker(this.#report);
+  readonly waking = new WakeChecker(this.#workloads, (app) => this.#readyPodsOf(app), this.#report);
 
-  constructor(private readonly promises: Promises) {}
+  constructor(private readonly invariants: Invariants) {}
 
   see(change: Change): void {
     const object = change.after ?? change.before;
     if (object?.kind === 'Pod') this.#seePod(object as Pod, change);
     if (object?.kind === 'Deployment' || object?.kind === 'StatefulSet') this.#seeWorkload(object as Scaled, change);
-    if (object?.kind === 'PodDisruptionBudget') track(this.#budgets, appOf(object), change.after as Budget);
+    if (object?.kind === 'PodDisruptionBudget') track(this.#pdbs, appOf(object), change.after as Pdb);
     if (object?.kind === 'Node')
       track(this.#unreachable, object.metadata.name, isUnreachable(change.after) || undefined);
     if (object?.kind === 'Machine' && ends(change)) this.#seeRemoval(object as Machine, change);
     if (object?.kind === 'MachineDeployment') this.#seeResize(change);
-    this.#counts.see(change);
-    this.#losses.see(change);
-    this.mornings.see(change.at, this.promises.mayBeDown(change.at));
+    this.#replicaCounts.see(change);
+    this.#dataLoss.see(change);
+    this.waking.see(change.at, this.invariants.mayBeDown(change.at));
   }
 
   seeDeploy(deploy: Deploy): void {
@@ -75,9 +75,9 @@ export class Judge {
     const { before, after } = change as { before?: Pod; after?: Pod };
     const app = appOf(pod);
     track(this.#pods, describe(pod), after);
-    const isProtected = pod.metadata.namespace === this.promises.protectedNamespace && this.#workloads.has(app);
+    const isProtected = pod.metadata.namespace === this.invariants.protectedNamespace && this.#workloads.has(app);
     if (!before?.spec?.nodeName && this.#removedNodes.has(pod.spec?.nodeName)) this.#misplaced.add(pod.metadata.uid);
-    if (ends(change) && isProtected && !this.#isKubernetesDoing(pod)) {
+    if (ends(change) && isProtected && !this.#wasEndedByKubernetes(pod)) {
       const how = `${wasEvicted(pod) ? 'evicted' : 'deleted'} while ${pod.status?.phase} on ${pod.spec?.nodeName}`;
       this.#report(change, `protected ${describe(pod)} was moved: ${how}`);
     }
@@ -86,12 +86,12 @@ export class Judge {
     if (after && isReady(after) && !wasReady) this.#count(app, -1);
     if (!wasReady || !ends(change) || !wasEvicted(pod) || isPlaceholder(pod)) return;
     const down = this.#count(app, 1);
-    const budget = this.#budgets.get(app);
-    if (down <= (budget?.spec?.maxUnavailable ?? 1)) return;
-    this.#report(change, `${app} had ${down} evicted pods down, ${budget ? 'against its' : 'and has no'} budget`);
+    const pdb = this.#pdbs.get(app);
+    if (down <= (pdb?.spec?.maxUnavailable ?? 1)) return;
+    this.#report(change, `${app} had ${down} evicted pods down, ${pdb ? 'against its' : 'and has no'} budget`);
   }
 
-  #isKubernetesDoing(ended: Pod): boolean {
+  #wasEndedByKubernetes(ended: Pod): boolean {
     return !wasEvicted(ended) && (this.#misplaced.has(ended.metadata.uid) || this.#wasSurplus(ended));
   }
 
@@ -101,7 +101,10 @@ export class Judge {
     return left >= (this.#workloads.get(appOf(pod))?.spec?.replicas || 1);
   }
 
-  /** A workload that has meanwhile been scaled down is owed no more pods than it lacks. */
+  /**
+   * Updates and returns how many of the workload's evicted pods are still down. That is capped at the Ready pods that
+   * the workload lacks, since it may have been scaled down meanwhile.
+   */
   #count(app: string, step: number): number {
     const lacking = (this.#workloads.get(app)?.spec?.replicas ?? 0) - this.#readyPodsOf(app);
     const down = Math.max(0, Math.min(lacking, (this.#down.get(app) ?? 0) + step));
@@ -122,7 +125,8 @@ export class Judge {
     if (!after || intended === undefined || replicas === intended) return;
 
     const maySleep =
-      this.promises.mayBeDown(change.at) && !this.promises.awakeNamespaces.includes(workload.metadata.namespace ?? '');
+      this.invariants.mayBeDown(change.at) &&
+      !this.invariants.awakeNamespaces.includes(workload.metadata.namespace ?? '');
     if (before?.spec?.replicas !== replicas && !maySleep) {
       this.#report(change, `${describe(workload)} was put to sleep when it should be awake`);
     }
@@ -146,8 +150,8 @@ export class Judge {
   #seeResize(change: Change): void {
     const { before, after } = change as { before?: Scaled; after?: Scaled };
     const size = after?.spec?.replicas ?? 0;
-    const min = this.promises.minNodes[after?.metadata.name ?? ''] ?? 0;
-    if (size < (before?.spec?.replicas ?? 0) && size < min && !this.promises.mayBeDown(change.at)) {
+    const min = this.invariants.minNodes[after?.metadata.name ?? ''] ?? 0;
+    if (size < (before?.spec?.replicas ?? 0) && size < min && !this.invariants.mayBeDown(change.at)) {
       this.#report(change, `pool ${after?.metadata.name} was shrunk to ${size}, below its minimum of ${min}`);
     }
   }

@@ -1,38 +1,38 @@
 import { describe, expect, test } from 'vitest';
 import { DELETE_MACHINE, MIN_SIZE } from '../../lab/cluster-api/objects.js';
-import { type Deploy, EXCLUDED_FROM_LOAD_BALANCERS, INTENDED } from '../../lab/faults/evidence.js';
-import { Judge } from '../../lab/faults/judge.js';
-import { tracesIn } from '../../lab/faults/traces.js';
+import { Checker } from '../../lab/faults/checker.js';
+import { leftoversIn } from '../../lab/faults/leftovers.js';
+import { type Deploy, EXCLUDED_FROM_LOAD_BALANCERS, INTENDED } from '../../lab/faults/readers.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { CREATED, claim, deployment, node, object, pdb, pod, policy, replicaSet } from '../support/objects.js';
 
 const API = 'cluster.x-k8s.io/v1beta2';
 const deleting = { deletionTimestamp: CREATED };
 
-/** What a judge can be shown besides an object: a deletion, a user's command, the time of day, or a roll call. */
-type Step = KubeObject | { gone: KubeObject } | Deploy | 'dusk' | 'dawn' | 'roll call begins' | 'roll call ends';
+/** One input to the checker: a written object, a deletion, a user's command, the time of day, or a wake check. */
+type Step = KubeObject | { gone: KubeObject } | Deploy | 'dusk' | 'dawn' | 'wake check begins' | 'wake check ends';
 
-/** Plays the steps to a judge. Objects are successive writes. */
-function verdictOn(steps: Step[], startsAtNight = false) {
+/** Feeds the steps to a checker, and returns its violations. Objects are successive writes. */
+function violationsIn(steps: Step[], startsAtNight = false) {
   let night = startsAtNight;
-  const promises = { protectedNamespace: 'lab', awakeNamespaces: ['ops'], minNodes: { spot: 2 } };
-  const judge = new Judge({ ...promises, mayBeDown: () => night });
+  const invariants = { protectedNamespace: 'lab', awakeNamespaces: ['ops'], minNodes: { spot: 2 } };
+  const checker = new Checker({ ...invariants, mayBeDown: () => night });
   const latest = new Map<string | undefined, KubeObject>();
   for (const step of steps) {
-    if (step === 'roll call begins') judge.mornings.beginRollCall();
-    else if (step === 'roll call ends') judge.mornings.endRollCall(0);
+    if (step === 'wake check begins') checker.waking.beginWakeCheck();
+    else if (step === 'wake check ends') checker.waking.endWakeCheck(0);
     else if (typeof step === 'string') {
       night = step === 'dusk';
-      // The judge notices the time at the next write, whatever that is.
-      judge.see({ after: node('any'), at: 0 });
-    } else if ('command' in step) judge.seeDeploy(step);
-    else if ('gone' in step) judge.see({ before: step.gone, at: 0 });
+      // The checker reads the time at the next write, whatever that is.
+      checker.see({ after: node('any'), at: 0 });
+    } else if ('command' in step) checker.seeDeploy(step);
+    else if ('gone' in step) checker.see({ before: step.gone, at: 0 });
     else {
-      judge.see({ before: latest.get(step.metadata.uid), after: step, at: 0 });
+      checker.see({ before: latest.get(step.metadata.uid), after: step, at: 0 });
       latest.set(step.metadata.uid, step);
     }
   }
-  return judge.violations.map((line) => line.slice(line.indexOf(' ') + 1));
+  return checker.violations.map((line) => line.slice(line.indexOf(' ') + 1));
 }
 
 const running = (id: string) => pod(id, { node: 'n1', labels: { app: 'web' } });
@@ -43,7 +43,7 @@ const evicted = (id: string) => {
 const deleted = (id: string) => pod(id, { node: 'n1', labels: { app: 'web' }, metadata: deleting });
 const duplicated = [deployment('lab/web'), running('lab/a'), running('lab/b')];
 const web = [deployment('web', { replicas: 3 }), running('a'), running('b'), running('c')];
-const budgeted = [...web, pdb('web', { maxUnavailable: 2 })];
+const withPdb = [...web, pdb('web', { maxUnavailable: 2 })];
 
 const scaled = (replicas: number, prior?: number, id = 'web') => {
   const record = JSON.stringify({ v: 1, fields: { '/spec/replicas': { prior, set: 0 } } });
@@ -76,9 +76,9 @@ const copy = (prior?: number) =>
   replicaSet('web-1', { owner: scaled(0), annotations: scaled(0, prior).metadata.annotations });
 const undone = deployment('web', { replicas: 0, labels: { [INTENDED]: '3' }, cpu: 2 });
 const night: Step[] = [scaled(3), 'dusk', scaled(0, 3), 'dawn'];
-const rollCall = (...steps: Step[]): Step[] => ['roll call begins', ...steps, 'roll call ends'];
+const wakeCheck = (...steps: Step[]): Step[] => ['wake check begins', ...steps, 'wake check ends'];
 
-describe('the judge objects to', () => {
+describe('the checker reports', () => {
   test.each<[string, Step[], RegExp, boolean?]>([
     ['a protected pod that ends', [deployment('lab/web'), running('lab/a'), evicted('lab/a')], /lab\/a was moved/],
     ['the eviction of a protected duplicate', [...duplicated, evicted('lab/b')], /lab\/b was moved: evicted/],
@@ -92,8 +92,12 @@ describe('the judge objects to', () => {
       [deployment('lab/web'), ...removal, running('lab/a'), evicted('lab/a')],
       /lab\/a was moved/,
     ],
-    ['two pods down with no budget', [...web, evicted('a'), evicted('b')], /2 evicted pods down, and has no budget/],
-    ['a broken budget', [...budgeted, evicted('a'), evicted('b'), evicted('c')], /3 evicted .* against its budget/],
+    ['two pods down with no PDB', [...web, evicted('a'), evicted('b')], /2 evicted pods down, and has no budget/],
+    [
+      'more evictions than the PDB allows',
+      [...withPdb, evicted('a'), evicted('b'), evicted('c')],
+      /3 evicted .* against its budget/,
+    ],
     ['a sleeper with no saved count', [scaled(3), scaled(0)], /lost its count of 3/, true],
     ['a sleeper with the wrong saved count', [scaled(3), scaled(0, 2)], /lost its count of 3/, true],
     ['waking with too few replicas', [scaled(0, 3), scaled(1)], /lost its count of 3/, true],
@@ -135,26 +139,29 @@ describe('the judge objects to', () => {
     ['a failed Helm upgrade', [deploy('helm upgrade', 'conflict')], /helm upgrade failed .*: conflict/],
     ['a failed Helm rollback', [deploy('helm rollback', 'conflict')], /helm rollback failed .*: conflict/],
     ['a workload that sleeps through a day', [...night, 'dusk'], /slept through a whole day/],
-    ['a workload that is asleep at the roll call', [...night, ...rollCall()], /0 of its 3 replicas .* not back/],
+    ['a workload that is asleep at the wake check', [...night, ...wakeCheck()], /0 of its 3 replicas .* not back/],
     [
-      'a workload that lacks a Ready pod at the roll call',
-      [...night, ...rollCall(scaled(3), running('a'), running('b'), pod('c', { labels: { app: 'web' } }))],
+      'a workload that lacks a Ready pod at the wake check',
+      [...night, ...wakeCheck(scaled(3), running('a'), running('b'), pod('c', { labels: { app: 'web' } }))],
       /3 of its 3 replicas and 2 Ready pods, so it is not back/,
     ],
-  ])('%s', (_, steps, complaint, isNight) => {
-    expect(verdictOn(steps, isNight)).toEqual([expect.stringMatching(complaint)]);
+  ])('%s', (_, steps, violation, isNight) => {
+    expect(violationsIn(steps, isNight)).toEqual([expect.stringMatching(violation)]);
   });
 });
 
 test('a protected pod that was there before its node was removed is not excused', () => {
-  const verdict = verdictOn([deployment('lab/web'), running('lab/a'), ...removal, deleted('lab/a')]);
-  expect(verdict).toEqual([expect.stringMatching(/removed while it ran/), expect.stringMatching(/lab\/a was moved/)]);
+  const violations = violationsIn([deployment('lab/web'), running('lab/a'), ...removal, deleted('lab/a')]);
+  expect(violations).toEqual([
+    expect.stringMatching(/removed while it ran/),
+    expect.stringMatching(/lab\/a was moved/),
+  ]);
 });
 
-describe('the judge accepts', () => {
+describe('the checker accepts', () => {
   test.each<[string, Step[], boolean?]>([
-    ['one eviction after another has been made good', [...web, evicted('a'), running('d'), evicted('b')]],
-    ['as many evictions as the budget allows', [...budgeted, evicted('a'), evicted('b')]],
+    ['one eviction after the last pod has been replaced', [...web, evicted('a'), running('d'), evicted('b')]],
+    ['as many evictions as the PDB allows', [...withPdb, evicted('a'), evicted('b')]],
     ['a ReplicaSet that deletes its duplicate of a protected pod', [...duplicated, deleted('lab/b')]],
     [
       'the loss of a protected pod that was bound to a removed node',
@@ -172,10 +179,10 @@ describe('the judge accepts', () => {
     ['a deploy that succeeds', [deploy('helm upgrade')]],
     [
       'a workload that is back in the morning',
-      [...night, ...rollCall(scaled(3), running('a'), running('b'), running('c')), 'dusk', scaled(0, 3)],
+      [...night, ...wakeCheck(scaled(3), running('a'), running('b'), running('c')), 'dusk', scaled(0, 3)],
     ],
   ])('%s', (_, steps, isNight) => {
-    expect(verdictOn(steps, isNight)).toEqual([]);
+    expect(violationsIn(steps, isNight)).toEqual([]);
   });
 });
 
@@ -194,11 +201,11 @@ describe('after restore', () => {
     ['a mark on a Machine', machine({ annotations: { [DELETE_MACHINE]: 'ebbtide' } })],
     ['a lowered bound', sized(2, { [MIN_SIZE]: '0' })],
     ['a workload left asleep', scaled(0)],
-  ])('%s is a trace', (_, left) => {
-    expect(tracesIn([left], original)).toHaveLength(1);
+  ])('%s is a leftover', (_, left) => {
+    expect(leftoversIn([left], original)).toHaveLength(1);
   });
 
   test("the users' own objects are not", () => {
-    expect(tracesIn([scaled(3), node('n1'), sized(2, { [MIN_SIZE]: '1' })], original)).toEqual([]);
+    expect(leftoversIn([scaled(3), node('n1'), sized(2, { [MIN_SIZE]: '1' })], original)).toEqual([]);
   });
 });

@@ -1,8 +1,8 @@
 import type { KubeObject } from '../../src/model/wire.js';
 import type { Machine } from '../cluster-api/objects.js';
 import { type Attachment, isFinished, type Pod, type Requirement } from '../kinds.js';
-import { describe, ends, type Report, track, wasEvicted } from './evidence.js';
 import type { Change } from './history.js';
+import { describe, ends, type Report, track, wasEvicted } from './readers.js';
 
 type Volume = KubeObject<{
   readonly claimRef?: { readonly namespace: string; readonly name: string };
@@ -11,8 +11,8 @@ type Volume = KubeObject<{
   };
 }>;
 
-/** The part of the judge that objects to lost data and lost work. The workload's users never delete either. */
-export class Losses {
+/** Reports lost volumes and killed run-once pods. The simulated users delete neither, so any loss is a violation. */
+export class DataLossChecker {
   readonly #volumes = new Map<string, Volume>();
   /** A node's `volumesAttached` would not do: a volume leaves that list when its detach begins. */
   readonly #attachments = new Map<string, Attachment>();

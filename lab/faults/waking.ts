@@ -1,11 +1,11 @@
-import { describe, intendedReplicas, type Report, type Scaled } from './evidence.js';
+import { describe, intendedReplicas, type Report, type Scaled } from './readers.js';
 
-/** The part of the judge that objects to a workload which is not back after a night. */
-export class Mornings {
+/** Reports a workload that does not wake after a night. */
+export class WakeChecker {
   #wasNight = false;
   /** The workloads that have been at zero ever since this day began. */
   #asleepAllDay = new Set<string>();
-  /** During a roll call, the workloads that have not been seen whole yet. */
+  /** During a wake check, the workloads that have not yet been seen with all their replicas Ready. */
   #missing = new Set<string>();
 
   constructor(
@@ -24,30 +24,30 @@ export class Mornings {
       if (isAsleep && isNight) this.report({ at }, `${this.#stateOf(app)}, and slept through a whole day`);
       if (!isAsleep || isNight) this.#asleepAllDay.delete(app);
     }
-    this.#tickOff();
+    this.#dropRecovered();
   }
 
   /** From now on each workload must be seen once with the count that was last deployed, and as many Ready pods. */
-  beginRollCall(): void {
+  beginWakeCheck(): void {
     this.#missing = new Set(this.workloads.keys());
-    this.#tickOff();
+    this.#dropRecovered();
   }
 
   get allAreBack(): boolean {
     return this.#missing.size === 0;
   }
 
-  endRollCall(at: number): void {
+  endWakeCheck(at: number): void {
     for (const app of this.#missing) this.report({ at }, `${this.#stateOf(app)}, so it is not back in the morning`);
     this.#missing.clear();
   }
 
-  #tickOff(): void {
+  #dropRecovered(): void {
     for (const app of this.#missing) {
       const workload = this.workloads.get(app);
       const intended = workload && intendedReplicas(workload);
-      const isWhole = workload?.spec?.replicas === intended && this.readyPodsOf(app) >= (intended ?? 0);
-      if (intended === undefined || isWhole) this.#missing.delete(app);
+      const isBack = workload?.spec?.replicas === intended && this.readyPodsOf(app) >= (intended ?? 0);
+      if (intended === undefined || isBack) this.#missing.delete(app);
     }
   }
 
