@@ -28,13 +28,13 @@ export interface Call {
 }
 
 export interface Fault {
-  /** Default: any write. */
+  /** The names of the calls that count. Default: any write. */
   readonly on?: RegExp;
-  /** Default: the next one. */
+  /** Which of those calls gets the fault. Default: the next. */
   readonly nth?: number;
   /** Runs as the request arrives, as another writer would. */
   readonly before?: () => void;
-  readonly plan?: 'LoseReply' | 'Hang' | CloudReply;
+  readonly result?: 'LoseReply' | 'Hang' | CloudReply;
 }
 
 export interface PoolOptions {
@@ -126,7 +126,7 @@ export abstract class FakeCloud {
   }
 
   living(): string[] {
-    return this.history.filter(({ state }) => state !== 'Gone' && state !== 'Unborn').map(({ id }) => id);
+    return this.history.filter(({ state }) => state !== 'Gone' && state !== 'Pending').map(({ id }) => id);
   }
 
   runOutOfStock(): void {
@@ -165,11 +165,11 @@ export abstract class FakeCloud {
     const call = this.classify(request);
     this.calls.push(call);
     for (const group of this.groups) group.advance();
-    const { before, plan } = this.#dueFault(call) ?? {};
+    const { before, result } = this.#dueFault(call) ?? {};
     before?.();
-    if (plan === 'Hang') return;
-    const reply = typeof plan === 'object' ? plan : this.#answer(request, call);
-    if (plan === 'LoseReply') return void response.destroy();
+    if (result === 'Hang') return;
+    const reply = typeof result === 'object' ? result : this.#answer(request, call);
+    if (result === 'LoseReply') return void response.destroy();
     response.writeHead(reply.status ?? 200, { 'content-type': 'application/json', ...reply.headers });
     response.end(typeof reply.body === 'string' ? reply.body : JSON.stringify(reply.body));
   }

@@ -1,19 +1,9 @@
 import { hasLabels } from '../model/label-selector.js';
 import { isControlPlane, type Node } from '../model/node.js';
 import type { Labels } from '../model/wire.js';
-import { PLATFORMS, type PoolFacts, presetOf, seenAutoscaler } from './platforms.js';
+import { type FoundPool, PLATFORMS, presetOf, seenAutoscaler } from './platforms.js';
 import type { MachineDeployment, Survey } from './survey.js';
 import { unlabelledPools } from './unlabelled-pools.js';
-
-export interface FoundPool extends PoolFacts {
-  readonly platform: string;
-  readonly name: string;
-  readonly nodeSelector: Labels;
-  /** Its nodes have yet to be given the label that `nodeSelector` names. */
-  readonly needsLabel?: boolean;
-  readonly nodes: readonly Node[];
-  readonly unneededTime: number | undefined;
-}
 
 export interface Discovery {
   readonly pools: readonly FoundPool[];
@@ -26,7 +16,7 @@ type Candidate = Omit<FoundPool, 'nodeSelector' | 'unneededTime'> & { readonly n
 const CAPI = 'cluster.x-k8s.io';
 /** Cluster API copies labels of these domains from a Machine to its node. */
 const SYNCED_LABEL = /^(node-role\.kubernetes\.io|(.+\.)?node(-restriction\.kubernetes\.io|\.cluster\.x-k8s\.io))\//;
-/** They describe a machine, so another pool may come to share them. */
+/** These labels describe a machine, not a pool. Another pool may get the same values, so they make bad selectors. */
 const HARDWARE_LABEL = /^((beta|node|topology|failure-domain\.beta)\.)?kubernetes\.io\//;
 
 export function discoverPools(survey: Survey, clusterName = ''): Discovery {
@@ -93,7 +83,10 @@ function clusterApiPools(
   });
 }
 
-/** Without its Machine, a node still names its MachineSet, which is the MachineDeployment's name and a suffix. */
+/**
+ * The node's MachineDeployment. If the Machine was not read, the node's annotations still name its MachineSet, which is
+ * named after the MachineDeployment with a suffix.
+ */
 function deploymentOf({ name, annotations }: Node, survey: Survey): string | undefined {
   const set = annotations[`${CAPI}/owner-kind`] === 'MachineSet' ? annotations[`${CAPI}/owner-name`] : undefined;
   const guess = set && `${annotations[`${CAPI}/cluster-namespace`] ?? 'default'}/${set.replace(/-[^-]+$/, '')}`;
@@ -111,13 +104,15 @@ function distinctLabel(
   deployment: MachineDeployment | undefined,
   workers: readonly Node[],
 ): Labels | undefined {
-  const planned = Object.entries(deployment?.spec?.template?.metadata?.labels ?? {});
-  const candidates = nodes[0] ? Object.entries(nodes[0].labels) : planned.filter(([key]) => SYNCED_LABEL.test(key));
-  const members = new Set(nodes);
-  const isTelling = (key: string): number => Number(/pool|group/.test(key));
+  const templateLabels = Object.entries(deployment?.spec?.template?.metadata?.labels ?? {});
+  const candidates = nodes[0]
+    ? Object.entries(nodes[0].labels)
+    : templateLabels.filter(([key]) => SYNCED_LABEL.test(key));
+  const poolNodes = new Set(nodes);
+  const namesPool = (key: string): number => Number(/pool|group/.test(key));
   return candidates
     .filter(([key]) => !HARDWARE_LABEL.test(key))
-    .sort(([a], [b]) => isTelling(b) - isTelling(a))
+    .sort(([a], [b]) => namesPool(b) - namesPool(a))
     .map(([key, value]) => ({ [key]: value }))
-    .find((label) => workers.every((node) => hasLabels(label, node.labels) === members.has(node)));
+    .find((label) => workers.every((node) => hasLabels(label, node.labels) === poolNodes.has(node)));
 }

@@ -2,6 +2,7 @@ import type { BillingPresetName } from '../api/billing-presets.js';
 import type { PoolPolicySpec } from '../api/pool-policy.js';
 import { INSTANCE_TYPE_LABEL, KARPENTER_POOL_LABEL } from '../model/names.js';
 import type { Node } from '../model/node.js';
+import type { Labels } from '../model/wire.js';
 import type { Survey } from './survey.js';
 
 /** A field is undefined when the cluster does not reveal it. */
@@ -17,6 +18,16 @@ export interface PoolFacts {
   readonly note?: string;
 }
 
+export interface FoundPool extends PoolFacts {
+  readonly platform: string;
+  readonly name: string;
+  readonly nodeSelector: Labels;
+  /** Its nodes have yet to be given the label that `nodeSelector` names. */
+  readonly needsLabel?: boolean;
+  readonly nodes: readonly Node[];
+  readonly unneededTime: number | undefined;
+}
+
 interface Clues {
   readonly survey: Survey;
   /** The kubeconfig's name for the cluster, which `aws` and `gcloud` build from its identity. */
@@ -25,13 +36,13 @@ interface Clues {
   readonly nodes: readonly Node[];
 }
 
-/** A way of running nodes that puts the name of their pool in a label. */
+/** A cloud or node provisioner that labels each node with the name of its pool. */
 export interface Platform {
   readonly name: string;
   readonly label: string;
-  /** For a label that others use too. */
+  /** Whether the node really is this platform's. Needed only when other platforms use the same label. */
   readonly owns?: (node: Node, survey: Survey) => boolean;
-  /** Its pools that may have no node now. */
+  /** The pools that the platform's own objects declare, including those that have no node now. */
   readonly declared?: (survey: Survey) => Iterable<string>;
   readonly facts: (clues: Clues) => PoolFacts;
 }
@@ -52,7 +63,7 @@ const PRESET_BY_SCHEME = new Map<string | undefined, BillingPresetName>([
   ['digitalocean', 'digitalocean'],
 ]);
 
-/** The first that claims a node has it. */
+/** A node belongs to the first platform in this list that matches it. */
 export const PLATFORMS: readonly Platform[] = [
   {
     name: 'Karpenter',
@@ -98,7 +109,10 @@ function throughAutoscaler(name: string, label: string, preset: BillingPresetNam
   return { name, label, facts: (clues) => ({ autoscaler: isFixed(clues) ? 'None' : 'ClusterAutoscaler', preset }) };
 }
 
-/** These clouds run Cluster Autoscaler out of sight, so a dump without its status cannot show that a pool is fixed. */
+/**
+ * Whether the pool is known not to be autoscaled. These clouds run Cluster Autoscaler outside the cluster, so only its
+ * status ConfigMap reveals it. A live cluster without that ConfigMap has no autoscaler, but a dump may just omit it.
+ */
 function isFixed({ survey, nodes }: Clues): boolean {
   const { autoscalerStatus, autoscalerFlags, isOfLiveCluster } = survey;
   if (autoscalerStatus === undefined) return isOfLiveCluster && !autoscalerFlags;

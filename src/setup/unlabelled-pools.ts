@@ -4,8 +4,7 @@ import { INSTANCE_TYPE_LABEL } from '../model/names.js';
 import type { Node } from '../model/node.js';
 import { compareText } from '../model/order.js';
 import type { Labels } from '../model/wire.js';
-import type { FoundPool } from './discover.js';
-import { HETZNER_POOL_LABEL, presetOf, seenAutoscaler } from './platforms.js';
+import { type FoundPool, HETZNER_POOL_LABEL, presetOf, seenAutoscaler } from './platforms.js';
 import type { Survey } from './survey.js';
 
 type Pool = Omit<FoundPool, 'unneededTime'>;
@@ -17,7 +16,7 @@ const AUTOSCALED_NAME = /-[\da-f]{10,16}$/;
 const OPENSHIFT_LABEL = 'node.openshift.io/os_id';
 const WORKER_ROLE = 'node-role.kubernetes.io/worker';
 
-/** The pools of platforms whose nodes have no label that names their pool. `nodes` are those still without one. */
+/** Finds the pools of platforms that put no pool label on their nodes. `nodes` are the nodes that have no pool yet. */
 export function unlabelledPools(nodes: readonly Node[], survey: Survey): Pool[] {
   const onHetzner = (node: Node): boolean => HETZNER_CLOUD_SERVER.test(node.providerId ?? '');
   return [
@@ -49,13 +48,13 @@ function hetznerPools(servers: readonly Node[], survey: Survey): Pool[] {
   });
 }
 
-/** One that the user gave to all of these nodes, and to no others. */
+/** A pool or group label that the user gave to all of these nodes, and to no others. */
 function labelNamingPool(nodes: readonly Node[], survey: Survey): Labels | undefined {
-  const members = new Set(nodes);
+  const poolNodes = new Set(nodes);
   return Object.entries(nodes[0]?.labels ?? {})
     .filter(([key]) => /pool|group/.test(key))
     .map(([key, value]) => ({ [key]: value }))
-    .find((label) => [...survey.nodes.values()].every((node) => hasLabels(label, node.labels) === members.has(node)));
+    .find((label) => [...survey.nodes.values()].every((node) => hasLabels(label, node.labels) === poolNodes.has(node)));
 }
 
 /** OpenShift has a MachineSet for each zone and instance type. Those of one type make a pool that spans the zones. */

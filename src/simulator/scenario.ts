@@ -5,7 +5,7 @@ import { hasLabels } from '../model/label-selector.js';
 import { HOSTNAME_LABEL, INSTANCE_TYPE_LABEL } from '../model/names.js';
 import type { WireNode } from '../model/node.js';
 import { groupKindOf, type KubeObject } from '../model/wire.js';
-import { BUDGET_KIND } from './kinds.js';
+import { PDB_KIND } from './kinds.js';
 import type { Tariff } from './meter.js';
 import { checkSize } from './size-limits.js';
 import type { Trace } from './trace/trace.js';
@@ -37,12 +37,15 @@ export interface Scenario {
 
 type MachineTiming = Pick<PoolShape, 'boot' | 'shutdown'>;
 
-const NAMESPACED_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'DaemonSet.apps', BUDGET_KIND];
+const NAMESPACED_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'DaemonSet.apps', PDB_KIND];
 const CLUSTER_KINDS = ['Namespace', 'PriorityClass.scheduling.k8s.io'];
 const KUBELET_POD_LIMIT = '110';
 const USUAL_LABELS = { 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };
 
-/** Of a dump, it takes the workloads and what nodes look like. The trace and the workloads make the pods. */
+/**
+ * Builds a scenario from policies and, optionally, a cluster dump. A dump supplies the workloads and the shape of each
+ * pool's nodes. Its pods are ignored: the trace and the workloads make the pods.
+ */
 export function scenarioOf(given: readonly KubeObject[], trace: Trace, timing: MachineTiming): Scenario {
   const policies = given.filter(({ apiVersion }) => apiVersion === API_VERSION);
   const nodes = given.filter(({ kind }) => kind === 'Node') as WireNode[];
@@ -75,7 +78,7 @@ function runsBesideTrace(object: KubeObject): boolean {
   return NAMESPACED_KINDS.includes(groupKindOf(object)) && !isMadeByDeployment;
 }
 
-/** Without its status, or the identity that it had in the cluster that it came from. */
+/** A copy without the status, and without the UID and other metadata that its original cluster gave it. */
 function fresh(
   { status: _, metadata: { name, labels, annotations }, ...rest }: KubeObject,
   namespace?: string,

@@ -3,16 +3,16 @@ import type { Clock } from '../model/clock.js';
 /** A Monday. */
 export const DEFAULT_START = Date.parse('2026-03-02T00:00:00Z');
 
-interface Appointment {
+interface Timer {
   readonly at: number;
   readonly run: () => void;
 }
 
-/** Time that passes only when it is told to, with an agenda of what happens when. */
+/** A clock that advances only when told to, and runs the timers that come due. */
 export class VirtualClock implements Clock {
   #now: number;
   /** Latest first, so that what is due comes off the end. */
-  readonly #agenda: Appointment[] = [];
+  readonly #timers: Timer[] = [];
 
   constructor(start: number) {
     this.#now = start;
@@ -22,9 +22,9 @@ export class VirtualClock implements Clock {
     return this.#now;
   }
 
-  /** When the next appointment is due. */
+  /** When the next timer is due. */
   get next(): number {
-    return this.#agenda.at(-1)?.at ?? Number.POSITIVE_INFINITY;
+    return this.#timers.at(-1)?.at ?? Number.POSITIVE_INFINITY;
   }
 
   sleep(duration: number, signal?: AbortSignal): Promise<void> {
@@ -39,24 +39,24 @@ export class VirtualClock implements Clock {
     this.at(this.#now + duration, run);
   }
 
-  /** Appointments for the same instant run in the order in which they were made. */
+  /** Timers for the same instant run in the order in which they were set. */
   at(instant: number, run: () => void): void {
     const at = Math.max(instant, this.#now);
     let low = 0;
-    let high = this.#agenda.length;
+    let high = this.#timers.length;
     while (low < high) {
       const middle = (low + high) >>> 1;
-      if ((this.#agenda[middle]?.at ?? at) > at) low = middle + 1;
+      if ((this.#timers[middle]?.at ?? at) > at) low = middle + 1;
       else high = middle;
     }
-    this.#agenda.splice(low, 0, { at, run });
+    this.#timers.splice(low, 0, { at, run });
   }
 
-  /** Runs every appointment up to the instant, each at its own time. */
+  /** Runs every timer that is due by the instant, with the clock set to that timer's own time. */
   advanceTo(instant: number): void {
     while (this.next <= instant) {
       this.#now = this.next;
-      this.#agenda.pop()?.run();
+      this.#timers.pop()?.run();
     }
     this.#now = Math.max(this.#now, instant);
   }

@@ -8,7 +8,7 @@ import { type Activity, type Bar, extentOf, multiplesIn, overlapOf, type Period 
 
 const WIDTH = 1000;
 const ROWS_PER_PAGE = 40;
-/** More would be a smear, as with billing by the second. */
+/** A bar with more billing ticks than this gets none, because they would blur together, as with per-second billing. */
 const MAX_TICKS = 48;
 
 export const ACTIVITY_NAMES: Readonly<Record<Activity, string>> = {
@@ -43,12 +43,12 @@ export const Chart: FC<{ id: string; bars: readonly Bar[]; window: Period; now?:
   return (
     <div class={now === undefined ? 'chart' : 'chart live'} style={style}>
       <Axis window={window} now={now} />
-      {byPool(bars, ({ pool }) => pool).map(([pool, members], index) => (
+      {byPool(bars, ({ pool }) => pool).map(([pool, poolBars], index) => (
         <div class="pool">
           <h4>
-            {pool} <small>{counted(members.length, 'node')}</small>
+            {pool} <small>{counted(poolBars.length, 'node')}</small>
           </h4>
-          {paged(`${id}-${index}`, members, ROWS_PER_PAGE, (page) => (
+          {paged(`${id}-${index}`, poolBars, ROWS_PER_PAGE, (page) => (
             <div class="rows">
               {page.map((bar) => (
                 <Row bar={bar} window={window} />

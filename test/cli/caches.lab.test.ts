@@ -42,14 +42,14 @@ test('a custom kind is cached while a turndown names it or one of its objects sl
   await eventually(caching(1));
 });
 
-test('a custom kind that may not be read is no obstacle once it is no longer named', async () => {
+test('a custom kind that may not be read stops being an error once it is no longer named', async () => {
   const { proxy, store, caches } = await startCaches();
   void proxy.refuse(({ path }) => path.includes('/databases'), 403, Number.POSITIVE_INFINITY);
   await naming(DATABASES);
   await eventually(() => caches.sync() && store.unreadKinds.size === 1);
-  expect(caches.customObstacles).toMatchObject([{ message: expect.stringContaining('Cannot list databases') }]);
-  expect(caches.obstacle).toBeUndefined();
+  expect(caches.customListErrors).toMatchObject([{ message: expect.stringContaining('Cannot list databases') }]);
+  expect(caches.listError).toBeUndefined();
   await naming([]);
   await eventually(() => caches.sync() && store.unreadKinds.size === 0);
-  expect(caches.customObstacles).toEqual([]);
+  expect(caches.customListErrors).toEqual([]);
 });

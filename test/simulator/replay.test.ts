@@ -36,7 +36,7 @@ describe('three short jobs within an hour', () => {
   test('cost ebbtide one hour, on a node that ends before the next charge', async () => {
     const run = await replay(scenario(BURSTS));
     expect(run).toMatchObject({ billedHours: 1, cost: 0.5, launches: 1, evictions: 0, meanWait: MINUTE });
-    expect(run.stints.map(({ from, until }) => [from, until].map(seconds))).toEqual([
+    expect(run.podRuns.map(({ from, until }) => [from, until].map(seconds))).toEqual([
       [180, 480],
       [1500, 1800],
       [3000, 3300],
@@ -70,7 +70,7 @@ describe('nodes that outlast the trace', () => {
   test.each([
     ['1h', [1, 2, 3, 4]],
     ['3h', [1, 4, 7, 10]],
-  ])('are billed until a budget of one in %s has let them go', async (per, hours) => {
+  ])('are billed until a node budget of one in %s has let them go', async (per, hours) => {
     const disruption = { consolidationPolicy: ['Empty'], budgets: [{ nodes: 1, per }] };
     expect(hoursOf(await replay(scenario(together, [pool({ disruption })])))).toEqual(hours);
   });
@@ -156,21 +156,21 @@ describe('a pod of the trace', () => {
 
   test('is evicted only if movable, and then runs for the rest of its time', async () => {
     expect((await replay(scenario(rows('no'), consolidating))).evictions).toBe(0);
-    const { evictions, stints } = await replay(scenario(rows('yes'), consolidating));
-    expect([evictions, stints.length]).toEqual([1, 4]);
-    expect(stints.reduce((sum, { from, until }) => sum + until - from, 0)).toBe((7200 + 900 + 6600) * SECOND);
+    const { evictions, podRuns } = await replay(scenario(rows('yes'), consolidating));
+    expect([evictions, podRuns.length]).toEqual([1, 4]);
+    expect(podRuns.reduce((sum, { from, until }) => sum + until - from, 0)).toBe((7200 + 900 + 6600) * SECOND);
   });
 
   test('may share its name with another, or take no time', async () => {
-    const { stints } = await replay(scenario(['job,0,600,1', 'job,0,600,1', 'job,300,300,1']));
-    expect(stints.map(({ pod, from, until }) => [pod.name, (until - from) / SECOND])).toEqual([
+    const { podRuns } = await replay(scenario(['job,0,600,1', 'job,0,600,1', 'job,300,300,1']));
+    expect(podRuns.map(({ pod, from, until }) => [pod.name, (until - from) / SECOND])).toEqual([
       ['job', 600],
       ['job', 600],
       ['job', 0],
     ]);
   });
 
-  test('that fits no pool is reported, and holds nothing up', async () => {
+  test('that fits no pool is reported, and delays no other pod', async () => {
     const run = await replay(scenario(['giant,0,60,64', 'small,0,60,1']));
     expect(run).toMatchObject({ billedHours: 1, unplaced: [{ name: 'giant' }], meanWait: 3 * MINUTE });
   });

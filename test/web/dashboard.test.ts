@@ -11,13 +11,13 @@ import { renderLivePage, renderPlanPage } from '../../src/web/plan-page.js';
 import { cliPath } from '../support/cli.js';
 import { policy } from '../support/objects.js';
 import { launchBrowser, skipBrowser } from './browser.js';
-import { watchedFleet } from './fleet.js';
+import { watchedCluster } from './watched-cluster.js';
 
 const MARKUP = `"><img src=x onerror=alert(1)></svg><script>alert(2)</script>&amp;'`;
 const PHONE = { viewport: { width: 360, height: 740 } };
 
 async function viewOf(size: number, minutes: number, nameOf?: (index: number) => string) {
-  const { sim, view } = watchedFleet(size, nameOf);
+  const { sim, view } = watchedCluster(size, nameOf);
   await sim.runFor(minutes * MINUTE);
   const current = view();
   if (!current) throw new Error('The controller made no pass');
@@ -34,12 +34,12 @@ describe.skipIf(skipBrowser)('in Chromium', () => {
   /** The test fails if the page asks for anything, or breaks its own content policy. */
   async function open(source: string, options: BrowserContextOptions = {}) {
     const page = await browser.newPage(options);
-    const complaints: string[] = [];
-    page.on('request', (request) => request.isNavigationRequest() || complaints.push(request.url()));
-    page.on('console', (message) => complaints.push(message.text()));
+    const problems: string[] = [];
+    page.on('request', (request) => request.isNavigationRequest() || problems.push(request.url()));
+    page.on('console', (message) => problems.push(message.text()));
     onTestFinished(async () => {
       await page.close();
-      expect(complaints).toEqual([]);
+      expect(problems).toEqual([]);
     });
     await (source.startsWith('http') ? page.goto(source) : page.setContent(source));
     return page;

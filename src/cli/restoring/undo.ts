@@ -9,14 +9,17 @@ import { ownersOf } from '../../model/snapshot.js';
 import type { Store } from '../../model/store.js';
 import { allPolicies, type Plan } from '../../planner/index.js';
 import type { Caches } from '../running/caches.js';
-import { shortPools } from './pools.js';
+import { undersizedPools } from './pools.js';
 
 export const POLL = 100;
 const PROVIDER_POLL = 2 * SECOND;
-/** A running controller may still finish a pass that it began before the policies were suspended. */
+/**
+ * How long nothing must be left to undo before `restore` ends. A running controller may still finish a pass that it
+ * began before the policies were suspended.
+ */
 const QUIET = 1.5 * SECOND;
 
-/** Resolves with what is still not undone when the time is up. */
+/** Runs passes until everything is undone or the timeout ends. Returns the objects that are not restored. */
 export async function undoAll(
   reconciler: Reconciler,
   caches: Caches,
@@ -32,16 +35,17 @@ export async function undoAll(
   for (;;) {
     caches.sync();
     const { plan, actions } = await reconciler.pass();
-    const short = shortPools(plan, turnedDown).map(({ policy }) => policy);
+    const undersized = undersizedPools(plan, turnedDown).map(({ policy }) => policy);
     if (clock.now() >= askedAt + PROVIDER_POLL) {
       askedAt = clock.now();
-      for (const { name } of short) reconciler.providers.invalidate(name);
+      for (const { name } of undersized) reconciler.providers.invalidate(name);
     }
-    // A workload has no record by the time that its fields are given back, so only the planned write shows that work.
+    // A workload's record is removed before ebbtide releases its managed fields, so only the planned patch shows that
+    // this work remains.
     const patched = actions.flatMap((action) =>
       action.type === 'Patch' && (action.release || action.target.copy) ? action.target : [],
     );
-    const left = [...leftovers(store, plan), ...uncollectedPlaceholders(store), ...short, ...patched];
+    const left = [...leftovers(store, plan), ...uncollectedPlaceholders(store), ...undersized, ...patched];
     const stuck = [...new Map(left.map((object) => [keyOf(object), object])).values()];
     if (actions.length > 0 || !stuck.every(hasUnreadableRecord)) busyAt = clock.now();
     if (clock.now() >= Math.min(deadline, busyAt + QUIET)) return { stuck, plan };
@@ -49,24 +53,27 @@ export async function undoAll(
   }
 }
 
-/** A node that its provider is already taking away keeps its taint to the end. */
+/**
+ * The objects that still carry ebbtide's record, taint or finalizer. Nodes and pods that are already being deleted are
+ * left out, because they keep their taints and annotations to the end.
+ */
 export function leftovers(store: Store, plan?: Plan): Meta[] {
   const going = new Set<Meta>(plan?.nodes.flatMap(({ node, managed }) => (managed?.state === 'Leaving' ? node : [])));
-  const held = allPolicies(store).filter(({ finalizers }) => finalizers.includes(FINALIZER));
+  const withFinalizer = allPolicies(store).filter(({ finalizers }) => finalizers.includes(FINALIZER));
   const isGoing = (object: Meta): boolean => going.has(object) || (object.kind === 'Pod' && object.deleting);
   // A record that was copied from another object is not ebbtide's to undo.
   const marked = [...store.marked].filter(({ copy }) => copy === undefined);
-  return [...new Set([...marked, ...held])].filter((object) => !isGoing(object));
+  return [...new Set([...marked, ...withFinalizer])].filter((object) => !isGoing(object));
 }
 
 /** Workloads that ebbtide put to sleep, and whose record somebody has removed since. */
-export function lostSleepers(store: Store): Meta[] {
+export function sleepersWithoutRecord(store: Store): Meta[] {
   return [...store.workloads.values()].filter(
     (workload) => workload.writers?.stake && !workload.deleting && !(RECORD_ANNOTATION in workload.annotations),
   );
 }
 
-/** Their Deployment is gone, but they hold their nodes until the garbage collector gets to them. */
+/** Placeholder pods whose Deployment is gone. They take up room until the garbage collector deletes them. */
 export function uncollectedPlaceholders(store: Store): Pod[] {
   return [...store.podsIn(store.settings.namespace)]
     .filter(({ labels, owner, deleting }) => PLACEHOLDER_KIND_LABEL in labels && owner && !deleting)

@@ -3,7 +3,7 @@ import { formatInstant } from '../../model/clock.js';
 import { HOSTNAME_LABEL } from '../../model/names.js';
 import { type Bounds, type Instance, type PoolReport, type Provider, ProviderError } from '../../model/provider.js';
 import type { Labels } from '../../model/wire.js';
-import type { Stage } from './actor.js';
+import type { WorldView } from './actor.js';
 import type { AutoscalerName, Journal, MachineLife } from './journal.js';
 
 export interface PoolShape {
@@ -42,7 +42,7 @@ export class CloudPool implements Provider {
   constructor(
     readonly name: string,
     readonly shape: PoolShape,
-    private readonly world: Stage & { readonly journal: Journal; machinesChanged(): void },
+    private readonly world: WorldView & { readonly journal: Journal; machinesChanged(): void },
   ) {
     this.#bounds = shape.bounds;
   }
@@ -64,7 +64,7 @@ export class CloudPool implements Provider {
     return this.#size - this.#staying();
   }
 
-  /** Those that exist, whether starting, running or leaving. */
+  /** The machines that exist, whether starting, running or leaving. */
   get machines(): MachineLife[] {
     return [...this.#machines.values()];
   }
@@ -129,7 +129,7 @@ export class CloudPool implements Provider {
     return name;
   }
 
-  /** Whether the machine is one of its own, and has not been asked to go. */
+  /** Whether the machine belongs to this pool, and has not been asked to shut down. */
   keeps(name: string): boolean {
     const machine = this.#machines.get(name);
     return machine !== undefined && machine.removed === undefined;

@@ -2,7 +2,7 @@ import { LEAVING_TAINT } from '../../model/names.js';
 import type { WireNode } from '../../model/node.js';
 import type { PodRole } from '../../model/pod.js';
 import { qualifiedName } from '../../model/wire.js';
-import type { Actor, Change, Stage } from './actor.js';
+import type { Actor, Change, WorldView } from './actor.js';
 
 interface Span {
   readonly from: number;
@@ -22,7 +22,7 @@ export interface MachineLife {
   /** Set when an autoscaler chose to remove it. */
   removedBy?: AutoscalerName;
   ended?: number;
-  /** The times for which ebbtide closed it to new pods. */
+  /** The periods in which the node had ebbtide's NoSchedule taint. */
   readonly drains: Span[];
 }
 
@@ -39,11 +39,11 @@ interface EvictionEntry {
   readonly namespace: string;
   readonly name: string;
   readonly node: string | undefined;
-  /** Absent when ebbtide asked for it. */
+  /** The autoscaler that evicted the pod. Absent when ebbtide did. */
   readonly by?: AutoscalerName;
 }
 
-/** What happened, as the world saw it. Bills and tests read this, and never the controller's own account. */
+/** What happened in the simulated cluster. Bills and tests read this, and never what the controller says it did. */
 export class Journal implements Actor {
   readonly machines = new Map<string, MachineLife>();
   /** The machines that were launched during the run, as opposed to those that it began with. */
@@ -57,7 +57,7 @@ export class Journal implements Actor {
 
   readonly #openStays = new Map<string, Stay>();
 
-  constructor(private readonly stage: Stage) {}
+  constructor(private readonly world: WorldView) {}
 
   observe(change: Change): void {
     if (change.kind === 'Pod') this.#observePod(change);
@@ -65,9 +65,9 @@ export class Journal implements Actor {
   }
 
   #observePod({ object, gone }: Change): void {
-    const now = this.stage.clock.now();
+    const now = this.world.clock.now();
     const key = qualifiedName(object.metadata);
-    const pod = this.stage.store.pods.get(key);
+    const pod = this.world.store.pods.get(key);
     const open = this.#openStays.get(key);
     if (gone || pod?.finished) {
       if (open) open.until = now;
@@ -85,7 +85,7 @@ export class Journal implements Actor {
     const last = drains?.at(-1);
     const open = last?.until === undefined ? last : undefined;
     const closed = !gone && (object as WireNode).spec?.taints?.some(({ key }) => key === LEAVING_TAINT.key);
-    if (closed && !open) drains?.push({ from: this.stage.clock.now() });
-    if (!closed && open) open.until = this.stage.clock.now();
+    if (closed && !open) drains?.push({ from: this.world.clock.now() });
+    if (!closed && open) open.until = this.world.clock.now();
   }
 }

@@ -2,7 +2,7 @@ import type { VirtualClock } from '../virtual-clock.js';
 
 /** A polling loop that skips the polls which could find nothing new, so that a settled cluster goes quiet. */
 export class ScanTimer {
-  readonly #booked = new Set<number>();
+  readonly #scheduled = new Set<number>();
   #isDue = false;
 
   constructor(
@@ -10,31 +10,31 @@ export class ScanTimer {
     private readonly interval: number,
   ) {}
 
-  /** Books the next scan. */
+  /** Schedules a scan at the next interval. */
   soon(): void {
-    this.#book(this.clock.now() + 1);
+    this.#schedule(this.clock.now() + 1);
   }
 
-  /** Whether the instant has come. If it has not, books the first scan that will see it. */
-  waitFor(instant: number): boolean {
+  /** Whether the instant has come. If not, schedules the first scan at or after it. */
+  reachedOrRequeue(instant: number): boolean {
     if (instant <= this.clock.now()) return true;
-    if (Number.isFinite(instant)) this.#book(instant);
+    if (Number.isFinite(instant)) this.#schedule(instant);
     return false;
   }
 
-  /** True once for each scan that has come due. */
+  /** Returns whether a scan has come due, and clears that flag. */
   take(): boolean {
     const isDue = this.#isDue;
     this.#isDue = false;
     return isDue;
   }
 
-  #book(earliest: number): void {
+  #schedule(earliest: number): void {
     const at = Math.ceil(earliest / this.interval) * this.interval;
-    if (this.#booked.has(at)) return;
-    this.#booked.add(at);
+    if (this.#scheduled.has(at)) return;
+    this.#scheduled.add(at);
     this.clock.at(at, () => {
-      this.#booked.delete(at);
+      this.#scheduled.delete(at);
       this.#isDue = true;
     });
   }

@@ -4,24 +4,24 @@ import { Store } from '../../model/store.js';
 import { groupKindOf, type KubeObject } from '../../model/wire.js';
 import { MemoryCluster } from '../memory-cluster.js';
 import { VirtualClock } from '../virtual-clock.js';
-import type { Actor, Stage } from './actor.js';
-import { Budgets } from './budgets.js';
+import type { Actor, WorldView } from './actor.js';
 import { CloudPool, type PoolShape } from './cloud-pool.js';
 import { DaemonSets } from './daemon-sets.js';
 import { Journal } from './journal.js';
 import { Kubelets, type PodTiming } from './kubelets.js';
+import { Pdbs } from './pdbs.js';
 import { Scheduler } from './scheduler.js';
 import { Workloads } from './workloads.js';
 
 /** A cluster with its own controllers and its cloud, and without ebbtide. */
-export class World implements Stage {
+export class World implements WorldView {
   readonly clock: VirtualClock;
   readonly cluster: MemoryCluster;
   readonly journal = new Journal(this);
   readonly pools = new Map<string, CloudPool>();
   /** The pools that Karpenter runs, as ebbtide's Karpenter provider shows them. */
   readonly nodePools = new Map<string, Provider>();
-  /** The controller reads it too: one cache instead of two halves the cost of a write. */
+  /** The controller shares this store, because one cache instead of two halves the cost of a write. */
   store: Store;
   /** Counts the changes to objects, and to machines. */
   readonly changes = { objects: 0, machines: 0 };
@@ -37,7 +37,7 @@ export class World implements Stage {
     });
     const kubelets = new Kubelets(this, timing);
     // DaemonSet pods take their room on a new node before the scheduler gives it away.
-    const controllers = [new Workloads(this), new DaemonSets(this), new Scheduler(this, kubelets), new Budgets(this)];
+    const controllers = [new Workloads(this), new DaemonSets(this), new Scheduler(this, kubelets), new Pdbs(this)];
     this.#actors = [this.journal, kubelets, ...controllers];
   }
 
@@ -64,7 +64,7 @@ export class World implements Stage {
     } while (seen !== this.changes.objects);
   }
 
-  /** Loses whatever the store knew that the objects do not say, as a restart does. */
+  /** Rebuilds the store from the objects alone. As in a restart, whatever else the store had remembered is lost. */
   refillStore(): void {
     this.store = new Store(this.clock, this.store.settings);
     for (const object of this.cluster.everything()) this.store.put(object);
