@@ -1,7 +1,7 @@
 import { API_GROUP } from '../api/kinds.js';
 import { FIELD_MANAGER, recordManager } from './field-managers.js';
 import { BUILT_IN_WORKLOAD_KINDS, OPERATOR_KINDS } from './kinds.js';
-import { isPolicyIdOf, parsePolicyId, policyId } from './policy.js';
+import { isPolicyIdOf, parsePolicyId, policyId } from './policy-id.js';
 import type { OwnershipRecord } from './record.js';
 import { shortName } from './short-name.js';
 import { bareKind, type GroupKind, groupKindOf, type KubeObject, type ObjectRef } from './wire.js';

@@ -1,7 +1,7 @@
 import type { Meta } from './meta.js';
+import type { WireTemplate } from './pod.js';
 import type { Requirements } from './pod-requests.js';
 import { bareKind } from './wire.js';
-import type { WireTemplate } from './workload.js';
 
 type PodSpec = NonNullable<WireTemplate['spec']>;
 

@@ -1,4 +1,5 @@
 import { MINUTE } from '../api/duration.js';
+import type { ConfiguredPodSpec } from './hosts.js';
 import type { Interner } from './interner.js';
 import { keyOf, type Meta, reduceMeta } from './meta.js';
 import { LAUNCH_LABEL, PLACEHOLDER_KIND_LABEL } from './names.js';
@@ -33,6 +34,12 @@ export interface Pod extends Meta {
   readonly gated: boolean;
   /** Where it will go once the pods that it preempted have left, or its volumes have been made. */
   readonly nominatedNode: string | undefined;
+}
+
+export interface WireTemplate {
+  readonly metadata?: Partial<Pick<Meta, 'labels' | 'annotations'>>;
+  readonly spec?: WirePod['spec'] &
+    ConfiguredPodSpec & { readonly containers?: readonly { name: string; image?: string }[] };
 }
 
 export interface PodTemplate {

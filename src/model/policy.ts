@@ -1,5 +1,6 @@
 import { type PolicyKind, parsePolicy, type Specs } from '../api/kinds.js';
 import { hasUnreadableRecord, type Meta, reduceMeta } from './meta.js';
+import { policyId } from './policy-id.js';
 import { RECORD_ANNOTATION } from './record.js';
 import type { Condition, Json, KubeObject } from './wire.js';
 
@@ -41,23 +42,4 @@ export function reducePolicy<K extends PolicyKind>(kind: K, object: KubeObject, 
     frozen: problems.length > 0 || writtenSpec.suspend === true,
     status: (object.status ?? {}) as PolicyStatus,
   });
-}
-
-/** `Kind/name`, which is how a record names a policy. */
-export function policyId(kind: string, name: string): string {
-  return `${kind}/${name}`;
-}
-
-export function parsePolicyId(id: string): { readonly kind: string; readonly name: string } {
-  const [kind = '', name = ''] = id.split('/');
-  return { kind, name };
-}
-
-export function isPolicyIdOf(kind: string, id: string): boolean {
-  return id.startsWith(`${kind}/`);
-}
-
-/** `Kind name`, for messages. */
-export function describePolicyId(id: string): string {
-  return id.replace('/', ' ');
 }

@@ -1,18 +1,12 @@
 import { type ClaimTemplate, claimDeletionOf, claimTemplatesOf, type WireClaimSpec } from './claim-templates.js';
-import { type ConfiguredPodSpec, HOSTS_ANNOTATION, hostsNamedIn } from './hosts.js';
+import { HOSTS_ANNOTATION, hostsNamedIn } from './hosts.js';
 import type { Interner } from './interner.js';
 import { BUILT_IN_WORKLOAD_KINDS, isCustomKind } from './kinds.js';
 import { type Meta, reduceMeta } from './meta.js';
 import { type MonitorSpec, monitorTemplate } from './monitor.js';
-import type { PodTemplate } from './pod.js';
-import { reducePodShape, type WirePod } from './pod-shape.js';
+import type { PodTemplate, WireTemplate } from './pod.js';
+import { reducePodShape } from './pod-shape.js';
 import { type Condition, conditionOf, groupKindOf, type Json, type KubeObject, type ObjectRef } from './wire.js';
-
-export interface WireTemplate {
-  readonly metadata?: Partial<Pick<Meta, 'labels' | 'annotations'>>;
-  readonly spec?: WirePod['spec'] &
-    ConfiguredPodSpec & { readonly containers?: readonly { name: string; image?: string }[] };
-}
 
 interface WireRef {
   readonly apiVersion?: string;

@@ -1,15 +1,5 @@
-import type { Clock } from '../model/clock.js';
-import type { Cluster } from '../model/cluster.js';
 import { ProviderError, type ProviderFactory } from '../model/provider.js';
-
-export interface ProviderContext {
-  readonly cluster: Cluster;
-  /** The only source of credentials and endpoints. A policy can name neither. */
-  readonly env: Readonly<Record<string, string | undefined>>;
-  readonly clock: Clock;
-  /** Whether this process still leads. Asked before each request that changes a cloud. */
-  readonly mayWrite?: () => boolean;
-}
+import type { ProviderContext } from './context.js';
 
 /** Each provider, and so each cloud's SDK, is loaded only when a policy asks for it. */
 export function providerFactory(context: ProviderContext): ProviderFactory {

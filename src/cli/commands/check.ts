@@ -4,7 +4,7 @@ import type { ApiCluster } from '../../kube/api-cluster.js';
 import { readObjects } from '../../kube/files.js';
 import { counted } from '../../model/counted.js';
 import { POLICY_GROUP_KINDS } from '../../model/kinds.js';
-import { describePolicyId } from '../../model/policy.js';
+import { describePolicyId } from '../../model/policy-id.js';
 import { DEFAULT_SETTINGS } from '../../model/settings.js';
 import { Store } from '../../model/store.js';
 import type { KubeObject } from '../../model/wire.js';

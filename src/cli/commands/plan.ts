@@ -1,5 +1,5 @@
 import { recallRefusals } from '../../controller/refusals.js';
-import { describePolicyId } from '../../model/policy.js';
+import { describePolicyId } from '../../model/policy-id.js';
 import { allPolicies, allWarnings, decide, reportedRefusals } from '../../planner/index.js';
 import { parseTimeFlag } from '../flags.js';
 import type { Io, OutputOptions, SourceOptions } from '../io.js';

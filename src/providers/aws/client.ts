@@ -8,7 +8,7 @@ import { refuseUnlessLeading } from '../../model/leading.js';
 import { ProviderError, type ProviderFault } from '../../model/provider.js';
 import { brief, faultOfStatus, retryAfterOf } from '../cloud/http.js';
 import { withTimeout } from '../cloud/waiting.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 
 /** The region becomes part of a host name. */
 const REGION = /^[a-z]{2,4}(-[a-z]+)+-\d+$/;

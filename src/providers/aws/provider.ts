@@ -17,7 +17,7 @@ import {
   withdrawable,
 } from '../cloud/sizing.js';
 import { waitUntil } from '../cloud/waiting.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 import { isRefreshing, readLaunches, shortageOf, unfinished } from './activities.js';
 import { AwsClient } from './client.js';
 import { type AwsState, isSpot, stateOf, warningsOf } from './group.js';

@@ -8,7 +8,7 @@ import { refuseUnlessLeading } from '../../model/leading.js';
 import { ProviderError, type ProviderFault } from '../../model/provider.js';
 import { brief, expectShape, faultOfStatus, type HttpReply, retryAfterOf, send } from '../cloud/http.js';
 import { waitUntil, withTimeout } from '../cloud/waiting.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 
 type Service = 'container' | 'compute';
 

@@ -9,7 +9,7 @@ import { path, unlessNotFound } from '../cloud/http.js';
 import { OptionalReads } from '../cloud/optional-reads.js';
 import { harmlessMaximum, limitsOf, liveInstances, needsGrowth, refuseFor, removable } from '../cloud/sizing.js';
 import { waitUntil } from '../cloud/waiting.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 import { GoogleClient } from './client.js';
 import { deleteInstances, type GkeInstance, readGroup } from './instance-group.js';
 import { Launcher, MOST_NODES_PER_ZONE } from './launcher.js';

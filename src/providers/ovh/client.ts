@@ -11,7 +11,7 @@ import {
   retryAfterOf,
   send,
 } from '../cloud/http.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 import { type Credentials, credentialsOf, type Endpoint } from './credentials.js';
 
 const ENDPOINTS = {

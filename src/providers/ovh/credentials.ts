@@ -4,7 +4,7 @@ import { MINUTE, SECOND } from '../../api/duration.js';
 import type { Clock } from '../../model/clock.js';
 import { ProviderError } from '../../model/provider.js';
 import { expectShape, faultOfStatus, type HttpReply, type HttpRequest, retryAfterOf, send } from '../cloud/http.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 
 export interface Endpoint {
   readonly api: string;

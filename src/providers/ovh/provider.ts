@@ -17,7 +17,7 @@ import {
   withdrawable,
 } from '../cloud/sizing.js';
 import { waitUntil } from '../cloud/waiting.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 import { OvhClient } from './client.js';
 import {
   type Flavor,

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { canRunMoto, HOW_TO_GET_MOTO, startMoto } from '../../../lab/clouds/moto.js';
 import { systemClock } from '../../../src/model/clock.js';
 import { AwsClient } from '../../../src/providers/aws/client.js';
-import type { ProviderContext } from '../../../src/providers/factory.js';
+import type { ProviderContext } from '../../../src/providers/context.js';
 import { providerContract } from '../contract.js';
 import { connectTo } from './harness.js';
 

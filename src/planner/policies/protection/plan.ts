@@ -1,7 +1,8 @@
 import type { Meta } from '../../../model/meta.js';
 import { byName } from '../../../model/order.js';
 import type { Pod } from '../../../model/pod.js';
-import { isPolicyIdOf, type Policy } from '../../../model/policy.js';
+import type { Policy } from '../../../model/policy.js';
+import { isPolicyIdOf } from '../../../model/policy-id.js';
 import { podsUnder, type Snapshot } from '../../../model/snapshot.js';
 import { describeRef } from '../../../model/wire.js';
 import type { Workload } from '../../../model/workload.js';

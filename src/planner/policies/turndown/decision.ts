@@ -1,7 +1,8 @@
 import { formatInstant } from '../../../model/clock.js';
 import { memo } from '../../../model/memo.js';
 import { hasUnreadableRecord } from '../../../model/meta.js';
-import { describePolicyId, type Policy } from '../../../model/policy.js';
+import type { Policy } from '../../../model/policy.js';
+import { describePolicyId } from '../../../model/policy-id.js';
 import { describeRef } from '../../../model/wire.js';
 import { type Reason, UNREADABLE_RECORD } from '../../core/reason.js';
 import type { ClaimGuard } from './claims.js';

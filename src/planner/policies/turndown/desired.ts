@@ -1,5 +1,5 @@
 import { keyOf } from '../../../model/meta.js';
-import { describePolicyId, parsePolicyId } from '../../../model/policy.js';
+import { describePolicyId, parsePolicyId } from '../../../model/policy-id.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';

@@ -1,7 +1,7 @@
 import type { TurndownSpec } from '../../../api/turndown.js';
 import type { Meta } from '../../../model/meta.js';
 import { keysOf } from '../../../model/pointer.js';
-import { isPolicyIdOf } from '../../../model/policy.js';
+import { isPolicyIdOf } from '../../../model/policy-id.js';
 import type { Json } from '../../../model/wire.js';
 import { REPLICATED_KINDS, type Workload } from '../../../model/workload.js';
 import { savedFields } from '../../desired/deploys.js';
