@@ -10,7 +10,7 @@ export class PodIndex {
   readonly byOwner = new Groups<Pod>();
   readonly pending = new Set<Pod>();
   readonly terminating = new Set<Pod>();
-  readonly repelling = new Set<Pod>();
+  readonly withRequiredAntiAffinity = new Set<Pod>();
   readonly #usage = new Map<string, Usage>();
 
   usageOf(nodeName: string): Usage {
@@ -28,7 +28,7 @@ export class PodIndex {
     if (pod.deleting) this.terminating[change](pod);
     this.byNode[change](pod.nodeName, pod);
     if (pod.shape.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length) {
-      this.repelling[change](pod);
+      this.withRequiredAntiAffinity[change](pod);
     }
     const usage = addUsage(this.usageOf(pod.nodeName), pod.shape.requests, change === 'add' ? 1 : -1);
     if (usage.pods === 0) this.#usage.delete(pod.nodeName);

@@ -47,7 +47,7 @@ export interface Snapshot {
   readonly pendingPods: ReadonlySet<Pod>;
   readonly terminatingPods: ReadonlySet<Pod>;
   /** Bound pods whose required anti-affinity limits where other pods may go. */
-  readonly repellingPods: ReadonlySet<Pod>;
+  readonly podsWithRequiredAntiAffinity: ReadonlySet<Pod>;
   readonly daemonSets: ReadonlySet<Workload>;
   /** Objects that carry ebbtide's record, readable or not, or one of its taints. */
   readonly marked: ReadonlySet<Meta>;

@@ -72,7 +72,7 @@ export class Store implements Snapshot, ObjectSink {
   readonly pods = this.#pods.rows;
   readonly pendingPods = this.#podIndex.pending;
   readonly terminatingPods = this.#podIndex.terminating;
-  readonly repellingPods = this.#podIndex.repelling;
+  readonly podsWithRequiredAntiAffinity = this.#podIndex.withRequiredAntiAffinity;
   readonly workloads = this.#workloads.rows;
   readonly nodes = this.#table<Node>(
     ['Node'],

@@ -4,8 +4,8 @@ import { keyOf } from '../model/meta.js';
 import type { Node } from '../model/node.js';
 import { type Pod, podFromTemplate } from '../model/pod.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { NodeInfo, NodeTemplate } from './layout.js';
-import { barringTaint, selects } from './static-fit.js';
+import type { NodeInfo, NodeTemplate } from './cache.js';
+import { selects, untoleratedTaint } from './static-fit.js';
 
 /** What the DaemonSet controller adds to every pod that it makes. */
 const DAEMON_TOLERATIONS: readonly Toleration[] = [
@@ -19,7 +19,7 @@ const DAEMON_TOLERATIONS: readonly Toleration[] = [
 ].map((condition) => ({ key: `node.kubernetes.io/${condition}`, operator: 'Exists' }));
 
 /** A real node of the template's sort, which shows what the template cannot: static pods and attach limits. */
-export function modelFor({ labels, allocatable }: NodeTemplate, snapshot: Snapshot): Node | undefined {
+export function sampleNodeFor({ labels, allocatable }: NodeTemplate, snapshot: Snapshot): Node | undefined {
   for (const node of snapshot.nodes.values()) {
     if (node.ready && node.allocatable.cpu === allocatable.cpu && hasLabels(labels, node.labels)) return node;
   }
@@ -27,19 +27,18 @@ export function modelFor({ labels, allocatable }: NodeTemplate, snapshot: Snapsh
 }
 
 /** The pods that a new node would run before any other. */
-export function daemonPodsOf(node: NodeInfo, model: Node | undefined, snapshot: Snapshot): Pod[] {
-  const residents: Pod[] = [];
+export function daemonPodsOf(node: NodeInfo, sampleNode: Node | undefined, snapshot: Snapshot): Pod[] {
+  const pods: Pod[] = [];
   for (const daemonSet of snapshot.daemonSets) {
     const { template } = daemonSet;
     if (!template || daemonSet.deleting || !selects(template.shape, node)) continue;
-    if (barringTaint([...template.shape.tolerations, ...DAEMON_TOLERATIONS], node.taints)) continue;
-    residents.push(podFromTemplate(daemonSet, template, 0));
+    if (untoleratedTaint([...template.shape.tolerations, ...DAEMON_TOLERATIONS], node.taints)) continue;
+    pods.push(podFromTemplate(daemonSet, template, 0));
   }
   // Static pods have no template, and a dump may hold a DaemonSet's pods without the DaemonSet.
-  for (const pod of model ? snapshot.podsOn(model.name) : []) {
+  for (const pod of sampleNode ? snapshot.podsOn(sampleNode.name) : []) {
     if (pod.role !== 'Daemon' || pod.deleting) continue;
-    if (!(pod.owner && snapshot.workloads.has(keyOf(pod.owner))))
-      residents.push({ ...pod, uid: '', nodeName: undefined });
+    if (!(pod.owner && snapshot.workloads.has(keyOf(pod.owner)))) pods.push({ ...pod, uid: '', nodeName: undefined });
   }
-  return residents;
+  return pods;
 }

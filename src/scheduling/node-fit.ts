@@ -3,15 +3,15 @@ import type { Taint } from '../api/pod-spec.js';
 import type { HostPort, PodShape } from '../model/pod-shape.js';
 import type { Resources } from '../model/resources.js';
 import { qualifiedName } from '../model/wire.js';
-import type { Layout, NodeInfo } from './layout.js';
+import type { NodeInfo, SchedulerCache } from './cache.js';
 import type { Refusal } from './refusal.js';
-import { barringTaint, selects, tolerates } from './static-fit.js';
+import { selects, tolerates, untoleratedTaint } from './static-fit.js';
 
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
 export function staticRefusal(shape: PodShape, node: NodeInfo): Refusal | undefined {
   if (node.real?.cordoned && !tolerates(shape.tolerations, CORDON)) return { code: 'Cordoned' };
-  const taint = barringTaint(shape.tolerations, node.taints);
+  const taint = untoleratedTaint(shape.tolerations, node.taints);
   if (taint) return { code: 'Taint', taint };
   if (selects(shape, node)) return undefined;
   const missing = Object.entries(shape.nodeSelector).find(([key, value]) => node.labels[key] !== value);
@@ -43,10 +43,10 @@ function amountOf(resources: Resources, name: string): number {
   return name === 'cpu' || name === 'memory' || name === 'pods' ? resources[name] : (resources.others[name] ?? 0);
 }
 
-export function portRefusal({ hostPorts }: PodShape, node: NodeInfo, layout: Layout): Refusal | undefined {
+export function portRefusal({ hostPorts }: PodShape, node: NodeInfo, cache: SchedulerCache): Refusal | undefined {
   if (hostPorts.length === 0) return undefined;
-  for (const pod of layout.podsOn(node)) {
-    const taken = pod.shape.hostPorts.find((held) => hostPorts.some((wanted) => collide(held, wanted)));
+  for (const pod of cache.podsOn(node)) {
+    const taken = pod.shape.hostPorts.find((used) => hostPorts.some((wanted) => collide(used, wanted)));
     if (taken) return { code: 'HostPort', port: taken.port, protocol: taken.protocol, holder: qualifiedName(pod) };
   }
   return undefined;

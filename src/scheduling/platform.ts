@@ -5,17 +5,17 @@
 import type { Pod } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { NodeInfo } from './layout.js';
+import type { NodeInfo } from './cache.js';
 import type { Refusal } from './refusal.js';
 
 export const PLATFORM_LABELS = ['kubernetes.io/os', 'kubernetes.io/arch'] as const;
 
 /** Undefined for a pod that has not run anywhere yet, since nothing is known of its images. */
 export function platformRefusal(pod: Pod, node: NodeInfo, snapshot: Snapshot): Refusal | undefined {
-  const home = pod.nodeName === undefined ? undefined : snapshot.nodes.get(pod.nodeName);
-  if (!home) return undefined;
+  const current = pod.nodeName === undefined ? undefined : snapshot.nodes.get(pod.nodeName);
+  if (!current) return undefined;
   for (const key of PLATFORM_LABELS) {
-    const [from, to] = [home.labels[key], node.labels[key]];
+    const [from, to] = [current.labels[key], node.labels[key]];
     if (from === to || from === undefined || to === undefined) continue;
     if (!asksFor(pod.shape, key, to) && !hasReplicaOn(pod, key, to, snapshot))
       return { code: 'Platform', key, from, to };

@@ -10,23 +10,25 @@ type ByValue = Map<string, Pod[]>;
 export class PodFinder {
   /** By scope, then by label key. */
   readonly #indexes = new Map<string, Map<string, ByValue>>();
-  readonly #guests = new Map<string, Set<Pod>>();
+  readonly #simulated = new Map<string, Set<Pod>>();
 
   constructor(private readonly snapshot: Snapshot) {}
 
   /** Makes known a pod that the snapshot does not hold. */
-  addGuest(pod: Pod): void {
+  addSimulated(pod: Pod): void {
     for (const scope of [pod.namespace, ANY_NAMESPACE]) {
-      const guests = memo(this.#guests, scope, () => new Set());
-      if (guests.has(pod)) return;
-      guests.add(pod);
-      for (const [key, byValue] of this.#indexes.get(scope) ?? []) file(pod, key, byValue);
+      const simulated = memo(this.#simulated, scope, () => new Set());
+      if (simulated.has(pod)) return;
+      simulated.add(pod);
+      for (const [key, byValue] of this.#indexes.get(scope) ?? []) addToIndex(pod, key, byValue);
     }
   }
 
-  find({ scopes, anchor, matches }: PodQuery): Pod[] {
+  find({ scopes, requiredLabel, matches }: PodQuery): Pod[] {
     const candidatesIn = (scope: string): Pod[] =>
-      anchor ? anchor.values.flatMap((value) => this.#index(scope, anchor.key).get(value) ?? []) : this.#all(scope);
+      requiredLabel
+        ? requiredLabel.values.flatMap((value) => this.#index(scope, requiredLabel.key).get(value) ?? [])
+        : this.#all(scope);
     return scopes.flatMap(candidatesIn).filter(matches);
   }
 
@@ -34,18 +36,18 @@ export class PodFinder {
     const byKey = memo(this.#indexes, scope, () => new Map());
     return memo(byKey, key, () => {
       const byValue: ByValue = new Map();
-      for (const pod of this.#all(scope)) file(pod, key, byValue);
+      for (const pod of this.#all(scope)) addToIndex(pod, key, byValue);
       return byValue;
     });
   }
 
   #all(scope: string): Pod[] {
     const known = scope === ANY_NAMESPACE ? this.snapshot.pods.values() : this.snapshot.podsIn(scope);
-    return [...known, ...(this.#guests.get(scope) ?? [])];
+    return [...known, ...(this.#simulated.get(scope) ?? [])];
   }
 }
 
-function file(pod: Pod, key: string, byValue: ByValue): void {
+function addToIndex(pod: Pod, key: string, byValue: ByValue): void {
   const value = labelOf(pod.labels, key);
   if (value !== undefined) memo(byValue, value, () => []).push(pod);
 }

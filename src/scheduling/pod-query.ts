@@ -13,16 +13,16 @@ export interface PodQuery {
   readonly key: string;
   readonly scopes: readonly string[];
   /** A label that every match carries, with one of these values. */
-  readonly anchor: { readonly key: string; readonly values: readonly string[] } | undefined;
+  readonly requiredLabel: { readonly key: string; readonly values: readonly string[] } | undefined;
   matches(pod: Pod): boolean;
 }
 
-const NOTHING: PodQuery = { key: '', scopes: [], anchor: undefined, matches: () => false };
+const NOTHING: PodQuery = { key: '', scopes: [], requiredLabel: undefined, matches: () => false };
 
 /** The pods that a term of `owner`'s affinity or anti-affinity is about. */
 export function affinityQuery(term: PodAffinityTerm, owner: Pod, snapshot: Snapshot): PodQuery {
   if (!term.labelSelector) return NOTHING;
-  const selector = narrowed(term.labelSelector, owner, term.matchLabelKeys, term.mismatchLabelKeys);
+  const selector = withLabelKeys(term.labelSelector, owner, term.matchLabelKeys, term.mismatchLabelKeys);
   const { namespaceSelector } = term;
   const named = term.namespaces?.length || namespaceSelector ? [...new Set(term.namespaces)] : [owner.namespace];
   const covers = (namespace: string): boolean => {
@@ -35,20 +35,21 @@ export function affinityQuery(term: PodAffinityTerm, owner: Pod, snapshot: Snaps
   return {
     key: JSON.stringify([selector, named, namespaceSelector]),
     scopes: namespaceSelector ? [ANY_NAMESPACE] : named,
-    anchor: anchorOf(selector),
+    requiredLabel: requiredLabelOf(selector),
     matches: (pod) => matchesSelector(selector, pod.labels) && covers(pod.namespace),
   };
 }
 
 /** The pods that a spread constraint of `owner` counts. For the scheduler, an empty selector counts none. */
 export function spreadQuery(constraint: TopologySpreadConstraint, owner: Pod): PodQuery {
-  const selector = constraint.labelSelector && narrowed(constraint.labelSelector, owner, constraint.matchLabelKeys);
+  const selector =
+    constraint.labelSelector && withLabelKeys(constraint.labelSelector, owner, constraint.matchLabelKeys);
   if (!selector || isEmptySelector(selector)) return NOTHING;
   const { namespace } = owner;
   return {
     key: `spread ${namespace} ${JSON.stringify(selector)}`,
     scopes: [namespace],
-    anchor: anchorOf(selector),
+    requiredLabel: requiredLabelOf(selector),
     matches: (pod) => pod.namespace === namespace && !pod.deleting && matchesSelector(selector, pod.labels),
   };
 }
@@ -66,7 +67,7 @@ export function isEmptySelector({ matchLabels, matchExpressions }: LabelSelector
 }
 
 /** The server has done this already for a pod, though not for a template. Doing it twice changes nothing. */
-function narrowed(selector: LabelSelector, { labels }: Pod, same?: string[], different?: string[]): LabelSelector {
+function withLabelKeys(selector: LabelSelector, { labels }: Pod, same?: string[], different?: string[]): LabelSelector {
   if (!same && !different) return selector;
   const matchExpressions = [...(selector.matchExpressions ?? [])];
   for (const [operator, keys] of [
@@ -81,7 +82,7 @@ function narrowed(selector: LabelSelector, { labels }: Pod, same?: string[], dif
   return { ...selector, matchExpressions };
 }
 
-function anchorOf({ matchLabels, matchExpressions }: LabelSelector): PodQuery['anchor'] {
+function requiredLabelOf({ matchLabels, matchExpressions }: LabelSelector): PodQuery['requiredLabel'] {
   const [label] = Object.entries(matchLabels ?? {});
   if (label) return { key: label[0], values: [label[1]] };
   const oneOf = matchExpressions?.find(({ operator }) => operator === 'In');
@@ -89,8 +90,8 @@ function anchorOf({ matchLabels, matchExpressions }: LabelSelector): PodQuery['a
 }
 
 interface Scope<T> {
-  readonly anchored: Map<string, Map<string, T[]>>;
-  readonly loose: T[];
+  readonly byLabel: Map<string, Map<string, T[]>>;
+  readonly unindexed: T[];
 }
 
 /** Finds, for one pod, the few of many queries that match it. */
@@ -98,15 +99,15 @@ export class QueryIndex<T extends { readonly query: PodQuery }> {
   readonly #scopes = new Map<string, Scope<T>>();
 
   add(item: T): void {
-    const { scopes, anchor } = item.query;
+    const { scopes, requiredLabel } = item.query;
     for (const name of scopes) {
-      const scope = memo(this.#scopes, name, () => ({ anchored: new Map(), loose: [] }));
-      if (!anchor) {
-        scope.loose.push(item);
+      const scope = memo(this.#scopes, name, () => ({ byLabel: new Map(), unindexed: [] }));
+      if (!requiredLabel) {
+        scope.unindexed.push(item);
         continue;
       }
-      const byValue = memo(scope.anchored, anchor.key, () => new Map());
-      for (const value of anchor.values) memo(byValue, value, () => []).push(item);
+      const byValue = memo(scope.byLabel, requiredLabel.key, () => new Map());
+      for (const value of requiredLabel.values) memo(byValue, value, () => []).push(item);
     }
   }
 
@@ -121,8 +122,8 @@ export class QueryIndex<T extends { readonly query: PodQuery }> {
 
 function collect<T extends { readonly query: PodQuery }>(scope: Scope<T> | undefined, pod: Pod, found: T[]): void {
   if (!scope) return;
-  for (const item of scope.loose) if (item.query.matches(pod)) found.push(item);
-  for (const [key, byValue] of scope.anchored) {
+  for (const item of scope.unindexed) if (item.query.matches(pod)) found.push(item);
+  for (const [key, byValue] of scope.byLabel) {
     const items = byValue.get(pod.labels[key] ?? '');
     if (items) for (const item of items) if (item.query.matches(pod)) found.push(item);
   }

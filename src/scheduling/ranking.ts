@@ -1,6 +1,6 @@
 import { memo } from '../model/memo.js';
 import type { PodShape } from '../model/pod-shape.js';
-import type { NodeInfo } from './layout.js';
+import type { NodeInfo } from './cache.js';
 import { shortResource, staticRefusal } from './node-fit.js';
 import { roughScore } from './score.js';
 
@@ -28,13 +28,13 @@ class Ranking {
     this.nodes.forEach((node, position) => {
       this.#tree[this.#firstLeaf + position] = this.#score(node);
     });
-    for (let entry = this.#firstLeaf - 1; entry > 0; entry--) this.#settle(entry);
+    for (let entry = this.#firstLeaf - 1; entry > 0; entry--) this.#updateFromChildren(entry);
   }
 
   rescore(node: NodeInfo, position: number): void {
     const leaf = this.#firstLeaf + position;
     this.#tree[leaf] = this.#score(node);
-    for (let entry = leaf >> 1; entry > 0; entry >>= 1) this.#settle(entry);
+    for (let entry = leaf >> 1; entry > 0; entry >>= 1) this.#updateFromChildren(entry);
   }
 
   /** The best `count` nodes that pass, best first. */
@@ -62,7 +62,7 @@ class Ranking {
     return shortResource(shape.requests, node) || staticRefusal(shape, node) ? UNFIT : roughScore(shape, node);
   }
 
-  #settle(entry: number): void {
+  #updateFromChildren(entry: number): void {
     this.#tree[entry] = Math.max(this.#at(2 * entry), this.#at(2 * entry + 1));
   }
 

@@ -2,46 +2,46 @@
 import { HOSTNAME_LABEL } from '../model/names.js';
 import type { PodShape } from '../model/pod-shape.js';
 import type { Usage } from '../model/resources.js';
-import type { NodeInfo } from './layout.js';
+import type { NodeInfo } from './cache.js';
 import type { AffinityRules } from './pod-affinity.js';
 import type { SpreadRule } from './spread.js';
 import { matchesTerm, tolerates } from './static-fit.js';
 
-const FULL = 100;
-const WEIGHTS = { taints: 3, nodeAffinity: 2, spread: 2, neighbours: 2 };
-const SOFT_TAINTS_TOLD_APART = 2;
+const MAX_NODE_SCORE = 100;
+const WEIGHTS = { taints: 3, nodeAffinity: 2, spread: 2, podAffinity: 2 };
+const MAX_SOFT_TAINTS_COUNTED = 2;
 
 /** The preferences that depend on where other pods are. */
-export interface Wishes {
-  readonly neighbours: AffinityRules['wishes'];
+export interface PreScoreState {
+  readonly podAffinity: AffinityRules['preferredTerms'];
   readonly spread: readonly SpreadRule[];
   /** A node that lacks one of the spread's keys gets no points for it. */
-  readonly needsEveryKey: boolean;
+  readonly requireAllTopologies: boolean;
 }
 
 /** The best of the feasible nodes. The scheduler breaks ties at random, and we by order. */
-export function preferred(shape: PodShape, wishes: Wishes, nodes: readonly NodeInfo[]): NodeInfo | undefined {
+export function selectNode(shape: PodShape, state: PreScoreState, nodes: readonly NodeInfo[]): NodeInfo | undefined {
   if (nodes.length <= 1) return nodes[0];
   const scores = nodes.map((node) => resourceScore(shape.requests, node));
-  addScaled(
+  addNormalized(
     scores,
     nodes.map((node) => softTaints(shape, node)),
     -WEIGHTS.taints,
   );
   if (shape.affinity)
-    addScaled(
+    addNormalized(
       scores,
       nodes.map((node) => affinityWeight(shape, node)),
       WEIGHTS.nodeAffinity,
     );
-  if (wishes.neighbours.length > 0) addNeighbours(scores, wishes.neighbours, nodes);
-  if (wishes.spread.length > 0) addSpread(scores, wishes, nodes);
+  if (state.podAffinity.length > 0) addPodAffinity(scores, state.podAffinity, nodes);
+  if (state.spread.length > 0) addSpread(scores, state, nodes);
   return nodes[scores.indexOf(highest(scores))];
 }
 
 /** The score as far as one node can tell it, without the scaling against the others. */
 export function roughScore(shape: PodShape, node: NodeInfo): number {
-  const taints = WEIGHTS.taints * FULL * Math.max(0, SOFT_TAINTS_TOLD_APART - softTaints(shape, node));
+  const taints = WEIGHTS.taints * MAX_NODE_SCORE * Math.max(0, MAX_SOFT_TAINTS_COUNTED - softTaints(shape, node));
   return resourceScore(shape.requests, node) + taints + WEIGHTS.nodeAffinity * affinityWeight(shape, node);
 }
 
@@ -53,11 +53,11 @@ function resourceScore(requests: Usage, { allocatable, usage }: NodeInfo): numbe
   if (requests.cpu === 0 && requests.memory === 0) return leastAllocated;
   const cpuShare = share(usage.cpu + requests.cpu, allocatable.cpu);
   const memoryShare = share(usage.memory + requests.memory, allocatable.memory);
-  return leastAllocated + Math.floor((1 - Math.abs(cpuShare - memoryShare) / 2) * FULL);
+  return leastAllocated + Math.floor((1 - Math.abs(cpuShare - memoryShare) / 2) * MAX_NODE_SCORE);
 }
 
 function percentLeft(used: number, capacity: number): number {
-  return used >= capacity ? 0 : Math.floor(((capacity - used) * FULL) / capacity);
+  return used >= capacity ? 0 : Math.floor(((capacity - used) * MAX_NODE_SCORE) / capacity);
 }
 
 function share(used: number, capacity: number): number {
@@ -75,46 +75,54 @@ function affinityWeight({ affinity }: PodShape, node: NodeInfo): number {
   return terms?.reduce((sum, { weight, preference }) => sum + (matchesTerm(preference, node) ? weight : 0), 0) ?? 0;
 }
 
-function addNeighbours(scores: number[], wishes: Wishes['neighbours'], nodes: readonly NodeInfo[]): void {
+function addPodAffinity(scores: number[], terms: PreScoreState['podAffinity'], nodes: readonly NodeInfo[]): void {
   const sums = nodes.map((node) =>
-    wishes.reduce((sum, { weight, pods }) => sum + weight * (pods.around(node) ?? 0), 0),
+    terms.reduce((sum, { weight, pods }) => sum + weight * (pods.inDomainOf(node) ?? 0), 0),
   );
   const least = lowest(sums);
-  addScaled(
+  addNormalized(
     scores,
     sums.map((sum) => sum - least),
-    WEIGHTS.neighbours,
+    WEIGHTS.podAffinity,
   );
 }
 
-function addSpread(scores: number[], { spread, needsEveryKey }: Wishes, nodes: readonly NodeInfo[]): void {
-  const hasEveryKey = (node: NodeInfo): boolean => spread.every(({ pods }) => pods.around(node) !== undefined);
-  const scored = needsEveryKey ? nodes.filter(hasEveryKey) : nodes;
-  const crowding = scored.map(() => 0);
+function addSpread(
+  scores: number[],
+  { spread, requireAllTopologies }: PreScoreState,
+  nodes: readonly NodeInfo[],
+): void {
+  const hasEveryKey = (node: NodeInfo): boolean => spread.every(({ pods }) => pods.inDomainOf(node) !== undefined);
+  const scored = requireAllTopologies ? nodes.filter(hasEveryKey) : nodes;
+  const rawScores = scored.map(() => 0);
   for (const { pods, maxSkew } of spread) {
     const { key } = pods.topology;
     const domains = key === HOSTNAME_LABEL ? scored.length : new Set(scored.map(({ labels }) => labels[key])).size;
-    const perPod = Math.log(domains + 2);
+    const normalizingWeight = Math.log(domains + 2);
     scored.forEach((node, index) => {
-      const count = pods.around(node);
-      if (count !== undefined) add(crowding, index, count * perPod + maxSkew - 1);
+      const count = pods.inDomainOf(node);
+      if (count !== undefined) add(rawScores, index, count * normalizingWeight + maxSkew - 1);
     });
   }
-  const [least, most] = [Math.round(lowest(crowding)), Math.round(highest(crowding))];
+  const [least, most] = [Math.round(lowest(rawScores)), Math.round(highest(rawScores))];
   let next = 0;
   nodes.forEach((node, index) => {
     if (node !== scored[next]) return;
-    const own = Math.round(crowding[next++] ?? 0);
-    add(scores, index, WEIGHTS.spread * (most === 0 ? FULL : Math.floor((FULL * (most + least - own)) / most)));
+    const own = Math.round(rawScores[next++] ?? 0);
+    add(
+      scores,
+      index,
+      WEIGHTS.spread * (most === 0 ? MAX_NODE_SCORE : Math.floor((MAX_NODE_SCORE * (most + least - own)) / most)),
+    );
   });
 }
 
 /** Scales the values so that the highest is worth full marks. */
-function addScaled(scores: number[], values: readonly number[], weight: number): void {
+function addNormalized(scores: number[], values: readonly number[], weight: number): void {
   const most = highest(values);
   if (most === 0) return;
   values.forEach((value, index) => {
-    add(scores, index, weight * Math.floor((FULL * value) / most));
+    add(scores, index, weight * Math.floor((MAX_NODE_SCORE * value) / most));
   });
 }
 

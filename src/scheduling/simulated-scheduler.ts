@@ -3,17 +3,17 @@ import { HOSTNAME_LABEL } from '../model/names.js';
 import type { Pod } from '../model/pod.js';
 import type { Resources } from '../model/resources.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { Census } from './census.js';
-import { daemonPodsOf, modelFor } from './daemon-pods.js';
-import { Judge } from './judge.js';
-import { Layout, type NodeInfo, type NodeTemplate } from './layout.js';
+import { type NodeInfo, type NodeTemplate, SchedulerCache } from './cache.js';
+import { daemonPodsOf, sampleNodeFor } from './daemon-pods.js';
+import { Framework } from './framework.js';
 import { shortResource } from './node-fit.js';
 import { platformRefusal } from './platform.js';
 import { Shortlister } from './ranking.js';
 import type { Refusal } from './refusal.js';
-import { preferred } from './score.js';
+import { selectNode } from './score.js';
+import { TopologyCounts } from './topology-counts.js';
 
-export type { NodeInfo, NodeTemplate } from './layout.js';
+export type { NodeInfo, NodeTemplate } from './cache.js';
 
 /** Up to this many nodes the scheduler scores them all. Past it, it samples, and no prediction can be exact. */
 const SCORED_IN_FULL = 100;
@@ -26,32 +26,32 @@ const SHORTLIST = 4;
  */
 export class SimulatedScheduler {
   readonly nodes: ReadonlyMap<string, NodeInfo>;
-  readonly #layout: Layout;
-  readonly #census: Census;
-  readonly #judge: Judge;
+  readonly #cache: SchedulerCache;
+  readonly #topologyCounts: TopologyCounts;
+  readonly #framework: Framework;
   readonly #shortlister = new Shortlister();
   readonly #undo: (() => void)[] = [];
 
   constructor(snapshot: Snapshot) {
-    this.#layout = new Layout(snapshot);
-    this.#census = new Census(this.#layout);
-    this.#judge = new Judge(this.#layout, this.#census);
-    this.nodes = this.#layout.nodes;
+    this.#cache = new SchedulerCache(snapshot);
+    this.#topologyCounts = new TopologyCounts(this.#cache);
+    this.#framework = new Framework(this.#cache, this.#topologyCounts);
+    this.nodes = this.#cache.nodes;
   }
 
   /** The node comes with its own hostname label, and with the DaemonSet pods that would run on it. */
   addNode(name: string, template: NodeTemplate): NodeInfo {
     if (this.nodes.has(name)) throw new Error(`The trial cluster already has a node named ${name}`);
-    const { snapshot } = this.#layout;
-    const model = modelFor(template, snapshot);
+    const { snapshot } = this.#cache;
+    const sampleNode = sampleNodeFor(template, snapshot);
     const labels = { ...template.labels, [HOSTNAME_LABEL]: name };
-    const node = this.#layout.add(name, { ...template, labels }, model);
-    this.#census.countNode(node, 1);
+    const node = this.#cache.add(name, { ...template, labels }, sampleNode);
+    this.#topologyCounts.countNode(node, 1);
     this.#undo.push(() => {
-      this.#census.countNode(node, -1);
-      this.#layout.nodes.delete(name);
+      this.#topologyCounts.countNode(node, -1);
+      this.#cache.nodes.delete(name);
     });
-    for (const resident of daemonPodsOf(node, model, snapshot)) this.bind(resident, node);
+    for (const pod of daemonPodsOf(node, sampleNode, snapshot)) this.bind(pod, node);
     return node;
   }
 
@@ -64,7 +64,7 @@ export class SimulatedScheduler {
   /** Counts on extended resources that the node has yet to register. Call it before any pod is placed. */
   expectDevices(node: NodeInfo, devices: Resources['others']): void {
     const { allocatable } = node;
-    this.#layout.setAllocatable(node, { ...allocatable, others: { ...allocatable.others, ...devices } });
+    this.#cache.setAllocatable(node, { ...allocatable, others: { ...allocatable.others, ...devices } });
   }
 
   /** Takes the pod from wherever it is, and does not check that it fits. */
@@ -77,11 +77,11 @@ export class SimulatedScheduler {
   }
 
   nodeOf(pod: Pod): NodeInfo | undefined {
-    return this.#layout.nodeOf(pod);
+    return this.#cache.nodeOf(pod);
   }
 
   podsOn(node: NodeInfo): Pod[] {
-    return this.#layout.podsOn(node);
+    return this.#cache.podsOn(node);
   }
 
   checkpoint(): number {
@@ -95,8 +95,8 @@ export class SimulatedScheduler {
   /** Why the scheduler would not put the pod there if it were pending, or why it might not run there. */
   refusal(pod: Pod, node: NodeInfo): Refusal | undefined {
     return (
-      this.#asPending(pod, () => this.#judge.blanketRefusal(pod) ?? this.#judge.filterFor(pod)(node)) ??
-      platformRefusal(pod, node, this.#layout.snapshot)
+      this.#asPending(pod, () => this.#framework.preFilter(pod) ?? this.#framework.filterFor(pod)(node)) ??
+      platformRefusal(pod, node, this.#cache.snapshot)
     );
   }
 
@@ -113,7 +113,7 @@ export class SimulatedScheduler {
     const from = this.nodeOf(pod);
     if (from) this.#move(pod, from, undefined);
     const choice = this.#pick(pod, among);
-    const node = choice && !platformRefusal(pod, choice, this.#layout.snapshot) ? choice : undefined;
+    const node = choice && !platformRefusal(pod, choice, this.#cache.snapshot) ? choice : undefined;
     const to = node ?? from;
     if (to) this.#move(pod, undefined, to);
     if (to !== from) this.#undo.push(() => this.#move(pod, to, from));
@@ -121,18 +121,18 @@ export class SimulatedScheduler {
   }
 
   #pick(pod: Pod, among: readonly NodeInfo[]): NodeInfo | undefined {
-    if (this.#judge.blanketRefusal(pod)) return undefined;
+    if (this.#framework.preFilter(pod)) return undefined;
     const { shape } = pod;
-    const filter = this.#judge.filterFor(pod);
+    const filter = this.#framework.filterFor(pod);
     const fits = (node: NodeInfo): boolean => !shortResource(shape.requests, node) && !filter(node);
     if (among.length <= SCORED_IN_FULL) {
       const feasible = among.filter(fits);
-      return feasible.length > 1 ? preferred(shape, this.#judge.wishesOf(pod, true), feasible) : feasible[0];
+      return feasible.length > 1 ? selectNode(shape, this.#framework.preScore(pod, true), feasible) : feasible[0];
     }
     // Counting every workload's replicas is a quarter of the work, and buys nothing against a random sample.
-    const wishes = this.#judge.wishesOf(pod, false);
-    const count = wishes.neighbours.length + wishes.spread.length > 0 ? SHORTLIST : 1;
-    return preferred(shape, wishes, this.#shortlister.shortlist(shape, among, count, fits));
+    const state = this.#framework.preScore(pod, false);
+    const count = state.podAffinity.length + state.spread.length > 0 ? SHORTLIST : 1;
+    return selectNode(shape, state, this.#shortlister.shortlist(shape, among, count, fits));
   }
 
   #asPending<T>(pod: Pod, ask: () => T): T {
@@ -152,14 +152,14 @@ export class SimulatedScheduler {
   }
 
   #move(pod: Pod, from: NodeInfo | undefined, to: NodeInfo | undefined): void {
-    this.#census.podWillMove(pod, from, to);
-    this.#layout.move(pod, from, to);
+    this.#topologyCounts.podWillMove(pod, from, to);
+    this.#cache.move(pod, from, to);
     if (from) this.#shortlister.nodeChanged(from);
     if (to) this.#shortlister.nodeChanged(to);
   }
 
   #retaint(node: NodeInfo, taints: readonly Taint[]): void {
-    this.#census.whileRetainting(node, () => this.#layout.setTaints(node, taints));
+    this.#topologyCounts.whileRetainting(node, () => this.#cache.setTaints(node, taints));
     this.#shortlister.nodeChanged(node);
   }
 }

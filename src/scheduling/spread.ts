@@ -3,33 +3,33 @@ import { labelOf, matchesSelector } from '../model/label-selector.js';
 import { HOSTNAME_LABEL, ZONE_LABEL } from '../model/names.js';
 import type { Pod } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';
-import type { Census, NodeFilter } from './census.js';
-import type { NodeInfo } from './layout.js';
+import type { NodeInfo } from './cache.js';
+import type { DomainCounts, PodCounts, Topology } from './domain-counts.js';
 import { spreadQuery } from './pod-query.js';
 import type { Refusal } from './refusal.js';
-import { barringTaint, selects } from './static-fit.js';
-import type { DomainTally, Tally, Topology } from './tally.js';
+import { selects, untoleratedTaint } from './static-fit.js';
+import type { NodeFilter, TopologyCounts } from './topology-counts.js';
 
 export interface SpreadRule {
-  readonly pods: DomainTally;
+  readonly pods: DomainCounts;
   readonly maxSkew: number;
   readonly minDomains: number;
   /** One when the pod is among those that it counts. */
-  readonly self: number;
+  readonly selfMatch: number;
 }
 
 export function spreadRules(
   pod: Pod,
   when: TopologySpreadConstraint['whenUnsatisfiable'],
-  census: Census,
+  topologyCounts: TopologyCounts,
 ): SpreadRule[] {
   const constraints = pod.shape.spread.filter(({ whenUnsatisfiable }) => whenUnsatisfiable === when);
   const keys = constraints.map(({ topologyKey }) => topologyKey);
   return constraints.map((constraint) => {
     const { topologyKey, labelSelector, maxSkew, minDomains = 1 } = constraint;
-    const topology = census.topology(topologyKey, countedNodes(pod.shape, keys, constraint));
-    const self = labelSelector && matchesSelector(labelSelector, pod.labels) ? 1 : 0;
-    return { pods: census.tally(spreadQuery(constraint, pod)).by(topology), maxSkew, minDomains, self };
+    const topology = topologyCounts.topology(topologyKey, countedNodes(pod.shape, keys, constraint));
+    const selfMatch = labelSelector && matchesSelector(labelSelector, pod.labels) ? 1 : 0;
+    return { pods: topologyCounts.matching(spreadQuery(constraint, pod)).by(topology), maxSkew, minDomains, selfMatch };
   });
 }
 
@@ -38,25 +38,25 @@ export class DefaultSpread {
   readonly #hosts: Topology;
   readonly #zones: Topology;
 
-  constructor(shape: PodShape, census: Census) {
-    this.#hosts = census.topology(HOSTNAME_LABEL);
-    this.#zones = census.topology(ZONE_LABEL, countedNodes(shape, [], {}));
+  constructor(shape: PodShape, topologyCounts: TopologyCounts) {
+    this.#hosts = topologyCounts.topology(HOSTNAME_LABEL);
+    this.#zones = topologyCounts.topology(ZONE_LABEL, countedNodes(shape, [], {}));
   }
 
-  over(replicas: Tally): SpreadRule[] {
+  over(replicas: PodCounts): SpreadRule[] {
     return [
-      { pods: replicas.by(this.#hosts), maxSkew: 3, minDomains: 1, self: 1 },
-      { pods: replicas.by(this.#zones), maxSkew: 5, minDomains: 1, self: 1 },
+      { pods: replicas.by(this.#hosts), maxSkew: 3, minDomains: 1, selfMatch: 1 },
+      { pods: replicas.by(this.#zones), maxSkew: 5, minDomains: 1, selfMatch: 1 },
     ];
   }
 }
 
 export function spreadRefusal(rules: readonly SpreadRule[], node: NodeInfo): Refusal | undefined {
-  for (const { pods, maxSkew, minDomains, self } of rules) {
+  for (const { pods, maxSkew, minDomains, selfMatch } of rules) {
     const { topology } = pods;
-    const count = pods.around(node);
+    const count = pods.inDomainOf(node);
     if (count === undefined) return { code: 'MissingTopology', topologyKey: topology.key };
-    const skew = count + self - (topology.domainCount < minDomains ? 0 : pods.lowest);
+    const skew = count + selfMatch - (topology.domainCount < minDomains ? 0 : pods.globalMinimum);
     if (skew > maxSkew) return { code: 'Spread', topologyKey: topology.key, skew, maxSkew };
   }
   return undefined;
@@ -77,6 +77,6 @@ function countedNodes(
     passes: (node) =>
       keys.every((key) => labelOf(node.labels, key) !== undefined) &&
       (!readsLabels || selects(shape, node)) &&
-      !(readsTaints && barringTaint(shape.tolerations, node.taints)),
+      !(readsTaints && untoleratedTaint(shape.tolerations, node.taints)),
   };
 }

@@ -12,7 +12,7 @@ export interface Labelled {
 
 /** Whether the pod's selector, node affinity and tolerations let it onto the node. */
 export function admits(shape: PodShape, node: Labelled & { readonly taints: readonly Taint[] }): boolean {
-  return selects(shape, node) && !barringTaint(shape.tolerations, node.taints);
+  return selects(shape, node) && !untoleratedTaint(shape.tolerations, node.taints);
 }
 
 export function selects(shape: PodShape, node: Labelled): boolean {
@@ -32,7 +32,7 @@ export function matchesTerm({ matchExpressions, matchFields }: NodeSelectorTerm,
 }
 
 /** The first taint that keeps a pod with these tolerations out. */
-export function barringTaint(tolerations: readonly Toleration[], taints: readonly Taint[]): Taint | undefined {
+export function untoleratedTaint(tolerations: readonly Toleration[], taints: readonly Taint[]): Taint | undefined {
   for (const taint of taints) if (taint.effect !== 'PreferNoSchedule' && !tolerates(tolerations, taint)) return taint;
   return undefined;
 }

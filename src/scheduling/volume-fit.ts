@@ -1,7 +1,7 @@
 import { ZONE_LABEL } from '../model/names.js';
 import type { Pod } from '../model/pod.js';
 import type { Labels } from '../model/wire.js';
-import type { Layout, NodeInfo } from './layout.js';
+import type { NodeInfo, SchedulerCache } from './cache.js';
 import { mountsClaims, type PodVolume, volumesOf } from './pod-volumes.js';
 import type { Refusal } from './refusal.js';
 import { type Labelled, matchesAnyTerm } from './static-fit.js';
@@ -9,7 +9,7 @@ import { type Labelled, matchesAnyTerm } from './static-fit.js';
 const REGION_LABEL = 'topology.kubernetes.io/region';
 
 /** The labels by which older volumes say where they are, each with its present name. */
-const PLACE_LABELS = [
+const TOPOLOGY_LABELS = [
   [ZONE_LABEL, ZONE_LABEL],
   [REGION_LABEL, REGION_LABEL],
   ['failure-domain.beta.kubernetes.io/zone', ZONE_LABEL],
@@ -17,44 +17,52 @@ const PLACE_LABELS = [
 ] as const;
 
 /** Holds for every node alike. */
-export function exclusiveClaimRefusal(pod: Pod, volumes: readonly PodVolume[], layout: Layout): Refusal | undefined {
+export function exclusiveClaimRefusal(
+  pod: Pod,
+  volumes: readonly PodVolume[],
+  cache: SchedulerCache,
+): Refusal | undefined {
   for (const { claim, exclusive } of volumes) {
     if (!exclusive) continue;
-    for (const other of layout.snapshot.podsIn(pod.namespace)) {
-      if (other.shape.claims.includes(claim) && layout.nodeOf(other)) return { code: 'VolumeInUse', claim };
+    for (const other of cache.snapshot.podsIn(pod.namespace)) {
+      if (other.shape.claims.includes(claim) && cache.nodeOf(other)) return { code: 'VolumeInUse', claim };
     }
   }
   return undefined;
 }
 
-export function volumeRefusal(volumes: readonly PodVolume[], node: NodeInfo, layout: Layout): Refusal | undefined {
-  const distant = volumes.find((volume) => !reaches(node, volume));
-  return distant ? { code: 'VolumeAffinity', claim: distant.claim } : limitRefusal(volumes, node, layout);
+export function volumeRefusal(
+  volumes: readonly PodVolume[],
+  node: NodeInfo,
+  cache: SchedulerCache,
+): Refusal | undefined {
+  const unreachable = volumes.find((volume) => !reaches(node, volume));
+  return unreachable ? { code: 'VolumeAffinity', claim: unreachable.claim } : limitRefusal(volumes, node, cache);
 }
 
 export function reaches(node: Labelled, { nodeTerms, labels, selectedNode }: PodVolume): boolean {
   if (selectedNode !== undefined && selectedNode !== node.name) return false;
-  return (!nodeTerms || matchesAnyTerm(nodeTerms, node)) && (!labels || inSamePlace(labels, node.labels));
+  return (!nodeTerms || matchesAnyTerm(nodeTerms, node)) && (!labels || matchesVolumeZone(labels, node.labels));
 }
 
 /** A node with none of these labels is taken to be in a cluster of one zone. */
-function inSamePlace(volume: Labels, node: Labels): boolean {
-  if (!PLACE_LABELS.some(([key]) => key in node)) return true;
-  return PLACE_LABELS.every(([key, presentKey]) => {
+function matchesVolumeZone(volume: Labels, node: Labels): boolean {
+  if (!TOPOLOGY_LABELS.some(([key]) => key in node)) return true;
+  return TOPOLOGY_LABELS.every(([key, presentKey]) => {
     const places = volume[key]?.split('__');
     return !places || places.includes(node[key] ?? node[presentKey] ?? '');
   });
 }
 
-function limitRefusal(volumes: readonly PodVolume[], node: NodeInfo, layout: Layout): Refusal | undefined {
-  const { snapshot } = layout;
-  const model = layout.modelOf(node);
-  for (const [driver, limit] of (model && snapshot.csiNodes.get(model.name)?.limits) ?? []) {
+function limitRefusal(volumes: readonly PodVolume[], node: NodeInfo, cache: SchedulerCache): Refusal | undefined {
+  const { snapshot } = cache;
+  const sampleNode = cache.sampleNodeOf(node);
+  for (const [driver, limit] of (sampleNode && snapshot.csiNodes.get(sampleNode.name)?.limits) ?? []) {
     const disksOf = (mounts: readonly PodVolume[]): string[] =>
       mounts.filter((mount) => mount.driver === driver).map(({ disk }) => disk);
     const wanted = disksOf(volumes);
     if (wanted.length === 0) continue;
-    const mounted = layout
+    const mounted = cache
       .podsOn(node)
       .filter(mountsClaims)
       .flatMap((pod) => volumesOf(pod, snapshot));

@@ -85,11 +85,11 @@ test('every hard filter agrees with kube-scheduler on over 5,000 pod and node pa
     await applyAll(objects);
     // With no kubelet, these stay terminating.
     await Promise.all((await lab.pods()).slice(0, 4).map((leaving) => lab.api.delete(leaving)));
-    const trial = new SimulatedScheduler(await readBack(objects));
-    const nodes = [...trial.nodes.values()];
+    const scheduler = new SimulatedScheduler(await readBack(objects));
+    const nodes = [...scheduler.nodes.values()];
     const disagreements = (probe: KubeObject, theirs: readonly string[]) =>
       nodes.flatMap((each) => {
-        const refusal = trial.refusal(asPod(probe), each);
+        const refusal = scheduler.refusal(asPod(probe), each);
         const ours = refusal ? describeRefusal(refusal) : `it fits: ${JSON.stringify(probe.spec)}`;
         return theirs.includes(each.name) === !refusal ? [] : `${probe.metadata.name} on ${each.name}: we say ${ours}`;
       });
@@ -112,7 +112,7 @@ test('every hard filter agrees with kube-scheduler on over 5,000 pod and node pa
 
     for (const probe of probes.map(asPod)) {
       for (const each of nodes) {
-        const verdict = trial.refusal(probe, each)?.code ?? 'Fits';
+        const verdict = scheduler.refusal(probe, each)?.code ?? 'Fits';
         verdicts.set(verdict, (verdicts.get(verdict) ?? 0) + 1);
       }
     }
@@ -178,8 +178,8 @@ test('the chosen node is one that kube-scheduler scores highest', async () => {
     return { set: replicaSet(`set-${index}`, options), options: { ...options, labels: labelSelector.matchLabels } };
   });
   await applyAll([...nodes, ...sets.map(({ set }) => set)]);
-  const trial = new SimulatedScheduler(await readBack(nodes));
-  const among = [...trial.nodes.values()];
+  const scheduler = new SimulatedScheduler(await readBack(nodes));
+  const among = [...scheduler.nodes.values()];
   await eventually(async () => (await askScheduler([pod('probe')]))[0]?.nodes.length === among.length);
 
   const total = 120;
@@ -190,11 +190,11 @@ test('the chosen node is one that kube-scheduler scores highest', async () => {
       pod(`pod-${index}`, { ...options, owner: set, metadata: { resourceVersion: undefined } }),
     );
     const name = await eventually(async () => (await lab.api.get<WirePod>(created))?.spec?.nodeName ?? false);
-    const [placed, actual] = [asPod(created), trial.nodes.get(name) as NodeInfo];
-    if (trial.choose(placed, among) === actual) agreed.sameNode++;
+    const [placed, actual] = [asPod(created), scheduler.nodes.get(name) as NodeInfo];
+    if (scheduler.choose(placed, among) === actual) agreed.sameNode++;
     // The scheduler breaks ties at random. Ours go to the first in the list.
-    if (trial.choose(placed, [actual, ...among.filter((each) => each !== actual)]) === actual) agreed.sameScore++;
-    trial.bind(placed, actual);
+    if (scheduler.choose(placed, [actual, ...among.filter((each) => each !== actual)]) === actual) agreed.sameScore++;
+    scheduler.bind(placed, actual);
   }
   console.info(`Of ${total} pods:`, agreed);
   expect(agreed.sameScore / total).toBeGreaterThan(0.95);

@@ -22,16 +22,16 @@ const onPort = { containers: [{ name: 'main', ports: [{ containerPort: 80, hostP
 const mounting = (claimName: string) => ({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName } }] });
 const templateOf = (wire: KubeObject) => reduceNode(wire as WireNode);
 
-function stage(...objects: (KubeObject | readonly KubeObject[])[]) {
+function setUp(...objects: (KubeObject | readonly KubeObject[])[]) {
   const store = storeOf(objects);
-  const trial = new SimulatedScheduler(store);
+  const scheduler = new SimulatedScheduler(store);
   const podNamed = (name: string) => store.pods.get(`default/${name}`) as Pod;
-  const nodeNamed = (name: string) => trial.nodes.get(name) as NodeInfo;
+  const nodeNamed = (name: string) => scheduler.nodes.get(name) as NodeInfo;
   const why = (name: string, on: string) => {
-    const refusal = trial.refusal(podNamed(name), nodeNamed(on));
+    const refusal = scheduler.refusal(podNamed(name), nodeNamed(on));
     return refusal && describeRefusal(refusal);
   };
-  return { store, trial, podNamed, nodeNamed, why };
+  return { store, scheduler, podNamed, nodeNamed, why };
 }
 
 const disk = (name: string, spec: object = {}, accessModes = ['ReadWriteOnce']) => [
@@ -87,7 +87,7 @@ describe('a refusal says why', () => {
       [],
     ],
   ])('%s', ([message, podSpec, others]) => {
-    expect(stage(nodes, pod('p', { ...web, podSpec }), others).why('p', 'a')).toContain(message);
+    expect(setUp(nodes, pod('p', { ...web, podSpec }), others).why('p', 'a')).toContain(message);
   });
 
   test.for<[string, object, KubeObject[]]>([
@@ -98,42 +98,45 @@ describe('a refusal says why', () => {
     ['its own exclusive disk', mounting('d'), [...disk('d', {}, ['ReadWriteOncePod']), oneDiskOn('a')]],
     ['its own ephemeral volume', scratch, [defaultClass('WaitForFirstConsumer'), oneDiskOn('a')]],
   ])('a bound pod is not refused for %s', ([, podSpec, others]) => {
-    const { why, trial, podNamed } = stage(nodes, pod('p', { node: 'a', ...web, podSpec }), others);
+    const { why, scheduler, podNamed } = setUp(nodes, pod('p', { node: 'a', ...web, podSpec }), others);
     expect(why('p', 'a')).toBeUndefined();
-    expect(trial.nodeOf(podNamed('p'))?.name).toBe('a');
+    expect(scheduler.nodeOf(podNamed('p'))?.name).toBe('a');
   });
 });
 
 describe('a new node', () => {
   test('is charged for the DaemonSets that would run on it, and no others', () => {
     const tolerations = [{ operator: 'Exists' }];
-    const { trial } = stage(
+    const { scheduler } = setUp(
       daemonSet('logs', { cpu: '200m', tolerations }),
       daemonSet('gpu', { cpu: 1, tolerations, nodeSelector: { gpu: 'yes' } }),
       daemonSet('intolerant', { cpu: 2 }),
     );
-    const added = trial.addNode('new', templateOf(node('old', { taints: [{ key: 'spot', effect: 'NoSchedule' }] })));
+    const added = scheduler.addNode(
+      'new',
+      templateOf(node('old', { taints: [{ key: 'spot', effect: 'NoSchedule' }] })),
+    );
     expect(added).toMatchObject({ usage: { cpu: 200, pods: 1 }, labels: { [HOST]: 'new' }, real: undefined });
   });
 
   test("has its DaemonSets' ports taken", () => {
-    const { trial, why } = stage(daemonSet('proxy', { podSpec: onPort }), pod('p', { podSpec: onPort }));
-    trial.addNode('new', templateOf(node('new')));
+    const { scheduler, why } = setUp(daemonSet('proxy', { podSpec: onPort }), pod('p', { podSpec: onPort }));
+    scheduler.addNode('new', templateOf(node('new')));
     expect(why('p', 'new')).toContain('host port 80/TCP is taken');
   });
 
   test('takes after a real node for static pods, DaemonSets missing from a dump, and attach limits', () => {
     const known = daemonSet('known', { cpu: '1m' });
-    const { trial, why, podNamed } = stage(
+    const { scheduler, why, podNamed } = setUp(
       [node('a', { labels: { pool: 'x' } }), oneDiskOn('a'), known, ...disk('d'), ...disk('e')],
       pod('known-a', { node: 'a', cpu: '1m', owner: known }),
       pod('unknown-a', { node: 'a', cpu: '20m', owner: daemonSet('unknown') }),
       pod('static-a', { node: 'a', cpu: '300m', annotations: { 'kubernetes.io/config.mirror': 'x' } }),
       [pod('d', { podSpec: mounting('d') }), pod('e', { podSpec: mounting('e') })],
     );
-    const added = trial.addNode('new', { ...templateOf(node('new')), labels: { pool: 'x' } });
+    const added = scheduler.addNode('new', { ...templateOf(node('new')), labels: { pool: 'x' } });
     expect(added.usage.cpu).toBe(321);
-    trial.bind(podNamed('d'), added);
+    scheduler.bind(podNamed('d'), added);
     expect(why('e', 'new')).toContain('can attach no more than 1');
   });
 });
@@ -154,36 +157,36 @@ describe('choose', () => {
     ],
     ['no cordoned node', [node('a', { spec: { unschedulable: true } })], undefined],
   ])('takes %s', ([, objects, expected]) => {
-    const { trial, podNamed } = stage(objects, pod('p', { owner: set }));
-    expect(trial.choose(podNamed('p'), [...trial.nodes.values()])?.name).toBe(expected);
+    const { scheduler, podNamed } = setUp(objects, pod('p', { owner: set }));
+    expect(scheduler.choose(podNamed('p'), [...scheduler.nodes.values()])?.name).toBe(expected);
   });
 
   test('among many nodes finds a feasible one whenever there is one, through binds, taints and rollbacks', () => {
     const dice = new Dice(7);
     const pending = Array.from({ length: 60 }, (_, index) => randomPod(dice, `p${index}`));
-    const { store, trial } = stage(randomCluster(dice, { nodes: 130, pods: 200 }), pending);
-    const among = [...trial.nodes.values()];
+    const { store, scheduler } = setUp(randomCluster(dice, { nodes: 130, pods: 200 }), pending);
+    const among = [...scheduler.nodes.values()];
     const pods = [...store.pods.values()].filter(({ finished }) => !finished);
     for (let step = 0; step < 500; step++) {
       const moving = dice.pick(pods);
-      const chosen = trial.choose(moving, among);
-      const feasible = among.filter((each) => !trial.refusal(moving, each));
+      const chosen = scheduler.choose(moving, among);
+      const feasible = among.filter((each) => !scheduler.refusal(moving, each));
       expect(chosen ? feasible.includes(chosen) : feasible.length === 0).toBe(true);
-      if (chosen) trial.bind(moving, chosen);
+      if (chosen) scheduler.bind(moving, chosen);
       if (dice.chance(0.1))
-        trial.setTaints(dice.pick(among), templateOf(node('x', { taints: randomTaints(dice) })).taints);
-      if (dice.chance(0.02)) trial.rollback(dice.between(0, trial.checkpoint()));
+        scheduler.setTaints(dice.pick(among), templateOf(node('x', { taints: randomTaints(dice) })).taints);
+      if (dice.chance(0.02)) scheduler.rollback(dice.between(0, scheduler.checkpoint()));
     }
   });
 
   test('among many nodes still takes the emptiest', () => {
     const nodes = Array.from({ length: 150 }, (_, index) => node(`n${index}`));
-    const { store, trial } = stage(
+    const { store, scheduler } = setUp(
       nodes,
       Array.from({ length: 450 }, (_, index) => pod(`p${index}`, { cpu: 1, memory: '4Gi' })),
     );
-    const among = [...trial.nodes.values()];
-    for (const each of store.pendingPods) trial.bind(each, trial.choose(each, among) as NodeInfo);
+    const among = [...scheduler.nodes.values()];
+    for (const each of store.pendingPods) scheduler.bind(each, scheduler.choose(each, among) as NodeInfo);
     expect(new Set(among.map(({ usage }) => usage.pods))).toEqual(new Set([3]));
   });
 });
@@ -193,38 +196,38 @@ test.for([1, 2, 3, 4, 5, 6])(
   (seed) => {
     const dice = new Dice(seed);
     const objects = randomCluster(dice, { nodes: 8, pods: 25 });
-    const { store, trial } = stage(objects);
+    const { store, scheduler } = setUp(objects);
     // Pods that the snapshot does not hold, like the planner's stand-ins.
-    const guests = storeOf(
+    const simulated = storeOf(
       Array.from({ length: 25 }, (_, index) => randomPod(dice, `guest-${index}`, { volumes: false })),
     );
-    const pods = [...store.pods.values(), ...guests.pods.values()].filter(({ finished }) => !finished);
+    const pods = [...store.pods.values(), ...simulated.pods.values()].filter(({ finished }) => !finished);
     const answersOf = (cluster: SimulatedScheduler, asked: readonly Pod[]) =>
       asked.map((each) => [...cluster.nodes.values()].map((target) => cluster.refusal(each, target)?.code));
     const atFirst = answersOf(new SimulatedScheduler(store), pods);
 
     for (let step = 0; step < 120; step++) {
-      const target = dice.pick([...trial.nodes.values()]);
+      const target = dice.pick([...scheduler.nodes.values()]);
       const roll = dice.fraction();
-      if (roll < 0.55) trial.bind(dice.pick(pods), target);
-      else if (roll < 0.75) trial.unbind(dice.pick(pods));
-      else if (roll < 0.87) trial.setTaints(target, templateOf(node('x', { taints: randomTaints(dice) })).taints);
-      else if (roll < 0.94) trial.addNode(`new-${step}`, templateOf(randomNode(dice, `new-${step}`)));
-      else trial.rollback(Math.max(0, trial.checkpoint() - dice.between(1, 10)));
-      trial.refusal(dice.pick(pods), dice.pick([...trial.nodes.values()]));
+      if (roll < 0.55) scheduler.bind(dice.pick(pods), target);
+      else if (roll < 0.75) scheduler.unbind(dice.pick(pods));
+      else if (roll < 0.87) scheduler.setTaints(target, templateOf(node('x', { taints: randomTaints(dice) })).taints);
+      else if (roll < 0.94) scheduler.addNode(`new-${step}`, templateOf(randomNode(dice, `new-${step}`)));
+      else scheduler.rollback(Math.max(0, scheduler.checkpoint() - dice.between(1, 10)));
+      scheduler.refusal(dice.pick(pods), dice.pick([...scheduler.nodes.values()]));
       if (step % 20 !== 19) continue;
 
       const fresh = storeOf(objects.filter(({ kind }) => kind !== 'Pod' && kind !== 'Node'));
-      for (const { name, labels, taints, allocatable, real } of trial.nodes.values()) {
+      for (const { name, labels, taints, allocatable, real } of scheduler.nodes.values()) {
         const copy = { ...templateOf(node(name)), ...real, labels, taints, allocatable };
         (fresh.nodes as Map<string, unknown>).set(name, copy);
       }
-      const copies = pods.map((each) => ({ ...each, nodeName: trial.nodeOf(each)?.name }));
+      const copies = pods.map((each) => ({ ...each, nodeName: scheduler.nodeOf(each)?.name }));
       for (const copy of copies) fresh.putPod(copy);
-      expect(answersOf(trial, pods)).toEqual(answersOf(new SimulatedScheduler(fresh), copies));
+      expect(answersOf(scheduler, pods)).toEqual(answersOf(new SimulatedScheduler(fresh), copies));
     }
-    trial.rollback(0);
-    expect(answersOf(trial, pods)).toEqual(atFirst);
-    for (const { name, usage } of trial.nodes.values()) expect(usage.cpu).toBe(store.usageOf(name).cpu);
+    scheduler.rollback(0);
+    expect(answersOf(scheduler, pods)).toEqual(atFirst);
+    for (const { name, usage } of scheduler.nodes.values()) expect(usage.cpu).toBe(store.usageOf(name).cpu);
   },
 );

@@ -1,5 +1,5 @@
 import { labelOf } from '../model/label-selector.js';
-import type { NodeInfo } from './layout.js';
+import type { NodeInfo } from './cache.js';
 
 /** How one topology key divides the nodes that count. */
 export class Topology {
@@ -31,19 +31,19 @@ export class Topology {
 }
 
 /** How many pods of some set are on each node. */
-export class Tally {
+export class PodCounts {
   readonly perNode = new Map<NodeInfo, number>();
-  readonly #views: DomainTally[] = [];
+  readonly #views: DomainCounts[] = [];
 
   add(node: NodeInfo, change: 1 | -1): void {
     adjust(this.perNode, node, change);
     for (const view of this.#views) view.add(node, change);
   }
 
-  by(topology: Topology): DomainTally {
+  by(topology: Topology): DomainCounts {
     let view = this.#views.find((candidate) => candidate.topology === topology);
     if (!view) {
-      view = new DomainTally(topology, this.perNode);
+      view = new DomainCounts(topology, this.perNode);
       this.#views.push(view);
     }
     return view;
@@ -51,7 +51,7 @@ export class Tally {
 }
 
 /** A tally summed over the domains of a topology. */
-export class DomainTally {
+export class DomainCounts {
   readonly #perDomain = new Map<string, number>();
   #version = -1;
   #lowestOccupied: number | undefined;
@@ -66,7 +66,7 @@ export class DomainTally {
   }
 
   /** The count in the emptiest domain. */
-  get lowest(): number {
+  get globalMinimum(): number {
     const counts = this.#current();
     if (counts.size === 0 || counts.size < this.topology.domainCount) return 0;
     this.#lowestOccupied ??= Math.min(...counts.values());
@@ -74,7 +74,7 @@ export class DomainTally {
   }
 
   /** The count in the node's domain, or undefined when it lacks the topology's label. */
-  around(node: NodeInfo): number | undefined {
+  inDomainOf(node: NodeInfo): number | undefined {
     const domain = labelOf(node.labels, this.topology.key);
     return domain === undefined ? undefined : (this.#current().get(domain) ?? 0);
   }

@@ -1,14 +1,14 @@
 import { memo } from '../model/memo.js';
 import type { Pod } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';
-import { type Census, PerReplicaSet } from './census.js';
-import type { Layout, NodeInfo } from './layout.js';
+import type { NodeInfo, SchedulerCache } from './cache.js';
 import { portRefusal, resourceRefusal, staticRefusal } from './node-fit.js';
-import { type AffinityRules, affinityRefusal, affinityRules, repulsionRefusal } from './pod-affinity.js';
+import { type AffinityRules, affinityRefusal, affinityRules, existingAntiAffinityRefusal } from './pod-affinity.js';
 import { mountsClaims, volumesOf } from './pod-volumes.js';
 import type { Refusal } from './refusal.js';
-import type { Wishes } from './score.js';
+import type { PreScoreState } from './score.js';
 import { DefaultSpread, type SpreadRule, spreadRefusal, spreadRules } from './spread.js';
+import { ReplicaCache, type TopologyCounts } from './topology-counts.js';
 import { unknownConstraint } from './unknown.js';
 import { exclusiveClaimRefusal, volumeRefusal } from './volume-fit.js';
 
@@ -24,52 +24,52 @@ const NO_RULES: TopologyRules = { affinity: undefined, hardSpread: [], softSprea
 export type Filter = (node: NodeInfo) => Refusal | undefined;
 
 /** Gathers the scheduler's filters and preferences for a pod that is on no node. */
-export class Judge {
-  readonly #rules = new PerReplicaSet((pod) => this.#buildRules(pod));
+export class Framework {
+  readonly #rules = new ReplicaCache((pod) => this.#buildRules(pod));
   readonly #defaultSpreads = new Map<PodShape, DefaultSpread>();
 
   constructor(
-    private readonly layout: Layout,
-    private readonly census: Census,
+    private readonly cache: SchedulerCache,
+    private readonly topologyCounts: TopologyCounts,
   ) {}
 
   /** What refuses the pod on every node alike. */
-  blanketRefusal(pod: Pod): Refusal | undefined {
-    const { layout } = this;
-    const constraint = unknownConstraint(pod, layout.snapshot);
+  preFilter(pod: Pod): Refusal | undefined {
+    const { cache } = this;
+    const constraint = unknownConstraint(pod, cache.snapshot);
     if (constraint) return { code: 'Unknown', constraint };
-    return mountsClaims(pod) ? exclusiveClaimRefusal(pod, volumesOf(pod, layout.snapshot), layout) : undefined;
+    return mountsClaims(pod) ? exclusiveClaimRefusal(pod, volumesOf(pod, cache.snapshot), cache) : undefined;
   }
 
   /** Every other hard filter. It holds until the next change to the layout. */
   filterFor(pod: Pod): Filter {
-    const { layout } = this;
+    const { cache } = this;
     const { shape } = pod;
     const { affinity, hardSpread } = this.#rulesOf(pod);
-    const repulsions = this.census.repulsionsAgainst(pod);
-    const volumes = mountsClaims(pod) ? volumesOf(pod, layout.snapshot) : undefined;
+    const existingAntiAffinities = this.topologyCounts.antiAffinitiesAgainst(pod);
+    const volumes = mountsClaims(pod) ? volumesOf(pod, cache.snapshot) : undefined;
     return (node) =>
       staticRefusal(shape, node) ??
       resourceRefusal(shape.requests, node) ??
       spreadRefusal(hardSpread, node) ??
       (affinity && affinityRefusal(affinity, node)) ??
-      repulsionRefusal(repulsions, node) ??
-      portRefusal(shape, node, layout) ??
-      (volumes && volumeRefusal(volumes, node, layout));
+      existingAntiAffinityRefusal(existingAntiAffinities, node) ??
+      portRefusal(shape, node, cache) ??
+      (volumes && volumeRefusal(volumes, node, cache));
   }
 
-  wishesOf(pod: Pod, withDefaultSpread: boolean): Wishes {
+  preScore(pod: Pod, withDefaultSpread: boolean): PreScoreState {
     const { affinity, softSpread } = this.#rulesOf(pod);
-    const neighbours = affinity?.wishes ?? [];
-    if (softSpread) return { neighbours, spread: softSpread, needsEveryKey: true };
-    return { neighbours, spread: withDefaultSpread ? this.#defaultSpread(pod) : [], needsEveryKey: false };
+    const podAffinity = affinity?.preferredTerms ?? [];
+    if (softSpread) return { podAffinity, spread: softSpread, requireAllTopologies: true };
+    return { podAffinity, spread: withDefaultSpread ? this.#defaultSpread(pod) : [], requireAllTopologies: false };
   }
 
   #defaultSpread(pod: Pod): SpreadRule[] {
     const { shape } = pod;
-    const replicas = this.census.replicasOf(pod);
+    const replicas = this.topologyCounts.replicasOf(pod);
     return replicas
-      ? memo(this.#defaultSpreads, shape, () => new DefaultSpread(shape, this.census)).over(replicas)
+      ? memo(this.#defaultSpreads, shape, () => new DefaultSpread(shape, this.topologyCounts)).over(replicas)
       : [];
   }
 
@@ -78,11 +78,11 @@ export class Judge {
   }
 
   #buildRules(pod: Pod): TopologyRules {
-    const { census } = this;
+    const { topologyCounts } = this;
     return {
-      affinity: affinityRules(pod, census, this.layout.snapshot),
-      hardSpread: spreadRules(pod, 'DoNotSchedule', census),
-      softSpread: pod.shape.spread.length > 0 ? spreadRules(pod, 'ScheduleAnyway', census) : undefined,
+      affinity: affinityRules(pod, topologyCounts, this.cache.snapshot),
+      hardSpread: spreadRules(pod, 'DoNotSchedule', topologyCounts),
+      softSpread: pod.shape.spread.length > 0 ? spreadRules(pod, 'ScheduleAnyway', topologyCounts) : undefined,
     };
   }
 }

@@ -19,44 +19,44 @@ export interface NodeInfo extends NodeTemplate {
 }
 
 /** A trial node as the layout alone may see it. */
-interface Slot extends NodeInfo {
+interface MutableNodeInfo extends NodeInfo {
   taints: readonly Taint[];
   allocatable: Resources;
   usage: Usage;
   /** The real node itself, or for a new one a real node of the same sort. */
-  readonly model: Node | undefined;
+  readonly sampleNode: Node | undefined;
   /** Pods that are here in the trial, and not in the snapshot. */
-  arrivals: Set<Pod> | undefined;
+  assumedPods: Set<Pod> | undefined;
 }
 
 /** Which pod is on which node, kept as the difference from a snapshot so that making one costs nothing per pod. */
-export class Layout {
+export class SchedulerCache {
   readonly nodes = new Map<string, NodeInfo>();
   /** Null for a pod that has been taken off its node. */
   readonly #moved = new Map<Pod, NodeInfo | null>();
 
   constructor(readonly snapshot: Snapshot) {
     for (const node of snapshot.nodes.values()) {
-      this.nodes.set(node.name, slotOf(node.name, node, snapshot.usageOf(node.name), node, node));
+      this.nodes.set(node.name, newNodeInfo(node.name, node, snapshot.usageOf(node.name), node, node));
     }
   }
 
-  add(name: string, template: NodeTemplate, model: Node | undefined): NodeInfo {
-    const node = slotOf(name, template, NO_USAGE, undefined, model);
+  add(name: string, template: NodeTemplate, sampleNode: Node | undefined): NodeInfo {
+    const node = newNodeInfo(name, template, NO_USAGE, undefined, sampleNode);
     this.nodes.set(name, node);
     return node;
   }
 
-  modelOf(node: NodeInfo): Node | undefined {
-    return (node as Slot).model;
+  sampleNodeOf(node: NodeInfo): Node | undefined {
+    return (node as MutableNodeInfo).sampleNode;
   }
 
   setTaints(node: NodeInfo, taints: readonly Taint[]): void {
-    (node as Slot).taints = taints;
+    (node as MutableNodeInfo).taints = taints;
   }
 
   setAllocatable(node: NodeInfo, allocatable: Resources): void {
-    (node as Slot).allocatable = allocatable;
+    (node as MutableNodeInfo).allocatable = allocatable;
   }
 
   nodeOf(pod: Pod): NodeInfo | undefined {
@@ -66,16 +66,16 @@ export class Layout {
   }
 
   podsOn(node: NodeInfo): Pod[] {
-    const pods = [...((node as Slot).arrivals ?? [])];
+    const pods = [...((node as MutableNodeInfo).assumedPods ?? [])];
     for (const pod of this.snapshot.podsOn(node.name)) if (!this.#moved.has(pod)) pods.push(pod);
     return pods;
   }
 
   move(pod: Pod, from: NodeInfo | undefined, to: NodeInfo | undefined): void {
-    const [source, target] = [from, to] as (Slot | undefined)[];
+    const [source, target] = [from, to] as (MutableNodeInfo | undefined)[];
     if (source) {
       source.usage = addUsage(source.usage, pod.shape.requests, -1);
-      source.arrivals?.delete(pod);
+      source.assumedPods?.delete(pod);
     }
     if (target) target.usage = addUsage(target.usage, pod.shape.requests);
     if (pod.nodeName === target?.name) {
@@ -84,19 +84,19 @@ export class Layout {
     }
     this.#moved.set(pod, target ?? null);
     if (target) {
-      target.arrivals ??= new Set();
-      target.arrivals.add(pod);
+      target.assumedPods ??= new Set();
+      target.assumedPods.add(pod);
     }
   }
 }
 
-function slotOf(
+function newNodeInfo(
   name: string,
   template: NodeTemplate,
   usage: Usage,
   real: Node | undefined,
-  model: Node | undefined,
-): Slot {
+  sampleNode: Node | undefined,
+): MutableNodeInfo {
   const { labels, taints, allocatable } = template;
-  return { name, labels, taints, allocatable, usage, real, model, arrivals: undefined };
+  return { name, labels, taints, allocatable, usage, real, sampleNode, assumedPods: undefined };
 }
