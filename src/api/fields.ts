@@ -5,7 +5,7 @@ import { InputError } from './errors.js';
 /** One constraint across fields, stated twice: in CEL for the API server, and in code for offline validation. */
 export interface Rule<T> {
   readonly cel: string;
-  readonly holds: (value: T) => boolean;
+  readonly isValid: (value: T) => boolean;
   readonly message: string;
   /** The field that the message is about, when it is not the object as a whole. */
   readonly field?: string;
@@ -13,8 +13,8 @@ export interface Rule<T> {
 
 export function withRules<S extends z.ZodType>(schema: S, ...rules: Rule<z.output<S>>[]): S {
   const checked = rules.reduce(
-    (inner, { holds, message, field }) =>
-      inner.refine(holds, { message, path: field ? [field] : [], when: ({ issues }) => issues.length === 0 }),
+    (inner, { isValid, message, field }) =>
+      inner.refine(isValid, { message, path: field ? [field] : [], when: ({ issues }) => issues.length === 0 }),
     schema,
   );
   return checked.meta({

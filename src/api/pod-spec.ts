@@ -36,12 +36,12 @@ export const tolerationSchema = withRules(
   }),
   {
     cel: "(has(self.key) && self.key != '') || (has(self.operator) && self.operator == 'Exists')",
-    holds: ({ key, operator }) => Boolean(key) || operator === 'Exists',
+    isValid: ({ key, operator }) => Boolean(key) || operator === 'Exists',
     message: 'needs a key, or operator: Exists to tolerate every taint',
   },
   {
     cel: "!has(self.operator) || self.operator != 'Exists' || !has(self.value) || self.value == ''",
-    holds: ({ operator, value }) => operator !== 'Exists' || !value,
+    isValid: ({ operator, value }) => operator !== 'Exists' || !value,
     message: 'operator: Exists takes no value; remove the value, or use Equal',
   },
 ).meta({ title: 'Toleration' });
@@ -49,7 +49,7 @@ export type Toleration = z.output<typeof tolerationSchema>;
 
 const valuesSuitOperator: Rule<{ operator: string; values?: string[] }> = {
   cel: "(self.operator in ['Exists', 'DoesNotExist']) != (has(self.values) && size(self.values) > 0)",
-  holds: ({ operator, values }) => ['Exists', 'DoesNotExist'].includes(operator) !== Boolean(values?.length),
+  isValid: ({ operator, values }) => ['Exists', 'DoesNotExist'].includes(operator) !== Boolean(values?.length),
   message: 'Exists and DoesNotExist take no values, and every other operator needs some',
 };
 
@@ -173,7 +173,7 @@ export const securityContextSchema = z.strictObject({
     .strictObject({
       drop: withRules(z.array(textSchema).max(64), {
         cel: "'ALL' in self",
-        holds: (names) => names.includes('ALL'),
+        isValid: (names) => names.includes('ALL'),
         message: 'must include ALL',
       }).describe('The capabilities to drop, which must include ALL.'),
       add: z.array(z.literal('NET_BIND_SERVICE')).optional().describe('Only NET_BIND_SERVICE may be added.'),
@@ -187,7 +187,7 @@ export const securityContextSchema = z.strictObject({
     }),
     {
       cel: "(self.type == 'Localhost') == has(self.localhostProfile)",
-      holds: ({ type, localhostProfile }) => (type === 'Localhost') === (localhostProfile !== undefined),
+      isValid: ({ type, localhostProfile }) => (type === 'Localhost') === (localhostProfile !== undefined),
       message: 'localhostProfile goes with type: Localhost, and only with it',
     },
   )

@@ -29,7 +29,7 @@ const awsSchema = withRules(
   }),
   {
     cel: 'has(self.cluster) == has(self.nodeGroup) && has(self.nodeGroup) != has(self.autoScalingGroup)',
-    holds: ({ cluster, nodeGroup, autoScalingGroup }) => !cluster === !nodeGroup && !nodeGroup !== !autoScalingGroup,
+    isValid: ({ cluster, nodeGroup, autoScalingGroup }) => !cluster === !nodeGroup && !nodeGroup !== !autoScalingGroup,
     message: 'needs either cluster and nodeGroup, or autoScalingGroup alone',
   },
 );
@@ -69,7 +69,7 @@ const providerSchema = withRules(
   }),
   {
     cel: `[${PROVIDERS.map((name) => `has(self.${name})`).join(', ')}].filter(x, x).size() <= 1`,
-    holds: (provider) => PROVIDERS.filter((name) => provider[name]).length <= 1,
+    isValid: (provider) => PROVIDERS.filter((name) => provider[name]).length <= 1,
     message: 'names more than one provider; keep one',
   },
 );
@@ -112,7 +112,7 @@ const billingSchema = withRules(
   }),
   {
     cel: "!has(self.preset) || self.preset != 'ovh' || has(self.anchor)",
-    holds: ({ preset, anchor }) => preset !== 'ovh' || anchor !== undefined,
+    isValid: ({ preset, anchor }) => preset !== 'ovh' || anchor !== undefined,
     field: 'anchor',
     message:
       "is required with the ovh preset; set Clock (as OVH's billing guide implies) or Launch, to match an invoice",
@@ -210,7 +210,7 @@ export const poolPolicySpecSchema = withRules(
   }),
   {
     cel: '!has(self.minNodes) || !has(self.maxNodes) || self.minNodes <= self.maxNodes',
-    holds: ({ minNodes = 0, maxNodes = Infinity }) => minNodes <= maxNodes,
+    isValid: ({ minNodes = 0, maxNodes = Infinity }) => minNodes <= maxNodes,
     field: 'minNodes',
     message: 'is above maxNodes; lower it, or raise maxNodes',
   },

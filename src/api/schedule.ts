@@ -35,13 +35,13 @@ const windowSchema = withRules(
   }),
   {
     cel: '[has(self.hours), has(self.start) || has(self.end), has(self.from) || has(self.until)].exists_one(x, x)',
-    holds: ({ hours, start, end, from, until }) =>
+    isValid: ({ hours, start, end, from, until }) =>
       [hours, start ?? end, from ?? until].filter((form) => form !== undefined).length === 1,
     message: 'needs exactly one form: hours, or start and end, or from and until',
   },
   {
     cel: 'has(self.start) == has(self.end)',
-    holds: ({ start, end }) => (start === undefined) === (end === undefined),
+    isValid: ({ start, end }) => (start === undefined) === (end === undefined),
     message: 'start and end go together; add the missing one',
   },
 ).meta({ title: 'Window' });

@@ -11,7 +11,7 @@ const RESERVED_GROUP = '^[^.]*$|(^|[.])(k8s[.]io|kubernetes[.]io|ebbtide[.]dev)$
 export const customKindSchema = z.strictObject({
   group: withRules(nameSchema, {
     cel: `!self.matches('${RESERVED_GROUP}')`,
-    holds: (group) => !new RegExp(RESERVED_GROUP).test(group),
+    isValid: (group) => !new RegExp(RESERVED_GROUP).test(group),
     message: "must be the group of a custom resource, such as example.com, and not Kubernetes' own or ebbtide's",
   }).describe('The API group of the custom resource.'),
   kind: kindSchema.describe('Its kind.'),

@@ -5,7 +5,7 @@ import type { Plan } from '../planner/index.js';
 
 /** Logs what a controller would do. Nothing is written, so each pass plans the same again, and only news is logged. */
 export class DryRunLog {
-  #told = new Set<string>();
+  #logged = new Set<string>();
 
   constructor(private readonly log: Log) {}
 
@@ -26,12 +26,12 @@ export class DryRunLog {
       .filter(({ reason }) => reason !== 'Sleep')
       .map(({ about, reason, message }) => ({ object: describeRef(about), reason, message }));
 
-    const told = new Set<string>();
+    const logged = new Set<string>();
     for (const { message, ...fields } of [...verdicts, ...sleepers, ...events]) {
       const key = `${fields.object} ${fields.reason} ${message}`;
-      if (!this.#told.has(key)) this.log.info({ ...fields, dryRun: true }, message);
-      told.add(key);
+      if (!this.#logged.has(key)) this.log.info({ ...fields, dryRun: true }, message);
+      logged.add(key);
     }
-    this.#told = told;
+    this.#logged = logged;
   }
 }

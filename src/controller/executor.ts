@@ -20,7 +20,7 @@ import { Retries } from './retries.js';
 
 const CONCURRENT_WRITES = 16;
 /** How many races in a row one write may lose before its tries are spaced out. */
-const FREE_RACES = 5;
+const CONFLICTS_BEFORE_BACKOFF = 5;
 /** How long a pod whose eviction was refused outright is taken to be unmovable. */
 const REFUSAL_MEMORY = 10 * MINUTE;
 
@@ -52,13 +52,14 @@ export class Executor {
   async execute(actions: readonly Action[]): Promise<void> {
     this.parts.refusals.keepOnly(actions);
     // Writes to one object must not race each other, and evictions must reach the scheduler in the planned order.
-    const lanes = new Map<string, Action[]>();
+    const queues = new Map<string, Action[]>();
     for (const action of actions)
-      memo(lanes, action.type === 'Evict' ? 'evictions' : targetKey(action), () => []).push(action);
-    const runLane = async (lane: readonly Action[]): Promise<void> => {
-      for (const action of lane) await this.#attempt(action);
+      memo(queues, action.type === 'Evict' ? 'evictions' : targetKey(action), () => []).push(action);
+    const runQueue = async (queue: readonly Action[]): Promise<void> => {
+      for (const action of queue) await this.#attempt(action);
     };
-    await Promise.all([...lanes.values()].map((lane) => this.#limit(runLane, lane)));
+    await Promise.all([...queues.values()].map((queue) => this.#limit(runQueue, queue)));
+    this.#retries.forgetAbandoned(this.parts.clock.now());
   }
 
   async #attempt(action: Action): Promise<void> {
@@ -129,7 +130,7 @@ export class Executor {
   ): Promise<readonly PlannedEvent[] | undefined> {
     const { providers, gates, log } = this.parts;
     const sent = await providers.call(action.target.name, async () => {
-      const request = await this.#lookAgain(action.request);
+      const request = await this.#recheck(action.request);
       return gates.admits(action) ? request : undefined;
     });
     if (!sent) return undefined;
@@ -139,11 +140,11 @@ export class Executor {
     );
   }
 
-  async #lookAgain(request: ProviderRequest): Promise<ProviderRequest | undefined> {
+  async #recheck(request: ProviderRequest): Promise<ProviderRequest | undefined> {
     if (request.type !== 'Remove') return request;
     const limit = pLimit(CONCURRENT_WRITES);
     const admitted = await Promise.all(
-      request.instances.map(({ node }) => limit(() => !node || this.parts.gates.admitsRemoval(node))),
+      request.instances.map(({ node }) => limit(() => !node || this.parts.gates.recheckRemoval(node))),
     );
     const instances = request.instances.filter((_, index) => admitted[index]);
     return instances.length > 0 ? { type: 'Remove', instances } : undefined;
@@ -155,7 +156,7 @@ export class Executor {
     if (action.type !== 'Create' && isClusterFault(error, 'Conflict', 'NotFound')) {
       const wasRace = await this.#reread(action.target).catch(() => false);
       // The next pass plans on the new version at once, unless that keeps happening.
-      if (wasRace && failures < FREE_RACES) return store.onChange();
+      if (wasRace && failures < CONFLICTS_BEFORE_BACKOFF) return store.onChange();
     }
     const asked = error instanceof ProviderError ? (error.retryAfter ?? SECOND) : 0;
     this.#retries.failed(key, clock.now(), asked);

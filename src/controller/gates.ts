@@ -29,7 +29,7 @@ export class Gates {
   ) {}
 
   /** Notes the policies that the actions were planned under. */
-  planned(actions: readonly Action[]): void {
+  recordPolicyVersions(actions: readonly Action[]): void {
     const versions = this.#policyVersions();
     for (const action of actions) if (isDestructive(action)) this.#plannedUnder.set(action, versions);
   }
@@ -45,7 +45,7 @@ export class Gates {
    * Looks again, past the cache, at a node that is about to be removed. What it finds goes into the store, so that
    * the next pass gives the removal up.
    */
-  async admitsRemoval(name: string): Promise<boolean> {
+  async recheckRemoval(name: string): Promise<boolean> {
     const planned = this.store.nodes.get(name);
     const [nodeRead, podRead] = [this.store.freshRead('Node'), this.store.freshRead('Pod')];
     const [object, pods] = await Promise.all([

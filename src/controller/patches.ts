@@ -32,7 +32,8 @@ export async function sendPatch(action: Action & { type: 'Patch' }, parts: Parts
 
   // A Helm upgrade fails for as long as ebbtide manages the count, so this does not wait for the next pass.
   const workload = store.workloads.get(keyOf(target));
-  if (workload?.writers?.stake !== 'Fields' || workload.writers.tool !== 'Applier' || workload.record?.created) return;
+  if (workload?.writers?.fieldOwnership !== 'Fields' || workload.writers.tool !== 'Applier' || workload.record?.created)
+    return;
   // The patch above stands even if this fails, and then the next pass plans the release.
   await releaseFields(workload, workload.record?.fields !== undefined, parts).catch(() => undefined);
 }

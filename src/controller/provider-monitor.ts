@@ -14,9 +14,9 @@ const QUIET_REFRESH = MINUTE;
 const BUSY_REFRESH = { inCluster: SECOND, cloud: 5 * SECOND };
 
 /** How old a report may be when pods are evicted on the strength of it. */
-const FRESH = 5 * SECOND;
+const MAX_REPORT_AGE = 5 * SECOND;
 
-interface Line {
+interface PollState {
   readonly spec: ProviderSpec;
   provider?: Provider;
   /** A read or a call that has not ended. */
@@ -30,7 +30,7 @@ interface Line {
 
 /** Keeps each provider's last answer in the store. All of its work is in the background, one task at a time per pool. */
 export class ProviderMonitor {
-  readonly #lines = new Map<string, Line>();
+  readonly #pollStates = new Map<string, PollState>();
 
   constructor(
     private readonly store: Store,
@@ -41,35 +41,35 @@ export class ProviderMonitor {
 
   /** When `refresh` next has something to do. */
   get dueAt(): number {
-    return Math.min(...[...this.#lines].map(([name, line]) => this.#dueAt(name, line)));
+    return Math.min(...[...this.#pollStates].map(([name, state]) => this.#dueAt(name, state)));
   }
 
   /** Follows the policies, and starts the reads that are due. */
   refresh(): void {
     const policies = this.store.policies.PoolPolicy;
-    for (const [name, { spec }] of this.#lines) {
+    for (const [name, { spec }] of this.#pollStates) {
       if (sameJson(policies.get(name)?.spec?.provider, spec)) continue;
-      this.#lines.delete(name);
+      this.#pollStates.delete(name);
       this.store.providers.delete(name);
     }
     for (const [name, policy] of policies) {
       const spec = policy.spec?.provider;
       if (!spec) continue;
-      const line = this.#lines.get(name) ?? { spec, readAt: 0, notBefore: 0, failures: 0, stale: true };
-      this.#lines.set(name, line);
-      if (this.#dueAt(name, line) <= this.clock.now()) void this.#start(line, () => this.#read(name, line, {}));
+      const state = this.#pollStates.get(name) ?? { spec, readAt: 0, notBefore: 0, failures: 0, stale: true };
+      this.#pollStates.set(name, state);
+      if (this.#dueAt(name, state) <= this.clock.now()) void this.#start(state, () => this.#read(name, state, {}));
     }
   }
 
   /** Drops every answer. A new leader must not act on what it read while another was writing. */
   reset(): void {
-    this.#lines.clear();
+    this.#pollStates.clear();
     this.store.providers.clear();
   }
 
   /** Has one pool, or all, read again at the next `refresh`. */
   invalidate(name?: string): void {
-    for (const [each, line] of this.#lines) line.stale ||= name === undefined || name === each;
+    for (const [each, state] of this.#pollStates) state.stale ||= name === undefined || name === each;
   }
 
   /**
@@ -82,11 +82,11 @@ export class ProviderMonitor {
     const pools = new Set(removals.all.flatMap(({ pool, managed }) => (nodes.has(managed.node.name) ? pool : [])));
     let isWaiting = false;
     for (const { name, answer } of pools) {
-      const line = this.#lines.get(name);
-      if (!line || answer.outage || answer.calling || this.#isFresh(line)) continue;
+      const state = this.#pollStates.get(name);
+      if (!state || answer.outage || answer.calling || this.#isFresh(state)) continue;
       isWaiting = true;
-      void this.#start(line, async () => {
-        if (!this.#isFresh(line)) await this.#read(name, line, {});
+      void this.#start(state, async () => {
+        if (!this.#isFresh(state)) await this.#read(name, state, {});
         // A read that brings no news wakes nobody by itself.
         this.store.onChange();
       });
@@ -99,76 +99,76 @@ export class ProviderMonitor {
    * whether or not a reply came. Resolves with the request, if one was sent.
    */
   async call(name: string, prepare: () => Promise<ProviderRequest | undefined>): Promise<ProviderRequest | undefined> {
-    const line = this.#lines.get(name);
-    if (!line) return undefined;
-    this.#publish(name, line, { calling: true });
+    const state = this.#pollStates.get(name);
+    if (!state) return undefined;
+    this.#publish(name, state, { calling: true });
     let last: ProviderAnswer['last'];
     let error: unknown;
-    await this.#start(line, async () => {
+    await this.#start(state, async () => {
       let request: ProviderRequest | undefined;
       try {
         request = await prepare();
-        if (request) await send(await this.#providerOf(line), request);
+        if (request) await send(await this.#providerOf(state), request);
       } catch (thrown) {
         error = thrown;
       }
       const at = this.clock.now();
       last = request && { request, at, failure: error === undefined ? undefined : failureOf(error, at) };
-      await this.#read(name, line, { calling: undefined, ...(last && { last }) });
+      await this.#read(name, state, { calling: undefined, ...(last && { last }) });
     });
     if (error !== undefined) throw error;
     return last?.request;
   }
 
   async idle(): Promise<void> {
-    for (const { task } of this.#lines.values()) if (task) await task;
+    for (const { task } of this.#pollStates.values()) if (task) await task;
   }
 
-  #isFresh({ readAt }: Line): boolean {
-    return this.clock.now() < readAt + FRESH;
+  #isFresh({ readAt }: PollState): boolean {
+    return this.clock.now() < readAt + MAX_REPORT_AGE;
   }
 
-  #start(line: Line, work: () => Promise<void>): Promise<void> {
-    const task = (line.task ? line.task.then(work) : work()).finally(() => {
-      if (line.task === task) line.task = undefined;
+  #start(state: PollState, work: () => Promise<void>): Promise<void> {
+    const task = (state.task ? state.task.then(work) : work()).finally(() => {
+      if (state.task === task) state.task = undefined;
     });
-    line.task = task;
+    state.task = task;
     return task;
   }
 
-  async #read(name: string, line: Line, also: ProviderAnswer): Promise<void> {
-    line.stale = false;
+  async #read(name: string, state: PollState, also: ProviderAnswer): Promise<void> {
+    state.stale = false;
     try {
-      const described = await (await this.#providerOf(line)).describe();
+      const described = await (await this.#providerOf(state)).describe();
       const nodeless = withoutNodes(described.instances, this.store).map(({ id }) => id);
       const report = nodeless.length > 0 ? { ...described, nodeless } : described;
-      line.failures = 0;
-      this.#publish(name, line, { report, outage: undefined, ...also });
+      state.failures = 0;
+      this.#publish(name, state, { report, outage: undefined, ...also });
     } catch (error) {
       const now = this.clock.now();
       const asked = error instanceof ProviderError ? (error.retryAfter ?? 0) : 0;
-      line.notBefore = now + Math.max(asked, Math.min(QUIET_REFRESH, SECOND * 2 ** line.failures++));
-      line.stale = true;
+      state.notBefore = now + Math.max(asked, Math.min(QUIET_REFRESH, SECOND * 2 ** state.failures++));
+      state.stale = true;
       this.log.warn({ pool: name, error: messageOf(error) }, 'The provider cannot be read');
-      this.#publish(name, line, { ...also, outage: failureOf(error, now) });
+      this.#publish(name, state, { ...also, outage: failureOf(error, now) });
     }
-    line.readAt = this.clock.now();
+    state.readAt = this.clock.now();
   }
 
-  async #providerOf(line: Line): Promise<Provider> {
-    line.provider ??= await this.factory(line.spec);
-    return line.provider;
+  async #providerOf(state: PollState): Promise<Provider> {
+    state.provider ??= await this.factory(state.spec);
+    return state.provider;
   }
 
-  #publish(name: string, line: Line, change: ProviderAnswer): void {
+  #publish(name: string, state: PollState, change: ProviderAnswer): void {
     const before = this.store.providers.get(name);
     const answer = { ...before, ...change };
-    if (this.#lines.get(name) !== line || sameJson(before, answer)) return;
+    if (this.#pollStates.get(name) !== state || sameJson(before, answer)) return;
     this.store.providers.set(name, answer);
     this.store.onChange();
   }
 
-  #dueAt(name: string, { spec, task, stale, readAt, notBefore }: Line): number {
+  #dueAt(name: string, { spec, task, stale, readAt, notBefore }: PollState): number {
     // A read that brings no news wakes nobody, and the next must still follow it.
     if (task) return this.clock.now() + SECOND;
     if (stale) return notBefore;

@@ -47,7 +47,7 @@ export class Reconciler {
   readonly #gates: Gates;
   readonly #refusals: Refusals;
   readonly #executor: Executor;
-  #memberships = new Map<string, string>();
+  #nodeFingerprints = new Map<string, string>();
 
   constructor(private readonly options: ReconcilerOptions) {
     const { store, cluster, clock, log, providerFactory, guard = UNGUARDED, observer } = options;
@@ -68,7 +68,7 @@ export class Reconciler {
     this.#refusals.startWriting();
     const { plan, actions: planned, wakeAt } = this.#plan();
     const actions = this.providers.withFreshReports(planned, plan);
-    this.#gates.planned(actions);
+    this.#gates.recordPolicyVersions(actions);
     await this.events.yieldTo(this.#executor.execute(actions));
     return { plan, actions, wakeAt: Math.min(wakeAt, this.#executor.retryAt) };
   }
@@ -86,17 +86,19 @@ export class Reconciler {
     const plan = decide(store, start);
     const { actions, wakeAt } = next(store, plan);
     observer?.planned?.(plan, actions, clock.now() - start);
-    this.#noticeNodeChanges(plan);
+    this.#invalidateChangedPools(plan);
     const isFailing = plan.pools.some(({ answer }) => answer.outage);
     return { plan, actions, wakeAt: isFailing ? Math.min(wakeAt, this.providers.dueAt) : wakeAt };
   }
 
   /** A node that comes or goes shows that its provider's last answer is out of date. */
-  #noticeNodeChanges({ pools }: Plan): void {
-    const before = this.#memberships;
-    this.#memberships = new Map(pools.map(({ name, nodes }) => [name, `${nodes.length}/${nodes.at(-1)?.node.uid}`]));
-    for (const [name, membership] of this.#memberships) {
-      if (membership !== (before.get(name) ?? membership)) this.providers.invalidate(name);
+  #invalidateChangedPools({ pools }: Plan): void {
+    const before = this.#nodeFingerprints;
+    this.#nodeFingerprints = new Map(
+      pools.map(({ name, nodes }) => [name, `${nodes.length}/${nodes.at(-1)?.node.uid}`]),
+    );
+    for (const [name, fingerprint] of this.#nodeFingerprints) {
+      if (fingerprint !== (before.get(name) ?? fingerprint)) this.providers.invalidate(name);
     }
   }
 

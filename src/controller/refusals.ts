@@ -11,7 +11,7 @@ import { bareKind, describeRef, type Labels, refOf } from '../model/wire.js';
 import { allPolicies, customKindsOf, parseRefusal, reportedRefusals, WRITE_REFUSED } from '../planner/index.js';
 
 /** A conflict, or a webhook that does not answer, usually passes. It counts as a refusal once it has lasted this long. */
-const PATIENCE = 15 * SECOND;
+const TRANSIENT_GRACE = 15 * SECOND;
 
 type Write = Extract<Action, { type: 'Patch' | 'SetStatus' | 'Create' | 'Delete' }>;
 
@@ -70,9 +70,9 @@ export class Refusals {
     const streak = memo(this.#streaks, writeKey(action), (): Streak => ({ since: now, failures: 0 }));
     streak.failures++;
     const { fault, message } = error;
-    const mayPass = fault === 'Conflict' || fault === 'NotFound' || /webhook/.test(message);
+    const isTransient = fault === 'Conflict' || fault === 'NotFound' || /webhook/.test(message);
     const isDenied = fault === 'Forbidden' || fault === 'Invalid' || /denied the request/.test(message);
-    if (isDenied || (mayPass && streak.failures > 2 && now - streak.since >= PATIENCE)) {
+    if (isDenied || (isTransient && streak.failures > 2 && now - streak.since >= TRANSIENT_GRACE)) {
       this.#report(action, streak, messageFor(action, error));
     }
     return streak.failures;
@@ -82,17 +82,17 @@ export class Refusals {
     const { store } = this;
     const key = writeKey(write);
     const known = store.refusedWrites.get(key);
-    const isNews = gistOf(streak.announced ?? known?.message ?? '') !== gistOf(message);
-    if (isNews) streak.announced = message;
+    const isNew = withoutIds(streak.announced ?? known?.message ?? '') !== withoutIds(message);
+    if (isNew) streak.announced = message;
     const by = policiesBehind(write, store);
     // A status that cannot be written cannot say so itself.
-    if (write.type !== 'SetStatus' && (isNews || known?.by.join() !== by.join())) {
-      store.refusedWrites.set(key, { message: isNews || !known ? message : known.message, by });
+    if (write.type !== 'SetStatus' && (isNew || known?.by.join() !== by.join())) {
+      store.refusedWrites.set(key, { message: isNew || !known ? message : known.message, by });
       store.onChange();
     }
     // An object that could not be created cannot have an event.
     const about = write.type === 'Create' ? allPolicies(store).find(({ id }) => id === write.by) : write.target;
-    if (isNews && about) this.notify({ about, reason: WRITE_REFUSED, message, warning: true });
+    if (isNew && about) this.notify({ about, reason: WRITE_REFUSED, message, warning: true });
   }
 
   #forget(key: string): void {
@@ -135,7 +135,7 @@ function messageFor(write: Write, error: ClusterError): string {
 }
 
 /** Some webhooks put a time or a request ID into each answer, which must not rewrite a status at every try. */
-function gistOf(message: string): string {
+function withoutIds(message: string): string {
   return message.replace(/[\w-]*\d[\w-]*/g, '');
 }
 

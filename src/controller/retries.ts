@@ -21,13 +21,14 @@ export class Retries {
     this.#failing.delete(key);
   }
 
-  /** Forgets writes that have not been tried again, as nobody wants them any more, and says when the next is due. */
+  /** Forgets the writes that have been due for over a minute. No pass has tried them, so they are no longer planned. */
+  forgetAbandoned(now: number): void {
+    for (const [key, { retryAt }] of this.#failing) if (retryAt < now - MINUTE) this.#failing.delete(key);
+  }
+
   nextAfter(now: number): number {
     let next = Number.POSITIVE_INFINITY;
-    for (const [key, { retryAt }] of this.#failing) {
-      if (retryAt > now) next = Math.min(next, retryAt);
-      else if (retryAt < now - MINUTE) this.#failing.delete(key);
-    }
+    for (const { retryAt } of this.#failing.values()) if (retryAt > now) next = Math.min(next, retryAt);
     return next;
   }
 }

@@ -11,7 +11,7 @@ import { CRD_KIND } from '../model/kinds.js';
 import { describeRef, type GroupKind, type Json, type KubeObject, type ObjectRef, refOf } from '../model/wire.js';
 import type { Connection } from './connection.js';
 import { collectionPath, Discovery, objectPath, type Resource, requireNamespace } from './discovery.js';
-import { isUidMismatch, judgeEviction } from './eviction.js';
+import { evictionReplyOf, isUidMismatch } from './eviction.js';
 import { Requests } from './requests.js';
 import { type WatchEvent, watchEvents } from './watch-events.js';
 
@@ -169,7 +169,7 @@ export class ApiCluster implements Cluster {
         path: `${objectPath(resource, pod)}/eviction`,
         body,
       });
-      return 'refusal' in reply ? judgeEviction(`evict ${describeRef(pod)}`, reply.refusal) : { result: 'Evicted' };
+      return 'refusal' in reply ? evictionReplyOf(`evict ${describeRef(pod)}`, reply.refusal) : { result: 'Evicted' };
     });
   }
 

@@ -7,7 +7,7 @@ export function isUidMismatch(message: string): boolean {
 }
 
 /** What the Eviction API meant by refusing. Throws when the refusal says nothing about this pod. */
-export function judgeEviction(action: string, status: Status): EvictionReply {
+export function evictionReplyOf(action: string, status: Status): EvictionReply {
   const { code, message } = status;
   const error = statusError(action, status);
   const byWebhook = /admission webhook .* denied the request/.test(message);

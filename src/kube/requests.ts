@@ -11,7 +11,7 @@ type Read = Omit<ApiRequest, 'method' | 'body'>;
 
 const READ_ATTEMPTS = 5;
 const LONGEST_RETRY_AFTER = 30 * SECOND;
-const PASSING_STATUSES: readonly number[] = [429, 500, 502, 503, 504];
+const RETRYABLE_STATUSES: readonly number[] = [429, 500, 502, 503, 504];
 
 /** JSON requests. `action` says what is being done, for the message when it fails. */
 export class Requests {
@@ -61,7 +61,8 @@ export class Requests {
         if (isLast || !isReset(error)) throw error;
       });
       if (reply && 'value' in reply) return reply.value;
-      if (reply && (isLast || !PASSING_STATUSES.includes(reply.refusal.code))) throw statusError(action, reply.refusal);
+      if (reply && (isLast || !RETRYABLE_STATUSES.includes(reply.refusal.code)))
+        throw statusError(action, reply.refusal);
       const asked = Math.min(reply?.retryAfter ?? 0, LONGEST_RETRY_AFTER);
       await this.clock.sleep(asked + backoff(attempt), signal ?? this.connection.closed);
     }

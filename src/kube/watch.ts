@@ -19,7 +19,7 @@ const LONGEST_WATCH = 24 * SECOND;
 const SHORT_WATCH = 2 * SECOND;
 const ABSENCE_POLL = 4 * SECOND;
 /** An API server that is starting can deny a CRD for a moment, which must not empty the cache. */
-const DENIALS_TO_BELIEVE = 3;
+const NOT_SERVED_THRESHOLD = 3;
 /** Restoring etcd takes every API server down, and afterwards a resource version no longer means what it did. */
 const OUTAGES_TO_LIST_AGAIN = 2;
 const NEWER_THAN_ALL = String(Number.MAX_SAFE_INTEGER);
@@ -34,13 +34,13 @@ export class Watcher {
   #lastError: Error | undefined;
   /** Where to resume. Without it, a list comes next. */
   #resourceVersion: string | undefined;
-  #proven = false;
+  #isHealthy = false;
   /** The last watch did not run its course, so the next may reach a server with another history. */
   #interrupted = false;
   #failures = 0;
   /** Requests in a row that found no server. */
   #outages = 0;
-  #denials = 0;
+  #notServedCount = 0;
 
   constructor(
     private readonly cluster: ApiCluster,
@@ -95,7 +95,7 @@ export class Watcher {
     const startedAt = clock.now();
     this.#resourceVersion = await this.cluster.listInto(this.kind, this.sink, { namespace, signal });
     this.#served = true;
-    this.#denials = 0;
+    this.#notServedCount = 0;
     this.#outages = 0;
     this.#interrupted = false;
     this.#markCurrent(startedAt);
@@ -103,7 +103,7 @@ export class Watcher {
 
   async #watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
     const { clock, namespace } = this.options;
-    const duration = this.#proven ? Math.ceil(jitter(LONGEST_WATCH) / SECOND) * SECOND : SHORT_WATCH;
+    const duration = this.#isHealthy ? Math.ceil(jitter(LONGEST_WATCH) / SECOND) * SECOND : SHORT_WATCH;
     const startedAt = clock.now();
     // A process that was frozen reads old news from its socket, sent no later than the watch's end.
     const markCurrent = (): void => this.#markCurrent(Math.min(clock.now(), startedAt + duration));
@@ -132,7 +132,7 @@ export class Watcher {
     }
     markCurrent();
     this.#interrupted = Math.abs(elapsed - duration) > SHORT_WATCH;
-    this.#proven = !this.#interrupted;
+    this.#isHealthy = !this.#interrupted;
     this.#failures = 0;
   }
 
@@ -144,8 +144,8 @@ export class Watcher {
   /** Returns how long to pause. */
   #noteAbsence(): number {
     this.#resourceVersion = undefined;
-    this.#proven = false;
-    if (this.#served && ++this.#denials < DENIALS_TO_BELIEVE) return jitter(ABSENCE_POLL);
+    this.#isHealthy = false;
+    if (this.#served && ++this.#notServedCount < NOT_SERVED_THRESHOLD) return jitter(ABSENCE_POLL);
     if (this.#served || !this.synced) this.emptySink();
     this.#served = false;
     this.#markCurrent(this.options.clock.now());
@@ -157,7 +157,7 @@ export class Watcher {
     if (!isClusterFault(error, 'Unavailable', 'Throttled', 'Forbidden')) this.#resourceVersion = undefined;
     if (isClusterFault(error, 'Unavailable') && ++this.#outages >= OUTAGES_TO_LIST_AGAIN)
       this.#resourceVersion = undefined;
-    this.#proven = false;
+    this.#isHealthy = false;
     this.#interrupted = true;
     this.#failures++;
     this.#lastError = error instanceof Error ? error : new Error(String(error));

@@ -15,7 +15,7 @@ const ASLEEP_MARK = 'f:ebbtide.dev/asleep';
  * What ebbtide has in an object's `managedFields`: `Fields` on which a server-side apply would conflict, or only the
  * `Mark` that stands for them.
  */
-export type Stake = 'Fields' | 'Mark';
+export type FieldOwnership = 'Fields' | 'Mark';
 
 /** The entries for the object itself, and not for a subresource such as `scale` or `status`. */
 export function mainEntries({ metadata: { managedFields } }: KubeObject): ManagedFieldsEntry[] {
@@ -43,8 +43,8 @@ export function recordManager(object: KubeObject): string | undefined {
   return (entries.find(isOurs) ?? entries[0])?.manager;
 }
 
-export function stakeIn(entries: readonly ManagedFieldsEntry[]): Stake | undefined {
-  let stake: Stake | undefined;
+export function fieldOwnershipIn(entries: readonly ManagedFieldsEntry[]): FieldOwnership | undefined {
+  let fieldOwnership: FieldOwnership | undefined;
   for (const entry of entries.filter(isOurs)) {
     // ebbtide created this object, so nobody else deploys it.
     if (
@@ -55,9 +55,9 @@ export function stakeIn(entries: readonly ManagedFieldsEntry[]): Stake | undefin
     const annotations = Object.keys(fieldsAt(entry.fieldsV1, ['metadata', 'annotations']) ?? {});
     const others = annotations.filter((key) => key !== '.' && key !== ASLEEP_MARK && key !== `f:${RECORD_ANNOTATION}`);
     if (manages(entry, ['spec']) || others.length > 0) return 'Fields';
-    if (annotations.includes(ASLEEP_MARK)) stake = 'Mark';
+    if (annotations.includes(ASLEEP_MARK)) fieldOwnership = 'Mark';
   }
-  return stake;
+  return fieldOwnership;
 }
 
 /**

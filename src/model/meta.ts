@@ -68,9 +68,9 @@ function recordOf(object: KubeObject, ref: ObjectRef, previous: Meta | undefined
   const isCopy = record?.of === undefined ? isOutOfPlace(object, ref.kind, record) : record.of !== keyOf(ref);
   if (isCopy) return { record: undefined, copy: record ?? { v: 1 } };
   // Before an object is deleted on the word of a record from the first release, it helps to know who wrote that.
-  const isVouchedFor =
+  const isConfirmed =
     record?.created !== undefined && hasCreatedName(ref, record) && recordManager(object) === FIELD_MANAGER;
-  return { record: isVouchedFor ? { ...record, of: keyOf(ref) } : record };
+  return { record: isConfirmed ? { ...record, of: keyOf(ref) } : record };
 }
 
 // It repeats the whole object, environment values included.

@@ -1,14 +1,14 @@
 import type { Taint } from '../api/pod-spec.js';
 
 // Cluster Autoscaler copies any taint without this prefix into a pool's template, which then cannot grow from zero.
-export const PASSING_TAINT_PREFIX = 'status-taint.cluster-autoscaler.kubernetes.io/';
+export const STATUS_TAINT_PREFIX = 'status-taint.cluster-autoscaler.kubernetes.io/';
 
 /** Makes a node the scheduler's last choice. */
-export const STEER_TAINT: Taint = { key: `${PASSING_TAINT_PREFIX}ebbtide-steer`, effect: 'PreferNoSchedule' };
+export const STEER_TAINT: Taint = { key: `${STATUS_TAINT_PREFIX}ebbtide-steer`, effect: 'PreferNoSchedule' };
 /** Saves a node's room for pods that fit nowhere else. Steered nodes get it too, to rank below saved ones. */
-export const SAVE_TAINT: Taint = { key: `${PASSING_TAINT_PREFIX}ebbtide-save-room`, effect: 'PreferNoSchedule' };
+export const SAVE_TAINT: Taint = { key: `${STATUS_TAINT_PREFIX}ebbtide-save-room`, effect: 'PreferNoSchedule' };
 /** Closes a node that is on its way out. */
-export const LEAVING_TAINT: Taint = { key: `${PASSING_TAINT_PREFIX}ebbtide-leaving`, effect: 'NoSchedule' };
+export const LEAVING_TAINT: Taint = { key: `${STATUS_TAINT_PREFIX}ebbtide-leaving`, effect: 'NoSchedule' };
 
 export function isOwnTaint({ key }: Taint): boolean {
   return key === STEER_TAINT.key || key === SAVE_TAINT.key || key === LEAVING_TAINT.key;

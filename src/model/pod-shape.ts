@@ -137,17 +137,17 @@ const INLINE_DISKS = [
 
 /** Also reads templates, and fills in what the server would when it makes a pod from one. */
 export function reducePodShape({ spec = {}, status }: WirePod, interner: Interner): PodShape {
-  const essence = essenceOf(spec, status);
-  return interner.memo(`shape ${JSON.stringify(essence)}`, () => shapeOf(essence));
+  const input = shapeInputOf(spec, status);
+  return interner.memo(`shape ${JSON.stringify(input)}`, () => shapeOf(input));
 }
 
 /** All that a shape is made from. It runs for every pod, so it only picks fields, and leaves out what is usual. */
-interface Essence extends Sizing {
+interface ShapeInput extends Sizing {
   readonly spec: WirePodSpec;
   readonly hostPorts: readonly HostPort[] | undefined;
 }
 
-function essenceOf(spec: WirePodSpec, status: WirePodStatus | undefined): Essence {
+function shapeInputOf(spec: WirePodSpec, status: WirePodStatus | undefined): ShapeInput {
   return {
     containers: spec.containers?.map((container) => sized(container, status?.containerStatuses)) ?? [],
     initContainers: spec.initContainers?.map((container) =>
@@ -176,11 +176,11 @@ function essenceOf(spec: WirePodSpec, status: WirePodStatus | undefined): Essenc
   };
 }
 
-function shapeOf(essence: Essence): PodShape {
-  const { spec } = essence;
+function shapeOf(input: ShapeInput): PodShape {
+  const { spec } = input;
   const volumes = spec.volumes ?? [];
   return {
-    requests: requestsOf(essence),
+    requests: requestsOf(input),
     priority: spec.priority ?? 0,
     priorityClassName: spec.priorityClassName || undefined,
     preempts: spec.preemptionPolicy !== 'Never',
@@ -188,7 +188,7 @@ function shapeOf(essence: Essence): PodShape {
     affinity: spec.affinity ?? undefined,
     tolerations: spec.tolerations ?? [],
     spread: spec.topologySpreadConstraints ?? [],
-    hostPorts: essence.hostPorts ?? [],
+    hostPorts: input.hostPorts ?? [],
     hostNetwork: spec.hostNetwork === true,
     claims: volumes.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []),
     ephemeralVolumes: volumes.flatMap(({ name, ephemeral }) =>
@@ -202,8 +202,8 @@ function shapeOf(essence: Essence): PodShape {
     runsToCompletion: Boolean(spec.restartPolicy),
     schedulerName: spec.schedulerName || undefined,
     terminationGrace: (spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS) * SECOND,
-    qos: qosOf(essence),
-    containersWithoutRequests: containersWithoutRequests(essence),
+    qos: qosOf(input),
+    containersWithoutRequests: containersWithoutRequests(input),
   };
 }
 

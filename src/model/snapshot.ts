@@ -37,7 +37,7 @@ export interface Snapshot {
   readonly namespaces: ReadonlyMap<string, Meta>;
   readonly services: ReadonlyMap<string, Service>;
   readonly backends: ReadonlyMap<string, Backend>;
-  readonly budgets: ReadonlyMap<string, Pdb>;
+  readonly pdbs: ReadonlyMap<string, Pdb>;
   readonly priorityClasses: ReadonlyMap<string, PriorityClass>;
   readonly claims: ReadonlyMap<string, Claim>;
   readonly volumes: ReadonlyMap<string, Volume>;
@@ -105,11 +105,11 @@ export function ownersOf(snapshot: Snapshot, object: Meta): Workload[] {
 
 /** A workload's pods, including those of the workloads that it owns. */
 export function podsUnder(snapshot: Snapshot, workload: ObjectRef): Pod[] {
-  const family = new Map([[keyOf(workload), workload]]);
+  const owners = new Map([[keyOf(workload), workload]]);
   const pods: Pod[] = [];
-  for (const member of family.values()) {
-    for (const pod of snapshot.podsOwnedBy(member)) pods.push(pod);
-    for (const child of snapshot.workloadsOwnedBy(member)) family.set(keyOf(child), child);
+  for (const owner of owners.values()) {
+    for (const pod of snapshot.podsOwnedBy(owner)) pods.push(pod);
+    for (const child of snapshot.workloadsOwnedBy(owner)) owners.set(keyOf(child), child);
   }
   return pods;
 }

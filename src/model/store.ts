@@ -50,7 +50,7 @@ export class Store implements Snapshot, ObjectSink {
   readonly #interner = new Interner();
   readonly #podIndex = new PodIndex();
   readonly #workloadsByOwner = new Groups<Workload>();
-  readonly #budgetsByNamespace = new Groups<Pdb>();
+  readonly #pdbsByNamespace = new Groups<Pdb>();
   readonly #attachmentsByNode = new Groups<Attachment>();
   readonly #departures = new Map<string, number>();
 
@@ -80,8 +80,8 @@ export class Store implements Snapshot, ObjectSink {
     (node, change) => node.taints.some(isOwnTaint) && this.marked[change](node),
     (before, after) => before && !after && this.#departures.delete(before.name),
   ).rows;
-  readonly budgets = this.#table(['PodDisruptionBudget.policy'], reducePdb, (budget, change) =>
-    this.#budgetsByNamespace[change](budget.namespace, budget),
+  readonly pdbs = this.#table(['PodDisruptionBudget.policy'], reducePdb, (pdb, change) =>
+    this.#pdbsByNamespace[change](pdb.namespace, pdb),
   ).rows;
   readonly namespaces = this.#table(['Namespace'], reduceMeta).rows;
   readonly services = this.#table(['Service'], reduceService).rows;
@@ -157,7 +157,7 @@ export class Store implements Snapshot, ObjectSink {
   }
 
   pdbsIn(namespace: string): ReadonlySet<Pdb> {
-    return this.#budgetsByNamespace.get(namespace);
+    return this.#pdbsByNamespace.get(namespace);
   }
 
   attachmentsOn(nodeName: string): ReadonlySet<Attachment> {

@@ -31,14 +31,14 @@ function describes({ kinds, names, selector, annotations }: WorkloadTerm, target
     (!kinds || kinds.some((kind) => kind.toLowerCase() === bareKind(target.kind).toLowerCase())) &&
     (!names || names.some((glob) => matchesGlob(glob, target.name))) &&
     (!selector ||
-      holdsOnEither((labels) => matchesSelector(selector, labels), target.labels, target.template?.labels)) &&
+      passesOnEither((labels) => matchesSelector(selector, labels), target.labels, target.template?.labels)) &&
     (!annotations ||
-      holdsOnEither((given) => hasLabels(annotations, given), target.annotations, target.template?.annotations))
+      passesOnEither((given) => hasLabels(annotations, given), target.annotations, target.template?.annotations))
   );
 }
 
 /** The side that passes must not owe it to a gap: `tier NotIn (batch)` fails when only the template says `batch`. */
-function holdsOnEither(test: (labels: Labels) => boolean, own: Labels, template: Labels | undefined): boolean {
+function passesOnEither(test: (labels: Labels) => boolean, own: Labels, template: Labels | undefined): boolean {
   if (!template) return test(own);
   return (test(own) && test({ ...template, ...own })) || (test(template) && test({ ...own, ...template }));
 }

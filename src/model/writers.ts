@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import {
   FIELD_MANAGER,
+  type FieldOwnership,
+  fieldOwnershipIn,
   isOverruled,
   mainEntries,
   manages,
   recordManager,
-  type Stake,
-  stakeIn,
 } from './field-managers.js';
 import { keysOf, resolvePointer } from './pointer.js';
 import { type OwnershipRecord, RECORD_ANNOTATION } from './record.js';
@@ -31,7 +31,7 @@ export interface Deployer {
 
 /** The little that planning needs to know of a workload's `managedFields` and last applied manifest. */
 export interface Writers {
-  readonly stake: Stake | undefined;
+  readonly fieldOwnership: FieldOwnership | undefined;
   /** Argo CD forces its writes. An `Applier` uses server-side apply, or may do so on its next run. */
   readonly tool: 'ArgoCD' | 'Applier' | undefined;
   /** It has been scaled or replaced since ebbtide last wrote to it. */
@@ -58,7 +58,7 @@ export function isBackupTool(manager: string): boolean {
 }
 
 /** Whether an entry of `managedFields` tells planning something, whichever fields it holds. */
-export function isTelling({ manager = '', operation, subresource }: ManagedFieldsEntry): boolean {
+export function isRelevantEntry({ manager = '', operation, subresource }: ManagedFieldsEntry): boolean {
   const isKnown = manager === FIELD_MANAGER || ARGO_CD.test(manager) || isDeployTool(manager);
   return isKnown || operation === 'Apply' || subresource === 'scale';
 }
@@ -66,12 +66,13 @@ export function isTelling({ manager = '', operation, subresource }: ManagedField
 export function reduceWriters(object: KubeObject, record: OwnershipRecord | undefined): Writers | undefined {
   const entries = mainEntries(object);
   const applied = appliedSpec(object.metadata.annotations?.[LAST_APPLIED]);
-  const stake = stakeIn(entries);
+  const fieldOwnership = fieldOwnershipIn(entries);
   const replicas = resolvePointer(object, '/spec/replicas');
   // KEDA may hold a paused target at one replica on its way to zero.
   const isIdle = replicas === 0 || replicas === 1;
   const overruled = isOverruled(object);
-  const isOfInterest = (entries.length > 0 || overruled) && (record !== undefined || stake !== undefined || isIdle);
+  const isOfInterest =
+    (entries.length > 0 || overruled) && (record !== undefined || fieldOwnership !== undefined || isIdle);
   if (!isOfInterest && !applied) return undefined;
 
   const pointers = record?.fields
@@ -82,7 +83,7 @@ export function reduceWriters(object: KubeObject, record: OwnershipRecord | unde
     ([pointer, { set }]) => deployers?.[pointer] && resolvePointer(object, pointer) !== set,
   );
   const writers = {
-    stake,
+    fieldOwnership,
     overruled,
     tool: toolOf(object, entries),
     recordPutBack: record !== undefined && (recordManager(object) ?? FIELD_MANAGER) !== FIELD_MANAGER,

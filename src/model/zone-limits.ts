@@ -3,7 +3,7 @@ import type { Instance, PoolReport } from './provider.js';
 
 export type ZonedPool = Pick<PoolReport, 'instances' | 'minPerZone' | 'balancedZones'>;
 
-export interface ZoneVerdict {
+export interface ZoneCheck {
   /** The instances that may go, fullest zone first. The limits hold after each one, so a batch can stop anywhere. */
   readonly allowed: readonly string[];
   /** Why the others must stay. Absent when all may go. */
@@ -14,7 +14,7 @@ export interface ZoneVerdict {
  * Judges a batch of removals against a pool's per-zone minimum and its zone balancing. Zones that are already uneven
  * may stay as uneven as they are. Instances that are gone or leaving count as allowed.
  */
-export function judgeZones(pool: ZonedPool, instanceIds: readonly string[]): ZoneVerdict {
+export function checkZoneLimits(pool: ZonedPool, instanceIds: readonly string[]): ZoneCheck {
   const { minPerZone = 0, balancedZones = [] } = pool;
   const sizes = new Map<string, number>();
   const zones = new Map<Instance['id'], string>();

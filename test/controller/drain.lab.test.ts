@@ -164,9 +164,9 @@ test('a cheaper replacement is Ready before the first eviction', async () => {
 
 test('a budget whose status lags behind a lost pod is not spent', async () => {
   const { pool } = await twoReplicasOnOneNode();
-  const budget = pdb('web', { maxUnavailable: 1 });
-  await lab.apply(budget);
-  await eventually(async () => expect((await lab.api.get(budget))?.status).toMatchObject({ disruptionsAllowed: 1 }));
+  const webPdb = pdb('web', { maxUnavailable: 1 });
+  await lab.apply(webPdb);
+  await eventually(async () => expect((await lab.api.get(webPdb))?.status).toMatchObject({ disruptionsAllowed: 1 }));
   const thaw = lab.plane.freezeControllerManager();
   lab.defer(thaw);
   const [lost] = await readyPods();
@@ -184,8 +184,8 @@ test('a budget whose status lags behind a lost pod is not spent', async () => {
 
 test('a budget that a lagging controller manager reopens is not spent twice', async () => {
   const { pool } = await twoReplicasOnOneNode();
-  const budget = pdb('web', { maxUnavailable: 1 });
-  await lab.apply(budget, consolidate(pool));
+  const webPdb = pdb('web', { maxUnavailable: 1 });
+  await lab.apply(webPdb, consolidate(pool));
   const proxy = await lab.proxy();
   let thaw = () => {};
   lab.defer(() => thaw());
@@ -197,7 +197,7 @@ test('a budget that a lagging controller manager reopens is not spent twice', as
 
   // What it writes when it has not heard that the pod is gone.
   const reopened = { status: { disruptionsAllowed: 1, currentHealthy: 2, disruptedPods: null } };
-  await lab.cluster.patch(refOf(budget), reopened, 'status');
+  await lab.cluster.patch(refOf(webPdb), reopened, 'status');
   await consistently(() => expect(evictionsIn(lab)).toHaveLength(1), { until: controller.passes() });
 
   thaw();

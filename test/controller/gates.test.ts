@@ -52,7 +52,7 @@ test.each([
 ])('the removal gate, given %s, admits it: %s', async (_, admitted, planned, meanwhile) => {
   const { cluster, gates } = gatesOver([planned]);
   meanwhile(cluster);
-  expect(await gates.admitsRemoval('n')).toBe(admitted);
+  expect(await gates.recheckRemoval('n')).toBe(admitted);
 });
 
 test.each([
@@ -73,7 +73,7 @@ test.each([
   const { store, cluster, gates } = gatesOver([leaving(), pod('p', { node: 'n' })], guard);
   const [target] = store.pods.values();
   const eviction = { type: 'Evict', target };
-  gates.planned([eviction]);
+  gates.recordPolicyVersions([eviction]);
   meanwhile(store, cluster);
   expect(gates.admits(eviction)).toBe(admitted);
 });
@@ -82,9 +82,9 @@ test('a removal that waited for its provider is not admitted under a policy that
   const { store, cluster, gates } = gatesOver([policy('PoolPolicy', 'p', { nodeSelector: {}, autoscaler: 'None' })]);
   const [target] = store.policies.PoolPolicy.values();
   const removal = { type: 'CallProvider', target, request: { type: 'Remove', instances: [] } };
-  gates.planned([removal]);
+  gates.recordPolicyVersions([removal]);
   expect(gates.admits(removal)).toBe(true);
   store.put(cluster.update(target, { spec: { suspend: true } }));
-  gates.planned([]);
+  gates.recordPolicyVersions([]);
   expect(gates.admits(removal)).toBe(false);
 });

@@ -1,13 +1,13 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { answer, group, item, page, refuse, reset, resources, stage, unknownPath } from './stage.js';
+import { answer, group, item, page, refuse, reset, resources, startApiServer, unknownPath } from './api-server.js';
 import { MapSink } from './watching.js';
 
 const web = { kind: 'Pod', namespace: 'shop', name: 'web' };
 
 describe('discovery', () => {
   test('uses the preferred version, or the next that has the kind, and asks only once', async () => {
-    const { cluster, discovery, lookups, seen } = await stage([page('1', []), page('1', []), page('1', [])]);
+    const { cluster, discovery, lookups, seen } = await startApiServer([page('1', []), page('1', []), page('1', [])]);
     discovery['/apis/x.dev'] = group('x.dev', 'v2', 'v1');
     discovery['/apis/x.dev/v2'] = resources('Cat');
     discovery['/apis/x.dev/v1'] = resources('Cat', 'Dog');
@@ -20,7 +20,7 @@ describe('discovery', () => {
   });
 
   test('follows a kind whose version goes away', async () => {
-    const { cluster, discovery } = await stage([page('1', []), unknownPath, page('2', ['tom'])]);
+    const { cluster, discovery } = await startApiServer([page('1', []), unknownPath, page('2', ['tom'])]);
     Object.assign(discovery, { '/apis/x.dev': group('x.dev', 'v1'), '/apis/x.dev/v1': resources('Cat') });
     await cluster.list('Cat.x.dev');
     Object.assign(discovery, { '/apis/x.dev': group('x.dev', 'v2'), '/apis/x.dev/v2': resources('Cat') });
@@ -28,14 +28,14 @@ describe('discovery', () => {
   });
 
   test('a broken aggregated API is unavailable, not absent, and harms no other group', async () => {
-    const { cluster, discovery } = await stage([page('1', ['web'])]);
+    const { cluster, discovery } = await startApiServer([page('1', ['web'])]);
     Object.assign(discovery, { '/apis/x.dev': group('x.dev', 'v1'), '/apis/x.dev/v1': answer('unavailable', 503) });
     await expect(cluster.list('Cat.x.dev')).rejects.toMatchObject({ fault: 'Unavailable' });
     expect(await cluster.list('Pod')).toHaveLength(1);
   });
 
   test('a missing ebbtide CRD names the command that installs it', async () => {
-    const { cluster } = await stage([]);
+    const { cluster } = await startApiServer([]);
     await expect(cluster.list('PoolPolicy.ebbtide.dev')).rejects.toMatchObject({
       fault: 'NotServed',
       message: expect.stringContaining('ebbtide crds | kubectl apply --server-side -f -'),
@@ -46,7 +46,7 @@ describe('discovery', () => {
     ['answers 404', unknownPath, /no Kubernetes API/],
     ['answers with a login page', answer('<html>Log in</html>'), /did not answer in JSON/],
   ])('a server that %s is not taken for an empty cluster', async (_, step, message) => {
-    const { cluster, discovery } = await stage([]);
+    const { cluster, discovery } = await startApiServer([]);
     discovery['/api/v1'] = step;
     await expect(cluster.list('Pod')).rejects.toMatchObject({
       fault: 'Unavailable',
@@ -57,7 +57,11 @@ describe('discovery', () => {
 
 describe('reads', () => {
   test('a list follows its pages with the same filter, and types its items', async () => {
-    const { cluster, seen } = await stage([page('7', ['a'], 'more+/='), page('7', [], 'rest'), page('7', ['b'])]);
+    const { cluster, seen } = await startApiServer([
+      page('7', ['a'], 'more+/='),
+      page('7', [], 'rest'),
+      page('7', ['b']),
+    ]);
     const pods = await cluster.list('Pod', { namespace: 'shop', labels: { 'a.io/b': 'c', d: '' }, nodeName: 'n1' });
     expect(pods).toEqual(['a', 'b'].map((name) => ({ apiVersion: 'v1', kind: 'Pod', ...item(name) })));
     expect(seen[1]).toMatchObject({
@@ -69,7 +73,11 @@ describe('reads', () => {
   test('listInto delivers each page before it asks for the next, and retains nothing from half a list', async () => {
     const sink = new MapSink();
     sink.put({ apiVersion: 'v1', kind: 'Pod', ...item('old') });
-    const { cluster } = await stage([page('7', ['a'], 'more'), refuse(410, 'continue expired'), page('8', ['b'])]);
+    const { cluster } = await startApiServer([
+      page('7', ['a'], 'more'),
+      refuse(410, 'continue expired'),
+      page('8', ['b']),
+    ]);
     await expect(cluster.listInto('Pod', sink)).rejects.toMatchObject({ fault: 'Conflict' });
     expect(sink.names).toEqual(['a', 'old']);
     expect(await cluster.listInto('Pod', sink)).toBe('8');
@@ -78,26 +86,26 @@ describe('reads', () => {
 
   test('are retried through resets and overload, no sooner than Retry-After', async () => {
     const busy = refuse(429, 'Too many requests', undefined, { 'retry-after': '7' });
-    const { cluster, clock } = await stage([reset, busy, answer('bad gateway', 502), answer(item('web'))]);
+    const { cluster, clock } = await startApiServer([reset, busy, answer('bad gateway', 502), answer(item('web'))]);
     expect(await cluster.get(web)).toEqual(item('web'));
     expect(clock.sleeps.map((sleep) => sleep >= 7000)).toEqual([false, true, false]);
   });
 
   test('give up in the end', async () => {
-    const { cluster, seen } = await stage(Array(9).fill(refuse(429, 'Too many requests')));
+    const { cluster, seen } = await startApiServer(Array(9).fill(refuse(429, 'Too many requests')));
     await expect(cluster.get(web)).rejects.toMatchObject({ fault: 'Throttled' });
     expect(seen).toHaveLength(5);
   });
 
   test('accept a compressed answer', async () => {
-    const { cluster } = await stage([
+    const { cluster } = await startApiServer([
       (response) => response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(JSON.stringify(item('wéb')))),
     ]);
     expect(await cluster.get(web)).toEqual(item('wéb'));
   });
 
   test('escape names', async () => {
-    const { cluster, seen } = await stage([answer(item('x'))]);
+    const { cluster, seen } = await startApiServer([answer(item('x'))]);
     await cluster.get({ kind: 'Pod', namespace: 'a b', name: 'c?d#e%' });
     expect(seen[0]).toMatchObject({ path: '/api/v1/namespaces/a%20b/pods/c%3Fd%23e%25', query: {} });
   });
@@ -110,7 +118,7 @@ describe('writes', () => {
     ['a server error', refuse(500, 'etcd is down'), 'Unavailable'],
     ['an unknown path', unknownPath, 'NotServed'],
   ])('are not retried after %s', async (_, step, fault) => {
-    const { cluster, seen } = await stage([step, answer(item('web'))]);
+    const { cluster, seen } = await startApiServer([step, answer(item('web'))]);
     await expect(cluster.patch(web, {})).rejects.toMatchObject({ fault });
     expect(seen).toHaveLength(1);
   });
@@ -121,7 +129,7 @@ describe('writes', () => {
     ['a slash in its name', { ...web, name: 'web/status' }],
     ['no namespace', { ...web, namespace: '' }],
   ])('a pod with %s is never deleted', async (_, ref) => {
-    const { cluster, seen } = await stage([answer({})]);
+    const { cluster, seen } = await startApiServer([answer({})]);
     await expect(cluster.delete(ref, 'uid')).rejects.toMatchObject({ fault: 'Invalid' });
     expect(seen).toEqual([]);
   });
@@ -138,13 +146,13 @@ describe('writes', () => {
     ['a 404 from a proxy is not a pod that has gone', unknownPath, 'NotServed'],
     ['expired credentials may be renewed', refuse(401, 'Unauthorized'), 'Forbidden'],
     ['a server error may pass', refuse(500, 'etcd is down'), 'Unavailable'],
-  ])('eviction: %s', async (_, step, plan) => {
-    const { cluster, seen } = await stage([step]);
+  ])('eviction: %s', async (_, step, expected) => {
+    const { cluster, seen } = await startApiServer([step]);
     const reply = cluster.evict(web, 'uid').then(
       ({ result }) => result,
       ({ fault }) => fault,
     );
-    expect(await reply).toBe(plan);
+    expect(await reply).toBe(expected);
     expect(seen).toMatchObject([{ body: { deleteOptions: { preconditions: { uid: 'uid' } } } }]);
   });
 });

@@ -13,7 +13,7 @@ import { silentLog } from '../../src/model/log.js';
 import { type KubeObject, refOf } from '../../src/model/wire.js';
 import { deployment, namespace, object, pdb, pod } from '../support/objects.js';
 import { scratchFile } from '../support/scratch.js';
-import { connectTo } from './stage.js';
+import { connectTo } from './api-server.js';
 import { keepRunning, MapSink } from './watching.js';
 
 let lab: Lab;
@@ -74,18 +74,18 @@ describe('objects', () => {
 
 describe('eviction', () => {
   const running = (id: string) => pod(id, { node: 'n9', labels: { app: 'web' } });
-  const budget = (id: string, disruptionsAllowed: number, observedGeneration = 1) =>
+  const pdbAllowing = (id: string, disruptionsAllowed: number, observedGeneration = 1) =>
     pdb(id, { matchLabels: { app: 'web' }, status: { disruptionsAllowed, observedGeneration } });
 
   test.each([
     ['no budget', 'none', [], 'Evicted'],
-    ['a budget with room', 'open', [budget('open/a', 1)], 'Evicted'],
-    ['a spent budget', 'spent', [budget('spent/a', 0)], 'BudgetSpent'],
-    ['a budget whose status is stale', 'stale', [budget('stale/a', 1, 0)], 'BudgetSpent'],
-    ['two budgets', 'two', [budget('two/a', 1), budget('two/b', 1)], 'Refused'],
-  ])('of a pod with %s', async (_, space, budgets, result) => {
+    ['a budget with room', 'open', [pdbAllowing('open/a', 1)], 'Evicted'],
+    ['a spent budget', 'spent', [pdbAllowing('spent/a', 0)], 'BudgetSpent'],
+    ['a budget whose status is stale', 'stale', [pdbAllowing('stale/a', 1, 0)], 'BudgetSpent'],
+    ['two budgets', 'two', [pdbAllowing('two/a', 1), pdbAllowing('two/b', 1)], 'Refused'],
+  ])('of a pod with %s', async (_, space, pdbs, result) => {
     const web = running(`${space}/web`);
-    await lab.apply(web, budgets);
+    await lab.apply(web, pdbs);
     expect(await lab.cluster.evict(refOf(web), await uidOf(web))).toMatchObject({ result });
   });
 

@@ -6,7 +6,7 @@ import { connect } from '../../src/kube/connection.js';
 import { kubeconfigText } from '../support/kubeconfig.js';
 import { refusal } from '../support/refusal.js';
 import { scratch, scratchFile } from '../support/scratch.js';
-import { answer, hang, page, stage } from './stage.js';
+import { answer, hang, page, startApiServer } from './api-server.js';
 
 afterEach(() => {
   vi.unstubAllEnvs();
@@ -52,7 +52,7 @@ describe('credentials', () => {
 
   test('a rotated token file is read again', async () => {
     const tokenFile = scratchFile('token', 'old\n');
-    const { cluster, seen } = await stage(lists(2), { tokenFile });
+    const { cluster, seen } = await startApiServer(lists(2), { tokenFile });
     await cluster.list('Pod');
     writeFileSync(tokenFile, 'new');
     vi.setSystemTime(Date.now() + 61_000);
@@ -62,7 +62,7 @@ describe('credentials', () => {
 
   test('an exec plugin runs once for concurrent requests, and again when its token expires', async () => {
     const runs = scratchFile('runs', '');
-    const { connection, seen } = await stage(
+    const { connection, seen } = await startApiServer(
       lists(4),
       plugin(`
         const runs = ${JSON.stringify(runs)};
@@ -85,33 +85,33 @@ describe('credentials', () => {
     ['is not installed', { exec: { command: './no-such-plugin' } }, /no-such-plugin ENOENT/],
     ['prints a bare token', plugin('console.log("hunter2")'), /^(?!.*hunter2).*did not print JSON/],
   ])('a plugin that %s is named as the cause', async (_, user, message) => {
-    const { cluster } = await stage([], user);
+    const { cluster } = await startApiServer([], user);
     await expect(cluster.list('Pod')).rejects.toThrow(message);
   });
 });
 
 describe('sockets', () => {
   test('are kept alive', async () => {
-    const { cluster, seen } = await stage([page('1', []), page('1', []), page('1', [])]);
+    const { cluster, seen } = await startApiServer([page('1', []), page('1', []), page('1', [])]);
     for (let count = 0; count < 3; count++) await cluster.list('Pod');
     expect(new Set(seen.map(({ port }) => port)).size).toBe(1);
   });
 
   test('an unreachable cluster gets one message with its address', async () => {
-    const { cluster, stop, url } = await stage([]);
+    const { cluster, stop, url } = await startApiServer([]);
     await stop();
     await expect(cluster.list('Pod')).rejects.toThrow(`Cannot reach the cluster at ${url}: connect ECONNREFUSED`);
   });
 
   test('silence is a failure, before the headers or after them', async () => {
-    const { connection } = await stage([hang, (response) => response.write('{')]);
+    const { connection } = await startApiServer([hang, (response) => response.write('{')]);
     const get = async () => text((await connection.open({ method: 'GET', path: '/x', silence: 500 })).body);
     await expect(get()).rejects.toThrow(/did not answer in time/);
     await expect(get()).rejects.toThrow(/did not answer in time/);
   });
 
   test('closing fails the request in flight, and sends no other', async () => {
-    const { cluster, connection, seen } = await stage([() => connection.close(), answer({})]);
+    const { cluster, connection, seen } = await startApiServer([() => connection.close(), answer({})]);
     await expect(cluster.list('Pod')).rejects.toMatchObject({ fault: 'Unavailable' });
     await expect(cluster.list('Pod')).rejects.toMatchObject({ fault: 'Unavailable' });
     expect(seen).toHaveLength(1);

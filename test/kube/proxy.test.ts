@@ -4,7 +4,7 @@ import { type AddressInfo, connect } from 'node:net';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { ApiCluster } from '../../src/kube/api-cluster.js';
 import { proxyFromEnvironment } from '../../src/kube/proxy.js';
-import { connectTo, page, stage } from './stage.js';
+import { connectTo, page, startApiServer } from './api-server.js';
 
 const PROXY = 'http://proxy.invalid:3128';
 
@@ -48,7 +48,7 @@ test.each(['https://192.0.2.1', 'https://kubernetes.default.svc'])(
 );
 
 test('a cluster that only the proxy can reach is read through it, and a failure names the proxy', async () => {
-  const { url, clock } = await stage([page('1', ['a'])]);
+  const { url, clock } = await startApiServer([page('1', ['a'])]);
   const tunnels: (string | undefined)[] = [];
   const proxy = createServer().on('connect', (request, client) => {
     tunnels.push(request.url);

@@ -1,7 +1,19 @@
 import { expect, test, vi } from 'vitest';
 import { Watcher } from '../../src/kube/watch.js';
 import { silentLog } from '../../src/model/log.js';
-import { answer, group, hang, item, page, refuse, reset, resources, type Step, stage, unknownPath } from './stage.js';
+import {
+  answer,
+  group,
+  hang,
+  item,
+  page,
+  refuse,
+  reset,
+  resources,
+  type Step,
+  startApiServer,
+  unknownPath,
+} from './api-server.js';
 import { keepRunning, MapSink } from './watching.js';
 
 const until = (check: () => void) => vi.waitFor(check, { timeout: 30_000, interval: 5 });
@@ -10,7 +22,7 @@ const added = (name: string, version: string) => line('ADDED', item(name, versio
 const failure = (code: number, details?: object) => line('ERROR', { code, message: 'no', details });
 
 async function watching(script: Step[], kind = 'Pod') {
-  const server = await stage(script);
+  const server = await startApiServer(script);
   const sink = new MapSink();
   const watcher = new Watcher(server.cluster, kind, sink, { clock: server.clock, log: silentLog });
   const start = () => keepRunning(watcher);
@@ -144,8 +156,8 @@ test('a kind that is not served is synced and empty, until its CRD appears', asy
 test.each([
   ['for a moment keeps its objects', 2, ['tom']],
   ['for good loses them', 6, []],
-])('a kind that vanishes %s', async (_, denials, names) => {
-  const script = [page('10', ['tom']), ...Array(denials).fill(unknownPath), hang];
+])('a kind that vanishes %s', async (_, notServedCount, names) => {
+  const script = [page('10', ['tom']), ...Array(notServedCount).fill(unknownPath), hang];
   const { start, discovery, seen, sink } = await watching(script, 'Cat.x.dev');
   Object.assign(discovery, cats);
   start();

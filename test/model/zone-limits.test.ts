@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judgeZones } from '../../src/model/zone-limits.js';
+import { checkZoneLimits } from '../../src/model/zone-limits.js';
 
 const balancedZones = ['a', 'b', 'c'];
 const words = (text: string) => text.split(' ').filter(Boolean);
@@ -17,18 +17,18 @@ test.for([
   ['a zone that is already losing a node', 'a1- a2 b1 b2 c1 c2', 'a1- a2', 'a1-'],
   ['a zone that the group no longer uses', 'a1 a2 b1 b2 c1 c2 d1', 'd1', 'd1'],
 ] as const)('balanced zones: %s', ([, pool, batch, allowed]) => {
-  const verdict = judgeZones({ instances: instancesOf(pool), balancedZones }, words(batch));
-  expect(verdict.allowed).toEqual(words(allowed));
-  expect(verdict.objection !== undefined).toBe(words(allowed).length < words(batch).length);
+  const check = checkZoneLimits({ instances: instancesOf(pool), balancedZones }, words(batch));
+  expect(check.allowed).toEqual(words(allowed));
+  expect(check.objection !== undefined).toBe(words(allowed).length < words(batch).length);
 });
 
 test('a per-zone minimum holds in each zone, whatever the total', () => {
-  expect(judgeZones({ instances: instancesOf('a1 a2 a3 b1'), minPerZone: 1 }, words('b1 a1 a2 a3'))).toEqual({
+  expect(checkZoneLimits({ instances: instancesOf('a1 a2 a3 b1'), minPerZone: 1 }, words('b1 a1 a2 a3'))).toEqual({
     allowed: ['a1', 'a2'],
     objection: expect.stringContaining('minimum of 1 node for each zone'),
   });
 });
 
 test('a pool with no zone limits may lose any node', () => {
-  expect(judgeZones({ instances: instancesOf('a1 a2 a3 b1') }, ['b1'])).toEqual({ allowed: ['b1'] });
+  expect(checkZoneLimits({ instances: instancesOf('a1 a2 a3 b1') }, ['b1'])).toEqual({ allowed: ['b1'] });
 });

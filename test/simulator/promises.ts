@@ -15,7 +15,7 @@ const isServing = ({ ready, deleting }: Pod) => ready && !deleting;
 
 /** How many more Ready pods this pod's workload has than its PDB asks for. Undefined when it has no PDB. */
 function spareUnderBudget({ snapshot }: Simulation, pod: Pod) {
-  const budget = snapshot.budgets.get(appOf(pod));
+  const budget = snapshot.pdbs.get(appOf(pod));
   if (!budget) return undefined;
   const owner = [...snapshot.workloads.values()].find(({ namespace, name }) => `${namespace}/${name}` === appOf(pod));
   const replicas = owner?.replicas ?? 0;

@@ -62,7 +62,8 @@ export function leftovers(store: Store, plan?: Plan): Meta[] {
 /** Workloads that ebbtide put to sleep, and whose record somebody has removed since. */
 export function lostSleepers(store: Store): Meta[] {
   return [...store.workloads.values()].filter(
-    (workload) => workload.writers?.stake && !workload.deleting && !(RECORD_ANNOTATION in workload.annotations),
+    (workload) =>
+      workload.writers?.fieldOwnership && !workload.deleting && !(RECORD_ANNOTATION in workload.annotations),
   );
 }
 

@@ -7,7 +7,7 @@ import { Loop } from '../../controller/loop.js';
 import { Reconciler } from '../../controller/reconciler.js';
 import type { ApiCluster } from '../../kube/api-cluster.js';
 import { Elector, LEASE_NAME } from '../../kube/lease.js';
-import { Rivals } from '../../kube/rivals.js';
+import { OtherInstalls } from '../../kube/other-installs.js';
 import type { Clock } from '../../model/clock.js';
 import type { Log } from '../../model/log.js';
 import type { Store } from '../../model/store.js';
@@ -39,7 +39,7 @@ export class Replica {
   readonly observations: Observations;
   readonly #caches: Caches;
   readonly #elector: Elector;
-  readonly #rivals: Rivals;
+  readonly #otherInstalls: OtherInstalls;
   #term = new AbortController();
   readonly #reconciler: Reconciler;
   readonly #loop: Loop;
@@ -49,7 +49,7 @@ export class Replica {
     const { store, cluster, env, clock, log, signal } = options;
     this.#caches = new Caches(cluster, store, { clock, log, signal });
     this.#elector = this.#newElector();
-    this.#rivals = this.#newRivals();
+    this.#otherInstalls = this.#newOtherInstalls();
     const isLeader = (): boolean => this.#mayWrite();
     const guard = { mayWrite: isLeader, isFresh: () => this.#caches.isFresh };
     this.observations = observe({
@@ -110,15 +110,15 @@ export class Replica {
       onChange: (isLeader) => {
         this.#term.abort();
         this.#term = new AbortController();
-        if (isLeader) void this.#rivals.run(this.#term.signal);
+        if (isLeader) void this.#otherInstalls.run(this.#term.signal);
         this.#loop.poke();
       },
     });
   }
 
-  #newRivals(): Rivals {
+  #newOtherInstalls(): OtherInstalls {
     const { store, leaseCluster, leaseDuration, clock, log } = this.options;
-    return new Rivals(leaseCluster, {
+    return new OtherInstalls(leaseCluster, {
       namespace: store.settings.namespace,
       leaseDuration,
       clock,
@@ -134,7 +134,7 @@ export class Replica {
   }
 
   #mayWrite(): boolean {
-    return this.#elector.isLeader() && this.#rivals.mayAct;
+    return this.#elector.isLeader() && this.#otherInstalls.mayAct;
   }
 
   /** Resolves with when the next is due. */

@@ -28,8 +28,8 @@ export class JsonReader {
   #itemDepth = 0;
   #itemCount = 0;
   /** The bytes of the unfinished piece, from earlier chunks. */
-  #held: Buffer[] = [];
-  #heldBytes = 0;
+  #buffered: Buffer[] = [];
+  #bufferedBytes = 0;
   #pieceLine = 1;
   /** The document so far, without its items. */
   #envelope = '';
@@ -50,11 +50,11 @@ export class JsonReader {
         if (chunk[at] !== OPEN_OBJECT && chunk[at] !== OPEN_ARRAY) return chunk.subarray(at);
         this.#documentLine = this.#pieceLine = this.line;
       }
-      at = this.#nextLandmark(chunk, at);
+      at = this.#nextDelimiter(chunk, at);
       if (at === chunk.length) break;
-      start = this.#passLandmark(chunk, start, at);
+      start = this.#passDelimiter(chunk, start, at);
     }
-    this.#hold(chunk.subarray(start));
+    this.#buffer(chunk.subarray(start));
     return undefined;
   }
 
@@ -76,7 +76,7 @@ export class JsonReader {
    * Finds the next byte that may end a piece: a bracket of the document or of an array directly in it, or a comma
    * between items. Every byte of a dump passes through this loop, so its state is kept in local variables.
    */
-  #nextLandmark(chunk: Buffer, from: number): number {
+  #nextDelimiter(chunk: Buffer, from: number): number {
     const { length } = chunk;
     const itemDepth = this.#itemDepth;
     let depth = this.#depth;
@@ -111,7 +111,7 @@ export class JsonReader {
   }
 
   /** Returns where the next piece starts. */
-  #passLandmark(chunk: Buffer, start: number, at: number): number {
+  #passDelimiter(chunk: Buffer, start: number, at: number): number {
     if (this.#itemDepth === 0) this.#extendEnvelope(this.#take(chunk.subarray(start, at + 1)));
     else this.#endItem(this.#take(chunk.subarray(start, at)), chunk[at] as number);
     this.#pieceLine = this.line;
@@ -143,17 +143,17 @@ export class JsonReader {
     this.#itemCount = 0;
   }
 
-  #hold(bytes: Buffer): void {
-    this.#held.push(bytes);
-    this.#heldBytes += bytes.length;
-    this.#checkSize(this.#heldBytes);
+  #buffer(bytes: Buffer): void {
+    this.#buffered.push(bytes);
+    this.#bufferedBytes += bytes.length;
+    this.#checkSize(this.#bufferedBytes);
   }
 
   #take(last: Buffer): string {
-    if (this.#held.length === 0) return decodeText(this.file, last);
-    const bytes = Buffer.concat([...this.#held, last]);
-    this.#held = [];
-    this.#heldBytes = 0;
+    if (this.#buffered.length === 0) return decodeText(this.file, last);
+    const bytes = Buffer.concat([...this.#buffered, last]);
+    this.#buffered = [];
+    this.#bufferedBytes = 0;
     return decodeText(this.file, bytes);
   }
 

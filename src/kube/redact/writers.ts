@@ -5,7 +5,7 @@ import { keysOf, resolvePointer } from '../../model/pointer.js';
 import { RECORD_ANNOTATION } from '../../model/record.js';
 import { groupKindOf, type Json, type KubeObject, type ManagedFieldsEntry } from '../../model/wire.js';
 import { REPLICATED_KINDS, type Workload } from '../../model/workload.js';
-import { isTelling } from '../../model/writers.js';
+import { isRelevantEntry } from '../../model/writers.js';
 import { minimumKey } from '../../providers/cluster-api/annotations.js';
 import { isMapping } from '../files/document.js';
 import { type Allowed, pick, whole, withPath } from './pick.js';
@@ -44,7 +44,7 @@ export function trimmedManagedFields(
   if (isPool) read.push(annotationPath(minimumKey(annotations ?? {})));
   const entries = managedFields
     .filter((entry) => entry?.manager && entry.subresource !== 'status')
-    .filter((entry) => isTelling(entry) || read.some((keys) => manages(entry, keys)));
+    .filter((entry) => isRelevantEntry(entry) || read.some((keys) => manages(entry, keys)));
   if (entries.length === 0) return undefined;
   return entries.map((entry) => {
     const paths = entry.manager === FIELD_MANAGER ? [...read, ...ownPaths(entry)] : read;

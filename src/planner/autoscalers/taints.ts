@@ -1,6 +1,6 @@
 /** Taints that say something about one node at one time, as opposed to the pool that it belongs to. */
 import type { Taint } from '../../api/pod-spec.js';
-import { PASSING_TAINT_PREFIX } from '../../model/names.js';
+import { STATUS_TAINT_PREFIX } from '../../model/names.js';
 
 const STARTUP_KEYS = [
   'node.kubernetes.io/not-ready',
@@ -28,7 +28,7 @@ const NOTICE_KEYS = [
   'node.cluster.x-k8s.io/outdated-revision',
 ];
 const NOTICE_PREFIXES = [
-  PASSING_TAINT_PREFIX,
+  STATUS_TAINT_PREFIX,
   'node.kubernetes.io/',
   'node.cloudprovider.kubernetes.io/',
   'aws-node-termination-handler/',

@@ -13,11 +13,12 @@ export function diffReleases(snapshot: Snapshot, desired: DesiredState, changes:
   const actions: Action[] = [];
   for (const target of snapshot.workloads.values()) {
     const { writers, record, uid } = target;
-    if (!writers?.stake || uid === '' || target.deleting || record?.created || hasUnreadableRecord(target)) continue;
+    if (!writers?.fieldOwnership || uid === '' || target.deleting || record?.created || hasUnreadableRecord(target))
+      continue;
     if (changes.get(target)?.size) continue;
     const asleep = record?.fields !== undefined || desired.lost.has(target);
     // Argo CD's `managedFieldsManagers` setting ignores a field only for as long as ebbtide manages it.
-    if (asleep && (writers.stake === 'Mark' || writers.tool !== 'Applier')) continue;
+    if (asleep && (writers.fieldOwnership === 'Mark' || writers.tool !== 'Applier')) continue;
     if (!desired.recovered.has(target)) actions.push({ type: 'Patch', target, patch: {}, release: { asleep } });
   }
   return actions;

@@ -3,7 +3,7 @@ import { MINUTE } from '../../api/duration.js';
 import type { PlannedEvent } from '../../model/action.js';
 import type { PoolRecord } from '../../model/record.js';
 import type { ProviderRequest, Snapshot } from '../../model/snapshot.js';
-import { judgeZones } from '../../model/zone-limits.js';
+import { checkZoneLimits } from '../../model/zone-limits.js';
 import { backOff, stillRemembered } from '../core/backoff.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import type { DesiredState } from '../desired/desired-state.js';
@@ -105,7 +105,7 @@ function victimsOf(pool: Pool, { nodes }: Plan, clock: RequeueClock): Victim[] {
   // A recorded batch takes no more members, so one that the provider refuses would stay refused.
   const kept = new Set(report.instances.flatMap(({ id, unremovable }) => (unremovable ? id : [])));
   const victims = new Map<string, Victim>([...drained, ...stuck].map((victim) => [victim.id, victim]));
-  const { allowed } = judgeZones(
+  const { allowed } = checkZoneLimits(
     report,
     [...victims.keys()].filter((id) => !kept.has(id)),
   );

@@ -6,7 +6,7 @@ import type { OptionalReads } from '../cloud/optional-reads.js';
 import type { AwsClient } from './client.js';
 import type { AwsState } from './group.js';
 
-const MOST_FILTER_VALUES = 200;
+const MAX_FILTER_VALUES = 200;
 
 interface Launch {
   readonly at: number | undefined;
@@ -33,7 +33,7 @@ export class Machines {
     for (const id of this.#launches.keys()) if (!wanted.has(id)) this.#launches.delete(id);
     const unknown = ids.filter((id) => !this.#launches.has(id));
     while (unknown.length > 0) {
-      const batch = unknown.splice(0, MOST_FILTER_VALUES);
+      const batch = unknown.splice(0, MAX_FILTER_VALUES);
       await this.optional.attempt('when the instances were launched', () => this.#learnLaunches(batch));
     }
     return this.#launches;

@@ -42,15 +42,15 @@ export class SizeGuard {
     const state = await this.pool.read();
     // Any other size is somebody else's write, which is not ours to undo.
     if (state.size !== this.#size || state.instances.every(({ id }) => this.#known.has(id))) return state;
-    const bystanders = state.instances.filter(({ id }) => !this.leaving.includes(id));
-    const live = liveInstances(bystanders).length;
-    const arrivals = liveInstances(bystanders).filter(({ id }) => !this.#known.has(id)).length;
+    const others = state.instances.filter(({ id }) => !this.leaving.includes(id));
+    const live = liveInstances(others).length;
+    const arrivals = liveInstances(others).filter(({ id }) => !this.#known.has(id)).length;
     const needed = Math.min(live, this.written + arrivals);
     if (needed > this.#size) {
       await this.pool.setSize(needed);
       this.#size = needed;
     }
-    const lost = bystanders.filter(({ id, state }) => state === 'Leaving' && this.#staying.has(id));
+    const lost = others.filter(({ id, state }) => state === 'Leaving' && this.#staying.has(id));
     if (lost.length === 0 || arrivals === 0 || live + lost.length <= state.size) return state;
     throw new LostNodes(lost.map(({ id, nodeName }) => nodeName ?? id));
   }
@@ -66,7 +66,7 @@ export class SizeGuard {
     try {
       await write();
     } catch (error) {
-      if (isPassing(error) && error.fault !== 'Busy') await this.watch(WATCH);
+      if (isTransient(error) && error.fault !== 'Busy') await this.watch(WATCH);
       throw error;
     }
   }
@@ -82,7 +82,7 @@ export class SizeGuard {
         const hasLanded = launching?.every((launched) => instances.some(({ id }) => id === launched));
         if (hasLanded || elapsed >= LONGEST_WATCH) return;
       } catch (error) {
-        if (!isPassing(error) || elapsed >= Math.max(duration, WATCH)) throw error;
+        if (!isTransient(error) || elapsed >= Math.max(duration, WATCH)) throw error;
       }
       await this.clock.sleep(PAUSE);
     }
@@ -96,7 +96,7 @@ class LostNodes extends ProviderError {
   }
 }
 
-function isPassing(error: unknown): error is ProviderError {
+function isTransient(error: unknown): error is ProviderError {
   if (!(error instanceof ProviderError) || error instanceof LostNodes) return false;
   return ['Unavailable', 'Throttled', 'Busy'].includes(error.fault);
 }

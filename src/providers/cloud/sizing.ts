@@ -1,6 +1,6 @@
 import { counted } from '../../model/counted.js';
 import { type Bounds, type Instance, type PoolReport, ProviderError } from '../../model/provider.js';
-import { judgeZones } from '../../model/zone-limits.js';
+import { checkZoneLimits } from '../../model/zone-limits.js';
 
 /** What a write is checked against. It is read afresh for each write. */
 export interface PoolState
@@ -59,7 +59,7 @@ export function removable(pool: PoolState, ids: readonly string[]): Instance[] {
   if (size < pool.bounds.min) {
     throw new ProviderError('Denied', `a size of ${size} is below the pool's minimum of ${pool.bounds.min}`);
   }
-  const { allowed, objection } = judgeZones(pool, [...named.keys()]);
+  const { allowed, objection } = checkZoneLimits(pool, [...named.keys()]);
   refuseFor(objection);
   return allowed.flatMap((id) => named.get(id) ?? []);
 }

@@ -27,13 +27,13 @@ export async function withTimeout<T>(
 export async function waitUntil(
   clock: Clock,
   what: string,
-  patience: number,
+  timeout: number,
   isDone: () => Promise<boolean>,
 ): Promise<void> {
-  const deadline = clock.now() + patience;
+  const deadline = clock.now() + timeout;
   for (let pause = FIRST_PAUSE; !(await isDone()); pause = Math.min(2 * pause, LONGEST_PAUSE)) {
     if (clock.now() >= deadline)
-      throw new ProviderError('Busy', `still waiting for ${what} after ${patience / SECOND}s`);
+      throw new ProviderError('Busy', `still waiting for ${what} after ${timeout / SECOND}s`);
     await clock.sleep(pause);
   }
 }

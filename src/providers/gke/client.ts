@@ -58,7 +58,7 @@ export interface Change {
   readonly path: string;
   readonly body: object;
   readonly operationPath: (name: string) => string;
-  readonly patience: number;
+  readonly timeout: number;
   /** Compute Engine carries out a change once, however often it is sent with the same key. */
   readonly key?: string;
 }
@@ -97,11 +97,11 @@ export class GoogleClient {
   }
 
   /** Starts a long-running operation and sees it to its end. */
-  async change(service: Service, { path, body, operationPath, patience, key }: Change): Promise<void> {
+  async change(service: Service, { path, body, operationPath, timeout, key }: Change): Promise<void> {
     refuseUnlessLeading(this.#mayWrite);
     const query = key === undefined ? '' : `?requestId=${uuidOf(`${key}/${this.#failedOperations}`)}`;
     let latest = await this.post(service, path + query, operation, body);
-    await waitUntil(this.#clock, `Google Cloud operation ${latest.name}`, patience, async () => {
+    await waitUntil(this.#clock, `Google Cloud operation ${latest.name}`, timeout, async () => {
       if (latest.status !== 'DONE') latest = await this.get(service, operationPath(latest.name), operation);
       return latest.status === 'DONE';
     });
@@ -140,9 +140,9 @@ export class GoogleClient {
     return withTimeout(this.#clock, what, () =>
       this.#auth.getAccessToken().catch((error: unknown) => {
         const { status = 0, code } = tokenFailure.safeParse(error).data ?? {};
-        const isPassing = status >= 500 || status === 429 || /^E(CONN|TIMEDOUT|AI_AGAIN|NOTFOUND)/.test(String(code));
+        const isTransient = status >= 500 || status === 429 || /^E(CONN|TIMEDOUT|AI_AGAIN|NOTFOUND)/.test(String(code));
         // The error is not kept as a cause, since it holds the request.
-        throw new ProviderError(isPassing ? 'Unavailable' : 'Denied', `${what}: ${brief(messageOf(error))}`);
+        throw new ProviderError(isTransient ? 'Unavailable' : 'Denied', `${what}: ${brief(messageOf(error))}`);
       }),
     );
   }

@@ -8,7 +8,7 @@ const GROUP_URL = /\/projects\/([^/]+)\/zones\/([^/]+)\/instanceGroupManagers\/(
 
 const manager = z.object({ targetSize: z.int().nonnegative(), baseInstanceName: z.string() });
 
-const member = z.object({
+const managedInstance = z.object({
   name: z.string(),
   id: z.string().optional(),
   currentAction: z.string(),
@@ -16,9 +16,12 @@ const member = z.object({
   lastAttempt: z.object({ errors: computeErrors.optional() }).optional(),
 });
 
-const memberPage = z.object({ managedInstances: z.array(member).default([]), nextPageToken: z.string().optional() });
+const instancePage = z.object({
+  managedInstances: z.array(managedInstance).default([]),
+  nextPageToken: z.string().optional(),
+});
 
-type Member = z.infer<typeof member>;
+type ManagedInstance = z.infer<typeof managedInstance>;
 
 export interface GkeInstance extends Instance {
   readonly nodeName: string;
@@ -36,7 +39,7 @@ export interface InstanceGroup {
   readonly size: number;
   readonly instances: readonly GkeInstance[];
   /** Names that count towards the size and have no machine. */
-  readonly unborn: readonly { readonly name: string; readonly isFailing: boolean }[];
+  readonly withoutMachine: readonly { readonly name: string; readonly isFailing: boolean }[];
   /** Why a new instance cannot get a machine. */
   readonly shortage: string | undefined;
   /** Why an instance that lost its machine, as to a preemption, cannot get another. */
@@ -49,32 +52,39 @@ export async function readGroup(client: GoogleClient, url: string): Promise<Inst
   if (!project || !zone || !name) throw new ProviderError('Unavailable', `${url} is not a zonal instance group`);
   const zonePath = path`/projects/${project}/zones/${zone}`;
   const groupPath = zonePath + path`/instanceGroupManagers/${name}`;
-  const members = await listMembers(client, groupPath);
+  const listed = await listInstances(client, groupPath);
   const { targetSize, baseInstanceName } = await client.get('compute', groupPath, manager);
-  const unborn = members.filter(isUnborn);
-  const recreating = members.filter((one) => one.currentAction === 'RECREATING' && one.instanceStatus !== 'RUNNING');
-  const firstError = (failing: readonly Member[]): string | undefined => {
+  const withoutMachine = listed.filter(lacksMachine);
+  const recreating = listed.filter(
+    (instance) => instance.currentAction === 'RECREATING' && instance.instanceStatus !== 'RUNNING',
+  );
+  const firstError = (failing: readonly ManagedInstance[]): string | undefined => {
     const [error] = failing.flatMap(errorsOf);
     return error && brief(`${error.code} in ${zone}: ${error.message}`);
   };
-  const born = members.filter((one) => !isUnborn(one) && (one.instanceStatus || stateOf(one) !== 'Leaving'));
+  const withMachine = listed.filter(
+    (instance) => !lacksMachine(instance) && (instance.instanceStatus || stateOf(instance) !== 'Leaving'),
+  );
   return {
     zone,
     zonePath,
     path: groupPath,
     baseName: baseInstanceName,
     size: targetSize,
-    instances: born.map((one) => ({
-      id: one.name,
-      providerId: `gce://${project}/${zone}/${one.name}`,
-      nodeName: one.name,
+    instances: withMachine.map((instance) => ({
+      id: instance.name,
+      providerId: `gce://${project}/${zone}/${instance.name}`,
+      nodeName: instance.name,
       zone,
-      state: stateOf(one),
-      machineId: one.id,
+      state: stateOf(instance),
+      machineId: instance.id,
       zonePath,
     })),
-    unborn: unborn.map((one) => ({ name: one.name, isFailing: errorsOf(one).length > 0 })),
-    shortage: firstError(unborn),
+    withoutMachine: withoutMachine.map((instance) => ({
+      name: instance.name,
+      isFailing: errorsOf(instance).length > 0,
+    })),
+    shortage: firstError(withoutMachine),
     recreationFailure: firstError(recreating),
   };
 }
@@ -98,33 +108,33 @@ export function deleteInstances(client: GoogleClient, group: InstanceGroup, name
 
 function change(client: GoogleClient, group: InstanceGroup, verb: string, body: object, key?: string): Promise<void> {
   const operationPath = (name: string): string => group.zonePath + path`/operations/${name}`;
-  return client.change('compute', { path: `${group.path}/${verb}`, body, operationPath, patience: 2 * MINUTE, key });
+  return client.change('compute', { path: `${group.path}/${verb}`, body, operationPath, timeout: 2 * MINUTE, key });
 }
 
-async function listMembers(client: GoogleClient, groupPath: string): Promise<Member[]> {
-  const members: Member[] = [];
+async function listInstances(client: GoogleClient, groupPath: string): Promise<ManagedInstance[]> {
+  const listed: ManagedInstance[] = [];
   let pageToken: string | undefined;
   do {
     const query = pageToken ? `?${new URLSearchParams({ pageToken })}` : '';
-    const page = await client.post('compute', `${groupPath}/listManagedInstances${query}`, memberPage);
-    members.push(...page.managedInstances);
+    const page = await client.post('compute', `${groupPath}/listManagedInstances${query}`, instancePage);
+    listed.push(...page.managedInstances);
     pageToken = page.nextPageToken;
   } while (pageToken);
-  return members;
+  return listed;
 }
 
-function errorsOf({ lastAttempt }: Member): z.infer<typeof computeErrors>['errors'] {
+function errorsOf({ lastAttempt }: ManagedInstance): z.infer<typeof computeErrors>['errors'] {
   return lastAttempt?.errors?.errors ?? [];
 }
 
 /** A launch that keeps failing shows a status for a moment on each try. */
-function isUnborn(one: Member): boolean {
-  if (!one.currentAction.startsWith('CREATING')) return false;
-  return !one.instanceStatus || (one.instanceStatus !== 'RUNNING' && errorsOf(one).length > 0);
+function lacksMachine(instance: ManagedInstance): boolean {
+  if (!instance.currentAction.startsWith('CREATING')) return false;
+  return !instance.instanceStatus || (instance.instanceStatus !== 'RUNNING' && errorsOf(instance).length > 0);
 }
 
-function stateOf(one: Member): Instance['state'] {
-  if (one.currentAction === 'DELETING' || one.currentAction === 'ABANDONING') return 'Leaving';
-  if (one.instanceStatus === 'RUNNING') return 'Running';
-  return errorsOf(one).length > 0 ? 'Failed' : 'Starting';
+function stateOf(instance: ManagedInstance): Instance['state'] {
+  if (instance.currentAction === 'DELETING' || instance.currentAction === 'ABANDONING') return 'Leaving';
+  if (instance.instanceStatus === 'RUNNING') return 'Running';
+  return errorsOf(instance).length > 0 ? 'Failed' : 'Starting';
 }

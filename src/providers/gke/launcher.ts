@@ -7,7 +7,7 @@ import type { GoogleClient } from './client.js';
 import { createInstances, deleteInstances, type InstanceGroup } from './instance-group.js';
 import type { GkeState } from './state.js';
 
-export const MOST_NODES_PER_ZONE = 1000;
+export const MAX_NODES_PER_ZONE = 1000;
 /** How long a zone that ran short comes last. Withdrawing the launch wipes Google's own record of it. */
 const SHORTAGE_MEMORY = 30 * MINUTE;
 /** A group's base name leaves room for four more characters. */
@@ -38,11 +38,11 @@ export class Launcher {
 
   /** A group's size may lag behind a request whose reply was lost. A repeat asks for the same names, so none doubles. */
   async launch(state: GkeState, { from, to, launchId }: Launch): Promise<void> {
-    const unborn = state.groups.flatMap((group) => group.unborn.map(({ name }) => name));
-    const listed = new Set([...unborn, ...state.instances.map(({ nodeName }) => nodeName)]);
+    const withoutMachine = state.groups.flatMap((group) => group.withoutMachine.map(({ name }) => name));
+    const listed = new Set([...withoutMachine, ...state.instances.map(({ nodeName }) => nodeName)]);
     const names = new Map(state.growing.map((group) => [group, namesFor(group, launchId, to - from)]));
     const made = [...names.values()].flat().filter((name) => listed.has(name));
-    this.#asked = new Set([...made, ...unborn.filter((name) => this.#asked.has(name))]);
+    this.#asked = new Set([...made, ...withoutMachine.filter((name) => this.#asked.has(name))]);
 
     for (const [group, count] of this.#spread(state, Math.min(to - state.size, to - from - made.length))) {
       const wanted = (names.get(group) ?? []).filter((name) => !listed.has(name)).slice(0, count);
@@ -59,20 +59,20 @@ export class Launcher {
   async withdraw({ pool, groups, locked }: GkeState, atMost: number): Promise<void> {
     // Queued instances belong to a ProvisioningRequest.
     if (pool.queuedProvisioning?.enabled) return;
-    const rank = ({ name, isFailing }: InstanceGroup['unborn'][number]): number =>
+    const rank = ({ name, isFailing }: InstanceGroup['withoutMachine'][number]): number =>
       2 * Number(this.#asked.has(name)) + Number(isFailing);
-    const ranked = groups.flatMap(({ unborn }) => unborn).sort((a, b) => rank(b) - rank(a));
+    const ranked = groups.flatMap(({ withoutMachine }) => withoutMachine).sort((a, b) => rank(b) - rank(a));
     const chosen = new Set(ranked.slice(0, Math.max(0, atMost)));
     if (chosen.size > 0) refuseFor(locked);
     for (const group of groups) {
-      const names = group.unborn.filter((each) => chosen.has(each)).map(({ name }) => name);
+      const names = group.withoutMachine.filter((each) => chosen.has(each)).map(({ name }) => name);
       if (names.length > 0) await deleteInstances(this.client, group, names);
     }
   }
 
   /** Each new node goes to the smallest zone that has room and has not run short. */
   #spread({ pool, growing }: GkeState, count: number): Map<InstanceGroup, number> {
-    const zoneLimit = (pool.autoscaling.enabled && pool.autoscaling.maxNodeCount) || MOST_NODES_PER_ZONE;
+    const zoneLimit = (pool.autoscaling.enabled && pool.autoscaling.maxNodeCount) || MAX_NODES_PER_ZONE;
     const added = new Map<InstanceGroup, number>();
     const sizeOf = (group: InstanceGroup): number => group.size + (added.get(group) ?? 0);
     const longAgo = this.clock.now() - SHORTAGE_MEMORY;

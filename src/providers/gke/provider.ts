@@ -12,7 +12,7 @@ import { waitUntil } from '../cloud/waiting.js';
 import type { ProviderContext } from '../context.js';
 import { GoogleClient } from './client.js';
 import { deleteInstances, type GkeInstance, readGroup } from './instance-group.js';
-import { Launcher, MOST_NODES_PER_ZONE } from './launcher.js';
+import { Launcher, MAX_NODES_PER_ZONE } from './launcher.js';
 import { type Limits, limits, type MachineType, machineType, nodePool, templateOf, warningsOf } from './node-pool.js';
 import { type GkeState, shortageOf, stateOf } from './state.js';
 
@@ -105,7 +105,7 @@ class GkeProvider implements Provider {
       path: `${this.#poolPath}:setAutoscaling`,
       body: { autoscaling: { ...autoscaling, ...Object.fromEntries(fields.map((field) => [field, wanted[field]])) } },
       operationPath: (name) => this.#location + path`/operations/${name}`,
-      patience: 10 * MINUTE,
+      timeout: 10 * MINUTE,
     });
   }
 
@@ -146,6 +146,6 @@ function limitsFor(state: GkeState, bounds: Bounds): Limits {
   const saved = limits.safeParse(bounds.native).data;
   if (saved?.maxNodeCount || saved?.totalMaxNodeCount) return saved;
   // Totals can say any number, whatever the count of zones. A maximum of zero would read as none given.
-  const max = harmlessMaximum(state, bounds, MOST_NODES_PER_ZONE * state.groups.length);
+  const max = harmlessMaximum(state, bounds, MAX_NODES_PER_ZONE * state.groups.length);
   return { totalMinNodeCount: bounds.min, totalMaxNodeCount: Math.max(1, max) };
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { formatCpu, parseMillis, parseQuantity } from '../../api/quantity.js';
 import type { Cluster } from '../../model/cluster.js';
 import { type Bounds, type KarpenterReport, ProviderError } from '../../model/provider.js';
-import { isLeaving, type KarpenterPool, noteOn, patchPool, type Quantities } from './pool.js';
+import { isLeaving, type KarpenterPool, patchPool, type Quantities, readAnnotation } from './pool.js';
 
 /** The limits from before our cap, so that a later, higher cap still stays within them. */
 const UNCAPPED = 'ebbtide.dev/uncapped-limits';
@@ -13,7 +13,7 @@ type Native = z.output<typeof nativeSchema>;
 
 export function boundsOf({ nodePool }: KarpenterPool): Bounds {
   const limits = nodePool.spec?.limits;
-  const uncapped = noteOn(nodePool, UNCAPPED, limitsSchema);
+  const uncapped = readAnnotation(nodePool, UNCAPPED, limitsSchema);
   const closed = [limits?.cpu, limits?.memory].some((limit) => limit !== undefined && parseQuantity(limit) === 0);
   const max = closed ? 0 : limits?.nodes;
   return {
@@ -57,7 +57,7 @@ function restored({ native }: Bounds): Native {
 }
 
 function capped(pool: KarpenterPool, max: number | undefined): Native {
-  const uncapped = noteOn(pool.nodePool, UNCAPPED, limitsSchema) ?? pool.nodePool.spec?.limits ?? {};
+  const uncapped = readAnnotation(pool.nodePool, UNCAPPED, limitsSchema) ?? pool.nodePool.spec?.limits ?? {};
   if (max === undefined) return { limits: uncapped };
   // A static pool accepts no other limit than `nodes`.
   const cpu = pool.nodePool.spec?.replicas === undefined ? cpuFor(max, pool, uncapped) : undefined;

@@ -65,13 +65,13 @@ export async function patchPool(cluster: Cluster, nodePool: NodePool, spec: Json
   await cluster.patch(refOf(nodePool), { metadata: { resourceVersion, annotations }, spec });
 }
 
-export function holds({ status }: NodeClaim, condition: string): boolean {
+export function hasCondition({ status }: NodeClaim, condition: string): boolean {
   return conditionOf(status, condition)?.status === 'True';
 }
 
 /** Karpenter sets `DisruptionReason` when it commits to a node, and deletes the claim once its replacement is up. */
 export function isLeaving(claim: NodeClaim): boolean {
-  return claim.metadata.deletionTimestamp !== undefined || holds(claim, 'DisruptionReason');
+  return claim.metadata.deletionTimestamp !== undefined || hasCondition(claim, 'DisruptionReason');
 }
 
 export function hasInstance({ status }: NodeClaim): boolean {
@@ -79,7 +79,7 @@ export function hasInstance({ status }: NodeClaim): boolean {
 }
 
 /** One of our notes on the NodePool. One that was mangled by hand counts as absent. */
-export function noteOn<T>(nodePool: NodePool, key: string, schema: z.ZodType<T>): T | undefined {
+export function readAnnotation<T>(nodePool: NodePool, key: string, schema: z.ZodType<T>): T | undefined {
   try {
     return schema.parse(JSON.parse(nodePool.metadata.annotations?.[key] ?? ''));
   } catch {

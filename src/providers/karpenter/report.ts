@@ -3,7 +3,7 @@ import { consolidatesBusyNodes, DEFAULT_EXPIRY } from '../../model/node-pool.js'
 import type { Instance, KarpenterBudget, KarpenterReport, PoolReport } from '../../model/provider.js';
 import { conditionOf } from '../../model/wire.js';
 import { boundsOf, roomIn } from './limits.js';
-import { hasInstance, holds, isLeaving, type KarpenterPool, type NodeClaim, type NodePool } from './pool.js';
+import { hasCondition, hasInstance, isLeaving, type KarpenterPool, type NodeClaim, type NodePool } from './pool.js';
 
 const CAPACITY_TYPE = 'karpenter.sh/capacity-type';
 /** The CRD's defaults, for a manifest that has not been through an API server. */
@@ -42,7 +42,7 @@ function instanceOf(claim: NodeClaim): Instance {
     nodeName: claim.status?.nodeName,
     launchedAt: Date.parse(claim.metadata.creationTimestamp ?? '') || undefined,
     state: stateOf(claim),
-    drifted: holds(claim, 'Drifted'),
+    drifted: hasCondition(claim, 'Drifted'),
   };
 }
 

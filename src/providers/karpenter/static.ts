@@ -4,7 +4,7 @@ import { parseQuantity } from '../../api/quantity.js';
 import type { Clock } from '../../model/clock.js';
 import type { Cluster } from '../../model/cluster.js';
 import { conditionOf } from '../../model/wire.js';
-import { type KarpenterPool, type NodeClaim, noteOn, patchPool, readPool } from './pool.js';
+import { type KarpenterPool, type NodeClaim, patchPool, readAnnotation, readPool } from './pool.js';
 
 /**
  * A static NodePool replaces a deleted claim, and picks its own victim when `replicas` falls. So a removal first caps
@@ -18,8 +18,8 @@ const removalSchema = z.object({
 });
 type Removal = z.output<typeof removalSchema>;
 
-const NOTICE_TIMEOUT = 5 * SECOND;
-const NOTICE_POLL = 200;
+const TERMINATION_START_TIMEOUT = 5 * SECOND;
+const TERMINATION_START_POLL = 200;
 
 export async function beginRemoval(
   cluster: Cluster,
@@ -35,14 +35,14 @@ export async function beginRemoval(
 
 /** Lowers `replicas` by the claims that were really deleted. Gives the pool with no removal under way. */
 export async function finishRemoval(cluster: Cluster, clock: Clock, name: string): Promise<KarpenterPool> {
-  const deadline = clock.now() + NOTICE_TIMEOUT;
+  const deadline = clock.now() + TERMINATION_START_TIMEOUT;
   for (;;) {
     const pool = await readPool(cluster, name);
-    const removal = noteOn(pool.nodePool, REMOVAL, removalSchema);
+    const removal = readAnnotation(pool.nodePool, REMOVAL, removalSchema);
     if (!removal) return pool;
     // Were Karpenter to see the lower size before it sees the deletions, it would delete as many again.
-    if (pool.claims.some((claim) => isUnnoticed(claim, removal)) && clock.now() < deadline) {
-      await clock.sleep(NOTICE_POLL);
+    if (pool.claims.some((claim) => awaitsTermination(claim, removal)) && clock.now() < deadline) {
+      await clock.sleep(TERMINATION_START_POLL);
       continue;
     }
     const limits = removal.nodeLimit === null ? null : { nodes: removal.nodeLimit };
@@ -52,7 +52,7 @@ export async function finishRemoval(cluster: Cluster, clock: Clock, name: string
 
 /** The pool as `finishRemoval` would leave it. */
 export function afterRemoval(pool: KarpenterPool): KarpenterPool {
-  const removal = noteOn(pool.nodePool, REMOVAL, removalSchema);
+  const removal = readAnnotation(pool.nodePool, REMOVAL, removalSchema);
   if (!removal) return pool;
   const limits = removal.nodeLimit === null ? undefined : { nodes: removal.nodeLimit };
   const spec = { ...pool.nodePool.spec, replicas: replicasAfter(pool, removal), limits };
@@ -64,7 +64,7 @@ function replicasAfter({ nodePool, claims }: KarpenterPool, removal: Removal): n
   return Math.max(0, (nodePool.spec?.replicas ?? 0) - removal.claims.filter((name) => !live.has(name)).length);
 }
 
-function isUnnoticed({ metadata, status }: NodeClaim, removal: Removal): boolean {
+function awaitsTermination({ metadata, status }: NodeClaim, removal: Removal): boolean {
   const terminating = conditionOf(status, 'Drained') ?? conditionOf(status, 'InstanceTerminating');
   return removal.claims.includes(metadata.name) && metadata.deletionTimestamp !== undefined && !terminating;
 }

@@ -52,7 +52,7 @@ export type Flavor = z.infer<typeof flavor>;
 export interface OvhState extends PoolState {
   readonly pool: NodePool;
   /** Launches that failed before they had a machine. */
-  readonly stillborn: readonly NodeRecord[];
+  readonly failedLaunches: readonly NodeRecord[];
 }
 
 /** OVH's own autoscaler resizes a pool that is already scaling, and an error is often cured by shrinking. */
@@ -67,13 +67,13 @@ export function stateOf(pool: NodePool, listed: readonly NodeRecord[]): OvhState
   // A node can be on two pages, if the list changed while it was read.
   const nodes = [...new Map(listed.map((node) => [node.id, node])).values()];
   const locked = RESIZABLE.test(pool.status) ? undefined : `OVH node pool ${pool.name} is ${pool.status}`;
-  const stillborn = nodes.filter((node) => !node.instanceId && instanceState(node.status) === 'Failed');
+  const failedLaunches = nodes.filter((node) => !node.instanceId && instanceState(node.status) === 'Failed');
   return {
     pool,
-    stillborn,
+    failedLaunches,
     size: pool.desiredNodes,
     bounds: { min: pool.minNodes, max: pool.maxNodes },
-    instances: nodes.filter((node) => !stillborn.includes(node)).map(instanceOf),
+    instances: nodes.filter((node) => !failedLaunches.includes(node)).map(instanceOf),
     locked,
     cannotGrow: locked,
   };
@@ -97,8 +97,8 @@ function instanceState(status: string): Instance['state'] {
 }
 
 /** Nodes that are missing from the list look like size that was never delivered. A lower size would delete them. */
-export function whyNotWithdraw({ pool, locked, instances, stillborn }: OvhState): string | undefined {
-  const listed = instances.length + stillborn.length;
+export function whyNotWithdraw({ pool, locked, instances, failedLaunches }: OvhState): string | undefined {
+  const listed = instances.length + failedLaunches.length;
   if (locked || (pool.currentNodes ?? 0) <= listed) return locked;
   return `OVH counts ${pool.currentNodes} nodes in pool ${pool.name}, and lists only ${listed}`;
 }
@@ -108,8 +108,8 @@ export function isShort({ instances, size }: OvhState): boolean {
 }
 
 /** Why a pool that is short of nodes is not getting them. `offered` must be fresh, since stock comes and goes. */
-export function shortageOf({ pool, stillborn }: OvhState, offered?: Flavor): string | undefined {
-  const statuses = [pool.status, ...stillborn.map(({ status }) => status)];
+export function shortageOf({ pool, failedLaunches }: OvhState, offered?: Flavor): string | undefined {
+  const statuses = [pool.status, ...failedLaunches.map(({ status }) => status)];
   const outOfStock = `OVH has no ${pool.flavor} in stock`;
   if (statuses.includes('USER_QUOTA_ERROR')) return `the project's quota has no room for another ${pool.flavor}`;
   if (statuses.includes('FLAVOR_OUT_OF_STOCK_ERROR')) return outOfStock;

@@ -38,8 +38,8 @@ import { deletedNode, RemovalTimes } from './removal-times.js';
 
 type OvhSpec = NonNullable<ProviderSpec['ovh']>;
 
-const MOST_NODES = 100;
-const MOST_NODES_APART = 5;
+const MAX_NODES = 100;
+const MAX_NODES_WITH_ANTI_AFFINITY = 5;
 const MAY_NOT_DELETE =
   "The credentials may not delete a node, so ebbtide sets the pool's size instead, which can race with OVH's autoscaler. " +
   'Grant the IAM action kube/node/delete, or the consumer key rule DELETE /cloud/project/PROJECT/kube/CLUSTER/node/*.';
@@ -119,12 +119,12 @@ class OvhProvider implements Provider {
     const count = withdrawable(first, atMost);
     if (count === 0) return;
     refuseFor(whyNotWithdraw(first));
-    const stillborn = first.stillborn.slice(0, count).map(({ id }) => id);
-    const refused = await this.#deleteNodes(stillborn);
-    const left = count - stillborn.length + refused.length;
+    const failedLaunches = first.failedLaunches.slice(0, count).map(({ id }) => id);
+    const refused = await this.#deleteNodes(failedLaunches);
+    const left = count - failedLaunches.length + refused.length;
     if (left === 0) return;
 
-    const state = stillborn.length > 0 ? await this.#read() : first;
+    const state = failedLaunches.length > 0 ? await this.#read() : first;
     refuseFor(whyNotWithdraw(state));
     const desiredNodes = state.size - withdrawable(state, left);
     if (desiredNodes === state.size) return;
@@ -135,7 +135,7 @@ class OvhProvider implements Provider {
   async setBounds(bounds: Bounds): Promise<void> {
     const state = await this.#read();
     const minNodes = bounds.min;
-    const maxNodes = harmlessMaximum(state, bounds, state.pool.antiAffinity ? MOST_NODES_APART : MOST_NODES);
+    const maxNodes = harmlessMaximum(state, bounds, state.pool.antiAffinity ? MAX_NODES_WITH_ANTI_AFFINITY : MAX_NODES);
     if (minNodes === state.bounds.min && maxNodes === state.bounds.max) return;
     refuseFor(state.locked);
     const desiredNodes = minNodes > state.size ? minNodes : undefined;

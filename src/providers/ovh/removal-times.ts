@@ -4,7 +4,7 @@ import type { Clock } from '../../model/clock.js';
 import type { Instance } from '../../model/provider.js';
 
 const SAMPLES = 5;
-const PATIENCE = HOUR;
+const MAX_REMOVAL_TIME = HOUR;
 
 export const deletedNode = z.object({ id: z.string(), deletedAt: z.iso.datetime({ offset: true }).nullish() });
 
@@ -33,7 +33,7 @@ export class RemovalTimes {
     for (const [id, at] of this.#requestedAt) {
       // A node that is not leaving had its removal refused, and may be deleted much later by somebody else.
       const wasRefused = (states.get(id) ?? 'Leaving') !== 'Leaving';
-      if (wasRefused || this.clock.now() >= at + PATIENCE) this.#requestedAt.delete(id);
+      if (wasRefused || this.clock.now() >= at + MAX_REMOVAL_TIME) this.#requestedAt.delete(id);
     }
     const history = [...this.#requestedAt.keys()].some((id) => !states.has(id)) ? await readHistory() : undefined;
     for (const { id, deletedAt } of history?.toReversed() ?? []) {

@@ -1,6 +1,6 @@
 import { memo } from '../../../model/memo.js';
 import { byName } from '../../../model/order.js';
-import { judgeZones } from '../../../model/zone-limits.js';
+import { checkZoneLimits } from '../../../model/zone-limits.js';
 import type { Reason } from '../../core/reason.js';
 import { isRemovalInDoubt, type Pool, stayingNodes } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
@@ -39,7 +39,7 @@ function* belowMinimum(pool: Pool, ranked: readonly Candidate[]): Generator<[Can
   const ids = [...going, ...ranked.map(({ stateNode }) => stateNode.managed)].flatMap(
     ({ instance }) => instance?.id ?? [],
   );
-  const allowed = new Set(judgeZones({ instances: report.instances, minPerZone: report.minPerZone }, ids).allowed);
+  const allowed = new Set(checkZoneLimits({ instances: report.instances, minPerZone: report.minPerZone }, ids).allowed);
   for (const candidate of ranked) {
     const { instance } = candidate.stateNode.managed;
     if (!instance || allowed.has(instance.id)) continue;

@@ -1,6 +1,6 @@
 import { MAX_PLACEHOLDERS } from '../../../api/placeholder.js';
 import type { Taint } from '../../../api/pod-spec.js';
-import { PASSING_TAINT_PREFIX } from '../../../model/names.js';
+import { STATUS_TAINT_PREFIX } from '../../../model/names.js';
 import type { PodShape } from '../../../model/pod-shape.js';
 import { addUsage, NO_USAGE, type Resources } from '../../../model/resources.js';
 import type { Snapshot } from '../../../model/snapshot.js';
@@ -37,7 +37,7 @@ function realRequests(shape: PodShape, snapshot: Snapshot): Resources {
 
 /** The pods on a node that is being drained still count, or the count would dip with every drain. */
 function isLasting({ key }: Taint): boolean {
-  return !key.startsWith(PASSING_TAINT_PREFIX) && !key.startsWith('node.kubernetes.io/');
+  return !key.startsWith(STATUS_TAINT_PREFIX) && !key.startsWith('node.kubernetes.io/');
 }
 
 /** Enough to hold the share of every resource that a placeholder requests. */

@@ -96,10 +96,10 @@ function findRecoveries(snapshot: Snapshot): Map<Workload, Recovery> {
 /** Whether its owner chose zero, by a deploy at night, or after it woke and before the copy was removed. */
 function isZeroByChoice(deployment: Workload, copy: OwnershipRecord): boolean {
   const { pointer } = ZERO_REPLICAS;
-  const { overruled, stake, deployers } = deployment.writers ?? {};
+  const { overruled, fieldOwnership, deployers } = deployment.writers ?? {};
   if (overruled || isDeployedAsleep(deployment, copy, pointer)) return true;
   // A server-side apply also becomes a manager by repeating ebbtide's zero, but then ebbtide is still one too.
-  return deployers?.[pointer]?.serverSide ? stake === undefined : isSetByDeploy(deployment, pointer);
+  return deployers?.[pointer]?.serverSide ? fieldOwnership === undefined : isSetByDeploy(deployment, pointer);
 }
 
 function isLater(a: Workload, b: Workload): boolean {
@@ -111,7 +111,7 @@ function isLater(a: Workload, b: Workload): boolean {
 function findLosses(snapshot: Snapshot, cycles: readonly TurndownState[]): Map<Workload, PlannedEvent> {
   const losses = new Map<Workload, PlannedEvent>();
   for (const workload of snapshot.workloads.values()) {
-    if (!workload.writers?.stake || workload.record || hasUnreadableRecord(workload)) continue;
+    if (!workload.writers?.fieldOwnership || workload.record || hasUnreadableRecord(workload)) continue;
     const custom = cycles.map(({ spec }) => customSleepField(workload, spec)).find(Boolean);
     const sleepField = custom ?? builtInSleepField(workload);
     if (!sleepField || !hasSleepValue(workload, sleepField) || isOwnersChoice(workload, sleepField)) continue;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { MINUTE, SECOND } from '../../src/api/duration.js';
 import { checkSingleInstall, isControllerAlive } from '../../src/cli/running/liveness.js';
-import { Rivals } from '../../src/kube/rivals.js';
+import { OtherInstalls } from '../../src/kube/other-installs.js';
 import { ClusterError } from '../../src/model/cluster.js';
 import { silentLog } from '../../src/model/log.js';
 import { reducePolicy } from '../../src/model/policy.js';
@@ -51,15 +51,21 @@ test.each([
   const term = new AbortController();
   const seen = { actsAfter: undefined as number | undefined, reported: [] as readonly string[] };
   const { cluster, clock } = installs(leases ?? {}, (elapsed) => {
-    if (rivals.mayAct) seen.actsAfter ??= elapsed / SECOND;
+    if (otherInstalls.mayAct) seen.actsAfter ??= elapsed / SECOND;
     if (elapsed > 2 * MINUTE) term.abort();
   });
   if (!leases) forbid(cluster);
   const onChange = (others: readonly string[]) => Object.assign(seen, { reported: others });
-  const rivals = new Rivals(cluster, { namespace: 'own', leaseDuration: 15 * SECOND, clock, log: silentLog, onChange });
-  await rivals.run(term.signal);
+  const otherInstalls = new OtherInstalls(cluster, {
+    namespace: 'own',
+    leaseDuration: 15 * SECOND,
+    clock,
+    log: silentLog,
+    onChange,
+  });
+  await otherInstalls.run(term.signal);
   expect(seen).toEqual({ actsAfter, reported });
-  expect(rivals.mayAct, 'once its term is over').toBe(false);
+  expect(otherInstalls.mayAct, 'once its term is over').toBe(false);
 });
 
 test.each([

@@ -5,7 +5,7 @@ import type { Log } from '../model/log.js';
 import { compareText } from '../model/order.js';
 import { type Heartbeat, Heartbeats } from './heartbeats.js';
 
-export interface RivalsOptions {
+export interface OtherInstallsOptions {
   /** This install's. */
   readonly namespace: string;
   readonly leaseDuration: number;
@@ -19,13 +19,13 @@ export interface RivalsOptions {
  * Installs in different namespaces have a lease each, and would undo each other's work. Of those that are running,
  * only the one with the oldest lease acts. Nobody can backdate a lease, so a newcomer cannot stop a running install.
  */
-export class Rivals {
+export class OtherInstalls {
   #mayAct = false;
-  #told = '';
+  #reportedState = '';
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly options: RivalsOptions,
+    private readonly options: OtherInstallsOptions,
   ) {}
 
   get mayAct(): boolean {
@@ -40,40 +40,40 @@ export class Rivals {
     let wasForbidden = false;
     term.addEventListener('abort', () => {
       this.#mayAct = false;
-      this.#told = '';
+      this.#reportedState = '';
     });
     while (!term.aborted) {
       let pause = leaseDuration / 3;
       try {
         const beats = await heartbeats.listen();
         // A younger install may have acted while this one was away, and needs time to see that it is back.
-        if (!term.aborted) this.#judge(beats, clock.now() >= startedAt + leaseDuration);
+        if (!term.aborted) this.#update(beats, clock.now() >= startedAt + leaseDuration);
       } catch (error) {
         const isForbidden = isClusterFault(error, 'Forbidden');
         if (!isForbidden || !wasForbidden) log.warn({ error: messageOf(error) }, 'Cannot look for other installs');
         wasForbidden = isForbidden;
         // A role written for an earlier release lacks this right, which must not stop the controller.
-        if (isForbidden && !term.aborted) this.#judge([], true);
+        if (isForbidden && !term.aborted) this.#update([], true);
         else pause /= 4;
       }
       await clock.sleep(pause, term);
     }
   }
 
-  #judge(beats: readonly Heartbeat[], isNoticed: boolean): void {
+  #update(beats: readonly Heartbeat[], othersHaveSeenUs: boolean): void {
     const { namespace, log, onChange } = this.options;
     const [first] = beats.toSorted((a, b) => a.createdAt - b.createdAt || compareText(a.namespace, b.namespace));
     const others = beats.filter((beat) => beat.namespace !== namespace);
-    const senior = first?.namespace === namespace ? undefined : first?.namespace;
+    const olderInstall = first?.namespace === namespace ? undefined : first?.namespace;
     const wasActing = this.#mayAct;
-    this.#mayAct = !senior && (wasActing || isNoticed || !others.some(({ isHeld }) => isHeld));
+    this.#mayAct = !olderInstall && (wasActing || othersHaveSeenUs || !others.some(({ isHeld }) => isHeld));
 
     const running = others.flatMap((beat) => (beat.isProven ? beat.namespace : [])).sort();
-    const news = JSON.stringify([this.#mayAct, senior, running]);
-    if (news === this.#told) return;
-    this.#told = news;
-    if (senior)
-      log.warn({ otherNamespace: senior }, 'Another install of ebbtide came first; doing nothing until it stops');
+    const state = JSON.stringify([this.#mayAct, olderInstall, running]);
+    if (state === this.#reportedState) return;
+    this.#reportedState = state;
+    if (olderInstall)
+      log.warn({ otherNamespace: olderInstall }, 'Another install of ebbtide came first; doing nothing until it stops');
     else if (running.length > 0)
       log.warn({ otherNamespaces: running }, 'Another install of ebbtide is running; remove one');
     onChange(running, this.#mayAct && !wasActing);
