@@ -3,7 +3,7 @@ import { HOUR, MINUTE, SECOND } from './duration.js';
 export interface BillingPreset {
   readonly period: number;
   readonly minimum: number;
-  /** Absent where we cannot tell, so that the user has to say. */
+  /** Absent when the cloud's rule is unclear, so that the user has to set it. */
   readonly anchor?: 'Launch' | 'Clock';
 }
 

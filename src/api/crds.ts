@@ -10,7 +10,7 @@ interface Column {
   readonly name: string;
   readonly type: 'string' | 'integer' | 'number' | 'boolean' | 'date';
   readonly jsonPath: string;
-  /** 1 shows it only with `-o wide`. */
+  /** A column of priority 1 is shown only with `-o wide`. */
   readonly priority?: 1;
 }
 

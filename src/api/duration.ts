@@ -61,7 +61,7 @@ export const durationSchema = durationText(NOT_TOO_LONG, `must be at most ${MAX_
   parsedBy(parseDuration),
 );
 
-/** For lengths that something is divided by or waits for, where zero makes no sense. */
+/** For durations that are used as a divisor or a timeout, where zero makes no sense. */
 export const positiveDurationSchema = durationText(
   `duration(self) >= duration('1ms') && ${NOT_TOO_LONG}`,
   `must be above zero and at most ${MAX_HOURS}h`,

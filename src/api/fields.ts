@@ -26,7 +26,7 @@ export function withRules<S extends z.ZodType>(schema: S, ...rules: Rule<z.outpu
   });
 }
 
-/** Has the API server refuse text of the wrong shape. Offline, the field's parser does that and more. */
+/** A CEL rule that makes the API server refuse malformed text. Offline, the field's parser checks that and more. */
 export function shapedLike(pattern: string, message: string): z.GlobalMeta {
   return { 'x-kubernetes-validations': [{ rule: `self.matches(r'${pattern}')`, message }] };
 }

@@ -67,7 +67,7 @@ export const headroomSpecSchema = z
     path: ['resources'],
     message: 'is required with percent; give the size of one placeholder, such as {cpu: 500m, memory: 1Gi}',
   })
-  // The same rule for the API server, whose CEL cannot see quantities.
+  // The same rule for the API server. It is not in CEL, because CEL cannot see `resources`, whose values are untyped.
   .meta({ anyOf: [{ required: ['resources'] }, { not: { required: ['percent'] } }] });
 export type HeadroomSpec = z.output<typeof headroomSpecSchema>;
 

@@ -1,4 +1,4 @@
-/** The pod spec's own shapes, as of Kubernetes 1.34. They validate policies, and their types also describe real pods. */
+/** Parts of the pod spec, as of Kubernetes 1.34. The schemas validate policies, and their types also describe pods. */
 import { z } from 'zod';
 import {
   labelKeySchema,

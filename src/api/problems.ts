@@ -1,4 +1,4 @@
-/** Turns a schema's complaints into lines that name the field, the cause and the fix. */
+/** Turns zod's validation issues into lines that name the field, the cause and the fix. */
 import { z } from 'zod';
 import { quoted } from './fields.js';
 
@@ -14,8 +14,8 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
 };
 
 /**
- * `root` starts each path, as in `spec.billing.period`. With `onUnknownField`, a field that the schema does not have
- * is reported there and left out, instead of being a problem.
+ * `root` starts each path, as in `spec.billing.period`. If `onUnknownField` is given and unknown fields are the only
+ * problems, they are passed to it and dropped from the value.
  */
 export function problemsOf<S extends z.ZodType>(
   schema: S,
@@ -112,7 +112,7 @@ function describeValue(value: unknown): string {
   return typeof value === 'object' ? 'a map' : String(value);
 }
 
-/** `did you mean period?`, when one of the known words is close enough to be a slip. */
+/** Returns `did you mean period?` when one of the known words is close enough for `word` to be a typo. */
 export function suggest(word: string, known: readonly string[]): string | undefined {
   const [best] = known
     .map((candidate) => ({ candidate, cost: editDistance(word.slice(0, 64).toLowerCase(), candidate.toLowerCase()) }))

@@ -35,7 +35,7 @@ function scaled(quantity: Quantity, shift: number): number {
   if (!match) throw new InputError(`${quoted(text)} is not a quantity; ${adviceFor(text)}`);
   const [, digits, suffix = '', exponent] = match;
   const power = shift + (exponent === undefined ? (POWERS_OF_TEN[suffix] ?? 0) : Number(exponent));
-  // Moving the point in the text is exact, where multiplying is not: 2.007 * 1000 exceeds 2007.
+  // Shifting the decimal point in the text is exact, and multiplying is not: 2.007 * 1000 exceeds 2007.
   const decimal = Number(power === 0 ? digits : `${digits}e${power}`);
   return suffix.length === 2 ? decimal * 1024 ** BINARY_SUFFIXES.indexOf(suffix) : decimal;
 }

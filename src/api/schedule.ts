@@ -114,7 +114,7 @@ export function cronWindow(cron: string, duration: number | string): Schedule {
   return new Timeline('UTC', lastingWindow(new CronTimes(cron), length));
 }
 
-/** Every flip after `from`, up to and including `to`, with the state that it leads to. */
+/** Every change of state after `from`, up to and including `to`, with the new state. */
 export function transitions(schedule: Schedule, from: number, to: number): { at: number; active: boolean }[] {
   const flips: { at: number; active: boolean }[] = [];
   let current = schedule.at(from);

@@ -49,7 +49,7 @@ export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
   return z.toJSONSchema(schema, { io: 'input' }) as JsonSchema;
 }
 
-/** Throws on whatever it cannot express, so that no constraint is lost unseen. `path` is for those errors. */
+/** Throws on anything that a CRD cannot express, so that no constraint is silently lost. `path` is for those errors. */
 export function toStructural(schema: JsonSchema, path: string): JsonSchema {
   const unsupported = Object.keys(schema).find(
     (keyword) => !SAME_IN_BOTH.has(keyword) && !CONVERTED.has(keyword) && !MEANINGLESS_TO_SERVER.has(keyword),
@@ -101,7 +101,8 @@ function typeOf({ type, anyOf }: JsonSchema, path: string): JsonSchema {
   if (choices.length === 0 || !choices.every((choice) => ['boolean', 'number', 'string'].includes(String(choice)))) {
     throw new Error(`${path}: a CRD cannot express this type`);
   }
-  // int-or-string would refuse `cpu: 0.5`. So the value goes untyped, and the other types are ruled out one by one.
+  // int-or-string would refuse `cpu: 0.5`, so the value is left untyped, and the unwanted types are ruled out one by
+  // one.
   const refused = choices.includes('boolean') ? [{}, []] : [{}, [], true, false];
   return { 'x-kubernetes-preserve-unknown-fields': true, maxProperties: 0, maxItems: 0, not: { enum: refused } };
 }

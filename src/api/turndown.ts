@@ -5,7 +5,8 @@ import { scheduleSchema } from './schedule.js';
 import { commonStatus, nextTransitionSchema } from './status.js';
 import { workloadSelectorSchema } from './workload-selector.js';
 
-// A group without a dot is built in. Those, Kubernetes' own and ours would let a policy edit what guards the cluster.
+// Matches the built-in groups, which have no dot, and those of Kubernetes and ebbtide. Allowing them in `customKinds`
+// would let a Turndown edit the objects that guard the cluster, such as RBAC rules and other policies.
 const RESERVED_GROUP = '^[^.]*$|(^|[.])(k8s[.]io|kubernetes[.]io|ebbtide[.]dev)$';
 
 export const customKindSchema = z.strictObject({

@@ -3,7 +3,9 @@ import type { Log } from '../model/log.js';
 import { describeRef } from '../model/wire.js';
 import type { Plan } from '../planner/index.js';
 
-/** Logs what a controller would do. Nothing is written, so each pass plans the same again, and only news is logged. */
+/**
+ * Logs what the controller would do. Nothing is written, so passes repeat themselves, and only new lines are logged.
+ */
 export class DryRunLog {
   #logged = new Set<string>();
 
@@ -15,8 +17,9 @@ export class DryRunLog {
         ? []
         : { object: describeRef(node), reason: reason.code, message: `${verdict}: ${reason.message}` },
     );
-    // The verdicts also name the sleepers whose turn comes in a later pass, such as operators and KEDA's targets.
-    const sleepers = turndown.workloads.flatMap(({ workload, verdict, reason }) =>
+    // The verdicts are used in place of the Sleep events, because they include the workloads that a later pass would
+    // put to sleep, such as operators and KEDA's targets.
+    const sleeping = turndown.workloads.flatMap(({ workload, verdict, reason }) =>
       verdict === 'Sleep'
         ? { object: describeRef(workload), reason: reason.code, message: `Sleep: ${reason.message}` }
         : [],
@@ -27,7 +30,7 @@ export class DryRunLog {
       .map(({ about, reason, message }) => ({ object: describeRef(about), reason, message }));
 
     const logged = new Set<string>();
-    for (const { message, ...fields } of [...verdicts, ...sleepers, ...events]) {
+    for (const { message, ...fields } of [...verdicts, ...sleeping, ...events]) {
       const key = `${fields.object} ${fields.reason} ${message}`;
       if (!this.#logged.has(key)) this.log.info({ ...fields, dryRun: true }, message);
       logged.add(key);

@@ -7,10 +7,10 @@ import { bareKind, type GroupKind, type KubeObject } from '../model/wire.js';
 const MAX_NOTE = 250;
 const MAX_NAME = 200;
 const CONCURRENT_EVENTS = 4;
-/** Twice the workloads of the largest cluster that ebbtide is made for. Further events are dropped. */
+/** Further events are dropped. This is twice the number of workloads in the largest cluster that ebbtide supports. */
 const MAX_WAITING = 10_000;
 
-/** Sends routine events a few at a time, and only between passes, so that they never hold up a write that matters. */
+/** Sends routine events a few at a time, and only between passes, so that they never delay other writes. */
 export class EventQueue {
   readonly #limit = pLimit(CONCURRENT_EVENTS);
   readonly #unsent = new Set<Promise<void>>();
@@ -29,13 +29,13 @@ export class EventQueue {
     return writes;
   }
 
-  /** Resolves when the events that wait now have been sent. */
+  /** Resolves when the events that are queued now have been sent. */
   async idle(): Promise<void> {
     await Promise.all(this.#unsent);
   }
 }
 
-/** The notice as a Kubernetes event, which `kubectl describe` shows beside its object. */
+/** Builds the Kubernetes Event, which `kubectl describe` shows with its object. */
 export function eventOf({ about, reason, message, warning }: PlannedEvent, now: number): KubeObject {
   const { namespace, name, uid } = about;
   const event = {
@@ -50,7 +50,7 @@ export function eventOf({ about, reason, message, warning }: PlannedEvent, now: 
     type: warning ? 'Warning' : 'Normal',
     reason,
     action: reason,
-    // The limit is 1 kB, and a character can take four bytes.
+    // The API server limits a note to 1 kB, and a character can take four bytes.
     note: Buffer.byteLength(message) > 4 * MAX_NOTE ? `${message.slice(0, MAX_NOTE)}…` : message,
     reportingController: `${API_GROUP}/controller`,
     reportingInstance: 'ebbtide',

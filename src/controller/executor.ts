@@ -19,7 +19,7 @@ import { type Refusals, targetKey } from './refusals.js';
 import { Retries } from './retries.js';
 
 const CONCURRENT_WRITES = 16;
-/** How many races in a row one write may lose before its tries are spaced out. */
+/** How many conflicts in a row a write may meet before its retries back off. */
 const CONFLICTS_BEFORE_BACKOFF = 5;
 /** How long a pod whose eviction was refused outright is taken to be unmovable. */
 const REFUSAL_MEMORY = 10 * MINUTE;
@@ -32,19 +32,19 @@ export interface ExecutorParts {
   readonly gates: Gates;
   readonly providers: ProviderMonitor;
   readonly refusals: Refusals;
-  /** Called for what has really happened. */
+  /** Called with an action's events once its write has succeeded. */
   notify(event: PlannedEvent): void;
   onError(action: Action, error: unknown): void;
 }
 
-/** The only code that writes. Every reply goes into the store at once, so the next pass sees this one's work. */
+/** The only code that writes. Every reply goes into the store at once, so the next pass sees this pass's writes. */
 export class Executor {
   readonly #retries = new Retries();
   readonly #limit = pLimit(CONCURRENT_WRITES);
 
   constructor(private readonly parts: ExecutorParts) {}
 
-  /** When a write that failed may be tried again. */
+  /** The earliest time at which a failed write may be retried. */
   get retryAt(): number {
     return this.#retries.nextAfter(this.parts.clock.now());
   }
@@ -85,7 +85,7 @@ export class Executor {
     else void finished.then(() => this.parts.store.onChange());
   }
 
-  /** Resolves with what to announce, or with nothing when the write was turned away and should be tried later. */
+  /** Resolves with the events to emit, or with undefined when the write was turned away and should be retried. */
   async #perform(action: Action): Promise<readonly PlannedEvent[] | undefined> {
     const { cluster, store, gates, log } = this.parts;
     const { events = [] } = action;
@@ -115,7 +115,7 @@ export class Executor {
     const { cluster, store, clock, log } = this.parts;
     const reply = await cluster.evict(pod, pod.uid);
     if (reply.result === 'Evicted' || reply.result === 'Gone') {
-      // The eviction stands even if this read fails: the watch will bring the news.
+      // The eviction has happened even if this read fails, and the watch will deliver the change.
       await this.#reread(pod).catch(() => undefined);
       return reply.result === 'Evicted' ? events : [];
     }
@@ -155,12 +155,12 @@ export class Executor {
     const failures = refusals.failed(action, error);
     if (action.type !== 'Create' && isClusterFault(error, 'Conflict', 'NotFound')) {
       const wasRace = await this.#reread(action.target).catch(() => false);
-      // The next pass plans on the new version at once, unless that keeps happening.
+      // The object changed, so the next pass plans on the new version at once. Repeated conflicts back off.
       if (wasRace && failures < CONFLICTS_BEFORE_BACKOFF) return store.onChange();
     }
     const asked = error instanceof ProviderError ? (error.retryAfter ?? SECOND) : 0;
     this.#retries.failed(key, clock.now(), asked);
-    // A pool that is still acting on the last request is routine.
+    // A pool that is still acting on the last request is normal, and is not counted as an error.
     if (error instanceof ProviderError && error.fault === 'Busy') {
       this.parts.log.info({ object: targetKey(action), why: error.message }, 'The provider is busy');
       return;
@@ -169,7 +169,7 @@ export class Executor {
     this.parts.onError(action, error);
   }
 
-  /** Resolves with whether the object is no longer the version that was planned on. */
+  /** Reads the object into the store. Resolves with true if it is no longer the version that was planned on. */
   async #reread(object: Meta): Promise<boolean> {
     const { cluster, store } = this.parts;
     const answer = store.freshRead(object.kind);

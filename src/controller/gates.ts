@@ -8,9 +8,9 @@ import type { Store } from '../model/store.js';
 import { qualifiedName } from '../model/wire.js';
 import { allPolicies, disruptableAt, isStartupTaint, nodesHoldingData } from '../planner/index.js';
 
-/** What the process knows about its own right to act. */
+/** Whether this process may act at the moment. */
 export interface Guard {
-  /** It holds the lease at this very moment. */
+  /** The process holds the leader lease at this very moment. */
   mayWrite(): boolean;
   /** Every cache is synced and recent. */
   isFresh(): boolean;
@@ -18,7 +18,7 @@ export interface Guard {
 
 /** The last check before each write, for what may have changed since it was planned. */
 export class Gates {
-  /** For each action, since a provider's call may still be waiting its turn when later passes have run. */
+  /** The policy versions are kept for each action, since a provider call may still be queued after later passes. */
   readonly #plannedUnder = new WeakMap<Action, string>();
 
   constructor(
@@ -28,7 +28,7 @@ export class Gates {
     private readonly guard: Guard,
   ) {}
 
-  /** Notes the policies that the actions were planned under. */
+  /** Remembers the policy versions that the actions were planned under. `admits` refuses if they have changed. */
   recordPolicyVersions(actions: readonly Action[]): void {
     const versions = this.#policyVersions();
     for (const action of actions) if (isDestructive(action)) this.#plannedUnder.set(action, versions);
@@ -42,8 +42,8 @@ export class Gates {
   }
 
   /**
-   * Looks again, past the cache, at a node that is about to be removed. What it finds goes into the store, so that
-   * the next pass gives the removal up.
+   * Reads a node and its pods from the API server just before the node is removed, and resolves with whether it may go.
+   * The replies go into the store, so that after a refusal the next pass cancels the removal.
    */
   async recheckRemoval(name: string): Promise<boolean> {
     const planned = this.store.nodes.get(name);
@@ -58,7 +58,7 @@ export class Gates {
     const node = this.store.nodes.get(name);
     if (!object || !node || node.uid !== planned?.uid || !sameJson(node.annotations, planned.annotations)) return false;
     const now = this.clock.now();
-    // The remains of a failed launch were never tainted by us, and take no pods all the same.
+    // A node left by a failed launch never got our taint. It takes no pods either, being not Ready or still starting.
     const startupTaints = [...this.store.policies.PoolPolicy.values()].flatMap(({ spec }) => spec?.startupTaints ?? []);
     const isClosed =
       !node.ready || hasTaint(node, LEAVING_TAINT) || node.taints.some((taint) => isStartupTaint(taint, startupTaints));

@@ -2,7 +2,7 @@ import type { Cluster } from '../model/cluster.js';
 import { refuseUnlessLeading } from '../model/leading.js';
 import type { Guard } from './gates.js';
 
-/** For the providers whose pools are Kubernetes objects: it refuses their writes as the clouds' clients do. */
+/** Refuses writes once the lease is lost, as the cloud clients do. The Cluster API and Karpenter providers use this. */
 export function leasedCluster(cluster: Cluster, guard: Pick<Guard, 'mayWrite'>): Cluster {
   const ifLeading = async <T>(write: () => Promise<T>): Promise<T> => {
     refuseUnlessLeading(() => guard.mayWrite());

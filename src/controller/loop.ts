@@ -2,10 +2,10 @@ import { MINUTE, SECOND } from '../api/duration.js';
 import type { Clock } from '../model/clock.js';
 import type { Log } from '../model/log.js';
 
-/** Lets a burst of changes become one pass. */
+/** The shortest pause between passes, which batches a burst of changes into one pass. */
 const SHORTEST_REST = 20;
 const LONGEST_REST = SECOND / 2;
-/** Timers stand still while a machine is suspended, and clocks get set. */
+/** Caps each sleep, because timers stop while a machine is suspended and the wall clock can be changed. */
 const LONGEST_SLEEP = MINUTE;
 
 /** Runs a pass whenever something has changed or the last pass asked for it, and never two at once. */
@@ -14,7 +14,7 @@ export class Loop {
   #passStartedAt: number | undefined;
 
   constructor(
-    /** Resolves with the instant at which it wants to run again. */
+    /** Runs one pass, and resolves with the time at which to requeue. */
     private readonly pass: () => Promise<number>,
     private readonly clock: Clock,
     private readonly log: Log,

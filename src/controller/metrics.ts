@@ -7,7 +7,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { allPolicies, costOfPool, isBlocked, LAUNCH_REASONS, type Plan } from '../planner/index.js';
 import type { Observer } from './reconciler.js';
 
-/** A hold is renewed, or lifted, well within this of its expiry. */
+/** The annotation that disables scale-down is renewed or removed well within this time of its `holdUntil`. */
 const HOLD_SLACK = MINUTE;
 
 export interface MetricSources {
@@ -113,7 +113,9 @@ export class Metrics implements Observer {
     this.#writeErrors.inc({ action: type });
   }
 
-  /** A series that first appears above zero hides that first rise from `increase`. */
+  /**
+   * Starts the pool's counters at 0. Prometheus's `increase` misses the first rise of a series that appears above 0.
+   */
   #startCounting(pool: string): void {
     const start = (event: string, labels = {}): void => this.#counters.get(event)?.inc({ pool, ...labels }, 0);
     for (const reason of REMOVAL_REASONS) for (const event of ['Removed', 'Evicted']) start(event, { reason });

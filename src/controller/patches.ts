@@ -7,7 +7,7 @@ import type { Store } from '../model/store.js';
 import type { Json } from '../model/wire.js';
 
 const UNCHANGED = 'the server accepted it and changed nothing; a mutating webhook may be undoing it';
-/** A workload's own controller writes its status several times just after it has been scaled. */
+/** A release often conflicts, because a workload's controller writes its status several times just after a scale. */
 const RELEASE_TRIES = 6;
 
 interface Parts {
@@ -25,12 +25,12 @@ export async function sendPatch(action: Action & { type: 'Patch' }, parts: Parts
   const { resourceVersion } = target;
   const metadata = Object.assign({}, patch.metadata as Record<string, Json>, { resourceVersion });
   const patched = await cluster.patch(target, { ...patch, metadata });
-  // The patch that lets a deleted object go is answered with its last version.
+  // A patch that removes the last finalizer is answered with the old resource version, although it took effect.
   if (patched.metadata.resourceVersion === resourceVersion && !target.deleting)
     throw new ClusterError('Invalid', UNCHANGED);
   store.put(patched);
 
-  // A Helm upgrade fails for as long as ebbtide manages the count, so this does not wait for the next pass.
+  // A Helm upgrade fails while ebbtide is the field manager of `replicas`, so release it now and not in the next pass.
   const workload = store.workloads.get(keyOf(target));
   if (workload?.writers?.fieldOwnership !== 'Fields' || workload.writers.tool !== 'Applier' || workload.record?.created)
     return;
@@ -52,7 +52,7 @@ async function releaseFields(target: Meta, asleep: boolean, parts: Parts): Promi
 async function tryRelease(target: Meta, asleep: boolean, { cluster, store, mayWrite }: Parts): Promise<void> {
   const live = await cluster.get(target);
   if (!live) store.forget(target);
-  // With another record it may have woken or fallen asleep, so the next pass decides again.
+  // A changed record means that the workload may have woken or gone to sleep, so the next pass decides again.
   else if (live.metadata.annotations?.[RECORD_ANNOTATION] !== target.annotations[RECORD_ANNOTATION]) store.put(live);
   else if (mayWrite()) store.put(await cluster.patch(target, releasePatch(live, asleep)));
 }

@@ -13,13 +13,13 @@ import { type Plan, withoutNodes } from '../planner/index.js';
 const QUIET_REFRESH = MINUTE;
 const BUSY_REFRESH = { inCluster: SECOND, cloud: 5 * SECOND };
 
-/** How old a report may be when pods are evicted on the strength of it. */
+/** Pods are evicted from a pool only while its report is younger than this. */
 const MAX_REPORT_AGE = 5 * SECOND;
 
 interface PollState {
   readonly spec: ProviderSpec;
   provider?: Provider;
-  /** A read or a call that has not ended. */
+  /** The read or call in progress, with any that are queued behind it. */
   task?: Promise<void>;
   readAt: number;
   /** A throttled or failing provider is not asked before this. */
@@ -44,7 +44,7 @@ export class ProviderMonitor {
     return Math.min(...[...this.#pollStates].map(([name, state]) => this.#dueAt(name, state)));
   }
 
-  /** Follows the policies, and starts the reads that are due. */
+  /** Starts and stops polling to match the PoolPolicies, and starts the reads that are due. */
   refresh(): void {
     const policies = this.store.policies.PoolPolicy;
     for (const [name, { spec }] of this.#pollStates) {
@@ -61,20 +61,21 @@ export class ProviderMonitor {
     }
   }
 
-  /** Drops every answer. A new leader must not act on what it read while another was writing. */
+  /** Drops every answer. A new leader must not act on reports that it read while the old leader was writing. */
   reset(): void {
     this.#pollStates.clear();
     this.store.providers.clear();
   }
 
-  /** Has one pool, or all, read again at the next `refresh`. */
+  /** Makes the next `refresh` read one pool again, or all pools. */
   invalidate(name?: string): void {
     for (const [each, state] of this.#pollStates) state.stale ||= name === undefined || name === each;
   }
 
   /**
-   * Holds back evictions while the report of a pool that is being drained is old, and has it read again. A quiet pool is
-   * read once a minute, and a pause or a rollout that began since then would make the evictions pointless.
+   * Drops all evictions from the pass if a pool that is being drained has an old report, and reads that pool again. A
+   * quiet pool is read once a minute, and a pause or a rollout that began since then would make the evictions
+   * pointless.
    */
   withFreshReports(actions: readonly Action[], { removals }: Plan): readonly Action[] {
     const nodes = new Set(actions.filter(isMove).map(({ target }) => target.nodeName));
@@ -87,7 +88,7 @@ export class ProviderMonitor {
       isWaiting = true;
       void this.#start(state, async () => {
         if (!this.#isFresh(state)) await this.#read(name, state, {});
-        // A read that brings no news wakes nobody by itself.
+        // An unchanged report does not trigger a pass, but the evictions are waiting for one.
         this.store.onChange();
       });
     }
@@ -169,25 +170,25 @@ export class ProviderMonitor {
   }
 
   #dueAt(name: string, { spec, task, stale, readAt, notBefore }: PollState): number {
-    // A read that brings no news wakes nobody, and the next must still follow it.
+    // An unchanged report triggers no pass, so check again soon in order to schedule the next read.
     if (task) return this.clock.now() + SECOND;
     if (stale) return notBefore;
     return readAt + this.#interval(name, spec);
   }
 
-  /** News that we are waiting for cannot wait for the next quiet refresh. */
+  /** Polls faster while ebbtide is waiting for the pool to change. */
   #interval(name: string, spec: ProviderSpec): number {
     const { launch, removing } = this.store.policies.PoolPolicy.get(name)?.record ?? {};
     if (removing || (launch && !launch.failed)) {
       return spec.clusterAPI || spec.karpenter ? BUSY_REFRESH.inCluster : BUSY_REFRESH.cloud;
     }
-    // These can last for days, so even a provider in the cluster is not asked every second.
+    // These states can last for days, so even an in-cluster provider is polled at the slower cloud rate.
     const { busy, cannotGrow } = this.store.providers.get(name)?.report ?? {};
     return launch || busy || cannotGrow ? BUSY_REFRESH.cloud : QUIET_REFRESH;
   }
 }
 
-/** DaemonSet pods are stopped only once the drain is over, and need no new report. */
+/** Whether the action is an eviction that needs a fresh report. DaemonSet pods go after the drain, and need none. */
 function isMove(action: Action): action is Action & { type: 'Evict' } {
   return action.type === 'Evict' && action.target.role !== 'Daemon';
 }

@@ -16,7 +16,7 @@ import { Refusals } from './refusals.js';
 export interface Observer {
   /** Called with each plan, before any of it is carried out. */
   planned?(plan: Plan, actions: readonly Action[], planningTime: number): void;
-  /** Called for what has really happened. */
+  /** Called for each event as it is emitted. An action's events are emitted only once its write has succeeded. */
   reported?(event: PlannedEvent, at: number): void;
   failed?(action: Action, error: unknown): void;
 }
@@ -40,7 +40,7 @@ export interface Pass {
 
 const UNGUARDED: Guard = { mayWrite: () => true, isFresh: () => true };
 
-/** One turn of the crank: decide, pace, execute. It remembers nothing that safety depends on. */
+/** Runs a pass: `decide`, `next`, then the writes. It keeps no state in memory that safety depends on. */
 export class Reconciler {
   readonly providers: ProviderMonitor;
   readonly events = new EventQueue();
@@ -91,7 +91,7 @@ export class Reconciler {
     return { plan, actions, wakeAt: isFailing ? Math.min(wakeAt, this.providers.dueAt) : wakeAt };
   }
 
-  /** A node that comes or goes shows that its provider's last answer is out of date. */
+  /** A node that joins or leaves a pool shows that the provider's last report is out of date. */
   #invalidateChangedPools({ pools }: Plan): void {
     const before = this.#nodeFingerprints;
     this.#nodeFingerprints = new Map(

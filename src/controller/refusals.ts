@@ -10,7 +10,7 @@ import type { Store } from '../model/store.js';
 import { bareKind, describeRef, type Labels, refOf } from '../model/wire.js';
 import { allPolicies, customKindsOf, parseRefusal, reportedRefusals, WRITE_REFUSED } from '../planner/index.js';
 
-/** A conflict, or a webhook that does not answer, usually passes. It counts as a refusal once it has lasted this long. */
+/** A conflict or an unreachable webhook is usually transient. It counts as a refusal once it has lasted this long. */
 const TRANSIENT_GRACE = 15 * SECOND;
 
 type Write = Extract<Action, { type: 'Patch' | 'SetStatus' | 'Create' | 'Delete' }>;
@@ -23,8 +23,8 @@ interface Streak {
 }
 
 /**
- * Keeps `store.refusedWrites`, and announces each refusal once. An entry lasts until its write succeeds or is no
- * longer planned. Evictions and provider calls have reports of their own.
+ * Maintains `store.refusedWrites`, and emits one event for each refusal. An entry lasts until its write succeeds or is
+ * no longer planned. Failed evictions and provider calls are reported elsewhere.
  */
 export class Refusals {
   readonly #streaks = new Map<string, Streak>();
@@ -36,14 +36,14 @@ export class Refusals {
     private readonly notify: (event: PlannedEvent) => void,
   ) {}
 
-  /** A replica that does not write knows only what the leader reports. */
+  /** For a replica that does not write: takes the refusals from the statuses that the leader wrote. */
   followStatuses(): void {
     this.#isWriting = false;
     this.#streaks.clear();
     recallRefusals(this.store);
   }
 
-  /** A new leader starts from the last one's report, or its first pass would call every policy Ready. */
+  /** A new leader starts from the refusals in the statuses. Otherwise its first pass would mark every policy Ready. */
   startWriting(): void {
     if (!this.#isWriting) this.followStatuses();
     this.#isWriting = true;
@@ -85,12 +85,12 @@ export class Refusals {
     const isNew = withoutIds(streak.announced ?? known?.message ?? '') !== withoutIds(message);
     if (isNew) streak.announced = message;
     const by = policiesBehind(write, store);
-    // A status that cannot be written cannot say so itself.
+    // A refused status write cannot be reported in that status, so it only gets an event.
     if (write.type !== 'SetStatus' && (isNew || known?.by.join() !== by.join())) {
       store.refusedWrites.set(key, { message: isNew || !known ? message : known.message, by });
       store.onChange();
     }
-    // An object that could not be created cannot have an event.
+    // An object that could not be created cannot have an event, so the event goes on its policy.
     const about = write.type === 'Create' ? allPolicies(store).find(({ id }) => id === write.by) : write.target;
     if (isNew && about) this.notify({ about, reason: WRITE_REFUSED, message, warning: true });
   }
@@ -134,12 +134,12 @@ function messageFor(write: Write, error: ClusterError): string {
   return `Cannot ${verb} ${describeRef(target)}: ${keepsConflicting}${cause}`;
 }
 
-/** Some webhooks put a time or a request ID into each answer, which must not rewrite a status at every try. */
+/** Drops every word with a digit. Some webhooks put a time or a request ID in each reply, which is not a new cause. */
 function withoutIds(message: string): string {
   return message.replace(/[\w-]*\d[\w-]*/g, '');
 }
 
-/** Those that want the object marked, those whose marks are being undone, and the object itself if it is a policy. */
+/** The policies in the new record, those in the record being replaced, and the object itself if it is a policy. */
 function policiesBehind(write: Write, store: Store): string[] {
   if (write.type === 'Create') return [write.by];
   const metadata = write.type === 'Patch' ? (write.patch.metadata as { annotations?: Labels } | undefined) : undefined;

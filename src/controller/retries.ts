@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../api/duration.js';
 const FIRST_WAIT = SECOND / 4;
 const LONGEST_WAIT = MINUTE / 2;
 
-/** Spaces out the tries of writes that keep failing. It is only a courtesy, so it need not survive a restart. */
+/** Exponential backoff for writes that keep failing. Safety does not depend on it, so it need not survive a restart. */
 export class Retries {
   readonly #failing = new Map<string, { readonly failures: number; readonly retryAt: number }>();
 

@@ -71,7 +71,7 @@ export class ApiCluster implements Cluster {
     return pages.flat();
   }
 
-  /** Delivers a list without ever holding it whole, ends it with `retain`, and returns its resource version. */
+  /** Streams a list into the sink page by page, ends it with `retain`, and returns its resource version. */
   async listInto(kind: GroupKind, sink: ObjectSink, options?: ListOptions): Promise<string> {
     const answer = sink.freshRead?.(kind) ?? sink;
     const uids = new Set<string>();
@@ -98,7 +98,7 @@ export class ApiCluster implements Cluster {
           path,
           signal: options.signal,
         });
-        // The server leaves these out of the items of a built-in kind.
+        // The server omits `apiVersion` and `kind` from the list items of a built-in kind.
         for (const item of page.items ?? [])
           Object.assign(item, { apiVersion: resource.apiVersion, kind: resource.kind });
         return page;
@@ -173,7 +173,7 @@ export class ApiCluster implements Cluster {
     });
   }
 
-  /** When the remembered version has gone, as in an upgrade, a read follows the kind to its new one. */
+  /** If the cached API version is no longer served, as after an upgrade, runs discovery again and retries the read. */
   async #reading<T>(kind: GroupKind, read: (resource: Resource) => Promise<T>): Promise<T> {
     await this.#discovery.resolve(kind);
     try {

@@ -8,7 +8,7 @@ export function jitter(duration: number): number {
   return duration * (0.5 + Math.random() / 2);
 }
 
-/** The pause after so many failures in a row. */
+/** The delay after this many consecutive failures. */
 export function backoff(failures: number): number {
   return jitter(Math.min(LONGEST_DELAY, FIRST_DELAY * 2 ** (failures - 1)));
 }

@@ -40,7 +40,7 @@ export async function connect(choice: ClusterChoice): Promise<Connection> {
   return new Connection(await loadKubeconfig(choice));
 }
 
-/** Authenticated HTTP to one API server. It neither retries nor judges a status. */
+/** Authenticated HTTP to one API server. It does not retry, and does not interpret status codes. */
 export class Connection {
   readonly server: string;
   /** The server and any proxy, for messages. It leaves out the proxy's password. */
@@ -89,7 +89,9 @@ export class Connection {
     this.#agent.destroy();
   }
 
-  /** Asked afresh for each request, since tokens rotate. Concurrent requests share one run of an exec plugin. */
+  /**
+   * Credentials are fetched for each request, since tokens rotate. Concurrent requests share one run of an exec plugin.
+   */
   #credentials(): Promise<RequestOptions> {
     this.#pendingCredentials ??= credentialsOf(this.#config).finally(() => {
       this.#pendingCredentials = undefined;
@@ -140,7 +142,9 @@ export class Connection {
     }
   }
 
-  /** What swallowed one socket has probably swallowed the idle ones too, and each would cost another time-out. */
+  /**
+   * Whatever silently dropped one socket has probably dropped the idle ones too, and each would cost another timeout.
+   */
   #dropIdleSockets(): void {
     for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
   }

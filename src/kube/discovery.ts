@@ -66,7 +66,8 @@ export class Discovery {
     } catch (error) {
       if (!isClusterFault(error, 'NotServed', 'NotFound')) throw error;
       if (path !== versionPath('v1')) return undefined;
-      // Were this taken as "not served", a wrong address would look like an empty cluster.
+      // Every API server serves /api/v1. Treating this as NotServed would make a wrong address look like an empty
+      // cluster.
       throw new ClusterError('Unavailable', "The server has no Kubernetes API. Check the kubeconfig's address.");
     }
   }
@@ -93,7 +94,7 @@ function versionPath(apiVersion: string): string {
 }
 
 function segment(name: string): string {
-  // No escape makes these safe. Each would aim the request, perhaps a DELETE, at a whole collection or its parent.
+  // Escaping cannot make these names safe. Each would aim the request, perhaps a DELETE, at a collection or its parent.
   if (!name || name === '.' || name === '..' || name.includes('/')) {
     throw new ClusterError('Invalid', `"${name}" cannot be the name of anything in Kubernetes.`);
   }

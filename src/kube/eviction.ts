@@ -6,12 +6,12 @@ export function isUidMismatch(message: string): boolean {
   return /UID in (the )?precondition/.test(message);
 }
 
-/** What the Eviction API meant by refusing. Throws when the refusal says nothing about this pod. */
+/** Interprets an error from the Eviction API. Throws when the error is not about this pod, as with throttling. */
 export function evictionReplyOf(action: string, status: Status): EvictionReply {
   const { code, message } = status;
   const error = statusError(action, status);
   const byWebhook = /admission webhook .* denied the request/.test(message);
-  // Webhooks that move a pod themselves answer 429 to mean "not yet", as a budget does.
+  // A webhook that moves a pod itself answers 429 to mean "not yet", as a PodDisruptionBudget does.
   if (code === 429 && (byWebhook || hasCause(status, 'DisruptionBudget') || /disruption budget/i.test(message))) {
     return { result: 'BudgetSpent', message: status.details?.causes?.[0]?.message ?? message };
   }

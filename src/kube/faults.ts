@@ -16,7 +16,7 @@ export interface Status {
 const MAX_QUOTED = 200;
 const MAX_MESSAGE = 400;
 
-/** Proxies and load balancers refuse in plain text or HTML instead. */
+/** Also accepts plain text or HTML, which is how proxies and load balancers refuse. */
 export function parseStatus(code: number, body: string): Status {
   try {
     const status = JSON.parse(body) as Status;
@@ -26,8 +26,8 @@ export function parseStatus(code: number, body: string): Status {
 }
 
 /**
- * Validation and admission may quote the object that they refuse, or a diff of it, with its environment values.
- * The message goes to logs, events and statuses, so it ends where such a quotation starts, and loses quoted values.
+ * Validation and admission errors may quote the refused object, or a diff of it, with its environment values. The
+ * message goes to logs, events and statuses, so it is cut where such a quotation starts, and quoted values are removed.
  */
 function withoutQuotedObject(message: string): string {
   const start = message.search(/\{|@@ |map\[|\n\s*(?:apiVersion|env):/);
@@ -60,7 +60,7 @@ function diagnose(status: Status): [ClusterFault, string] {
   if (code === 404 && details?.kind === 'namespaces') {
     return ['NotFound', `${message}. Create it with "kubectl create namespace ${details.name}".`];
   }
-  // A missing object is named in the reply. An unknown path is not.
+  // A 404 for a missing object names the object in `details`. A 404 for an unknown path does not.
   if (code === 404) return [details?.name ? 'NotFound' : 'NotServed', message];
   // A resource version that the server no longer has, or does not have yet, is a failed precondition too.
   if (code === 409 || code === 410 || hasCause(status, 'ResourceVersionTooLarge')) return ['Conflict', message];

@@ -7,7 +7,7 @@ import { FEWER_OBJECTS, HEAP_BYTES, requireHeapRoom } from './files/memory.js';
 import { ObjectReader } from './files/objects.js';
 import { MAX_YAML_BYTES, readYaml } from './files/yaml.js';
 
-/** A brace alone is not enough: YAML has braces too, but seldom quotes its keys. */
+/** A leading brace does not prove JSON: YAML's flow style has braces too, but seldom quotes its keys. */
 const JSON_START = /^\s*(\[\s*)?\{\s*"/;
 const START_BYTES = 256;
 
@@ -27,7 +27,7 @@ export async function readObjects(
     for (const file of files) {
       const reader = new ObjectReader(displayName(file), inFolder, onObject);
       await readFile(file, stdin, reader);
-      // Most often the command that should have filled it failed, and planning without it would mislead.
+      // An empty file usually means that the command which wrote it failed. A plan made without it would mislead.
       if (reader.isEmpty && !inFolder)
         throw new InputError(`${displayName(file)} is empty. Check what was meant to fill it.`);
     }
@@ -48,7 +48,7 @@ export async function readDocuments(path: string, stdin: Stdin): Promise<unknown
   return documents;
 }
 
-/** Streams JSON for as long as the file is JSON. What is left, all of it or what `cat` appended, is YAML. */
+/** Streams the file as JSON for as long as it is JSON. The rest, which may be the whole file, is read as YAML. */
 async function readFile(path: string, stdin: Stdin, sink: DocumentSink): Promise<void> {
   const file = displayName(path);
   const json = new JsonReader(file, sink);
@@ -72,7 +72,9 @@ async function readFile(path: string, stdin: Stdin, sink: DocumentSink): Promise
   readYaml(file, decodeText(file, Buffer.concat(yaml.splice(0))), json.line, sink);
 }
 
-/** A pipe may deliver a byte at a time. This makes the first chunk long enough to judge, and drops a byte order mark. */
+/**
+ * Makes the first chunk long enough to tell JSON from YAML, and drops a byte order mark. Pipes may send single bytes.
+ */
 async function* withWholeStart(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let start: Buffer | undefined = Buffer.alloc(0);
   for await (const chunk of chunks) {

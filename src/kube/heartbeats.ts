@@ -7,14 +7,16 @@ import { DEFAULT_DURATION, LEASE_KIND, LEASE_NAME, type Lease } from './lease.js
 /** How far another machine's clock may be behind ours. */
 const CLOCK_SKEW = MINUTE;
 
-/** What its lease shows of the controller in one namespace. */
+/** What the Lease in one namespace shows about the controller that runs there. */
 export interface Heartbeat {
   readonly namespace: string;
   /** When the lease was first made, by the API server's clock. */
   readonly createdAt: number;
-  /** It has been seen to renew. A lease that was seen only once may be that of a controller which has just died. */
+  /** The lease has been seen to renew. A lease seen only once may belong to a controller that has just died. */
   readonly isProven: boolean;
-  /** When it counts as gone unless it renews. This leaves time for a restart, or for a standby to take over. */
+  /**
+   * When the controller counts as gone unless it renews. This leaves time for a restart, or for a standby to take over.
+   */
   readonly expiresAt: number;
   readonly isHeld: boolean;
   readonly renewTime: string | undefined;

@@ -61,7 +61,7 @@ async function readInto(config: KubeConfig, file: string): Promise<KubeConfig> {
   }
 }
 
-/** The library overlooks a user's `tokenFile`, though it can follow one as it does a service account's. */
+/** The library ignores a user's `tokenFile`. Its auth provider for service account tokens can read the file instead. */
 function followTokenFiles(config: KubeConfig, text: string, folder: string): void {
   const written = load(text) as { users?: { user?: { tokenFile?: string } }[] } | undefined;
   config.users = config.users.map((user, index) => {

@@ -33,7 +33,8 @@ export const DEFAULT_DURATION = 15 * SECOND;
 
 /**
  * Leader election on a Lease, by client-go's rules. Every write is conditional, and a lease expires when it has been
- * seen unchanged for its duration, so the candidates' clocks need not agree. A deposed leader stands again.
+ * seen unchanged for its duration, so the candidates' clocks need not agree. A leader that loses the lease keeps
+ * running as a candidate.
  */
 export class Elector {
   readonly #ref: ObjectRef;
@@ -55,7 +56,7 @@ export class Elector {
     this.#retryPeriod = (this.#duration * 2) / 15;
   }
 
-  /** Read from the clock, so it is right even in a process that has just been thawed. Ask before each write. */
+  /** Computed from the clock, so it is right even in a process that was just suspended. Call it before each write. */
   isLeader(): boolean {
     if (this.#renewedAt === undefined) return false;
     const elapsed = this.options.clock.now() - this.#renewedAt;
@@ -63,8 +64,8 @@ export class Elector {
   }
 
   /**
-   * Stands for election until the signal aborts, then hands the lease back: finish your own writes before aborting.
-   * Rejects only when it cannot start, for lack of the namespace or of rights.
+   * Takes part in the election until the signal aborts, and then releases the lease, so finish all writes before
+   * aborting. Rejects only when it cannot start, because the namespace or the RBAC rule is missing.
    */
   async run(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
@@ -87,7 +88,8 @@ export class Elector {
     const found = await this.cluster.get<Lease>(this.#ref);
     if (abandoned.aborted) return;
     if (found) this.#observe(found);
-    // This goes by the last lease seen: the holder of one that was deleted still believes that it leads.
+    // This uses the last lease seen, even if it has been deleted since, because its holder still believes that it
+    // leads.
     if (this.#isHeldByAnother()) {
       this.#renewedAt = undefined;
       return;

@@ -6,7 +6,7 @@ import { compareText } from '../model/order.js';
 import { type Heartbeat, Heartbeats } from './heartbeats.js';
 
 export interface OtherInstallsOptions {
-  /** This install's. */
+  /** The namespace of this install. */
   readonly namespace: string;
   readonly leaseDuration: number;
   readonly clock: Clock;
@@ -16,8 +16,9 @@ export interface OtherInstallsOptions {
 }
 
 /**
- * Installs in different namespaces have a lease each, and would undo each other's work. Of those that are running,
- * only the one with the oldest lease acts. Nobody can backdate a lease, so a newcomer cannot stop a running install.
+ * Decides whether this install may act. Installs in different namespaces each have their own Lease, and would undo each
+ * other's work, so only the running install with the oldest Lease acts. A creation time cannot be backdated, so a new
+ * install cannot stop a running one.
  */
 export class OtherInstalls {
   #mayAct = false;
@@ -32,7 +33,7 @@ export class OtherInstalls {
     return this.#mayAct;
   }
 
-  /** For one term as leader: start it once the lease is taken, and abort it when that is lost. */
+  /** Runs for one term as leader. Start it when the lease is acquired, and abort it when the lease is lost. */
   async run(term: AbortSignal): Promise<void> {
     const { clock, leaseDuration, log } = this.options;
     const heartbeats = new Heartbeats(this.cluster, clock);
@@ -46,7 +47,8 @@ export class OtherInstalls {
       let pause = leaseDuration / 3;
       try {
         const beats = await heartbeats.listen();
-        // A younger install may have acted while this one was away, and needs time to see that it is back.
+        // A newer install may have acted while this one was down. It gets one lease duration to see that this one is
+        // back.
         if (!term.aborted) this.#update(beats, clock.now() >= startedAt + leaseDuration);
       } catch (error) {
         const isForbidden = isClusterFault(error, 'Forbidden');

@@ -75,7 +75,7 @@ export class Redactor {
   #filter(annotations: unknown): unknown {
     const kept = Object.entries(isMapping(annotations) ? annotations : {}).filter(
       ([key, value]) =>
-        // A switch hides nothing, and is what a policy written later is most likely to select on.
+        // A boolean holds no secret, and is what a policy written later is most likely to select on.
         value === 'true' ||
         value === 'false' ||
         this.#selectedAnnotations.has(key) ||

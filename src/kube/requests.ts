@@ -32,14 +32,14 @@ export class Requests {
     });
   }
 
-  /** Sent once: by the time of a second try, the caller may have lost its lease. */
+  /** A write is never retried, because the caller may have lost its lease by the second try. */
   async write<T>(action: string, request: ApiRequest): Promise<T> {
     const reply = await this.attempt<T>(request);
     if ('refusal' in reply) throw statusError(action, reply.refusal);
     return reply.value;
   }
 
-  /** Sent once, leaving the caller to judge a refusal. */
+  /** Sends the request once, and returns an error status to the caller without throwing. */
   async attempt<T>(request: ApiRequest): Promise<Reply<T>> {
     const response = await this.connection.open(request);
     if (!succeeded(response)) return refusalOf(response);

@@ -13,14 +13,14 @@ export interface WatcherOptions {
   readonly namespace?: string;
 }
 
-/** A quiet watch proves itself only by ending on time, so this bounds `age` on a healthy cluster. */
+/** A watch with no events shows that it is alive only by ending on time, so this bounds `age` on a healthy cluster. */
 const LONGEST_WATCH = 24 * SECOND;
-/** After a list or a failure, when that proof is wanted soon. */
+/** Used after a list or a failure, to learn quickly whether watching works. */
 const SHORT_WATCH = 2 * SECOND;
 const ABSENCE_POLL = 4 * SECOND;
-/** An API server that is starting can deny a CRD for a moment, which must not empty the cache. */
+/** An API server that is starting can briefly answer 404 for a CRD. The cache is emptied only after this many 404s. */
 const NOT_SERVED_THRESHOLD = 3;
-/** Restoring etcd takes every API server down, and afterwards a resource version no longer means what it did. */
+/** After this many outages in a row, list again. Restoring etcd takes every API server down and resets versions. */
 const OUTAGES_TO_LIST_AGAIN = 2;
 const NEWER_THAN_ALL = String(Number.MAX_SAFE_INTEGER);
 
@@ -35,7 +35,7 @@ export class Watcher {
   /** Where to resume. Without it, a list comes next. */
   #resourceVersion: string | undefined;
   #isHealthy = false;
-  /** The last watch did not run its course, so the next may reach a server with another history. */
+  /** The last watch failed or did not end on time, so the next one may reach a server whose etcd was restored. */
   #interrupted = false;
   #failures = 0;
   /** Requests in a row that found no server. */
@@ -91,7 +91,7 @@ export class Watcher {
 
   async #list(signal: AbortSignal): Promise<void> {
     const { clock, namespace } = this.options;
-    // However long its pages take, a list shows the cluster as it was at the first.
+    // A paginated list shows the cluster as of its first page, however long the rest take.
     const startedAt = clock.now();
     this.#resourceVersion = await this.cluster.listInto(this.kind, this.sink, { namespace, signal });
     this.#served = true;
@@ -105,7 +105,7 @@ export class Watcher {
     const { clock, namespace } = this.options;
     const duration = this.#isHealthy ? Math.ceil(jitter(LONGEST_WATCH) / SECOND) * SECOND : SHORT_WATCH;
     const startedAt = clock.now();
-    // A process that was frozen reads old news from its socket, sent no later than the watch's end.
+    // A process that was suspended reads old events from its socket. They were sent no later than the watch's end.
     const markCurrent = (): void => this.#markCurrent(Math.min(clock.now(), startedAt + duration));
     let isSilent = true;
     for await (const { type, object } of this.cluster.watch(this.kind, {
@@ -125,7 +125,8 @@ export class Watcher {
     if (elapsed < SHORT_WATCH / 2) {
       throw new ClusterError('Unavailable', `Cannot watch ${this.kind}: the server ended the watch at once.`);
     }
-    // A watch from a version that the server has yet to reach is accepted, and brings nothing, not even a bookmark.
+    // After an etcd restore, our version may be ahead of the server's. Such a watch is accepted but delivers nothing,
+    // not even a bookmark, so list again.
     if (isSilent && this.#interrupted) {
       this.#resourceVersion = undefined;
       return;

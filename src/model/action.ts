@@ -3,28 +3,28 @@ import type { Pod } from './pod.js';
 import type { ProviderRequest } from './snapshot.js';
 import type { Json, KubeObject } from './wire.js';
 
-/** Something that a person should hear of: a Kubernetes event, a log line and a count. */
+/** Something to tell the user. It becomes a Kubernetes event, a log line and, for some reasons, a metric. */
 export interface PlannedEvent {
   readonly about: Meta;
   readonly reason: string;
   readonly message: string;
   readonly warning?: boolean;
-  /** The label under which it is counted, such as a removal's reason. */
+  /** The `reason` label of the event's metric, such as why a node was removed. */
   readonly cause?: string;
-  /** Thousands can come at once, so it is kept off the dashboard, and its event waits for the writes. */
+  /** Thousands of routine events can come at once, so they are kept off the dashboard and sent only between passes. */
   readonly routine?: boolean;
 }
 
-/** One write. The actions of a pass are independent: what must follow another is left for a later pass. */
+/** One write. The actions of a pass are independent, so a write that must follow another is left for a later pass. */
 export type Action = { readonly events?: readonly PlannedEvent[] } & (
   | {
       readonly type: 'Patch';
       readonly target: Meta;
       /** Applied only if the target is still the version that was planned on. */
       readonly patch: { readonly [key: string]: Json | undefined };
-      /** It stops pods, so it must pass the gate. */
+      /** The patch stops pods, so `Gates` treats it as destructive. */
       readonly scalesDown?: boolean;
-      /** In place of `patch`, gives back the fields that ebbtide manages. See `releasePatch`. */
+      /** When set, `patch` is ignored and ebbtide gives up its `managedFields` ownership. See `releasePatch`. */
       readonly release?: { readonly asleep: boolean };
     }
   | { readonly type: 'SetStatus'; readonly target: Meta; readonly status: Json }

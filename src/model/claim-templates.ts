@@ -9,7 +9,7 @@ interface WireClaimTemplate {
 export interface WireClaimSpec {
   readonly persistentVolumeClaimRetentionPolicy?: { readonly whenScaled?: string };
   readonly volumeClaimTemplates?: readonly WireClaimTemplate[];
-  /** As the Prometheus operator's kinds have it. */
+  /** The form that Prometheus and Alertmanager resources use. */
   readonly storage?: {
     readonly emptyDir?: unknown;
     readonly ephemeral?: unknown;
@@ -17,7 +17,7 @@ export interface WireClaimSpec {
   };
 }
 
-/** What each of a workload's pods gets a claim from. */
+/** A volume claim template, from which each of a workload's pods gets a PersistentVolumeClaim. */
 export interface ClaimTemplate {
   readonly name: string | undefined;
   readonly annotations: Labels;
@@ -28,7 +28,7 @@ export interface ClaimTemplate {
 const NONE: readonly ClaimTemplate[] = [];
 
 export function claimTemplatesOf({ volumeClaimTemplates, storage }: WireClaimSpec): readonly ClaimTemplate[] {
-  // The Prometheus operator ignores the claim template when one of the other two is set.
+  // The Prometheus operator ignores the claim template when `emptyDir` or `ephemeral` is set.
   const single = storage?.emptyDir || storage?.ephemeral ? undefined : storage?.volumeClaimTemplate;
   const templates = Array.isArray(volumeClaimTemplates) ? volumeClaimTemplates : single && [single];
   return templates?.map(reduceClaimTemplate) ?? NONE;

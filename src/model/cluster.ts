@@ -28,9 +28,9 @@ export type EvictionReply =
   | { readonly result: 'Evicted' }
   /** The pod is gone, or its name now belongs to another pod. */
   | { readonly result: 'Gone' }
-  /** Its disruption budget allows none at the moment. */
+  /** The pod's PodDisruptionBudget, or a webhook, allows no eviction at the moment. */
   | { readonly result: 'BudgetSpent'; readonly message: string }
-  /** Asking again will not help: several budgets, a broken budget, a webhook or missing rights. */
+  /** Retrying will not help. The cause is several PDBs on one pod, a broken PDB, a webhook or missing RBAC. */
   | { readonly result: 'Refused'; readonly message: string };
 
 export type ClusterFault =
@@ -64,9 +64,9 @@ export function isClusterFault(error: unknown, ...faults: ClusterFault[]): error
 export interface ObjectSink {
   put(object: KubeObject): void;
   remove(object: KubeObject): void;
-  /** Ends a list: objects of this kind that it did not hold, and that are no newer than it, are gone. */
+  /** Ends a list. Drops the objects of this kind that are not in `uids`, unless they are newer than the list. */
   retain(kind: GroupKind, uids: ReadonlySet<string>, resourceVersion: string): void;
-  /** Call before sending a get or a list, and deliver its answer there. See `Table.freshRead`. */
+  /** Call this before sending a get or a list, and deliver the reply to the result. See `Table.freshRead`. */
   freshRead?(kind: GroupKind): FreshRead | undefined;
 }
 

@@ -10,18 +10,20 @@ const SLEEPING_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps'
 const CREATED_KINDS = ['Deployment.apps', 'Pod', 'PodDisruptionBudget.policy', 'PriorityClass.scheduling.k8s.io'];
 const MARKED_KINDS = ['Node', ...CREATED_KINDS];
 
-/** Any other project's kind may be a workload, since a turndown can name it in `customKinds`. */
+/** Any custom resource may be a workload, since a turndown can name its kind in `customKinds`. */
 export function maySleep(kind: GroupKind): boolean {
   return SLEEPING_KINDS.includes(kind) || (/\..+\./.test(kind) && !kind.endsWith('.k8s.io') && !isPolicy(kind));
 }
 
 /**
- * For a record that does not name its object, being unreadable or from the first release: whether ebbtide cannot have
- * written it here. What remains in doubt counts as the object's own, since a restored backup looks like a copy.
+ * Whether a record must have been copied here, because ebbtide would not write it on such an object. This is for
+ * records that do not name their object: unreadable ones, and those from the first release. In doubt the record counts
+ * as the object's own, since an object restored from a backup looks like a copy.
  */
 export function isOutOfPlace(object: KubeObject, kind: GroupKind, record: OwnershipRecord | undefined): boolean {
   const { name, ownerReferences = [] } = object.metadata;
-  // The Prometheus operator copies annotations. Any other owner that is not a controller proves nothing by itself.
+  // The Prometheus operator copies annotations to the objects that it owns, even where it is not their controller. Any
+  // other owner counts only if it is the controller.
   const isOwned = ownerReferences.some(
     (owner) => owner.controller || groupKindOf(owner).endsWith('.monitoring.coreos.com'),
   );
@@ -35,9 +37,12 @@ export function isOutOfPlace(object: KubeObject, kind: GroupKind, record: Owners
   return kind !== 'ScaledObject.keda.sh' && (BUILT_IN_WORKLOAD_KINDS.includes(kind) || OPERATOR_KINDS.includes(kind));
 }
 
-/** What may show, beside other objects, that a sleeper's record from the first release was copied to it. */
+/**
+ * Evidence about a sleeping workload's record from the first release, which does not name its object. The planner
+ * compares it with other workloads to tell whether the record was copied.
+ */
 export interface Provenance {
-  /** Who wrote the record. Undefined when the object has no `managedFields` that say. */
+  /** The field manager that wrote the record. Undefined when `managedFields` does not say. */
   readonly manager: string | undefined;
   readonly owners: readonly ObjectRef[];
 }
@@ -60,7 +65,10 @@ export function provenanceOf(
   return { manager, owners };
 }
 
-/** Whether a person sent the record in a manifest. Plain `kubectl` is left out, since `rollout undo` has that name too. */
+/**
+ * Whether a person applied the record as part of a manifest. The plain `kubectl` manager does not count, since
+ * `kubectl rollout undo` uses that name too.
+ */
 export function isFromManifest({ manager = '' }: Provenance): boolean {
   return /^kubectl-(create|client-side-apply)$/.test(manager);
 }
@@ -69,20 +77,26 @@ function isPolicy(kind: GroupKind): boolean {
   return kind.endsWith(`.${API_GROUP}`);
 }
 
-/** A policy's own record names that policy. */
+/** A policy's own record lists that policy in `by`. A record that lists only others of its kind is a copy. */
 function namesAnotherPolicy(record: OwnershipRecord | undefined, kind: string, name: string): boolean {
   const ofKind = record?.by?.filter((id) => isPolicyIdOf(kind, id)) ?? [];
   return ofKind.length > 0 && !ofKind.includes(policyId(kind, name));
 }
 
-/** A turndown marks no pod or budget, and ebbtide changes no field of a budget or a priority class. */
+/**
+ * Whether the record holds something that ebbtide never writes on this kind. Only workloads sleep, a turndown marks no
+ * pod or PDB, and ebbtide changes no field of a PDB or a PriorityClass.
+ */
 function isForOtherKind(record: OwnershipRecord | undefined, kind: GroupKind): boolean {
   const { by = [], fields, sleep } = record ?? {};
   if (sleep || kind === 'Node') return sleep !== undefined;
   return by.some((id) => isPolicyIdOf('Turndown', id)) || (kind !== 'Pod' && fields !== undefined);
 }
 
-/** The names that the first release gave to what it created. They are history, and must not follow a later renaming. */
+/**
+ * Whether the object has the name that the first release gave to what it created. Such objects are still in clusters,
+ * so these patterns must not change when the current names do.
+ */
 export function hasCreatedName({ kind, name }: ObjectRef, { by }: OwnershipRecord): boolean {
   const policy = parsePolicyId(by?.[0] ?? '');
   if (kind === 'Deployment.apps') return name === shortName(`${policy.kind.toLowerCase()}-${policy.name}`);

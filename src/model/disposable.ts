@@ -8,12 +8,12 @@ export function isDisposable(object: Pick<Meta, 'annotations'> | undefined): boo
   return `${object?.annotations[DISPOSABLE]}`.toLowerCase() === 'true';
 }
 
-/** Whether the volume or its StorageClass says so. */
+/** Whether the volume or its StorageClass is marked as disposable. */
 export function isDisposableVolume(volume: Volume | undefined, { storageClasses }: Snapshot): boolean {
   return isDisposable(volume) || isDisposable(storageClasses.get(volume?.storageClassName ?? ''));
 }
 
-/** Whether the claim, its volume or its StorageClass says so. */
+/** Whether the claim, its volume or its StorageClass is marked as disposable. */
 export function isDisposableClaim(claim: Claim, snapshot: Snapshot): boolean {
   return (
     isDisposable(claim) ||

@@ -6,14 +6,15 @@ import type { Json, KubeObject, ManagedFieldsEntry } from './wire.js';
 export const FIELD_MANAGER = 'ebbtide';
 
 /**
- * Stands in ebbtide's entry for the fields that it has given back during a night. No object has this annotation, so
- * it conflicts with nobody, and it still shows that the workload was put to sleep if its record is lost.
+ * Left in ebbtide's `managedFields` entry when it releases the fields of a sleeping workload. No object has this
+ * annotation, so owning it causes no conflict. If the record is lost, the mark still shows that ebbtide put the
+ * workload to sleep.
  */
 const ASLEEP_MARK = 'f:ebbtide.dev/asleep';
 
 /**
- * What ebbtide has in an object's `managedFields`: `Fields` on which a server-side apply would conflict, or only the
- * `Mark` that stands for them.
+ * What ebbtide owns in an object's `managedFields`: real `Fields`, on which a server-side apply would conflict, or only
+ * the `Mark` (`ASLEEP_MARK`) that it leaves after releasing them.
  */
 export type FieldOwnership = 'Fields' | 'Mark';
 
@@ -23,8 +24,8 @@ export function mainEntries({ metadata: { managedFields } }: KubeObject): Manage
 }
 
 /**
- * Whether somebody has set the count since ebbtide did, in a way that leaves no manager of the field on the object
- * itself: through the scale subresource, or with a `kubectl replace` that kept the value.
+ * Whether somebody has set the replica count since ebbtide did, without becoming the field's manager on the object
+ * itself. That happens through the scale subresource, or with a `kubectl replace` that kept the value.
  */
 export function isOverruled(object: KubeObject): boolean {
   const { managedFields } = object.metadata;
@@ -37,7 +38,7 @@ export function manages({ fieldsV1 }: ManagedFieldsEntry, keys: readonly string[
   return fieldsAt(fieldsV1, keys) !== null;
 }
 
-/** Who wrote the record last. Undefined when the object has no `managedFields` that say. */
+/** The field manager that wrote the record last. Undefined when `managedFields` does not say. */
 export function recordManager(object: KubeObject): string | undefined {
   const entries = mainEntries(object).filter((entry) => manages(entry, ['metadata', 'annotations', RECORD_ANNOTATION]));
   return (entries.find(isOurs) ?? entries[0])?.manager;
@@ -46,7 +47,7 @@ export function recordManager(object: KubeObject): string | undefined {
 export function fieldOwnershipIn(entries: readonly ManagedFieldsEntry[]): FieldOwnership | undefined {
   let fieldOwnership: FieldOwnership | undefined;
   for (const entry of entries.filter(isOurs)) {
-    // ebbtide created this object, so nobody else deploys it.
+    // Owning the pod template means that ebbtide created this object, so nobody else deploys it.
     if (
       manages(entry, ['spec', 'template', 'spec', 'containers']) ||
       manages(entry, ['spec', 'jobTemplate', 'spec', 'template'])

@@ -1,4 +1,4 @@
-/** On a workload in the output of `ebbtide snapshot`, in place of the settings that the names were found in. */
+/** `ebbtide snapshot` strips environment variables and arguments. This annotation keeps the hosts found in them. */
 export const HOSTS_ANNOTATION = 'ebbtide.dev/hosts';
 
 interface ConfiguredContainer {
@@ -22,8 +22,8 @@ const URL_HOST = /:\/\/([^\s:/?#,;"']+)/g;
 const LABEL = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 /**
- * The Services that a pod's environment and arguments may name, as `name` or `name.namespace`. Only what stands where
- * a host would is returned, so nothing else in those values, which may be secret, is kept.
+ * The Services that a pod's environment and arguments may name, as `name` or `name.namespace`. The values may hold
+ * secrets, so only text in the position of a host name is returned.
  */
 export function hostsNamedIn({ containers, initContainers }: ConfiguredPodSpec): string[] {
   const hosts = [...(containers ?? []), ...(initContainers ?? [])]
@@ -45,7 +45,7 @@ function settingsOf({ command, args, env }: ConfiguredContainer): [name: string,
 
 function hostsIn(name: string, value: string): string[] {
   if (value.length > MAX_SETTING_LENGTH) return [];
-  // A password may hold any character, so all that stands before the last @ goes.
+  // A password may contain any character, so everything before the last @ is dropped.
   const at = value.lastIndexOf('@');
   const text = at < 0 ? value : `${value.includes('://') ? '://' : ''}${value.slice(at + 1)}`;
   if (text.includes('://')) return [...text.matchAll(URL_HOST)].map(([, host = '']) => host);

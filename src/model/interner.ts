@@ -1,4 +1,4 @@
-/** So many values are not worth a sweep. */
+/** A sweep is not worth its cost for fewer new values than this. */
 const SLACK = 100;
 
 /** Lets equal values share one object, which saves memory and lets caches key on identity. */
@@ -18,7 +18,7 @@ export class Interner {
     return this.memo(JSON.stringify(value), () => value);
   }
 
-  /** Forgets the values that are no longer in use. It looks only once their number has doubled, so call it freely. */
+  /** Forgets the values that are no longer in use. Calls are cheap: it scans only once the count has doubled. */
   sweep(inUse: () => Iterable<unknown>): void {
     if (this.#values.size < this.#sweepAt) return;
     const kept = new Set(inUse());

@@ -33,7 +33,7 @@ export function groupOf(kind: GroupKind): string {
   return kind.slice(bareKind(kind).length + 1);
 }
 
-/** Whether it is the kind of a custom resource, whose group always has a dot. */
+/** Whether the kind is a custom resource. The API group of a custom resource always has a dot. */
 export function isCustomKind(kind: GroupKind): boolean {
   const group = groupOf(kind);
   return group.includes('.') && !BUILT_IN_GROUPS.has(group);
@@ -58,7 +58,7 @@ export const OPERATOR_KINDS: readonly GroupKind[] = [
   'Rollout.argoproj.io',
 ];
 
-/** Read only for its conversion webhook. */
+/** CRDs are read only for their conversion webhooks. */
 export const CRD_KIND: GroupKind = 'CustomResourceDefinition.apiextensions.k8s.io';
 
 export const BACKEND_KINDS: readonly GroupKind[] = [
@@ -68,7 +68,7 @@ export const BACKEND_KINDS: readonly GroupKind[] = [
   CRD_KIND,
 ];
 
-/** Also read, but planning goes on without them, since a role that was made for an earlier release lacks the right. */
+/** Kinds that planning can do without, since a ClusterRole written for an earlier release cannot list them. */
 export const optionalKinds: readonly GroupKind[] = [CRD_KIND, 'VolumeAttachment.storage.k8s.io'];
 
 /** What the planner reads, besides `optionalKinds` and the `customKinds` of turndowns. */

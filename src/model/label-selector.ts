@@ -3,7 +3,7 @@ import type { Labels } from './wire.js';
 
 const INTEGER = /^[-+]?\d+$/;
 
-/** An empty selector matches everything. What an absent one means differs from field to field, so callers decide. */
+/** An empty selector matches everything. The meaning of an absent selector varies by field, so callers handle that. */
 export function matchesSelector({ matchLabels, matchExpressions }: LabelSelector, labels: Labels): boolean {
   return (!matchLabels || hasLabels(matchLabels, labels)) && (!matchExpressions || meetsAll(matchExpressions, labels));
 }

@@ -20,19 +20,19 @@ export interface Meta extends ObjectRef {
   /** Zero when unknown. */
   readonly createdAt: number;
   readonly deleting: boolean;
-  /** Its controller, which is in the same namespace. */
+  /** The owner reference that is marked as controller. The owner is in the same namespace. */
   readonly owner: Required<ObjectRef> | undefined;
-  /** Its own record. */
+  /** The parsed `ebbtide.dev/record` annotation, unless that is unreadable or a copy. */
   readonly record: OwnershipRecord | undefined;
   /** A record that was copied here from another object. It says nothing about this one, and is never undone. */
   readonly copy?: OwnershipRecord;
-  /** Only where `record` is from the first release, and ebbtide may not have written it here. */
+  /** Set only when `record` is from the first release, and so may be a copy that cannot be recognised by itself. */
   readonly provenance?: Provenance;
   /** Only on workloads that may sleep. */
   readonly writers?: Writers;
 }
 
-/** `previous` is an earlier version of the object, whose record need not be parsed again if it is the same. */
+/** `previous` is an earlier version of the object. It saves parsing a record that has not changed. */
 export function reduceMeta(object: KubeObject, defaultNamespace = '', previous?: Meta): Meta {
   const { metadata } = object;
   const namespace = metadata.namespace ?? defaultNamespace;
@@ -67,13 +67,14 @@ function recordOf(object: KubeObject, ref: ObjectRef, previous: Meta | undefined
   const record = parseRecord(text);
   const isCopy = record?.of === undefined ? isOutOfPlace(object, ref.kind, record) : record.of !== keyOf(ref);
   if (isCopy) return { record: undefined, copy: record ?? { v: 1 } };
-  // Before an object is deleted on the word of a record from the first release, it helps to know who wrote that.
+  // ebbtide deletes objects whose record says that it created them. A record from the first release has no `of`, so it
+  // gets one here if the object's name and field manager confirm that it is not a copy.
   const isConfirmed =
     record?.created !== undefined && hasCreatedName(ref, record) && recordManager(object) === FIELD_MANAGER;
   return { record: isConfirmed ? { ...record, of: keyOf(ref) } : record };
 }
 
-// It repeats the whole object, environment values included.
+// The last-applied annotation repeats the whole object, environment values included.
 function withoutLastApplied(annotations: Labels): Labels {
   if (!(LAST_APPLIED in annotations)) return annotations;
   const { [LAST_APPLIED]: _, ...rest } = annotations;

@@ -16,10 +16,10 @@ export interface MonitorSpec
   readonly containers?: readonly { readonly name: string; readonly resources?: Requirements }[];
 }
 
-// What the operator gives its sidecar unless it is started with other flags.
+// The requests that the Prometheus operator gives its sidecar, unless the operator's flags override them.
 const RELOADER = { name: 'config-reloader', resources: { requests: { cpu: '10m', memory: '50Mi' } } };
 
-/** The pods that the Prometheus operator will make, as near as the spec tells. */
+/** The pod template that the Prometheus operator will generate, as far as the spec shows it. */
 export function monitorTemplate({ kind, name }: Meta, spec: MonitorSpec): WireTemplate {
   const app = bareKind(kind).toLowerCase();
   const containers = new Map([{ name: app, resources: spec.resources }, RELOADER].map((own) => [own.name, own]));

@@ -5,9 +5,12 @@ export const STATUS_TAINT_PREFIX = 'status-taint.cluster-autoscaler.kubernetes.i
 
 /** Makes a node the scheduler's last choice. */
 export const STEER_TAINT: Taint = { key: `${STATUS_TAINT_PREFIX}ebbtide-steer`, effect: 'PreferNoSchedule' };
-/** Saves a node's room for pods that fit nowhere else. Steered nodes get it too, to rank below saved ones. */
+/**
+ * Keeps a node's free capacity for pods that fit nowhere else. Steered nodes get this taint as well, so that with two
+ * taints they still score below the nodes that have only this one.
+ */
 export const SAVE_TAINT: Taint = { key: `${STATUS_TAINT_PREFIX}ebbtide-save-room`, effect: 'PreferNoSchedule' };
-/** Closes a node that is on its way out. */
+/** Keeps new pods off a node that is being removed. */
 export const LEAVING_TAINT: Taint = { key: `${STATUS_TAINT_PREFIX}ebbtide-leaving`, effect: 'NoSchedule' };
 
 export function isOwnTaint({ key }: Taint): boolean {
@@ -25,7 +28,7 @@ export const KEEP_ALIVE = 'ebbtide.dev/keep-alive';
 export const DISPOSABLE = 'ebbtide.dev/disposable';
 export const PLACEHOLDER_LABEL = 'ebbtide.dev/placeholder';
 export const PLACEHOLDER_KIND_LABEL = 'ebbtide.dev/placeholder-kind';
-/** On the pods that a Protection's own disruption budget selects. */
+/** Put on protected pods, so that the PodDisruptionBudget of their Protection selects them. */
 export const DRAIN_BLOCK_LABEL = 'ebbtide.dev/drain-blocked-by';
 /** On the pause pods that ask another autoscaler for a node. */
 export const LAUNCH_LABEL = 'ebbtide.dev/launch';

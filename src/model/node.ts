@@ -17,12 +17,12 @@ export type WireNode = KubeObject<
 
 export interface Node extends Meta {
   readonly providerId: string | undefined;
-  /** From its annotation, when that can be read. */
+  /** From the `ebbtide.dev/launched-at` annotation, if that holds a valid time. */
   readonly launchedAt: number | undefined;
   readonly taints: readonly Taint[];
   readonly cordoned: boolean;
   readonly ready: boolean;
-  /** When it last turned Ready, or stopped being so. */
+  /** The last transition of the Ready condition, in either direction. */
   readonly readinessChangedAt: number | undefined;
   readonly allocatable: Resources;
   /** The volumes that are attached or still mounted, each as `plugin/driver^handle`. */

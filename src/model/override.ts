@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { formatInstant } from './clock.js';
 import type { Meta } from './meta.js';
 
-/** On a Turndown. Outside `spec`, so that applying the policy again, or a GitOps sync, leaves it standing. */
+/** An annotation on a Turndown. It is outside `spec`, so that it survives `kubectl apply` and GitOps syncs. */
 export const OVERRIDE_ANNOTATION = 'ebbtide.dev/override';
 
 const instant = z.codec(z.iso.datetime(), z.number(), { decode: Date.parse, encode: formatInstant });
@@ -11,7 +11,7 @@ const overrideSchema = z.object({
   state: z.enum(['Up', 'Down']),
   from: instant,
   until: instant,
-  /** Absent for the turndown as a whole. */
+  /** Absent when the override applies to the whole turndown. */
   namespace: z.string().optional(),
 });
 export const overridesSchema = z.object({ v: z.literal(1), overrides: z.array(overrideSchema) });
@@ -19,7 +19,7 @@ export const overridesSchema = z.object({ v: z.literal(1), overrides: z.array(ov
 /** What `ebbtide wake` or `ebbtide sleep` asked for. */
 export type Override = z.output<typeof overrideSchema>;
 
-/** Expired ones included. Undefined when the annotation is damaged or from a later release. */
+/** Includes expired overrides. Undefined when the annotation is damaged or from a later release. */
 export function overridesOf({ annotations }: Pick<Meta, 'annotations'>): Override[] | undefined {
   const text = annotations[OVERRIDE_ANNOTATION];
   if (text === undefined) return [];

@@ -12,7 +12,7 @@ export interface SizedContainer {
   readonly name: string;
   readonly resources?: Requirements;
   readonly restartPolicy?: string;
-  /** What the kubelet has given it, which differs from the spec during an in-place resize. */
+  /** The resources that the kubelet has given the container. They differ from the spec during an in-place resize. */
   readonly granted?: readonly (Quantities | undefined)[];
 }
 
@@ -22,7 +22,7 @@ export interface Sizing {
   readonly initContainers?: readonly SizedContainer[];
   readonly resources?: Requirements;
   readonly overhead?: Quantities;
-  /** The kubelet has refused the size in the spec for good. */
+  /** The kubelet has marked an in-place resize as Infeasible, so the size in the spec will not be granted. */
   readonly resizeRefused?: boolean;
 }
 
@@ -65,7 +65,7 @@ export function qosOf(pod: Sizing): Qos {
   return pairs.every(([request, limit]) => limit && request === limit) ? 'Guaranteed' : 'Burstable';
 }
 
-/** Containers for which neither they nor the pod request CPU, or memory. */
+/** The containers that lack a CPU or memory request, with no pod-level request to cover it. */
 export function containersWithoutRequests(pod: Sizing): string[] {
   const ofPod = specified(pod.resources);
   const lacks = ({ resources }: SizedContainer): boolean => {
@@ -109,7 +109,7 @@ function podLevelRequests({ resources }: Sizing, ofContainers: Amounts): Amounts
   return { ...Object.fromEntries(implied), ...amountsOf(resources?.requests) };
 }
 
-/** A limit stands in for a missing request, as the server arranges when it makes a pod from a template. */
+/** A missing request defaults to the limit. The API server does this for pods, but not for templates. */
 function specified(resources: Requirements | undefined): Amounts {
   return amountsOf({ ...resources?.limits, ...resources?.requests });
 }

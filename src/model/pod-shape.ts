@@ -60,7 +60,7 @@ interface WirePodSpec {
   readonly volumes?: readonly WireVolume[];
   readonly terminationGracePeriodSeconds?: number;
   readonly restartPolicy?: string;
-  /** `workloadRef` is its name in Kubernetes 1.35. */
+  /** Kubernetes 1.35 calls this field `workloadRef`. */
   readonly schedulingGroup?: unknown;
   readonly workloadRef?: unknown;
 }
@@ -89,7 +89,7 @@ export interface EphemeralVolume {
   readonly storageClassName: string | undefined;
 }
 
-/** What decides where a pod can run and how safely it stays there. Replicas share one. */
+/** The parts of a pod that decide where it can run and whether it is safe to move. Replicas share one object. */
 export interface PodShape {
   readonly requests: Usage;
   /** Zero in a template, where only `priorityClassName` is set. */
@@ -112,9 +112,9 @@ export interface PodShape {
   /** The names of volumes that attach a disk with no claim in between. */
   readonly inlineDisks: readonly string[];
   readonly usesResourceClaims: boolean;
-  /** It is scheduled together with other pods, all or none. */
+  /** The pod is gang-scheduled: its whole group is placed, or none of it. */
   readonly inSchedulingGroup: boolean;
-  /** Its containers run to an end, as a Job's do. */
+  /** The restart policy is `Never` or `OnFailure`, as in a Job. */
   readonly runsToCompletion: boolean;
   /** Undefined for the default scheduler. */
   readonly schedulerName?: string;
@@ -135,13 +135,16 @@ const INLINE_DISKS = [
   'iscsi',
 ];
 
-/** Also reads templates, and fills in what the server would when it makes a pod from one. */
+/** Also accepts a pod template, and fills in the defaults that the API server would give its pods. */
 export function reducePodShape({ spec = {}, status }: WirePod, interner: Interner): PodShape {
   const input = shapeInputOf(spec, status);
   return interner.memo(`shape ${JSON.stringify(input)}`, () => shapeOf(input));
 }
 
-/** All that a shape is made from. It runs for every pod, so it only picks fields, and leaves out what is usual. */
+/**
+ * The fields that a shape is computed from. Their JSON is the key under which the shape is interned. This is built for
+ * every pod, so it only picks fields and leaves out default values.
+ */
 interface ShapeInput extends Sizing {
   readonly spec: WirePodSpec;
   readonly hostPorts: readonly HostPort[] | undefined;

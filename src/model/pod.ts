@@ -10,13 +10,13 @@ const DAEMON_POD = 'cluster-autoscaler.kubernetes.io/daemonset-pod';
 const MIRROR_POD = 'kubernetes.io/config.mirror';
 
 export type PodRole =
-  /** Somebody's real work. */
+  /** Any pod that has none of the other roles. */
   | 'Workload'
   /** A DaemonSet or static pod: it lives and dies with its node. */
   | 'Daemon'
   | 'Reservation'
   | 'Headroom'
-  /** Asks another autoscaler for a node. */
+  /** A pause pod that makes another autoscaler launch a node. */
   | 'Launch';
 
 export interface Pod extends Meta {
@@ -29,10 +29,10 @@ export interface Pod extends Meta {
   readonly startedAt: number | undefined;
   /** For a pod that is being deleted: the end of its grace period. */
   readonly endsAt: number | undefined;
-  /** The scheduler has tried it and found no node. */
+  /** The scheduler has tried the pod and found no node for it. */
   readonly unschedulable: boolean;
   readonly gated: boolean;
-  /** Where it will go once the pods that it preempted have left, or its volumes have been made. */
+  /** The node that the pod will go to, once its preemption victims have left or its volumes have been provisioned. */
   readonly nominatedNode: string | undefined;
 }
 
@@ -46,7 +46,7 @@ export interface PodTemplate {
   readonly labels: Labels;
   readonly annotations: Labels;
   readonly shape: PodShape;
-  /** Set when its pods bypass the scheduler. */
+  /** Set when the template names a node, so that its pods bypass the scheduler. */
   readonly nodeName?: string;
 }
 
@@ -71,7 +71,7 @@ export function reducePod(pod: WirePod, interner: Interner): Pod {
 }
 
 function roleOf({ owner, labels, annotations }: Pick<Meta, 'owner' | 'labels' | 'annotations'>): PodRole {
-  // Other projects have per-node kinds too, which Cluster Autoscaler knows by the same two signs.
+  // Other projects have DaemonSet-like kinds. Cluster Autoscaler recognises their pods by the same kind and annotation.
   const isDaemon = owner?.kind.startsWith('DaemonSet.') || annotations[DAEMON_POD] === 'true';
   if (isDaemon || MIRROR_POD in annotations) return 'Daemon';
   if (LAUNCH_LABEL in labels) return 'Launch';
@@ -79,7 +79,7 @@ function roleOf({ owner, labels, annotations }: Pick<Meta, 'owner' | 'labels' | 
   return placeholder === 'Reservation' || placeholder === 'Headroom' ? placeholder : 'Workload';
 }
 
-/** Whether evicting it loses its work, as with a Job, a CI runner or a step of a workflow, whatever owns it. */
+/** Whether evicting the pod loses its work, as with a bare pod, a Job, a CI runner or a step of a workflow. */
 export function runsOnce({ owner, shape }: Pod): boolean {
   return !owner || owner.kind === 'Job.batch' || shape.runsToCompletion;
 }
@@ -89,12 +89,12 @@ export function isMirrorPod({ annotations }: Pod): boolean {
   return MIRROR_POD in annotations;
 }
 
-/** When a terminating pod counts as stuck: it keeps its room, and nobody waits for it any longer. */
+/** When a terminating pod starts to count as stuck. Its requests still count, but ebbtide stops waiting for it. */
 export function stuckAt({ endsAt }: Pod): number {
   return (endsAt ?? Number.POSITIVE_INFINITY) + MINUTE;
 }
 
-/** A pod that does not exist yet, and needs room all the same. */
+/** A simulated pod: one that does not exist yet, but that the plan needs capacity for. */
 export function podFromTemplate(owner: Required<ObjectRef>, template: PodTemplate, index: number): Pod {
   const { labels, annotations, shape } = template;
   return {

@@ -11,11 +11,14 @@ export interface Policy<K extends PolicyKind = PolicyKind> extends Meta {
   readonly id: string;
   readonly generation: number;
   readonly finalizers: readonly string[];
-  /** Undefined when it is invalid. */
+  /** Undefined when the policy is invalid. */
   readonly spec: Specs[K] | undefined;
   readonly writtenSpec: Readonly<Record<string, Json | undefined>>;
   readonly problems: readonly string[];
-  /** Suspended or invalid: it starts nothing, and what it did stays. */
+  /**
+   * The policy is suspended or invalid, so it starts nothing. Sleeping workloads stay asleep, and a Protection
+   * protects.
+   */
   readonly frozen: boolean;
   readonly status: PolicyStatus;
 }
@@ -24,7 +27,7 @@ export function reducePolicy<K extends PolicyKind>(kind: K, object: KubeObject, 
   const meta = reduceMeta(object, '', previous);
   const generation = object.metadata.generation ?? 0;
   const writtenSpec = (object.spec ?? {}) as Policy['writtenSpec'];
-  // Status and record writes do not change the spec, whose schedules hold their current interval.
+  // Status and record writes leave the spec unchanged. Reusing the parsed spec keeps its schedules' caches.
   const unchanged = previous?.spec && generation > 0 && previous.uid === meta.uid && previous.generation === generation;
   const parsed = unchanged ? { spec: previous.spec } : parsePolicy(kind, writtenSpec);
   const problems = 'problems' in parsed ? [...parsed.problems] : [];

@@ -17,12 +17,12 @@ const POOL_FLAWS = {
 
 type PoolFlaw = keyof typeof POOL_FLAWS;
 
-/** As a status words it: `cause; fix`. */
+/** The form for a status: `cause; fix`. */
 export function flawAsClause(flaw: PoolFlaw): string {
   return POOL_FLAWS[flaw].join('; ');
 }
 
-/** As a command words it: `Cause. Fix.` */
+/** The form for a command's output: `Cause. Fix.` */
 export function flawAsSentences(flaw: PoolFlaw): string {
   return POOL_FLAWS[flaw].map((part) => `${part.charAt(0).toUpperCase()}${part.slice(1)}.`).join(' ');
 }

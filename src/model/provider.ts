@@ -10,24 +10,24 @@ import type { Json, Labels } from './wire.js';
 export interface Provider {
   describe(): Promise<PoolReport>;
   /**
-   * Raises the size to `to`. Does nothing when it is already there. It is `Busy` when the size is below `from`, or
-   * while the report says `cannotGrow`. A pool that is only `busy` still grows.
+   * Raises the size to `to`, and does nothing when the size is already there. Rejects as `Busy` when the size is below
+   * `from`, or while the report says `cannotGrow`. A pool that is only `busy` still grows.
    *
-   * `launchId` is the same for every repeat of one recorded launch, and differs between launches. A provider whose
-   * size lags behind its writes can derive names or a request ID from it.
+   * `launchId` is the same for every retry of one recorded launch, and differs between launches. A provider whose size
+   * lags behind its writes can derive instance names or a request ID from it.
    */
   grow(from: number, to: number, launchId: string): Promise<void>;
   /**
-   * Removes exactly these instances, and lowers the size by as many. Those that are gone or `Leaving` are skipped.
-   * It is `Denied` when that would pass the pool's minimum.
+   * Removes exactly these instances, and lowers the size by as many. Skips those that are gone or `Leaving`. Rejects as
+   * `Denied` when the size would fall below the pool's minimum.
    */
   remove(instanceIds: readonly string[]): Promise<void>;
   /**
-   * Gives up what ebbtide asked for and has not happened. It always undoes a half-made removal. It also drops at most
-   * `atMost` of the size that has no instance behind it, since the rest is somebody else's scale-up. After an abandoned
-   * removal `atMost` is 0. It never gets an instance removed.
+   * Cancels requests of ebbtide's that have not taken effect. It always cleans up a half-finished removal. It also
+   * lowers the size by up to `atMost`, counting only size that has no instance yet; any more is somebody else's
+   * scale-up. After an abandoned removal `atMost` is 0. It never causes an instance to be removed.
    *
-   * A repeat may drop more, so the caller works out `atMost` from a fresh report each time.
+   * A retry may lower the size again, so the caller computes `atMost` from a fresh report each time.
    */
   withdraw(atMost: number): Promise<void>;
   /** Leaves the size alone, except that a cloud may raise it to a new minimum. */
@@ -41,7 +41,7 @@ export interface Bounds {
   readonly min: number;
   /** Absent when there is no limit. */
   readonly max?: number;
-  /** The provider's own form, such as per-zone counts or resource limits. When given back, it is restored exactly. */
+  /** The provider's own form, such as per-zone counts or resource limits. `setBounds` restores it exactly. */
   readonly native?: Json;
 }
 
@@ -57,11 +57,11 @@ export interface PoolReport {
   /** Paid by the month, so that removing a node saves nothing. */
   readonly committed?: boolean;
   /**
-   * Why nodes must not be removed now, and the size and bounds must not be saved: a rollout, an upgrade, a pause or a
-   * surplus of instances. It does not stop growth.
+   * Why nodes must not be removed now: a rollout, an upgrade, a pause or a surplus of instances. The size and bounds
+   * may be temporary, so a turndown does not save them meanwhile. The pool can still grow.
    */
   readonly busy?: string;
-  /** `size` stays what was asked for even while the pool is `busy`. Some clouds inflate it during an upgrade. */
+  /** `size` can be trusted even while the pool is `busy`. Some clouds inflate it during an upgrade. */
   readonly steadySize?: boolean;
   /** Why the pool cannot grow now. Pending pods are then offered to the next pool. */
   readonly cannotGrow?: string;
@@ -71,11 +71,11 @@ export interface PoolReport {
   readonly minPerZone?: number;
   /** The cloud replaces machines to keep these zones within one instance of each other. */
   readonly balancedZones?: readonly string[];
-  /** Why size that was accepted is not being delivered. */
+  /** Why the cloud accepted a size but is not delivering the instances, such as a stock-out or a quota. */
   readonly shortage?: string;
   /** How long a new node may take to be Ready, where the provider knows that to be long. */
   readonly launchTime?: number;
-  /** How long after a removal was requested the machine stopped being billed, as lately measured. */
+  /** The recently measured time from a removal request until the machine stopped being billed. */
   readonly removalTime?: number;
   /** Settings that work against ebbtide, each with its fix. */
   readonly warnings?: readonly string[];
@@ -94,7 +94,7 @@ export interface Instance {
   /** Named as in `balancedZones`. */
   readonly zone?: string;
   readonly state: 'Starting' | 'Running' | 'Leaving' | 'Failed';
-  /** Its owner wants to replace it, and must not be held back. */
+  /** Karpenter wants to replace the instance, so ebbtide must not block its disruption. */
   readonly drifted?: boolean;
   /** Why this instance may not be removed, such as scale-in protection. Its node is not drained. */
   readonly unremovable?: string;
@@ -116,9 +116,9 @@ export interface KarpenterReport {
   readonly builtIn?: boolean;
   /** The values that a new node may have, for each label that the NodePool restricts with `In`. */
   readonly labelChoices: Readonly<Record<string, readonly string[]>>;
-  /** What is left of `spec.limits`: cpu in millicores, memory in bytes. */
+  /** The unused part of `spec.limits`: cpu in millicores, memory in bytes. */
   readonly room: { readonly cpu?: number; readonly memory?: number };
-  /** The NodePool's own budgets, unchanged. */
+  /** The NodePool's `spec.disruption.budgets`, unchanged. */
   readonly budgets: readonly KarpenterBudget[];
   /** Whether Karpenter itself moves pods off nodes that are in use. */
   readonly consolidatesBusyNodes: boolean;
@@ -135,7 +135,7 @@ export interface KarpenterBudget {
 
 export type ProviderFault = 'NoCapacity' | 'Quota' | 'Busy' | 'Throttled' | 'Denied' | 'NotFound' | 'Unavailable';
 
-/** Its message is shown in status and logs, so it never holds a credential. */
+/** The message is shown in statuses and logs, so it must never contain a credential. */
 export class ProviderError extends Error {
   override readonly name = 'ProviderError';
   readonly retryAfter: number | undefined;

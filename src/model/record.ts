@@ -12,13 +12,13 @@ const removalReason = z.enum(['Empty', 'Underutilized', 'Underweight', 'Turndown
 
 const backoff = z.object({ until: instant, failures: count, why: z.string() });
 
-/** An eviction, written down before it is sent. */
+/** An eviction, recorded before it is sent. */
 const eviction = z.object({
   pod: z.string(),
   at: instant,
   /** Absent when nothing will replace the pod. */
   owner: z.object({ kind: z.string(), namespace: z.string(), name: z.string() }).optional(),
-  /** How many pods the owner had, and so must have again. */
+  /** How many live and Ready pods the owner had before the eviction. The drain waits until it has them again. */
   live: count,
   ready: count,
 });
@@ -26,26 +26,28 @@ const eviction = z.object({
 const removal = z.object({
   reason: removalReason,
   /**
-   * `Waiting` for a replacement, with the node still open. `Draining`, closed by a taint. `Released`: open again and
-   * no longer held, for another autoscaler to remove.
+   * `Waiting`: a replacement node is on its way, and this node still takes pods. `Draining`: the node has a NoSchedule
+   * taint. `Released`: the taint is off and scale-down is enabled again, so that another autoscaler removes the node.
    */
   phase: z.enum(['Waiting', 'Draining', 'Released']),
   /** When the phase began, or last made progress. */
   since: instant,
-  /** The charge that it means to avoid. */
+  /** The start of the next billing period, before which the node should be gone. */
   before: instant.optional(),
-  /** The UIDs of the pods that it set out to move. Any other pod saves the node. */
+  /** The UIDs of the pods that the drain planned to move. Any other workload pod on the node cancels the removal. */
   pods: z.array(z.string()),
-  /** The pools in which its replacements launch. */
+  /** The pools in which the replacement nodes launch. */
   into: z.array(z.string()).optional(),
   evictions: z.array(eviction).optional(),
-  /** When nothing was left to move. */
+  /** When the drain finished, after which the machine may be removed. */
   drainedAt: instant.optional(),
   /** When the node was labelled out of load balancers. */
   excludedAt: instant.optional(),
-  /** When its last workload pod had gone, while it still waits for load balancers or volumes. */
+  /**
+   * When the last workload pod had gone. Set only while the node waits for load balancers, volumes or DaemonSet pods.
+   */
   emptiedAt: instant.optional(),
-  /** The UIDs of the DaemonSet pods that are being stopped, written down before they are evicted. */
+  /** The UIDs of the DaemonSet pods that are being stopped, recorded before they are evicted. */
   daemons: z.object({ pods: z.array(z.string()), since: instant }).optional(),
 });
 
@@ -59,7 +61,7 @@ const launch = z.object({
   added: z.object({ from: count, to: count }).optional(),
   /** After a failure, the size at which the withdrawal stops, however often it is repeated. */
   withdrawTo: count.optional(),
-  /** It has been counted as a failure, and only its remains are being cleared. */
+  /** The launch has been counted as failed, and is kept only until it has been cleaned up. */
   failed: z.boolean().optional(),
 });
 
@@ -73,18 +75,22 @@ const nodeTemplate = z.object({
       effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
     }),
   ),
-  /** The keys of taints that only this one node has shown. They are learnt if the next node has them too. */
+  /** The keys of taints seen only on this node so far. They join the template if the next node has them too. */
   unconfirmed: z.object({ node: z.string(), taints: z.array(z.string()) }).optional(),
 });
 
 const nodeFields = z.object({
   lastPodChange: instant.optional(),
   removal: removal.optional(),
-  /** It is steered only so that evicted pods pass it by, and has not been chosen to go. */
+  /** The node is steered only so that evicted pods do not land on it. It has not been chosen for removal. */
   bypassed: z.boolean().optional(),
-  /** The expiry of a hold, so that one which outlives the controller can be told from a live one. */
+  /**
+   * When the annotation that disables scale-down expires. A past time shows that the controller stopped renewing it.
+   */
   holdUntil: instant.optional(),
-  /** The sleeping workloads that the node is kept for, by `keyOf`, because they could not get another. */
+  /**
+   * The sleeping workloads, by `keyOf`, that the node is kept for because they could not get another node on waking.
+   */
   sleepers: z.array(z.string()).optional(),
   /** After a failed drain. */
   backoff: backoff.optional(),
@@ -96,15 +102,15 @@ const poolFields = z.object({
   launch: launch.optional(),
   /** Instances that the provider is being asked to remove. */
   removing: z.array(z.string()).optional(),
-  /** A request was given up, and the provider has yet to be told. */
+  /** Set when a request was abandoned and the provider's `withdraw` has yet to be called. */
   withdrawAt: instant.optional(),
-  /** Pods moved out of this pool did not reach a higher weight. */
+  /** Set after pods that were moved out of this pool did not land in a pool of higher weight. */
   moveBackoff: backoff.optional(),
   /** Young nodes that were launched to replace others. Losing one counts as a failed launch. */
   replacements: z.array(z.object({ node: z.string(), until: instant })).optional(),
-  /** Recent removals, for budgets that limit a rate. */
+  /** Recent removals, for node budgets that limit a rate. */
   removals: z.array(z.object({ node: z.string(), at: instant, reason: removalReason })).optional(),
-  /** The starts of the latest billing periods in which it needed another node. */
+  /** The start times of the latest billing periods in which the pool needed another node. */
   neededIn: z.array(instant).optional(),
   template: nodeTemplate.optional(),
   /** Every zone in which the pool has had a node. */
@@ -119,9 +125,9 @@ const poolFields = z.object({
 });
 
 const turndownFields = z.object({
-  /** With `wake: Manual`, when it went down. It stays so until a later `ebbtide wake`. */
+  /** With `wake: Manual`, when the turndown went down. It stays down until a later `ebbtide wake`. */
   downSince: instant.optional(),
-  /** Kinds that may hold sleepers, and so must be read even after an edit drops them from the spec. */
+  /** Kinds that may have sleeping workloads, and so must be read even after an edit drops them from the spec. */
   customKinds: z.array(z.string()).optional(),
 });
 
@@ -129,18 +135,24 @@ const workloadFields = z.object({
   sleep: z
     .object({
       since: instant,
-      /** How often something scaled it back up, when that is forgotten, and a digest of the spec that it put back. */
+      /**
+       * How often something scaled the workload back up, when that count expires, and a digest of the spec that was put
+       * back.
+       */
       reversals: z.object({ count, until: instant.optional(), revision: z.string().optional() }).optional(),
-      /** Its manifest was already seen to hold the sleeping value, so that is not a new deploy. */
+      /** The workload's manifest already had the sleeping value, so seeing that value there is not a new deploy. */
       declared: z.boolean().optional(),
-      /** On a ScaledObject: KEDA may zero its target before ebbtide has saved the count there. */
+      /**
+       * On a ScaledObject: its target's replica count. KEDA may zero the target before ebbtide has saved the count
+       * there.
+       */
       targetReplicas: count.optional(),
-      /** On a custom resource: how many pods were Ready below it, which `ebbtide wake --wait` waits for. */
+      /** On a custom resource: how many of its pods were Ready. `ebbtide wake --wait` waits for that many. */
       pods: count.optional(),
     })
     .optional(),
 
-  /** On the target of a ScaledObject that has just woken: the count that KEDA may still overwrite, and until when. */
+  /** On the target of a ScaledObject that has just woken: the restored count, and until when KEDA may overwrite it. */
   woken: z
     .object({
       path: z.string(),
@@ -155,13 +167,13 @@ const workloadFields = z.object({
 export const recordSchema = z.object({
   v: z.literal(1),
   /**
-   * The object that it was written on, by `keyOf`. On any other object it is a copy. A UID would not do, since an
-   * object that is restored from a backup gets a new one. The first release wrote no such field.
+   * The object that the record was written on, by `keyOf`. On any other object the record is a copy. A UID would not
+   * do, since an object that is restored from a backup gets a new one. Records from the first release lack this field.
    */
   of: z.string().optional(),
-  /** The policies behind it, as `Kind/name`. None of them is let go while it stands. */
+  /** The policies behind the record, as `Kind/name`. Each keeps its finalizer for as long as a record names it. */
   by: z.array(z.string()).optional(),
-  /** By JSON pointer. `null` stands for absent. */
+  /** The fields that ebbtide changed, by JSON pointer, with the old and the new value. `null` stands for absent. */
   fields: z.record(z.string(), z.object({ prior: json, set: json })).optional(),
   ...nodeFields.shape,
   ...poolFields.shape,

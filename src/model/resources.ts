@@ -12,7 +12,7 @@ export interface Resources {
 
 /** What the pods on one node request. */
 export interface Usage extends Resources {
-  /** The same for scoring, where the scheduler counts a missing request as a small default. */
+  /** The requests as scoring sees them. There the scheduler counts a missing request as a small default. */
   readonly scoredCpu: number;
   readonly scoredMemory: number;
 }

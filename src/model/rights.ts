@@ -31,7 +31,7 @@ const OWN: readonly Verb[] = ['create', 'patch', 'delete'];
 const SLEEPING_KINDS = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'CronJob.batch', ...OPERATOR_KINDS];
 const TO_SLEEP = 'put workloads to sleep and wake them';
 
-/** Every right, but for the `customKinds` of turndowns. */
+/** Every RBAC rule that the controller needs, except those for the `customKinds` of turndowns. */
 export const CONTROLLER_RIGHTS: readonly Right[] = [
   ...[...plannedKinds, ...optionalKinds].map((kind) => right(kind, READ, 'see the cluster')),
   ...POLICY_GROUP_KINDS.flatMap((kind) => [

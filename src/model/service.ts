@@ -3,7 +3,7 @@ import type { KubeObject, Labels } from './wire.js';
 
 export interface Service extends Meta {
   readonly selector: Labels | undefined;
-  /** Which nodes a load balancer sends its traffic to: any, or only those that run its pods. Undefined inside the cluster. */
+  /** The `externalTrafficPolicy` of a LoadBalancer or NodePort Service. Undefined for other types. */
   readonly externalTraffic: 'Cluster' | 'Local' | undefined;
 }
 

@@ -13,6 +13,6 @@ export interface Settings {
 export const DEFAULT_SETTINGS: Settings = {
   namespace: 'ebbtide',
   pauseImage: 'registry.k8s.io/pause:3.10.1',
-  // Cluster Autoscaler ignores pods below -10.
+  // By default, Cluster Autoscaler does not scale up for pods with a priority below -10.
   placeholderPriority: -10,
 };

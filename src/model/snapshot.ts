@@ -14,21 +14,21 @@ import type { GroupKind, ObjectRef } from './wire.js';
 import type { Workload } from './workload.js';
 
 /**
- * Everything that the planner may know. Maps are keyed by `qualifiedName`, or by `keyOf` where they mix kinds.
- * Finished pods appear in `pods` alone.
+ * Everything that the planner may know. Maps are keyed by `qualifiedName`, or by `keyOf` where they mix kinds. Finished
+ * pods appear only in `pods`, and in none of the indexes.
  */
 export interface Snapshot {
   readonly settings: Settings;
   readonly policies: { readonly [K in PolicyKind]: ReadonlyMap<string, Policy<K>> };
   /** By the name of the pool policy. */
   readonly providers: ReadonlyMap<string, ProviderAnswer>;
-  /** Evictions that the API server refused for good, by the pod's UID. */
+  /** Evictions that were refused for a reason that a retry will not fix, by pod UID. Each entry expires at `until`. */
   readonly refusedEvictions: ReadonlyMap<string, { readonly message: string; readonly until: number }>;
   /** Other writes that admission or RBAC denied, by `keyOf` the object. */
   readonly refusedWrites: ReadonlyMap<string, RefusedWrite>;
   /** The namespaces in which another install's controller is running. */
   readonly otherInstalls: ReadonlySet<string>;
-  /** Custom kinds that could not be listed, so that seeing none of their objects proves nothing. */
+  /** Custom kinds that could not be listed. Objects of these kinds may exist although the snapshot has none. */
   readonly unreadKinds: ReadonlySet<GroupKind>;
 
   readonly nodes: ReadonlyMap<string, Node>;
@@ -59,7 +59,7 @@ export interface Snapshot {
   pdbsIn(namespace: string): ReadonlySet<Pdb>;
   attachmentsOn(nodeName: string): ReadonlySet<Attachment>;
   usageOf(nodeName: string): Usage;
-  /** When a real pod was last seen to leave the node. */
+  /** When a workload pod was last seen to leave the node. */
   lastPodLeftAt(nodeName: string): number | undefined;
 }
 
@@ -81,10 +81,10 @@ export type ProviderRequest =
   | { readonly type: 'Withdraw'; readonly atMost: number }
   | { readonly type: 'SetBounds'; readonly bounds: PoolReport['bounds'] };
 
-/** The last word from one pool's provider. */
+/** The latest known state of one pool's provider. */
 export interface ProviderAnswer {
   readonly report?: PoolReport;
-  /** Set while describing fails. The report is then an old one. */
+  /** Set while `describe` fails. `report` is then out of date. */
   readonly outage?: ProviderFailure;
   /** A request is on its way, or the report does not reflect it yet. */
   readonly calling?: boolean;
@@ -92,7 +92,7 @@ export interface ProviderAnswer {
   readonly last?: { readonly request: ProviderRequest; readonly at: number; readonly failure?: ProviderFailure };
 }
 
-/** The workloads above a pod, nearest first, as far as they are known. */
+/** The chain of workloads that own the object, nearest first, as far as the snapshot has them. */
 export function ownersOf(snapshot: Snapshot, object: Meta): Workload[] {
   const owners: Workload[] = [];
   let owner = object.owner && snapshot.workloads.get(keyOf(object.owner));

@@ -2,7 +2,7 @@ import type { NodeSelectorTerm } from '../api/pod-spec.js';
 import { type Meta, reduceMeta } from './meta.js';
 import { groupKindOf, type KubeObject, type ObjectRef } from './wire.js';
 
-/** Kinds of volume that predate CSI and attach a disk, with the driver that serves each today. */
+/** In-tree volume plugins that attach a disk, each with the CSI driver that it was migrated to. */
 const MIGRATED_DISKS = [
   { field: 'awsElasticBlockStore', provisioner: 'kubernetes.io/aws-ebs', driver: 'ebs.csi.aws.com' },
   { field: 'gcePersistentDisk', provisioner: 'kubernetes.io/gce-pd', driver: 'pd.csi.storage.gke.io' },
@@ -13,14 +13,14 @@ const MIGRATED_DISKS = [
 
 /** A PersistentVolumeClaim. */
 export interface Claim extends Meta {
-  /** Undefined until it is bound. */
+  /** Undefined until the claim is bound. */
   readonly volumeName: string | undefined;
   readonly storageClassName: string | undefined;
   /** ReadWriteOncePod: only one pod in the cluster may use it. */
   readonly exclusive: boolean;
   /** The node for which its volume is being provisioned. */
   readonly selectedNode: string | undefined;
-  /** Controllers or not. The garbage collector deletes the claim once all of them have gone. */
+  /** All owners, controller or not. The garbage collector deletes the claim once all of them have gone. */
   readonly owners: readonly Required<ObjectRef>[];
 }
 
@@ -48,16 +48,16 @@ export function reduceClaim(object: KubeObject): Claim {
 
 /** A PersistentVolume. */
 export interface Volume extends Meta {
-  /** The nodes that can reach it: any one term must match. Undefined means all. */
+  /** The volume's node affinity, of which any one term must match. Undefined means every node. */
   readonly nodeTerms: readonly NodeSelectorTerm[] | undefined;
-  /** The CSI driver against whose attach limit it counts. */
+  /** The CSI driver against whose attach limit the volume counts. */
   readonly driver: string | undefined;
-  /** Equal for volumes that are one disk. */
+  /** Identifies the underlying disk, which several PersistentVolumes may share. */
   readonly handle: string;
   /** Its data is on a node's own disk. */
   readonly local: boolean;
   readonly storageClassName: string | undefined;
-  /** It is bound to a claim, or was, and its reclaim policy keeps the data. */
+  /** The volume is Bound, or it is Released and its reclaim policy keeps the data. */
   readonly holdsData: boolean;
 }
 
@@ -85,7 +85,7 @@ export function reduceVolume(object: KubeObject): Volume {
   });
 }
 
-/** The storage drivers on the node of the same name. */
+/** A CSINode, which lists the storage drivers on the node of the same name. */
 export interface CsiNode extends Meta {
   /** How many volumes each driver can attach there. */
   readonly limits: ReadonlyMap<string, number>;
@@ -104,11 +104,11 @@ export function reduceCsiNode(object: KubeObject): CsiNode {
 }
 
 export interface StorageClass extends Meta {
-  /** Undefined when its volumes are made by hand. */
+  /** Undefined when the class has no provisioner. */
   readonly driver: string | undefined;
-  /** A volume is made only once its pod has a node. */
+  /** The binding mode is WaitForFirstConsumer: a volume is provisioned only once its pod has a node. */
   readonly waitsForPod: boolean;
-  /** The nodes for which it can make a volume: any one term must match. Undefined means all. */
+  /** The class's `allowedTopologies`, of which any one term must match. Undefined means every node. */
   readonly nodeTerms: readonly NodeSelectorTerm[] | undefined;
   readonly isDefault: boolean;
 }

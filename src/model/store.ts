@@ -132,7 +132,7 @@ export class Store implements Snapshot, ObjectSink {
     return this.#tableFor(kind)?.freshRead();
   }
 
-  /** Also drops those that have lapsed, since a pod can be gone before its refusal arrives. */
+  /** Also drops expired refusals. One that arrived after its pod had gone would otherwise stay for ever. */
   noteRefusedEviction(uid: string, message: string, until: number): void {
     const now = this.clock.now();
     for (const [old, refusal] of this.refusedEvictions) if (refusal.until <= now) this.refusedEvictions.delete(old);
@@ -172,7 +172,7 @@ export class Store implements Snapshot, ObjectSink {
     return this.#departures.get(nodeName);
   }
 
-  /** Any other project's kind may be a workload: a turndown can name it in `customKinds`. */
+  /** Any custom resource may be a workload, since a turndown can name its kind in `customKinds`. */
   #tableFor(kind: GroupKind): AnyTable | undefined {
     const table = this.#tables.get(kind);
     if (table) return table;
@@ -213,7 +213,7 @@ export class Store implements Snapshot, ObjectSink {
     return table.rows;
   }
 
-  /** Each Job and each rollout brings labels and shapes of its own, which must not outlive it. */
+  /** The interned values still in use. Every Job and rollout adds labels and shapes, which would otherwise leak. */
   *#internedValues(): Generator<unknown> {
     for (const { labels, owner, shape } of this.pods.values()) yield* [labels, owner, shape];
     for (const { template, programs, hosts } of this.workloads.values()) {
@@ -225,7 +225,7 @@ export class Store implements Snapshot, ObjectSink {
     if (before?.role !== 'Workload' || before.nodeName === undefined || before.finished) return;
     const left = !after || after.finished || after.deleting !== before.deleting || after.uid !== before.uid;
     if (left) this.refusedEvictions.delete(before.uid);
-    // A pod from a manifest may replace a live one, which is no departure.
+    // A pod from a manifest, which has no UID, may replace a live pod of the same name. That is not a departure.
     if (left && after?.uid !== '' && this.nodes.has(before.nodeName)) {
       this.#departures.set(before.nodeName, this.clock.now());
     }

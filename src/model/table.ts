@@ -15,12 +15,12 @@ interface TableOptions<T> {
 }
 
 /**
- * The objects of one sort. The replies to our own writes arrive ahead of the watch, so an older version of an object
- * never replaces a newer one, and never brings back one that we saw go. Only a fresh read may do either.
+ * The cached objects of one or more kinds. The replies to our own writes arrive ahead of the watch, so an older version
+ * of an object never replaces a newer one, and never brings back a deleted one. Only `freshRead` may do either.
  */
 export class Table<T extends Meta> {
   readonly rows = new Map<string, T>();
-  /** Counts the fresh reads begun. Each row and deletion notes the count at which it was learnt. */
+  /** How many fresh reads have begun. Each row and deletion stores this count, which orders it against those reads. */
   #reads = 0;
   readonly #learntAt = new Map<string, number>();
   #deleted = new Map<string, number>();
@@ -49,8 +49,9 @@ export class Table<T extends Meta> {
   }
 
   /**
-   * For the answer to a get or list that is about to be sent. It overrules all that is known so far, whatever the
-   * versions say, because restoring etcd lowers them. What is learnt while it is on its way still wins if it is newer.
+   * Returns the sink for the reply to a get or list that is about to be sent. That reply overrides everything known so
+   * far, whatever the resource versions say, because restoring etcd lowers them. A change that arrives while the
+   * request is in flight still wins if it is newer.
    */
   freshRead(): FreshRead {
     const read = ++this.#reads;
@@ -63,7 +64,7 @@ export class Table<T extends Meta> {
   #put(object: KubeObject, read: number): void {
     const { namespace = '', name, uid, resourceVersion } = object.metadata;
     const known = resourceVersion && this.rows.get(this.options.key({ kind: groupKindOf(object), namespace, name }));
-    // Each of our own writes arrives twice, and reducing is the costly part.
+    // Each of our writes arrives twice, as a reply and as a watch event. Skipping the second saves the costly reduce.
     if (known && known.uid === uid && known.resourceVersion === resourceVersion) return;
     this.#insert(this.options.reduce(object), read);
   }
@@ -88,7 +89,7 @@ export class Table<T extends Meta> {
     for (const [key, row] of this.rows) {
       if (row.kind !== kind || uids.has(row.uid)) continue;
       const newerThanList = Number(row.resourceVersion) > Number(resourceVersion || Number.NaN);
-      // Not remembered as deleted: a kind that is not served for a while comes back with the same objects.
+      // The UID is not remembered as deleted: a kind that is briefly not served comes back with the same objects.
       if (!newerThanList || !this.#wasLearntSince(key, read)) this.#drop(key, row);
     }
   }

@@ -37,7 +37,10 @@ function describes({ kinds, names, selector, annotations }: WorkloadTerm, target
   );
 }
 
-/** The side that passes must not owe it to a gap: `tier NotIn (batch)` fails when only the template says `batch`. */
+/**
+ * Tests the labels or annotations of the workload, and those of its pod template. Either may pass, but not merely
+ * because it lacks a key that the other has: `tier NotIn (batch)` fails when only the template says `batch`.
+ */
 function passesOnEither(test: (labels: Labels) => boolean, own: Labels, template: Labels | undefined): boolean {
   if (!template) return test(own);
   return (test(own) && test({ ...template, ...own })) || (test(template) && test({ ...own, ...template }));

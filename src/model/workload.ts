@@ -50,16 +50,16 @@ export interface CronTiming {
 export interface Workload extends Meta {
   /** The custom resources among its owners, whether or not they are its controller. */
   readonly customOwners: readonly Required<ObjectRef>[];
-  /** How many pods it wants, for kinds that say. */
+  /** The desired number of pods, for kinds that have one. */
   readonly replicas: number | undefined;
   readonly template: PodTemplate | undefined;
-  /** The fields that ebbtide may set, so that a JSON pointer reads the same here as on the object. */
+  /** The part of the spec that ebbtide may set, laid out as on the object so that the same JSON pointers work. */
   readonly spec: Json;
   /** The names of its images, without registry or tag. */
   readonly programs: readonly string[];
-  /** The Services that its configuration may name. */
+  /** The Services that its environment and arguments may name. See `hostsNamedIn`. */
   readonly hosts: readonly string[];
-  /** A StatefulSet's pods have a claim for each of these prefixes, followed by their ordinal. */
+  /** A StatefulSet's claims are named by one of these prefixes and a pod's ordinal. Ordinals count from `start`. */
   readonly claimSeries: { readonly prefixes: readonly string[]; readonly start: number } | undefined;
   readonly claimTemplates: readonly ClaimTemplate[];
   /** Why a scale-down deletes the claims made from those templates, if it does. */
@@ -83,7 +83,7 @@ export function reduceWorkload(object: KubeObject, interner: Interner): Workload
     ? monitorTemplate(meta, (spec ?? {}) as MonitorSpec)
     : (spec?.template ?? spec?.jobTemplate?.spec?.template);
   const podSpec = Array.isArray(template?.spec?.containers) ? template.spec : undefined;
-  // Old revisions far outnumber everything else, and their owner speaks for them.
+  // The ReplicaSets of Deployments far outnumber other workloads, so images and hosts are read from their owner only.
   const described = meta.kind === 'ReplicaSet.apps' && meta.owner ? undefined : podSpec;
   return Object.assign(meta, {
     customOwners: (object.metadata.ownerReferences ?? [])
@@ -113,7 +113,7 @@ export function reduceWorkload(object: KubeObject, interner: Interner): Workload
   });
 }
 
-/** A turndown may name any field of a custom resource, but none inside a list, where the bulk and the secrets are. */
+/** Empties every list. A turndown can name no field inside one, and lists hold most of a spec's bulk and secrets. */
 function withoutListItems(value: Json): Json {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return [];

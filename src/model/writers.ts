@@ -13,17 +13,17 @@ import { type OwnershipRecord, RECORD_ANNOTATION } from './record.js';
 import type { Json, KubeObject, ManagedFieldsEntry } from './wire.js';
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-/** In a snapshot, the `revision` of a spec that has been cut down since. */
+/** `ebbtide snapshot` trims specs, which would change their digest. This annotation keeps the original `revision`. */
 export const REVISION_ANNOTATION = 'ebbtide.dev/spec-digest';
 
-/** They scale a workload and never deploy it, even if one of them should write to the object itself. */
+/** Field managers that only scale a workload. Their writes are never deploys, even when made on the object itself. */
 const SCALERS = /^(ebbtide|keda|kube-controller-manager)$/;
 const ARGO_CD = /^argocd/;
 /** Helm and kubectl write once each time that somebody runs them. `kubectl edit` and `patch` have other names. */
 const DEPLOY_TOOLS = /^(helm|kubectl|kubectl-(client-side-apply|create|replace))$/;
 const BACKUP_TOOLS = /velero|backup|restore|kasten|k10|trilio/i;
 
-/** Somebody who has set a field on the workload itself, and not through its scale subresource. */
+/** A field manager that has set a field on the workload itself, and not through its scale subresource. */
 export interface Deployer {
   readonly manager: string;
   readonly serverSide: boolean;
@@ -32,19 +32,21 @@ export interface Deployer {
 /** The little that planning needs to know of a workload's `managedFields` and last applied manifest. */
 export interface Writers {
   readonly fieldOwnership: FieldOwnership | undefined;
-  /** Argo CD forces its writes. An `Applier` uses server-side apply, or may do so on its next run. */
+  /**
+   * What deploys the workload. Argo CD forces conflicts. An `Applier` uses server-side apply, or may on its next run.
+   */
   readonly tool: 'ArgoCD' | 'Applier' | undefined;
-  /** It has been scaled or replaced since ebbtide last wrote to it. */
+  /** The workload has been scaled or replaced since ebbtide last wrote to it. See `isOverruled`. */
   readonly overruled: boolean;
   /** Somebody else wrote the record, as a restore from a backup and `kubectl rollout undo` do. */
   readonly recordPutBack: boolean;
-  /** By JSON pointer, for the fields that the record names, or else for `spec.replicas` and `spec.suspend`. */
+  /** Who deployed each field, by JSON pointer. Covers the fields in the record, or else `replicas` and `suspend`. */
   readonly deployers: Readonly<Record<string, Deployer>> | undefined;
-  /** Those of the same fields whose present value came through the scale subresource, or from an autoscaler. */
+  /** The pointers, among those fields, whose value came through the scale subresource or from an autoscaler. */
   readonly scaled: readonly string[];
-  /** The plain fields of the spec that `kubectl apply` last sent. */
+  /** The spec that `kubectl apply` last sent, without its lists, templates, selector and strategy. */
   readonly applied: Json | undefined;
-  /** A digest of the spec, while a deploy has changed what ebbtide had set. */
+  /** A digest of the spec. Set only while a deploy has overwritten a value that ebbtide set. */
   readonly revision: string | undefined;
 }
 
@@ -52,12 +54,12 @@ export function isDeployTool(manager: string): boolean {
   return DEPLOY_TOOLS.test(manager);
 }
 
-/** Such a tool creates the object, and so manages every field without having chosen any value. */
+/** A restore creates the object, so a backup tool manages every field without having chosen any value. */
 export function isBackupTool(manager: string): boolean {
   return BACKUP_TOOLS.test(manager);
 }
 
-/** Whether an entry of `managedFields` tells planning something, whichever fields it holds. */
+/** Whether a `managedFields` entry matters to planning by its manager or operation alone, whatever fields it lists. */
 export function isRelevantEntry({ manager = '', operation, subresource }: ManagedFieldsEntry): boolean {
   const isKnown = manager === FIELD_MANAGER || ARGO_CD.test(manager) || isDeployTool(manager);
   return isKnown || operation === 'Apply' || subresource === 'scale';
@@ -68,7 +70,7 @@ export function reduceWriters(object: KubeObject, record: OwnershipRecord | unde
   const applied = appliedSpec(object.metadata.annotations?.[LAST_APPLIED]);
   const fieldOwnership = fieldOwnershipIn(entries);
   const replicas = resolvePointer(object, '/spec/replicas');
-  // KEDA may hold a paused target at one replica on its way to zero.
+  // KEDA may leave a paused target at one replica on its way to zero.
   const isIdle = replicas === 0 || replicas === 1;
   const overruled = isOverruled(object);
   const isOfInterest =
@@ -130,7 +132,7 @@ function toolOf({ metadata }: KubeObject, entries: readonly ManagedFieldsEntry[]
 }
 
 export function appliedSpec(text: string | undefined): Json | undefined {
-  // A manifest that holds a record was taken from a sleeping workload, and says nothing of the count that is meant.
+  // A manifest that contains a record was exported from a sleeping workload, so its replica count is not intended.
   if (typeof text !== 'string' || text.includes(`"${RECORD_ANNOTATION}"`)) return undefined;
   try {
     return { spec: plainFields(JSON.parse(text).spec) };

@@ -4,14 +4,14 @@ import type { Instance, PoolReport } from './provider.js';
 export type ZonedPool = Pick<PoolReport, 'instances' | 'minPerZone' | 'balancedZones'>;
 
 export interface ZoneCheck {
-  /** The instances that may go, fullest zone first. The limits hold after each one, so a batch can stop anywhere. */
+  /** The instances that may go, fullest zone first. The limits are met after each one, so a batch can stop anywhere. */
   readonly allowed: readonly string[];
   /** Why the others must stay. Absent when all may go. */
   readonly objection?: string;
 }
 
 /**
- * Judges a batch of removals against a pool's per-zone minimum and its zone balancing. Zones that are already uneven
+ * Checks a batch of removals against a pool's per-zone minimum and its zone balancing. Zones that are already uneven
  * may stay as uneven as they are. Instances that are gone or leaving count as allowed.
  */
 export function checkZoneLimits(pool: ZonedPool, instanceIds: readonly string[]): ZoneCheck {

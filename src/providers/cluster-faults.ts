@@ -14,8 +14,8 @@ const FAULTS: Readonly<Record<ClusterFault, ProviderFault>> = {
 };
 
 /**
- * Runs one call of a provider whose pool is a Kubernetes object. `attempt` must begin by reading the pool: its owner
- * updates the status often, so a conditional write that conflicts is decided afresh.
+ * Runs one call of a provider whose pool is a Kubernetes object, and retries it on a conflict. Conflicts are common,
+ * because the pool's controller often updates its status. `attempt` must begin by reading the pool.
  */
 export async function onCluster<T>(attempt: () => Promise<T>): Promise<T> {
   for (let attempts = 1; ; attempts++) {

@@ -6,6 +6,6 @@ export interface ProviderContext {
   /** The only source of credentials and endpoints. A policy can name neither. */
   readonly env: Readonly<Record<string, string | undefined>>;
   readonly clock: Clock;
-  /** Whether this process still leads. Asked before each request that changes a cloud. */
+  /** Whether this process is still the leader. It is checked before each request that changes anything in a cloud. */
   readonly mayWrite?: () => boolean;
 }

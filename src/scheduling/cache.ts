@@ -14,22 +14,25 @@ export interface NodeTemplate {
 export interface NodeInfo extends NodeTemplate {
   readonly name: string;
   readonly usage: Usage;
-  /** Undefined for a node that exists only in the trial. */
+  /** The Node object. Undefined for a node that exists only in the simulation. */
   readonly real: Node | undefined;
 }
 
-/** A trial node as the layout alone may see it. */
+/** The writable view of a `NodeInfo`. Only the cache may change a node. */
 interface MutableNodeInfo extends NodeInfo {
   taints: readonly Taint[];
   allocatable: Resources;
   usage: Usage;
-  /** The real node itself, or for a new one a real node of the same sort. */
+  /** The real node itself or, for a simulated node, a similar real one. See `sampleNodeFor`. */
   readonly sampleNode: Node | undefined;
-  /** Pods that are here in the trial, and not in the snapshot. */
+  /** The pods that the simulation has put on this node, and that the snapshot does not have here. */
   assumedPods: Set<Pod> | undefined;
 }
 
-/** Which pod is on which node, kept as the difference from a snapshot so that making one costs nothing per pod. */
+/**
+ * Which pod is on which node. Only the differences from the snapshot are stored, so creating a cache costs nothing per
+ * pod.
+ */
 export class SchedulerCache {
   readonly nodes = new Map<string, NodeInfo>();
   /** Null for a pod that has been taken off its node. */

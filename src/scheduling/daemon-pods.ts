@@ -7,7 +7,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import type { NodeInfo, NodeTemplate } from './cache.js';
 import { selects, untoleratedTaint } from './static-fit.js';
 
-/** What the DaemonSet controller adds to every pod that it makes. */
+/** The tolerations that the DaemonSet controller adds to its pods. */
 const DAEMON_TOLERATIONS: readonly Toleration[] = [
   'not-ready',
   'unreachable',
@@ -18,7 +18,7 @@ const DAEMON_TOLERATIONS: readonly Toleration[] = [
   'network-unavailable',
 ].map((condition) => ({ key: `node.kubernetes.io/${condition}`, operator: 'Exists' }));
 
-/** A real node of the template's sort, which shows what the template cannot: static pods and attach limits. */
+/** A Ready node with the template's labels and CPU. It shows what a template cannot: static pods and attach limits. */
 export function sampleNodeFor({ labels, allocatable }: NodeTemplate, snapshot: Snapshot): Node | undefined {
   for (const node of snapshot.nodes.values()) {
     if (node.ready && node.allocatable.cpu === allocatable.cpu && hasLabels(labels, node.labels)) return node;
@@ -26,7 +26,7 @@ export function sampleNodeFor({ labels, allocatable }: NodeTemplate, snapshot: S
   return undefined;
 }
 
-/** The pods that a new node would run before any other. */
+/** The DaemonSet and static pods that a new node would run. */
 export function daemonPodsOf(node: NodeInfo, sampleNode: Node | undefined, snapshot: Snapshot): Pod[] {
   const pods: Pod[] = [];
   for (const daemonSet of snapshot.daemonSets) {

@@ -1,9 +1,9 @@
 import { labelOf } from '../model/label-selector.js';
 import type { NodeInfo } from './cache.js';
 
-/** How one topology key divides the nodes that count. */
+/** The domains of one topology key, such as the zones, over the nodes that are eligible for a constraint. */
 export class Topology {
-  /** Rises whenever a node that may hold pods starts or stops counting. */
+  /** Rises when a taint change may have changed which nodes are eligible. `DomainCounts` then recounts. */
   version = 0;
   #nodesPerDomain: Map<string, number> | undefined;
 
@@ -50,7 +50,7 @@ export class PodCounts {
   }
 }
 
-/** A tally summed over the domains of a topology. */
+/** `PodCounts` summed over each domain of a topology. */
 export class DomainCounts {
   readonly #perDomain = new Map<string, number>();
   #version = -1;
@@ -73,7 +73,7 @@ export class DomainCounts {
     return this.#lowestOccupied;
   }
 
-  /** The count in the node's domain, or undefined when it lacks the topology's label. */
+  /** The count in the node's domain, or undefined when the node lacks the topology key. */
   inDomainOf(node: NodeInfo): number | undefined {
     const domain = labelOf(node.labels, this.topology.key);
     return domain === undefined ? undefined : (this.#current().get(domain) ?? 0);

@@ -15,7 +15,7 @@ import { exclusiveClaimRefusal, volumeRefusal } from './volume-fit.js';
 interface TopologyRules {
   readonly affinity: AffinityRules | undefined;
   readonly hardSpread: readonly SpreadRule[];
-  /** Undefined for a pod that has no constraints of its own, and so gets the default. */
+  /** The ScheduleAnyway constraints. Undefined for a pod with no spread constraints, which gets the default ones. */
   readonly softSpread: readonly SpreadRule[] | undefined;
 }
 
@@ -23,7 +23,7 @@ const NO_RULES: TopologyRules = { affinity: undefined, hardSpread: [], softSprea
 
 export type Filter = (node: NodeInfo) => Refusal | undefined;
 
-/** Gathers the scheduler's filters and preferences for a pod that is on no node. */
+/** The PreFilter, Filter and PreScore steps of kube-scheduler. The pod must not be on any node in the cache. */
 export class Framework {
   readonly #rules = new ReplicaCache((pod) => this.#buildRules(pod));
   readonly #defaultSpreads = new Map<PodShape, DefaultSpread>();
@@ -33,7 +33,7 @@ export class Framework {
     private readonly topologyCounts: TopologyCounts,
   ) {}
 
-  /** What refuses the pod on every node alike. */
+  /** Why the pod cannot be scheduled on any node, if there is such a reason. */
   preFilter(pod: Pod): Refusal | undefined {
     const { cache } = this;
     const constraint = unknownConstraint(pod, cache.snapshot);
@@ -41,7 +41,7 @@ export class Framework {
     return mountsClaims(pod) ? exclusiveClaimRefusal(pod, volumesOf(pod, cache.snapshot), cache) : undefined;
   }
 
-  /** Every other hard filter. It holds until the next change to the layout. */
+  /** All the filters that depend on the node. The result is valid until the cache next changes. */
   filterFor(pod: Pod): Filter {
     const { cache } = this;
     const { shape } = pod;

@@ -18,7 +18,7 @@ export function staticRefusal(shape: PodShape, node: NodeInfo): Refusal | undefi
   return missing ? { code: 'NodeSelector', key: missing[0], value: missing[1] } : { code: 'NodeAffinity' };
 }
 
-/** A resource of which the node has too little. One that the pod does not request may be overdrawn already. */
+/** The first resource of which the node has too little. A resource that the pod does not request is not checked. */
 export function shortResource(
   requests: Resources,
   { allocatable, usage }: Pick<NodeInfo, 'allocatable' | 'usage'>,

@@ -1,6 +1,7 @@
 /**
- * The scheduler does not know which operating systems and architectures a pod's images run on. It would put an evicted
- * pod's successor on a node where it can never start, so a move there needs evidence that it can.
+ * The scheduler does not know which operating systems and architectures a pod's images support. It could put an evicted
+ * pod's replacement on a node where it can never start, so a move to another platform needs evidence: an affinity or
+ * toleration that names the platform, or a Ready replica on it.
  */
 import type { Pod } from '../model/pod.js';
 import type { PodShape } from '../model/pod-shape.js';

@@ -9,9 +9,9 @@ import type { ExistingAntiAffinity, TopologyCounts } from './topology-counts.js'
 
 /** A pod's own affinity and anti-affinity to other pods. */
 export interface AffinityRules {
-  /** One for each term. All count the same pods: those that match every term. */
+  /** One entry for each required affinity term. As in kube-scheduler, each counts the pods that match all the terms. */
   readonly affinityCounts: readonly DomainCounts[];
-  /** The pod matches its own terms, so it may be the first of its group. */
+  /** The pod matches its own terms, so it may be scheduled while no matching pod exists. */
   readonly mayBeFirst: boolean;
   readonly antiAffinityCounts: readonly DomainCounts[];
   /** The weights of anti-affinity are negative. */

@@ -6,15 +6,15 @@ import { ANY_NAMESPACE, type PodQuery } from './pod-query.js';
 
 type ByValue = Map<string, Pod[]>;
 
-/** Answers queries over the snapshot's pods and the trial's own, from label indexes that are built on first use. */
+/** Finds the pods that match a query, in the snapshot or simulated. Its label indexes are built on first use. */
 export class PodFinder {
-  /** By scope, then by label key. */
+  /** By namespace (or `ANY_NAMESPACE`), then by label key. */
   readonly #indexes = new Map<string, Map<string, ByValue>>();
   readonly #simulated = new Map<string, Set<Pod>>();
 
   constructor(private readonly snapshot: Snapshot) {}
 
-  /** Makes known a pod that the snapshot does not hold. */
+  /** Adds a pod that is not in the snapshot. */
   addSimulated(pod: Pod): void {
     for (const scope of [pod.namespace, ANY_NAMESPACE]) {
       const simulated = memo(this.#simulated, scope, () => new Set());

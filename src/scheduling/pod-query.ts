@@ -7,7 +7,9 @@ import type { Snapshot } from '../model/snapshot.js';
 /** Stands for every namespace. No real one has this name. */
 export const ANY_NAMESPACE = '*';
 
-/** A set of pods, with enough of its outline to find them without testing all. */
+/**
+ * A pod selector. `scopes` (namespaces) and `requiredLabel` let an index find the matches without testing every pod.
+ */
 export interface PodQuery {
   /** Equal for queries that match the same pods. */
   readonly key: string;
@@ -29,7 +31,7 @@ export function affinityQuery(term: PodAffinityTerm, owner: Pod, snapshot: Snaps
     if (named.includes(namespace)) return true;
     if (!namespaceSelector) return false;
     const labels = snapshot.namespaces.get(namespace)?.labels;
-    // Where a dump lacks the namespace, an anti-affinity that may apply is taken to apply.
+    // A namespace that is missing from a dump counts as selected, so that no anti-affinity is overlooked.
     return !labels || matchesSelector(namespaceSelector, labels);
   };
   return {
@@ -66,7 +68,10 @@ export function isEmptySelector({ matchLabels, matchExpressions }: LabelSelector
   return Object.keys(matchLabels ?? {}).length === 0 && !matchExpressions?.length;
 }
 
-/** The server has done this already for a pod, though not for a template. Doing it twice changes nothing. */
+/**
+ * Merges `matchLabelKeys` and `mismatchLabelKeys` into the selector. The API server does this for a pod, but not for a
+ * template. Doing it twice changes nothing.
+ */
 function withLabelKeys(selector: LabelSelector, { labels }: Pod, same?: string[], different?: string[]): LabelSelector {
   if (!same && !different) return selector;
   const matchExpressions = [...(selector.matchExpressions ?? [])];

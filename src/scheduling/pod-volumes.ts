@@ -8,7 +8,7 @@ import type { Labels } from '../model/wire.js';
 /** A volume that a pod mounts through a claim, or will once it has been made. */
 export interface PodVolume {
   readonly claim: string;
-  /** Why we cannot tell which nodes reach it, as a clause about the pod. */
+  /** Why we cannot tell which nodes reach the volume, worded to follow "the pod". */
   readonly doubt?: string;
   readonly driver?: string;
   /** Equal for mounts that share one attachment. */
@@ -46,7 +46,7 @@ function claimedVolume(namespace: string, name: string, snapshot: Snapshot): Pod
   return { claim: name, disk: `${driver} ${handle}`, driver, nodeTerms, labels, exclusive, ...deleted };
 }
 
-/** The successor of a bound pod gets a new volume, so the present one does not tie it down. */
+/** The replacement of a bound pod gets a new ephemeral volume, so the present volume does not limit where it goes. */
 function ephemeralVolume(pod: Pod, { name, storageClassName }: EphemeralVolume, snapshot: Snapshot): PodVolume {
   const claim = `${pod.name}-${name}`;
   const disk = `${pod.namespace}/${claim}`;

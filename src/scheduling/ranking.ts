@@ -5,13 +5,15 @@ import { shortResource, staticRefusal } from './node-fit.js';
 import { roughScore } from './score.js';
 
 const UNFIT = -1;
-/** For each list of nodes. Pods come sorted by size, so few are in use at a time. */
+/** How many rankings are cached for each list of nodes. Pods come sorted by size, so few are in use at a time. */
 const RANKINGS_KEPT = 64;
 const CHANGES_KEPT = 8192;
 
-/** Nodes by their rough score for one shape, in a tree whose every entry is the higher of its two children. */
+/**
+ * The nodes' `roughScore` for one pod shape, in a binary tree in which each entry is the higher of its two children.
+ */
 class Ranking {
-  /** How many changes to nodes it has taken in. */
+  /** How many node changes the tree reflects. */
   seen = Number.NEGATIVE_INFINITY;
   readonly #firstLeaf: number;
   readonly #tree: Int32Array;
@@ -80,7 +82,7 @@ interface NodeList {
   readonly rankings: Map<string, Ranking>;
 }
 
-/** Finds the few most promising of many nodes. Its rankings catch up with the changes when they are next used. */
+/** Finds the few best-scoring of many nodes. A ranking catches up with node changes only when it is next used. */
 export class Shortlister {
   readonly #lists = new WeakMap<readonly NodeInfo[], NodeList>();
   readonly #keys = new Map<PodShape, string>();

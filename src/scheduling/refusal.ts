@@ -1,7 +1,7 @@
 import type { Taint } from '../api/pod-spec.js';
 import { formatBytes, formatCpu } from '../api/quantity.js';
 
-/** Why a pod cannot go to a node. It holds data alone, because searches make many and few are ever read. */
+/** Why a pod cannot go to a node. It has no message, because searches make many refusals and few are ever shown. */
 export type Refusal =
   | { readonly code: 'Unknown'; readonly constraint: string }
   | { readonly code: 'Cordoned' }

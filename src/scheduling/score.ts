@@ -11,15 +11,15 @@ const MAX_NODE_SCORE = 100;
 const WEIGHTS = { taints: 3, nodeAffinity: 2, spread: 2, podAffinity: 2 };
 const MAX_SOFT_TAINTS_COUNTED = 2;
 
-/** The preferences that depend on where other pods are. */
+/** The scoring inputs that depend on where other pods are: preferred pod affinity and ScheduleAnyway spread. */
 export interface PreScoreState {
   readonly podAffinity: AffinityRules['preferredTerms'];
   readonly spread: readonly SpreadRule[];
-  /** A node that lacks one of the spread's keys gets no points for it. */
+  /** A node that lacks any of the topology keys gets no spread score. False for the default constraints. */
   readonly requireAllTopologies: boolean;
 }
 
-/** The best of the feasible nodes. The scheduler breaks ties at random, and we by order. */
+/** The feasible node with the highest score. kube-scheduler breaks ties at random; here the first node wins. */
 export function selectNode(shape: PodShape, state: PreScoreState, nodes: readonly NodeInfo[]): NodeInfo | undefined {
   if (nodes.length <= 1) return nodes[0];
   const scores = nodes.map((node) => resourceScore(shape.requests, node));
@@ -39,13 +39,13 @@ export function selectNode(shape: PodShape, state: PreScoreState, nodes: readonl
   return nodes[scores.indexOf(highest(scores))];
 }
 
-/** The score as far as one node can tell it, without the scaling against the others. */
+/** The part of the score that depends on one node alone. It is not normalised against the other nodes. */
 export function roughScore(shape: PodShape, node: NodeInfo): number {
   const taints = WEIGHTS.taints * MAX_NODE_SCORE * Math.max(0, MAX_SOFT_TAINTS_COUNTED - softTaints(shape, node));
   return resourceScore(shape.requests, node) + taints + WEIGHTS.nodeAffinity * affinityWeight(shape, node);
 }
 
-/** Least allocated, plus the balance between CPU and memory. */
+/** The LeastAllocated score of NodeResourcesFit, plus the score of NodeResourcesBalancedAllocation. */
 function resourceScore(requests: Usage, { allocatable, usage }: NodeInfo): number {
   const cpuLeft = percentLeft(usage.scoredCpu + requests.scoredCpu, allocatable.cpu);
   const memoryLeft = percentLeft(usage.scoredMemory + requests.scoredMemory, allocatable.memory);
@@ -117,7 +117,7 @@ function addSpread(
   });
 }
 
-/** Scales the values so that the highest is worth full marks. */
+/** Normalises the values so that the highest becomes `MAX_NODE_SCORE`, and adds them to the scores. */
 function addNormalized(scores: number[], values: readonly number[], weight: number): void {
   const most = highest(values);
   if (most === 0) return;

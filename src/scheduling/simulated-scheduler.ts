@@ -15,14 +15,14 @@ import { TopologyCounts } from './topology-counts.js';
 
 export type { NodeInfo, NodeTemplate } from './cache.js';
 
-/** Up to this many nodes the scheduler scores them all. Past it, it samples, and no prediction can be exact. */
+/** kube-scheduler scores every feasible node up to this many. Above it, it samples, so no prediction can be exact. */
 const SCORED_IN_FULL = 100;
-/** How many of the most promising nodes are weighed by the wishes that their ranking leaves out. */
+/** How many top-ranked nodes are scored for pod affinity and spread, which the ranking leaves out. */
 const SHORTLIST = 4;
 
 /**
- * A cluster in which to try moves and take them back. It reads the snapshot lazily, so it must not outlive a change
- * to it. Whether a node is ready is left to the caller.
+ * Simulates kube-scheduler on a snapshot, with checkpoints and rollback. It reads the snapshot lazily, so it must not
+ * be used after the snapshot changes. It does not check whether a node is Ready; the caller does.
  */
 export class SimulatedScheduler {
   readonly nodes: ReadonlyMap<string, NodeInfo>;
@@ -61,13 +61,13 @@ export class SimulatedScheduler {
     this.#undo.push(() => this.#retaint(node, before));
   }
 
-  /** Counts on extended resources that the node has yet to register. Call it before any pod is placed. */
+  /** Assumes extended resources that the node has yet to register. Call this before any pod is placed. */
   expectDevices(node: NodeInfo, devices: Resources['others']): void {
     const { allocatable } = node;
     this.#cache.setAllocatable(node, { ...allocatable, others: { ...allocatable.others, ...devices } });
   }
 
-  /** Takes the pod from wherever it is, and does not check that it fits. */
+  /** Moves the pod to the node from wherever it is, without checking that it fits. */
   bind(pod: Pod, node: NodeInfo): void {
     this.#relocate(pod, node);
   }
@@ -92,7 +92,7 @@ export class SimulatedScheduler {
     while (this.#undo.length > checkpoint) this.#undo.pop()?.();
   }
 
-  /** Why the scheduler would not put the pod there if it were pending, or why it might not run there. */
+  /** Why the scheduler would not put the pod on the node if it were pending, or why its images might not run there. */
   refusal(pod: Pod, node: NodeInfo): Refusal | undefined {
     return (
       this.#asPending(pod, () => this.#framework.preFilter(pod) ?? this.#framework.filterFor(pod)(node)) ??
@@ -101,14 +101,17 @@ export class SimulatedScheduler {
   }
 
   /**
-   * The node that the scheduler would pick for the pod, if it were pending. Long lists are indexed by their identity,
-   * so pass the same array again and never change it.
+   * The node that the scheduler would pick for the pod, if it were pending. A long `among` is indexed, and the index is
+   * cached by the array's identity, so pass the same array again and never change it.
    */
   choose(pod: Pod, among: readonly NodeInfo[]): NodeInfo | undefined {
     return this.#asPending(pod, () => this.#pick(pod, among));
   }
 
-  /** Moves the pod to the node that `choose` gives. When there is none, or it might not run there, the pod stays. */
+  /**
+   * Moves the pod to the node that `choose` gives. The pod stays if there is none, or if the node's platform is
+   * unproven.
+   */
   place(pod: Pod, among: readonly NodeInfo[]): NodeInfo | undefined {
     const from = this.nodeOf(pod);
     if (from) this.#move(pod, from, undefined);
@@ -129,7 +132,8 @@ export class SimulatedScheduler {
       const feasible = among.filter(fits);
       return feasible.length > 1 ? selectNode(shape, this.#framework.preScore(pod, true), feasible) : feasible[0];
     }
-    // Counting every workload's replicas is a quarter of the work, and buys nothing against a random sample.
+    // The default spread is skipped here. Counting every workload's replicas is a quarter of the work, and does not
+    // improve the prediction when kube-scheduler scores only a sample of the nodes.
     const state = this.#framework.preScore(pod, false);
     const count = state.podAffinity.length + state.spread.length > 0 ? SHORTLIST : 1;
     return selectNode(shape, state, this.#shortlister.shortlist(shape, among, count, fits));

@@ -14,7 +14,7 @@ export interface SpreadRule {
   readonly pods: DomainCounts;
   readonly maxSkew: number;
   readonly minDomains: number;
-  /** One when the pod is among those that it counts. */
+  /** 1 when the pod matches the constraint's own selector, and otherwise 0. */
   readonly selfMatch: number;
 }
 
@@ -33,7 +33,7 @@ export function spreadRules(
   });
 }
 
-/** The spread that the scheduler wishes for the replicas of a workload that has no constraints of its own. */
+/** kube-scheduler's default ScheduleAnyway constraints, for replicas that have no spread constraints of their own. */
 export class DefaultSpread {
   readonly #hosts: Topology;
   readonly #zones: Topology;
@@ -62,7 +62,7 @@ export function spreadRefusal(rules: readonly SpreadRule[], node: NodeInfo): Ref
   return undefined;
 }
 
-/** A node counts only if it has the keys of all the pod's constraints, and passes this one's policies. */
+/** A node is eligible if it has every topology key in `keys`, and passes this constraint's node inclusion policies. */
 function countedNodes(
   shape: PodShape,
   keys: readonly string[],

@@ -1,4 +1,4 @@
-/** The tests whose answers do not depend on what else is running. */
+/** The filters that do not depend on other pods: node selector, node affinity and taints. */
 import type { NodeSelectorTerm, Taint, Toleration } from '../api/pod-spec.js';
 import { hasLabels, meetsAll } from '../model/label-selector.js';
 import type { PodShape } from '../model/pod-shape.js';

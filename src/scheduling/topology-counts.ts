@@ -7,10 +7,12 @@ import { type DomainCounts, PodCounts, Topology } from './domain-counts.js';
 import { PodFinder } from './pod-finder.js';
 import { affinityQuery, type PodQuery, QueryIndex } from './pod-query.js';
 
-/** The owners for whose pods the scheduler applies its default spread. A Deployment owns only pods that are planned. */
+/**
+ * The owners whose pods get kube-scheduler's default spread. Only simulated pods are owned by a Deployment directly.
+ */
 const REPLICATING_KINDS = new Set(['ReplicaSet.apps', 'StatefulSet.apps', 'ReplicationController', 'Deployment.apps']);
 
-/** Which nodes a topology takes in. */
+/** Which nodes are eligible for a topology. */
 export interface NodeFilter {
   /** Equal for filters that pass the same nodes. */
   readonly key: string;
@@ -20,14 +22,14 @@ export interface NodeFilter {
 
 const EVERY_NODE: NodeFilter = { key: '', readsTaints: false, passes: () => true };
 
-/** One term of required anti-affinity, and where the pods that carry it are. */
+/** One required anti-affinity term of existing pods, and where the pods that have the term are. */
 export interface ExistingAntiAffinity {
   readonly query: PodQuery;
   readonly podsWithTerm: PodCounts;
   readonly domains: DomainCounts;
 }
 
-/** A cache for what follows from a pod's shape, labels and namespace, all of which replicas share. */
+/** Caches a value that depends only on a pod's shape, labels and namespace, so that replicas share it. */
 export class ReplicaCache<T> {
   readonly #values = new Map<PodShape, Map<Labels, Map<string, T>>>();
 
@@ -40,7 +42,10 @@ export class ReplicaCache<T> {
   }
 }
 
-/** Counts of pods by topology. Each is taken when it is first asked for, and kept current from then on. */
+/**
+ * Pod counts by topology domain, which kube-scheduler computes in PreFilter and PreScore for every pod. Here each count
+ * is computed on first use, and then updated as pods move.
+ */
 export class TopologyCounts {
   readonly #finder: PodFinder;
   readonly #countsByQuery = new Map<string, PodCounts>();
@@ -66,7 +71,7 @@ export class TopologyCounts {
     });
   }
 
-  /** Where the pods of the same owner are, for the pods that the scheduler spreads by default. */
+  /** Where the pods of the same owner are. Undefined for a pod that does not get the default spread. */
   replicasOf({ owner }: Pod): PodCounts | undefined {
     if (!owner || !REPLICATING_KINDS.has(owner.kind)) return undefined;
     const byName = memo(this.#replicas, owner.namespace, () => new Map());
@@ -83,18 +88,18 @@ export class TopologyCounts {
     });
   }
 
-  /** The terms of other pods' anti-affinity that are aimed at this one. */
+  /** The required anti-affinity terms of other pods that select this pod. */
   antiAffinitiesAgainst(pod: Pod): ExistingAntiAffinity[] {
     this.#countAntiAffinities();
     return this.#antiAffinitiesByTarget.matching(pod);
   }
 
-  /** To be called before the layout changes, since a count that starts now must start from the old state. */
+  /** Call this before the cache changes. A count that is first computed during this call must see the old placement. */
   podWillMove(pod: Pod, from: NodeInfo | undefined, to: NodeInfo | undefined): void {
     const isSimulated = pod.nodeName === undefined && !this.cache.snapshot.pendingPods.has(pod);
     if (isSimulated) this.#finder.addSimulated(pod);
     for (const { counts } of this.#queriesByPod.matching(pod)) shift(counts, from, to);
-    // A count that starts later finds the snapshot's pods wherever they are by then, but would miss a guest.
+    // A replica count that is computed later finds the snapshot's pods, but would miss a simulated pod.
     const replicas = isSimulated || this.#replicas.size > 0 ? this.replicasOf(pod) : undefined;
     if (replicas && !pod.deleting) shift(replicas, from, to);
     if (!pod.shape.affinity?.podAntiAffinity) return;
@@ -102,7 +107,7 @@ export class TopologyCounts {
     for (const { podsWithTerm } of this.#antiAffinitiesByPod.of(pod)) shift(podsWithTerm, from, to);
   }
 
-  /** For a node with no pods on it. */
+  /** Adds or removes a node, which must have no pods on it. */
   countNode(node: NodeInfo, change: 1 | -1): void {
     for (const topology of this.#topologies.values()) topology.countNode(node, change);
   }

@@ -4,7 +4,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { isEmptySelector } from './pod-query.js';
 import { mountsClaims, volumesOf } from './pod-volumes.js';
 
-/** What keeps us from judging where the pod fits, as a clause to follow its name: `uses resource claims`. */
+/** A constraint of the pod that ebbtide cannot simulate, worded to follow the pod's name: `uses resource claims`. */
 export function unknownConstraint(pod: Pod, snapshot: Snapshot): string | undefined {
   const { shape } = pod;
   const inSpec = unknownInSpec(shape);
@@ -15,7 +15,7 @@ export function unknownConstraint(pod: Pod, snapshot: Snapshot): string | undefi
   return mountsClaims(pod) ? volumesOf(pod, snapshot).find(({ doubt }) => doubt)?.doubt : undefined;
 }
 
-/** The part of `unknownConstraint` that holds for every pod of this shape, whatever is in the cluster. */
+/** The part of `unknownConstraint` that depends only on the pod's shape, and not on the cluster. */
 export function unknownInSpec(shape: PodShape): string | undefined {
   if (shape.schedulerName) return `is placed by another scheduler, ${shape.schedulerName}`;
   if (shape.usesResourceClaims) return 'uses resource claims';

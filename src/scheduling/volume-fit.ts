@@ -8,7 +8,7 @@ import { type Labelled, matchesAnyTerm } from './static-fit.js';
 
 const REGION_LABEL = 'topology.kubernetes.io/region';
 
-/** The labels by which older volumes say where they are, each with its present name. */
+/** The zone and region labels that a PersistentVolume may carry, each with the current name of that label. */
 const TOPOLOGY_LABELS = [
   [ZONE_LABEL, ZONE_LABEL],
   [REGION_LABEL, REGION_LABEL],
@@ -16,7 +16,7 @@ const TOPOLOGY_LABELS = [
   ['failure-domain.beta.kubernetes.io/region', REGION_LABEL],
 ] as const;
 
-/** Holds for every node alike. */
+/** Refuses a pod whose ReadWriteOncePod claim is in use. The answer is the same for every node. */
 export function exclusiveClaimRefusal(
   pod: Pod,
   volumes: readonly PodVolume[],

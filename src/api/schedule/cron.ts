@@ -15,14 +15,16 @@ const MACROS: Readonly<Record<string, string>> = {
 };
 const NAMES = /jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat/g;
 const ITEM = /^(\*|\d{1,2}(-\d{1,2})?)(\/\d{1,2})?$/;
-/** A looser grammar than the parser's, in the API server's regular expressions. */
+/** A looser grammar than the parser's, written in RE2 so that the API server can enforce it. */
 export const CRON_SHAPE = String.raw`(?i)^[\s\pZ]*(@[a-z]+[\s\pZ]*|(([*?]|\d\d?|[a-z]{3})([\s\pZ]*[-,/][\s\pZ]*([*?]|\d\d?|[a-z]{3}))*([\s\pZ]+|$)){5})$`;
-/** Any date that cron can name comes round within this time: 29 February skips a turn in 2100. */
+/**
+ * Any date that cron can name recurs within this time. The longest gap is 29 February's, since 2100 is no leap year.
+ */
 const LONGEST_GAP_DAYS = 8 * 366;
 /** Within this time every date falls on every day of the week. */
 const CALENDAR_CYCLE_DAYS = 28 * 366;
 
-/** Whether an expression fires on a day, and the nearest other days on which it does. All count from 1970. */
+/** Whether an expression fires on a day, and the nearest other days on which it does. Days count from 1970. */
 interface DayInCalendar {
   readonly day: number;
   readonly fires: boolean;
@@ -83,7 +85,7 @@ export class CronTimes {
     return low;
   }
 
-  /** A search may ask about one day a thousand times, and the nearest day with an occurrence may be years away. */
+  /** Caches the last day: a search may ask about it a thousand times, and the nearest occurrence may be years away. */
   #around(day: number): DayInCalendar {
     if (this.#lastDay?.day !== day) {
       this.#lastDay = { day, fires: this.#firesOn(day), before: this.#nearest(day, -1), after: this.#nearest(day, 1) };
@@ -135,7 +137,7 @@ function parsePattern(text: string): CronPattern {
   }
 }
 
-/** Active when the latest edge so far is a start. When both fall on one minute, the end wins. */
+/** Active when `start` has fired more recently than `end`. When both fire in the same minute, `end` wins. */
 export function edgeWindow(start: CronTimes, end: CronTimes): Window {
   if (start.isWithin(end)) throw new InputError('can never be active, since every start is also an end');
   return (wall) =>

@@ -8,7 +8,7 @@ const WEEK = 7 * DAY;
 const FIRST_MONDAY = 4 * DAY;
 const EXAMPLE = 'write it like "Mon-Fri 08:00-17:00"';
 
-/** A looser grammar than the parser's, in the API server's regular expressions. */
+/** A looser grammar than the parser's, written in RE2 so that the API server can enforce it. */
 export const HOURS_SHAPE = String.raw`(?i)^((mon|tue|wed|thu|fri|sat|sun)[a-z]*|[-–—,\s\pZ])*((([01]?\d|2[0-3]):[0-5]\d|24:00)[-–—,\s\pZ]*)*$`;
 
 interface Span {
@@ -71,7 +71,7 @@ function parseTime(text: string): number {
 }
 
 function weekly(spans: readonly Span[]): Window {
-  // Last Sunday's span can reach into this week, and the next start can lie in the next.
+  // Last Sunday's span can reach into this week, and the next start can be in next week.
   const threeWeeks = [-WEEK, 0, WEEK]
     .flatMap((shift) => spans.map(({ start, end }) => ({ start: start + shift, end: end + shift })))
     .sort((a, b) => a.start - b.start);

@@ -1,9 +1,9 @@
 import { DAY } from '../duration.js';
 import type { Interval, Window } from './window.js';
 
-/** How far ahead windows that join or cancel each other are followed. */
+/** How far ahead to search for a change of state. An edge of one window may be hidden by another window. */
 const HORIZON = 400 * DAY;
-/** The first few edges are followed however far off they are, as after an exception that lasts for years. */
+/** This many edges are examined even past the horizon, which finds the change after an exception that lasts years. */
 const MIN_STEPS = 8;
 /** Bounds the work for windows that hand over to each other every few minutes. */
 const MAX_STEPS = 5000;
@@ -11,13 +11,13 @@ const MAX_STEPS = 5000;
 export interface Schedule {
   readonly timeZone: string;
   /**
-   * The state at an instant, and the next instant at which it flips: Infinity when it holds for the next 400 days.
-   * Only when over 5,000 edges pass without a flip does `until` come early, at the last edge examined.
+   * The state at an instant, and when it next changes. `until` is Infinity if there is no change within 400 days. If
+   * over 5,000 window edges pass without a change, `until` is the last edge examined, and so is early.
    */
   at(instant: number): Interval;
 }
 
-/** Merges a window's intervals, and remembers the current one, since it is asked for on every pass. */
+/** Merges a window's adjacent intervals of equal state. It caches the current interval, which every pass asks for. */
 export class Timeline implements Schedule {
   readonly timeZone: string;
   readonly #window: Window;
@@ -31,7 +31,7 @@ export class Timeline implements Schedule {
   at(instant: number): Interval {
     if (this.#known && this.#known.from <= instant && instant < this.#known.to) return this.#known.interval;
     const interval = this.#search(instant);
-    // "Never" only speaks for the horizon, which moves on.
+    // Infinity only means no change within the horizon, which moves with time, so that answer is cached for a day.
     const to = interval.until === Infinity ? instant + DAY : interval.until;
     this.#known = { from: instant, to, interval };
     return interval;

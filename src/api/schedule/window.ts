@@ -1,6 +1,6 @@
 import type { Zone } from './zone.js';
 
-/** A state, and a later time before which it cannot change. It need not change then. */
+/** A state that lasts at least until `until`. The state may be the same after that. */
 export interface Interval {
   readonly active: boolean;
   readonly until: number;
@@ -9,8 +9,8 @@ export interface Interval {
 export type Window = (time: number) => Interval;
 
 /**
- * Turns a window over wall time into one over instants. It is asked at the edges of every other window too, so it keeps
- * its last answer.
+ * Turns a window over wall time into one over instants. The result caches its last answer, because it is also asked at
+ * the edges of every other window in the schedule.
  */
 export function inZone(window: Window, zone: Zone): Window {
   let from = Infinity;

@@ -6,9 +6,9 @@ export const ZONE_NAME = /^ *[A-Za-z][-+A-Za-z0-9_/]* *$/;
 const REMEMBERED_DAYS = 1000;
 
 /**
- * Converts between instants and wall time: a local date and time, held as the epoch ms that it would be in UTC.
- * This is the only code that knows about daylight saving. Both directions never run backwards, so windows can be
- * worked out on a calendar where every day has 24 hours.
+ * Converts between instants and wall time: a local date and time, stored as the epoch ms that it would be in UTC. This
+ * is the only code that knows about daylight saving. Both conversions are monotonic, so windows can be computed on a
+ * calendar where every day has 24 hours.
  */
 export class Zone {
   readonly name: string;
@@ -39,7 +39,7 @@ export class Zone {
     return wall - before < change ? wall - before : Math.max(change, wall - after);
   }
 
-  /** Asking Intl is slow, and no zone changes its offset and changes it back within a day. */
+  /** Intl is slow, so offsets are cached by day. No zone changes its offset and changes it back within a day. */
   #offsetAt(instant: number): number {
     if (!this.#format) return 0;
     const day = Math.floor(instant / DAY);

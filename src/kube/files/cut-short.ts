@@ -5,8 +5,8 @@ import { isMapping, itemsOf } from './document.js';
 const KINDS_WITH_SPEC = ['Pod', 'Node', ...BUILT_IN_WORKLOAD_KINDS];
 
 /**
- * YAML has no closing bracket, so a document that was cut short still parses. But kubectl prints keys in alphabetical
- * order: a List's `kind` comes after its `items`, and an object's `spec` after its `metadata`.
+ * Why the YAML document looks truncated, if it does. YAML has no closing bracket, so a truncated document still parses.
+ * But kubectl prints keys in alphabetical order: a List's `kind` follows its `items`, and `spec` follows `metadata`.
  */
 export function signOfCut(document: unknown): string | undefined {
   if (isMapping(document) && 'apiVersion' in document && 'items' in document) {

@@ -15,8 +15,8 @@ const CLOSE_OBJECT = 0x7d;
 const BEFORE_ITEMS = /(^|[{,]\s*"items"\s*:\s*)\[$/;
 
 /**
- * Reads concatenated JSON documents from chunks of bytes, holding one item at a time. It only finds where things begin
- * and end: every byte of a document still goes through `JSON.parse`, either in an item or in what surrounds the items.
+ * Reads concatenated JSON documents from chunks of bytes, with one list item in memory at a time. It only splits a
+ * document into pieces: the items, and the envelope around them. Every byte still goes through `JSON.parse`.
  */
 export class JsonReader {
   /** The line that reading has reached. */
@@ -169,7 +169,7 @@ export class JsonReader {
       const message = messageOf(error);
       const position = /at position (\d+)/.exec(message)?.[1];
       const line = lineAt(text, position ? Number(position) : text.search(/\S/), firstLine);
-      // What follows the reason is a position within the piece, or a quotation that may hold a secret.
+      // The rest of the parser's message is a position relative to the piece, or a quotation that may hold a secret.
       const reason = message.replace(/( in JSON)? at position .*|, (\.\.\.)?".*/s, '');
       throw errorAt(this.file, line, `not valid JSON: ${reason}${position ? '' : ', in the value that starts here'}.`);
     }

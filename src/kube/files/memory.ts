@@ -3,11 +3,11 @@ import { runInNewContext } from 'node:vm';
 import { InputError } from '../../api/errors.js';
 import { MIB } from './document.js';
 
-/** Node aborts, with no way to catch it, when its heap is full. So what fills the heap has to stop short of that. */
+/** Node aborts when its heap is full, and that cannot be caught, so reading has to stop before then. */
 export const HEAP_BYTES = getHeapStatistics().heap_size_limit;
-/** The rest is for young objects, and for the work that follows reading. */
+/** The share of the heap that input may fill. The rest is for V8's young generation, and for planning. */
 const INPUT_BYTES = 0.6 * HEAP_BYTES;
-/** The heap in use counts garbage too, and collecting it is slow enough to put off until here. */
+/** The used heap size includes garbage. A forced collection is slow, so it is put off until this much is used. */
 const COLLECT_AT = 0.66 * HEAP_BYTES;
 
 /** Kubernetes stores no object above 1.5 MiB. Parsed, JSON can take twenty times the room of its text. */

@@ -12,12 +12,12 @@ const BUILT_IN_KINDS = plannedKinds.filter((kind) => kind.split('.').length <= 2
 export class ObjectReader implements DocumentSink {
   #documents = 0;
   #objects = 0;
-  /** Items of a typed list such as PodList. Only the list knows their kind, and it may say so after them. */
+  /** Items of a typed list such as PodList. They have no `kind`, and the list's own `kind` may come after them. */
   #untyped: { readonly value: Record<string, unknown>; readonly line: number }[] = [];
 
   constructor(
     private readonly file: string,
-    /** A folder also holds files that nobody meant as objects. */
+    /** A folder may also hold files that are not manifests, and those are skipped. */
     private readonly inFolder: boolean,
     private readonly onObject: (object: KubeObject, file: string) => void,
   ) {}
@@ -97,7 +97,7 @@ function problemWith(value: unknown): string | undefined {
   return misspelling(apiVersion, kind, name);
 }
 
-/** Kinds that we do not know are passed over, so a slip in one that we do would go unnoticed. */
+/** Unknown kinds are ignored, so without this check a misspelt built-in kind would be silently dropped. */
 function misspelling(apiVersion: string, kind: string, name: string): string | undefined {
   const isCustom = /\..*\//.test(apiVersion);
   if (plannedKinds.includes(groupKindOf({ apiVersion, kind })) || isCustom) return undefined;

@@ -79,7 +79,10 @@ function parse(file: string, text: string, firstLine: number, lines: Map<unknown
   }
 }
 
-/** Aliases share one value, so a bomb is small until something walks it. This walk stops when the allowance does. */
+/**
+ * Subtracts the value's expanded size from the allowance, and stops once that is negative. Aliases share one value, so
+ * an alias bomb is small until something walks it.
+ */
 function spend(value: unknown, allowance: number, depth: number): number {
   if (depth > MAX_DEPTH) return -1;
   let left = allowance - NODE_WEIGHT - (typeof value === 'string' ? value.length : 0);

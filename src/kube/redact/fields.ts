@@ -42,7 +42,7 @@ const machineDeployment: Fields = {
   },
 };
 
-/** The fields besides `metadata`. `annotations` filters those of nested metadata. */
+/** The fields to keep besides `metadata`. `annotations` filters the annotations of nested metadata, as in templates. */
 export function fieldsByKind(annotations: Allowed): ReadonlyMap<GroupKind, Fields> {
   const metadata = { labels: true, annotations } as const;
   const monitor = {

@@ -11,7 +11,7 @@ export function whole(...names: string[]): Fields {
   return Object.fromEntries(names.map((name) => [name, true]));
 }
 
-/** For a union such as a volume's source, where every member's name matters and only some members' content does. */
+/** Keeps `fields`, and keeps every other key with its content emptied. This is for unions such as a volume's source. */
 export function orEmptied(fields: Fields): Allowed {
   const pickOne = (value: unknown): unknown => {
     const others = Object.keys(isMapping(value) ? value : {}).map((name) => [name, {}]);

@@ -17,10 +17,10 @@ export interface SleepField {
 }
 
 const MACHINE_DEPLOYMENT = 'MachineDeployment.cluster.x-k8s.io';
-/** Whether ebbtide manages these shows that it created the object. */
+/** If ebbtide is the field manager of one of these, it created the object. */
 const POD_TEMPLATES = ['/spec/template/spec/containers', '/spec/jobTemplate/spec/template'];
 
-/** The entries of `managedFields` that planning reads, each with only the fields whose manager it asks for. */
+/** The `managedFields` entries that planning reads, each trimmed to the fields whose manager planning looks up. */
 export function trimmedManagedFields(
   object: KubeObject,
   workload: Workload | undefined,
@@ -62,7 +62,7 @@ export function trimmedLastApplied(
   const kept = [...sleepFields, ...(builtIn ? [{ path: builtIn, sleepValue: null }] : [])].filter(
     ({ path, sleepValue }) => {
       const value = resolvePointer(writers?.applied, path);
-      // Text matters only when it is the sleeping value, which the snapshot shows anyway.
+      // A string may be secret. It is kept only if it equals the sleeping value, which the snapshot shows anyway.
       return typeof value === 'string' ? value === sleepValue : typeof value !== 'object';
     },
   );

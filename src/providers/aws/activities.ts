@@ -19,7 +19,7 @@ export async function readLaunches(aws: AwsClient, { name }: AwsState): Promise<
   return Activities.filter(({ Description }) => !Description?.startsWith('Terminating'));
 }
 
-/** The instance of each launch that has not ended, or undefined where it has none yet. */
+/** The instance ID of each launch in progress, or undefined for a launch that has no instance yet. */
 export function unfinished(launches: readonly Activity[]): (string | undefined)[] {
   return launches
     .filter(({ StatusCode = '' }) => !ENDED.test(StatusCode))
@@ -27,8 +27,8 @@ export function unfinished(launches: readonly Activity[]): (string | undefined)[
 }
 
 /**
- * Why the group is short of instances. A failure says nothing while AWS is trying another zone or instance type, or
- * when it came before `grewAt`, the last time that ebbtide raised the size.
+ * Why the group is short of instances. A failed launch is ignored while AWS is trying another zone or instance type,
+ * and also if it came before `grewAt`, the last time that ebbtide raised the size.
  */
 export function shortageOf(
   { nodegroup }: AwsState,

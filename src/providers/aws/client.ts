@@ -41,7 +41,7 @@ export class AwsClient {
   readonly autoScaling: AutoScaling;
   readonly ec2: EC2;
   readonly eks: EKS;
-  /** These send each request once. A termination that was resent blindly could lower the size twice. */
+  /** Clients that never retry. A termination that was resent blindly could lower the size twice. */
   readonly writers: { readonly autoScaling: AutoScaling; readonly eks: EKS };
   readonly #clock: Clock;
   readonly #mayWrite: ProviderContext['mayWrite'];

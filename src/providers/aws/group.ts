@@ -11,7 +11,7 @@ export interface AwsState extends PoolState {
   readonly nodegroup?: Nodegroup;
 }
 
-/** These do not count towards the desired capacity, and are not on their way out either. */
+/** Instances in these lifecycle states do not count towards the desired capacity, and are not terminating either. */
 const SET_ASIDE = /^(Warmed:|Standby|EnteringStandby|Detach)/;
 
 /** Sizes come from the Auto Scaling group even under EKS, whose own copy lags behind. */

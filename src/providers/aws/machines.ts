@@ -13,7 +13,7 @@ interface Launch {
   readonly spot: boolean;
 }
 
-/** What only EC2 knows. It rarely changes, so a quiet pool asks for none of it. */
+/** Launch times and instance types, which only EC2 knows. They are cached, so polling a quiet pool rarely calls EC2. */
 export class Machines {
   readonly #launches = new Map<string, Launch>();
   readonly #templateTypes: Cache<string[]>;

@@ -88,7 +88,10 @@ class AwsProvider implements Provider {
     });
   }
 
-  /** If a launch lands around a lower size, the termination policy picks a victim, which need not be the new instance. */
+  /**
+   * Lowering the size races with launches. If an instance arrives around that write, the group is over its size, and
+   * its termination policy may remove any instance, not just the new one.
+   */
   async withdraw(atMost: number): Promise<void> {
     if (atMost === 0) return;
     const first = await this.#read();
@@ -120,9 +123,9 @@ class AwsProvider implements Provider {
     );
   }
 
-  /** EKS writes a size along with the bounds, and does so later, which can overwrite Cluster Autoscaler's scale-up. */
+  /** EKS applies new bounds later and writes a size with them, which can overwrite a scale-up by Cluster Autoscaler. */
   async #setManagedBounds(state: AwsState, minSize: number, maxSize: number): Promise<void> {
-    // Left out, the size would be EKS's own copy, and an old one would remove nodes.
+    // Without `desiredSize`, EKS writes its own copy of the size. If that copy is stale, the group loses nodes.
     const size = Math.max(state.size, minSize);
     const desiredSize = size === state.nodegroup?.scalingConfig?.desiredSize ? undefined : size;
     const guard = this.#guard(state, size);
@@ -157,7 +160,10 @@ class AwsProvider implements Provider {
     return this.#optional.attempt("the group's scaling activities", () => readLaunches(this.aws, state));
   }
 
-  /** EKS updates its groups by other means. While the read fails, its last answer stands. */
+  /**
+   * Locks the group during an instance refresh, which EKS node groups do not use. If the read fails, the last answer is
+   * kept.
+   */
   async #withRefresh(state: AwsState): Promise<AwsState> {
     if (state.nodegroup || state.locked) return state;
     const subject = 'whether an instance refresh is under way';

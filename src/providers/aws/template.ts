@@ -50,7 +50,7 @@ function architectureOf({ ProcessorInfo }: InstanceTypeInfo): string {
   return ProcessorInfo?.SupportedArchitectures?.includes('arm64') ? 'arm64' : 'amd64';
 }
 
-/** AWS chooses among the types, so only what the least of them offers can be counted on. */
+/** AWS may launch any of the types, so the template has the smallest amount of each resource. */
 function smallestOf(types: readonly InstanceTypeInfo[], isManaged: boolean): Record<string, string> {
   if (types.length === 0) return {};
   const least = (measure: (type: InstanceTypeInfo) => number): number => Math.min(...types.map(measure));
@@ -67,7 +67,7 @@ function allocatableMemory(type: InstanceTypeInfo): number {
   return (type.MemoryInfo?.SizeInMiB ?? 0) * VISIBLE_MEMORY - (255 + 11 * podLimit(type)) - EVICTION_THRESHOLD;
 }
 
-/** The VPC network plugin gives each pod an address of an interface; two system pods use the host's. */
+/** The VPC CNI gives each pod a secondary address of a network interface. Two system pods use the host network. */
 function podLimit({ NetworkInfo }: InstanceTypeInfo): number {
   return (NetworkInfo?.MaximumNetworkInterfaces ?? 0) * ((NetworkInfo?.Ipv4AddressesPerInterface ?? 1) - 1) + 2;
 }

@@ -1,6 +1,6 @@
 import type { Clock } from '../../model/clock.js';
 
-/** Remembers answers for a while. When `load` has no answer, an old one serves. */
+/** Caches values for `lifetime`. When `load` returns undefined, an expired value is used. */
 export class Cache<T> {
   readonly #entries = new Map<string, { value: T; expires: number; usedAt: number }>();
   #sweptAt = 0;
@@ -19,7 +19,7 @@ export class Cache<T> {
     return (await this.refresh(key, load)) ?? known?.value;
   }
 
-  /** Gives only a fresh answer, and remembers it. */
+  /** Always calls `load`, and caches the result. It never returns an old value. */
   async refresh(key: string, load: () => Promise<T | undefined>): Promise<T | undefined> {
     const value = await load();
     const now = this.clock.now();

@@ -32,7 +32,7 @@ export function send(clock: Clock, { what, url, ...init }: HttpRequest): Promise
       const { ok, status, headers } = response;
       return { ok, status, headers, json: parseJson(await response.text()) };
     } catch (error) {
-      // Only the network's own error is quoted: the one for a malformed header would repeat the credential in it.
+      // Only the network error in `cause` is quoted. The error for a malformed header would include the credential.
       const reason = error instanceof Error && error.cause ? messageOf(error.cause) : 'the request could not be sent';
       throw new ProviderError('Unavailable', `${what}: ${reason}`);
     }
@@ -47,7 +47,7 @@ function parseJson(text: string): unknown {
   }
 }
 
-/** Sizes are computed from replies, so one that is not understood must stop the call. */
+/** Validates a reply. Pool sizes are computed from replies, so an unexpected one must fail the call. */
 export function expectShape<T>(what: string, schema: z.ZodType<T>, json: unknown): T {
   const parsed = schema.safeParse(json);
   if (parsed.success) return parsed.data;
@@ -80,7 +80,7 @@ export function retryAfterOf(header: string | null | undefined, now: number): nu
   return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }
 
-/** A cloud's own words, cut to fit a status condition. */
+/** Shortens a cloud's error message to fit a status condition. */
 export function brief(text: string): string {
   const line = text.replace(/\s+/g, ' ').trim();
   return line.length > LONGEST_DETAIL ? `${line.slice(0, LONGEST_DETAIL)}…` : line;

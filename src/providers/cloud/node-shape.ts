@@ -48,7 +48,7 @@ export function allocatableOf(shape: {
   };
 }
 
-/** Takes Kubernetes' spelling of an effect, or that of EKS and GKE. An unknown effect keeps pods off. */
+/** Accepts an effect as Kubernetes spells it, or as EKS and GKE do. An unknown effect becomes NoSchedule. */
 export function taintOf({
   key = '',
   value,

@@ -3,10 +3,10 @@ import type { Clock } from '../../model/clock.js';
 import { ProviderError } from '../../model/provider.js';
 
 const PAUSE = MINUTE;
-/** A failure that has not recurred for this long is of a read that is no longer needed. */
+/** A failed read that has not been retried for this long is no longer needed, so its warning is dropped. */
 const MEMORY = 5 * MINUTE;
 
-/** Reads that a report can do without. One that fails gives a warning, so that it does not stop removals. */
+/** Reads that a report can do without. A failure becomes a warning, so that it does not stop removals. */
 export class OptionalReads {
   readonly #failures = new Map<string, { readonly error: ProviderError; readonly retryAt: number }>();
 

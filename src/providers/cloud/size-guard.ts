@@ -3,7 +3,7 @@ import type { Clock } from '../../model/clock.js';
 import { ProviderError } from '../../model/provider.js';
 import { liveInstances, type PoolState } from './sizing.js';
 
-/** AWS has been seen to choose its victim 20 s after the write. */
+/** How long to keep checking after a write. AWS has been seen to pick an instance to terminate 20 s later. */
 const WATCH = MINUTE;
 const LONGEST_WATCH = 5 * MINUTE;
 const PAUSE = 2 * SECOND;
@@ -11,13 +11,14 @@ const PAUSE = 2 * SECOND;
 export interface SizedPool {
   read(): Promise<PoolState>;
   setSize(size: number): Promise<void>;
-  /** The instance of each launch that is under way, or undefined where the launch has none yet. */
+  /** The instance ID of each launch in progress, or undefined for a launch that has no instance yet. */
   launching?(): Promise<(string | undefined)[]>;
 }
 
 /**
- * AWS and OVH take an absolute size with no precondition. When an instance arrives around such a write, the size is
- * too low, and the cloud soon removes a node of its own choice. This guards one write, and raises the size again first.
+ * Guards one write of a pool's size. AWS and OVH take an absolute size with no precondition. If an instance arrives
+ * around the write, the size is too low, and the cloud soon removes a node of its own choice. The guard watches for
+ * such instances, and raises the size again before the cloud acts.
  */
 export class SizeGuard {
   readonly #known: ReadonlySet<string>;
@@ -37,7 +38,9 @@ export class SizeGuard {
     this.#staying = new Set(liveInstances(before.instances).flatMap(({ id }) => (leaving.includes(id) ? [] : id)));
   }
 
-  /** Reads the pool once, and makes room for new instances. Throws when the cloud has already chosen a victim. */
+  /**
+   * Reads the pool once, and raises the size to cover new instances. Throws if the cloud is already removing a node.
+   */
   async check(): Promise<PoolState> {
     const state = await this.pool.read();
     // Any other size is somebody else's write, which is not ours to undo.
@@ -71,7 +74,7 @@ export class SizeGuard {
     }
   }
 
-  /** Checks for `duration`, and then until every launch has shown its instance. A check that fails is made again. */
+  /** Keeps checking for `duration`, and then until every launch has its instance. Transient errors are retried. */
   async watch(duration: number): Promise<void> {
     const start = this.clock.now();
     for (;;) {

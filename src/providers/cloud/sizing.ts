@@ -2,7 +2,7 @@ import { counted } from '../../model/counted.js';
 import { type Bounds, type Instance, type PoolReport, ProviderError } from '../../model/provider.js';
 import { checkZoneLimits } from '../../model/zone-limits.js';
 
-/** What a write is checked against. It is read afresh for each write. */
+/** The state of a pool that a write is checked against. It is read again for each write. */
 export interface PoolState
   extends Pick<PoolReport, 'size' | 'bounds' | 'instances' | 'cannotGrow' | 'minPerZone' | 'balancedZones'> {
   /** Why nothing may lower the size or change the bounds now, such as an upgrade. */
@@ -15,7 +15,7 @@ export function liveInstances<T extends Instance>(instances: readonly T[]): T[] 
   return instances.filter(({ state }) => state !== 'Leaving');
 }
 
-/** The part of a report that says what the writes below will refuse, so that no node is drained in vain. */
+/** The report fields that tell the planner which writes would be refused, so that no node is drained in vain. */
 export function limitsOf(pool: PoolState): Omit<PoolReport, 'instances' | 'autoscaled'> {
   const { size, bounds, cannotGrow, minPerZone, balancedZones } = pool;
   return { size, bounds, cannotGrow, minPerZone, balancedZones, busy: busyOf(pool), steadySize: !pool.locked };
@@ -33,7 +33,7 @@ export function refuseFor(reason: string | undefined): void {
   if (reason) throw new ProviderError('Busy', reason);
 }
 
-/** Whether `grow` has anything to do. Throws when it must not. */
+/** Whether `grow` has anything to do. Throws when the pool must not grow. */
 export function needsGrowth(pool: PoolState, from: number, to: number): boolean {
   if (pool.size >= to) return false;
   refuseFor(pool.cannotGrow);
@@ -44,7 +44,7 @@ export function needsGrowth(pool: PoolState, from: number, to: number): boolean 
   return true;
 }
 
-/** The instances that `remove` still has to remove, in an order that keeps the zones even. Throws when it must not. */
+/** The instances that `remove` has yet to remove, ordered to keep the zones even. Throws when they must not go. */
 export function removable(pool: PoolState, ids: readonly string[]): Instance[] {
   const wanted = new Set(ids);
   const named = new Map(
@@ -69,7 +69,7 @@ export function withdrawable({ size, instances, bounds }: PoolState, atMost: num
   return Math.max(0, Math.min(atMost, size - liveInstances(instances).length, size - bounds.min));
 }
 
-/** Clouds meet a maximum below the size by removing nodes of their own choice, so it stops at the size. */
+/** A maximum that is never below the size. Given a lower one, a cloud would remove nodes of its own choice. */
 export function harmlessMaximum(pool: PoolState, { min, max }: Bounds, ceiling: number): number {
   return Math.max(max ?? ceiling, min, pool.size);
 }

@@ -6,7 +6,7 @@ const REQUEST_TIMEOUT = 30 * SECOND;
 const FIRST_PAUSE = 250;
 const LONGEST_PAUSE = 5 * SECOND;
 
-/** Gives up on time even when `request` ignores its signal, as credential look-ups do. */
+/** Times out even when `request` ignores its signal, as credential look-ups do. */
 export async function withTimeout<T>(
   clock: Clock,
   what: string,
@@ -23,7 +23,7 @@ export async function withTimeout<T>(
   }
 }
 
-/** Polls until `isDone`. Running out of patience is `Busy`: the cloud may yet finish, and the write is safe to repeat. */
+/** Polls until `isDone`. A timeout rejects as `Busy`: the cloud may yet finish, and the write is safe to repeat. */
 export async function waitUntil(
   clock: Clock,
   what: string,

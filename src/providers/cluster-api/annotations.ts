@@ -7,7 +7,7 @@ const AUTOSCALER_SIZE = {
   min: 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size',
   max: 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size',
 };
-/** For a pool without the two above, where writing them would hand it to Cluster Autoscaler. */
+/** Used for a pool without Cluster Autoscaler's annotations. Adding those would hand the pool to Cluster Autoscaler. */
 const OWN_SIZE = { min: 'ebbtide.dev/min-size', max: 'ebbtide.dev/max-size' };
 const CAPACITY = 'capacity.cluster-autoscaler.kubernetes.io/';
 export const DEFAULT_MAX_PODS = '110';
@@ -24,7 +24,7 @@ export function minimumKey(annotations: Labels): string {
 export function boundsOf(annotations: Labels): Bounds {
   const keys = isAutoscaled(annotations) ? AUTOSCALER_SIZE : OWN_SIZE;
   const max = countIn(annotations[keys.max]);
-  // Pairs, since a null inside an object would not survive being saved with a merge patch.
+  // A list of pairs, because a null inside an object would not survive being saved with a merge patch.
   const native = Object.values(keys).flatMap((key) => (key in annotations ? [[key, annotations[key] ?? '']] : []));
   return { min: countIn(annotations[keys.min]) ?? 0, ...(max !== undefined && { max }), native };
 }
@@ -37,7 +37,7 @@ export function annotationsFor({ min, max, native }: Bounds, current: Labels): J
     return Object.fromEntries(keys.map((key) => [key, saved.get(key) ?? null]));
   }
   const maxText = max === undefined ? undefined : String(max);
-  // Cluster Autoscaler drops a pool that has no maximum, so there the old one stays.
+  // Cluster Autoscaler ignores a pool that has no maximum, so an undefined `max` leaves the old annotation in place.
   if (isAutoscaled(current)) return { [AUTOSCALER_SIZE.min]: String(min), [AUTOSCALER_SIZE.max]: maxText };
   return { [OWN_SIZE.min]: min > 0 ? String(min) : null, [OWN_SIZE.max]: maxText ?? null };
 }
@@ -52,7 +52,9 @@ function countIn(text: string | undefined): number | undefined {
   return text !== undefined && /^\d{1,9}$/.test(text) ? Number(text) : undefined;
 }
 
-/** From Cluster Autoscaler's scale-from-zero annotations. Like it, we skip entries that cannot be read. */
+/**
+ * Reads Cluster Autoscaler's scale-from-zero annotations. Malformed entries are skipped, as Cluster Autoscaler does.
+ */
 export function templateOf(annotations: Labels): ReportedTemplate | undefined {
   if (!Object.keys(annotations).some((key) => key.startsWith(CAPACITY))) return undefined;
   const read = (name: string): string | undefined => annotations[CAPACITY + name]?.trim();

@@ -15,7 +15,7 @@ interface Enforcer {
   readonly fix: string;
 }
 
-/** The field managers that put back what they own. */
+/** The field managers that revert changes to the fields that they own. */
 const ENFORCERS: ReadonlyMap<string, Enforcer> = new Map([
   ['capi-topology', { name: "the Cluster's topology", fix: 'remove it from spec.topology or the ClusterClass' }],
   ['kustomize-controller', gitOps('Flux')],
@@ -42,7 +42,7 @@ export function whyNotResizable({ deployment }: MachinePool): string | undefined
   return owner && `${owner.name} sets spec.replicas of the MachineDeployment, and would undo a resize; ${owner.fix}`;
 }
 
-/** Why a lower size might not remove the Machines that we mark, or might cost some other Machine. */
+/** Why lowering `replicas` might not delete the Machines that we mark, or might delete another Machine. */
 export function whyBusy(pool: MachinePool): string | undefined {
   const obstacle = whyNotResizable(pool);
   if (obstacle) return obstacle;
@@ -62,7 +62,7 @@ export function whyMinimumIsFixed({ deployment: { metadata } }: MachinePool): st
 export function isRollingOut({ deployment, staying }: MachinePool): boolean {
   const sets = new Set(staying.map(({ metadata }) => metadata.ownerReferences?.find((owner) => owner.controller)?.uid));
   if (sets.size > 1) return true;
-  // Where there is a condition it is better than the counts, which also lag after a plain resize.
+  // The condition is more reliable than the replica counts, which also lag after a plain resize.
   const condition = conditionIn(deployment, 'RollingOut');
   if (condition) return condition.status === 'True';
   const { status } = deployment;

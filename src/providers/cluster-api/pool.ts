@@ -3,7 +3,7 @@ import { MACHINE_DEPLOYMENT_LABEL } from '../../model/names.js';
 import { type Instance, ProviderError } from '../../model/provider.js';
 import { type Condition, describeRef, type KubeObject, type ObjectRef } from '../../model/wire.js';
 
-/** Only ranks a Machine first for deletion. Its value is free, and tells our marks from others'. */
+/** Makes a Machine the first to go when `replicas` falls. Any value works, so ours tells our marks from others'. */
 export const DELETE_MARK = 'cluster.x-k8s.io/delete-machine';
 export const OUR_MARK = 'ebbtide';
 
@@ -20,7 +20,7 @@ export type MachineDeployment = KubeObject<
     readonly updatedReplicas?: number;
     readonly upToDateReplicas?: number;
     readonly conditions?: readonly Condition[];
-    /** Where v1beta1 has the conditions of v1beta2. */
+    /** In v1beta1, the conditions of v1beta2 are found here. */
     readonly v1beta2?: { readonly conditions?: readonly Condition[] };
   }
 >;
@@ -47,7 +47,7 @@ export interface MachinePool {
   readonly deployment: MachineDeployment;
   readonly replicas: number;
   readonly machines: readonly Machine[];
-  /** Not being deleted, and not about to be. */
+  /** The Machines that are not being deleted, and are not about to be. */
   readonly staying: readonly Machine[];
   /** Whether Cluster API has yet to delete Machines for a size that was lowered. */
   readonly shrinking: boolean;
@@ -66,7 +66,8 @@ export async function readPool(cluster: Cluster, ref: ObjectRef): Promise<Machin
   const live = machines.filter(({ metadata }) => !metadata.deletionTimestamp);
   const replicas = deployment.spec?.replicas ?? live.length;
   const unmarked = live.filter((machine) => markOf(machine) === undefined);
-  // Marks are made before the size is lowered. So they are binding once the size has no room for any marked Machine.
+  // Machines are marked before `replicas` is lowered. The marked ones count as leaving only once the unmarked ones fill
+  // `replicas`.
   const staying = unmarked.length >= replicas ? unmarked : live;
   return { deployment, replicas, machines, staying, shrinking: live.length > replicas };
 }
@@ -101,7 +102,9 @@ function stateOf(machine: Machine): Instance['state'] {
   return status?.nodeRef ? 'Running' : 'Starting';
 }
 
-/** Whether Cluster API has acted on the latest spec, which might have begun a rollout, and has one Machine a replica. */
+/**
+ * Whether Cluster API has observed the latest spec, which might start a rollout, and has one Machine for each replica.
+ */
 export function isSettled({ deployment, replicas, staying, shrinking }: MachinePool): boolean {
   const observed = deployment.status?.observedGeneration ?? Number.POSITIVE_INFINITY;
   return !shrinking && staying.length === replicas && observed >= (deployment.metadata.generation ?? 0);

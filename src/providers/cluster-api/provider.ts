@@ -74,7 +74,7 @@ class Resizer {
     if (pool.replicas < from) throw this.#busy(`it has shrunk from ${from} to ${pool.replicas}`);
     const obstacle = whyNotResizable(pool);
     if (obstacle) throw this.#busy(obstacle);
-    // A higher size would reprieve Machines that are about to go. The surge of a rollout is not such a surplus.
+    // Raising `replicas` now would keep Machines that are about to be deleted. A rollout's surge Machines do not count.
     const live = pool.machines.filter(({ metadata }) => !metadata.deletionTimestamp);
     if (pool.shrinking && (pool.staying.length < live.length || !isRollingOut(pool))) throw this.#unsettled();
     await this.#patch(pool, { spec: { replicas: to } });
@@ -96,12 +96,13 @@ class Resizer {
     await this.#shrink(pool, victims, size);
   }
 
-  /** Takes back our marks for which the size was never lowered. */
+  /** Removes our delete marks from Machines for which `replicas` was never lowered. */
   async clearMarks(pool: MachinePool, except: readonly Machine[] = []): Promise<void> {
     const halfMade = pool.staying.filter((machine) => markOf(machine) === OUR_MARK && !except.includes(machine));
     if (halfMade.length > 0) {
-      // The write that lowers the size may still be on its way, from a former leader. Landing after the marks are gone,
-      // it would cost a Machine of Cluster API's choosing. It is conditional, so any write of ours voids it.
+      // A former leader's write that lowers `replicas` may still be in flight. If it landed after the marks were gone,
+      // Cluster API would delete a Machine of its own choice. That write is conditional on the resource version, so
+      // changing the MachineDeployment first makes it fail.
       await this.#patch(pool, { annotations: { [FENCE]: pool.deployment.metadata.resourceVersion } });
       await Promise.all(halfMade.map((machine) => this.#mark(machine, null)));
     }
@@ -125,7 +126,8 @@ class Resizer {
   }
 
   async #shrink(pool: MachinePool, victims: readonly Machine[], size: number): Promise<void> {
-    // Clearing a mark changes the MachineDeployment, so the last write here conflicts, and the call starts afresh.
+    // Clearing a mark changes the MachineDeployment. The last patch here then conflicts, and `onCluster` retries the
+    // call.
     await this.clearMarks(pool, victims);
     await Promise.all(victims.filter((each) => markOf(each) === undefined).map((each) => this.#mark(each, OUR_MARK)));
     await this.#patch(pool, { spec: { replicas: size } });

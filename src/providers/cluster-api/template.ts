@@ -17,7 +17,7 @@ type MachineTemplate = KubeObject<
 /** A new node, from the capacity annotations or else from the infrastructure machine template. */
 export async function nodeTemplateOf(cluster: Cluster, pool: MachinePool): Promise<ReportedTemplate | undefined> {
   const annotated = templateOf(pool.deployment.metadata.annotations ?? {});
-  // A real node says more than the machine template does, so it is read only while there is none.
+  // A real node is a better source than the machine template, so the template is read only while the pool has no node.
   if (annotated?.allocatable || pool.machines.some(({ status }) => status?.nodeRef)) return annotated;
   const { capacity = {}, nodeInfo } = (await readMachineTemplate(cluster, pool))?.status ?? {};
   const amounts = Object.entries(capacity).filter(([, amount]) => quantitySchema.safeParse(amount).success);
@@ -41,7 +41,7 @@ async function readMachineTemplate(
   const ref = deployment.spec?.template?.spec?.infrastructureRef;
   if (!ref) return undefined;
   const kind = groupKindOf({ kind: ref.kind, apiVersion: ref.apiVersion ?? `${ref.apiGroup}/` });
-  // The right to read it is optional. Without it the pool's status says that the shape of its nodes is unknown.
+  // RBAC for the machine template is optional. Without it, the pool's status says that its node size is unknown.
   return cluster
     .get<MachineTemplate>({ kind, namespace: deployment.metadata.namespace, name: ref.name })
     .catch(() => undefined);

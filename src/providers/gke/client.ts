@@ -68,11 +68,11 @@ export class GoogleClient {
   readonly #auth: GoogleAuth;
   readonly #clock: Clock;
   readonly #mayWrite: ProviderContext['mayWrite'];
-  /** Part of each request ID. A repeat under the ID of an operation that failed would only be told of that failure. */
+  /** Part of each request ID. A retry with the ID of a failed operation would only return that failure again. */
   #failedOperations = 0;
 
   constructor(project: string, { env, clock, mayWrite }: ProviderContext) {
-    // These are gcloud's variables, in its forms: only Compute Engine's includes the version.
+    // These are gcloud's variables. As in gcloud, only the Compute Engine one includes the API version.
     const root = (override: string | undefined, usual: string): string => (override || usual).replace(/\/+$/, '');
     this.#roots = {
       container: `${root(env.CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER, 'https://container.googleapis.com')}/v1`,
@@ -96,7 +96,7 @@ export class GoogleClient {
     return this.#call(service, 'POST', path, schema, body);
   }
 
-  /** Starts a long-running operation and sees it to its end. */
+  /** Starts a long-running operation and waits for it to finish. */
   async change(service: Service, { path, body, operationPath, timeout, key }: Change): Promise<void> {
     refuseUnlessLeading(this.#mayWrite);
     const query = key === undefined ? '' : `?requestId=${uuidOf(`${key}/${this.#failedOperations}`)}`;

@@ -38,7 +38,7 @@ export interface InstanceGroup {
   readonly baseName: string;
   readonly size: number;
   readonly instances: readonly GkeInstance[];
-  /** Names that count towards the size and have no machine. */
+  /** Instances that count towards the size, but whose VM has not been created yet. */
   readonly withoutMachine: readonly { readonly name: string; readonly isFailing: boolean }[];
   /** Why a new instance cannot get a machine. */
   readonly shortage: string | undefined;
@@ -127,7 +127,7 @@ function errorsOf({ lastAttempt }: ManagedInstance): z.infer<typeof computeError
   return lastAttempt?.errors?.errors ?? [];
 }
 
-/** A launch that keeps failing shows a status for a moment on each try. */
+/** Whether the instance is still waiting for its VM. A launch that keeps failing briefly shows a status on each try. */
 function lacksMachine(instance: ManagedInstance): boolean {
   if (!instance.currentAction.startsWith('CREATING')) return false;
   return !instance.instanceStatus || (instance.instanceStatus !== 'RUNNING' && errorsOf(instance).length > 0);

@@ -8,7 +8,7 @@ import { createInstances, deleteInstances, type InstanceGroup } from './instance
 import type { GkeState } from './state.js';
 
 export const MAX_NODES_PER_ZONE = 1000;
-/** How long a zone that ran short comes last. Withdrawing the launch wipes Google's own record of it. */
+/** How long a zone is tried last after a stock-out. Withdrawing the launch erases Google's own record of the error. */
 const SHORTAGE_MEMORY = 30 * MINUTE;
 /** A group's base name leaves room for four more characters. */
 const SUFFIX_LENGTH = 4;
@@ -19,7 +19,7 @@ interface Launch {
   readonly launchId: string;
 }
 
-/** Chooses the zones and names of new instances, and takes back those that get no machine. */
+/** Chooses the zones and names of new instances, and deletes those that get no machine. */
 export class Launcher {
   readonly #shortSince = new Map<string, number>();
   /** The names that ebbtide asked for, and that have no machine yet as far as it knows. */
@@ -36,7 +36,10 @@ export class Launcher {
     }
   }
 
-  /** A group's size may lag behind a request whose reply was lost. A repeat asks for the same names, so none doubles. */
+  /**
+   * A group's size may lag behind a request whose reply was lost. A retry uses the same names, so it adds no
+   * duplicates.
+   */
   async launch(state: GkeState, { from, to, launchId }: Launch): Promise<void> {
     const withoutMachine = state.groups.flatMap((group) => group.withoutMachine.map(({ name }) => name));
     const listed = new Set([...withoutMachine, ...state.instances.map(({ nodeName }) => nodeName)]);
@@ -70,7 +73,7 @@ export class Launcher {
     }
   }
 
-  /** Each new node goes to the smallest zone that has room and has not run short. */
+  /** Each new node goes to the smallest zone that is below its limit, preferring zones with no recent stock-out. */
   #spread({ pool, growing }: GkeState, count: number): Map<InstanceGroup, number> {
     const zoneLimit = (pool.autoscaling.enabled && pool.autoscaling.maxNodeCount) || MAX_NODES_PER_ZONE;
     const added = new Map<InstanceGroup, number>();

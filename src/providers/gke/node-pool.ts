@@ -12,7 +12,7 @@ import {
 
 const count = z.int().nonnegative().optional();
 
-/** A zero is left out of replies. The per-zone pair and the total pair exclude each other. */
+/** GKE omits zeros from replies. A pool has either the per-zone pair or the total pair. */
 export const limits = z.object({
   minNodeCount: count,
   maxNodeCount: count,
@@ -31,7 +31,7 @@ export const nodePool = z.object({
   status: z.string(),
   locations: z.array(z.string()).default([]),
   instanceGroupUrls: z.array(z.string()).default([]),
-  // Loose, since it is written back whole.
+  // Unknown fields are kept, because this object is written back whole.
   autoscaling: limits
     .extend({ enabled: z.boolean().optional(), autoprovisioned: z.boolean().optional() })
     .loose()

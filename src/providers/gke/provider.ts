@@ -27,7 +27,7 @@ export function gkeProvider(spec: GkeSpec, context: ProviderContext): Provider {
   return new GkeProvider(spec, new GoogleClient(spec.project, context), context.clock);
 }
 
-/** GKE's own resize sets one size for every zone and chooses its victims, so sizes go through the instance groups. */
+/** GKE's own resize sets one size for every zone and picks the nodes to remove, so this uses the instance groups. */
 class GkeProvider implements Provider {
   readonly #location: string;
   readonly #poolPath: string;
@@ -145,7 +145,7 @@ function readEach<T, R>(items: readonly T[], read: (item: T) => Promise<R>): Pro
 function limitsFor(state: GkeState, bounds: Bounds): Limits {
   const saved = limits.safeParse(bounds.native).data;
   if (saved?.maxNodeCount || saved?.totalMaxNodeCount) return saved;
-  // Totals can say any number, whatever the count of zones. A maximum of zero would read as none given.
+  // The total limits can express any bound, whatever the number of zones. GKE would read a maximum of zero as unset.
   const max = harmlessMaximum(state, bounds, MAX_NODES_PER_ZONE * state.groups.length);
   return { totalMinNodeCount: bounds.min, totalMaxNodeCount: Math.max(1, max) };
 }

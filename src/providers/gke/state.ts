@@ -50,7 +50,7 @@ export function shortageOf({ pool, groups, instances, size }: GkeState): string 
     );
     return groups.find(({ shortage }) => shortage)?.shortage ?? condition?.message;
   }
-  // A shortage ends the launch that is under way, and one that is getting its machines must be left to finish.
+  // Reporting a shortage cancels the launch in progress, so none is reported while new instances are starting.
   if (instances.some(({ state }) => state === 'Starting')) return undefined;
   return groups.find(({ recreationFailure }) => recreationFailure)?.recreationFailure;
 }

@@ -4,7 +4,7 @@ import type { Cluster } from '../../model/cluster.js';
 import { type Bounds, type KarpenterReport, ProviderError } from '../../model/provider.js';
 import { isLeaving, type KarpenterPool, patchPool, type Quantities, readAnnotation } from './pool.js';
 
-/** The limits from before our cap, so that a later, higher cap still stays within them. */
+/** An annotation with the user's limits from before ebbtide capped them, so that a later cap stays within them. */
 const UNCAPPED = 'ebbtide.dev/uncapped-limits';
 
 const limitsSchema = z.record(z.string(), z.union([z.string(), z.number()]));

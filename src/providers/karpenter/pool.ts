@@ -78,7 +78,7 @@ export function hasInstance({ status }: NodeClaim): boolean {
   return Boolean(status?.providerID ?? status?.nodeName);
 }
 
-/** One of our notes on the NodePool. One that was mangled by hand counts as absent. */
+/** Parses one of ebbtide's JSON annotations on the NodePool. A malformed one counts as absent. */
 export function readAnnotation<T>(nodePool: NodePool, key: string, schema: z.ZodType<T>): T | undefined {
   try {
     return schema.parse(JSON.parse(nodePool.metadata.annotations?.[key] ?? ''));

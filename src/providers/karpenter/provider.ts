@@ -48,7 +48,10 @@ async function remove(cluster: Cluster, clock: Clock, pool: KarpenterPool, ids: 
   if (isStatic) await finishRemoval(cluster, clock, pool.nodePool.metadata.name);
 }
 
-/** Karpenter gives up claims that have not launched before any other. A dynamic pool has no size of ours to withdraw. */
+/**
+ * Lowering `replicas` is safe here, because Karpenter deletes the claims that have not launched first. A dynamic pool
+ * has no `replicas`, and so nothing to withdraw.
+ */
 async function withdraw(cluster: Cluster, { nodePool, claims }: KarpenterPool, atMost: number): Promise<void> {
   const launched = claims.filter((claim) => hasInstance(claim) && !claim.metadata.deletionTimestamp).length;
   const size = nodePool.spec?.replicas ?? 0;

@@ -74,7 +74,7 @@ function isBuiltIn({ metadata, spec }: NodePool): boolean {
   return isAutoMode && ['system', 'general-purpose'].includes(metadata.name);
 }
 
-/** Requirements on one key must all hold. */
+/** A value is a choice only if it meets every requirement on its key. */
 function labelChoicesOf({ spec }: NodePool): KarpenterReport['labelChoices'] {
   const requirements = spec?.template?.spec?.requirements ?? [];
   const allows = (label: string, value: string): boolean =>

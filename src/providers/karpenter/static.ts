@@ -7,9 +7,9 @@ import { conditionOf } from '../../model/wire.js';
 import { type KarpenterPool, type NodeClaim, patchPool, readAnnotation, readPool } from './pool.js';
 
 /**
- * A static NodePool replaces a deleted claim, and picks its own victim when `replicas` falls. So a removal first caps
- * `limits.nodes` to stop the replacement, then deletes the claims, and at last lowers `replicas` and lifts the cap.
- * The first and last writes also set and clear this note, from which an interrupted removal is finished.
+ * A static NodePool replaces a deleted claim, and picks the claim to delete itself when `replicas` falls. So a removal
+ * first caps `limits.nodes` to stop the replacement, then deletes the claims, and finally lowers `replicas` and lifts
+ * the cap. The first write sets this annotation and the last clears it, so that an interrupted removal can be finished.
  */
 const REMOVAL = 'ebbtide.dev/removing';
 const removalSchema = z.object({
@@ -40,7 +40,7 @@ export async function finishRemoval(cluster: Cluster, clock: Clock, name: string
     const pool = await readPool(cluster, name);
     const removal = readAnnotation(pool.nodePool, REMOVAL, removalSchema);
     if (!removal) return pool;
-    // Were Karpenter to see the lower size before it sees the deletions, it would delete as many again.
+    // If Karpenter saw the lower `replicas` before it saw the deletions, it would delete as many claims again.
     if (pool.claims.some((claim) => awaitsTermination(claim, removal)) && clock.now() < deadline) {
       await clock.sleep(TERMINATION_START_POLL);
       continue;

@@ -85,7 +85,7 @@ export class OvhClient {
     return { body, next: reply.headers.get('X-Pagination-Cursor-Next') ?? undefined };
   }
 
-  /** Sent once only: by a second try, the pool that the write was checked against would be old. */
+  /** A write is never retried, because the pool state that it was checked against would be stale by then. */
   async #write(request: HttpRequest): Promise<HttpReply> {
     refuseUnlessLeading(this.#mayWrite);
     const reply = await this.#send(request);

@@ -55,7 +55,9 @@ export interface OvhState extends PoolState {
   readonly failedLaunches: readonly NodeRecord[];
 }
 
-/** OVH's own autoscaler resizes a pool that is already scaling, and an error is often cured by shrinking. */
+/**
+ * The statuses that allow a resize. OVH's autoscaler also resizes a scaling pool, and shrinking often clears an error.
+ */
 const RESIZABLE = /^(READY|UPSCALING|DOWNSCALING)$|ERROR$/;
 /** OVH's guide to its known limits says that a GPU node can need a little over an hour. */
 const GPU_LAUNCH_TIME = 75 * MINUTE;
@@ -84,7 +86,7 @@ function instanceOf(node: NodeRecord): Instance {
     id: node.id,
     providerId: node.instanceId ? `openstack:///${node.instanceId}` : undefined,
     nodeName: node.name ?? undefined,
-    // The meter starts a little later, when the machine is active. Erring early never buys another hour.
+    // Billing starts a little later, when the machine is active. An early estimate never costs another hour.
     launchedAt: Date.parse(node.createdAt),
     state: instanceState(node.status),
   };

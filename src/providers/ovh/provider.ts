@@ -48,7 +48,7 @@ export function ovhProvider(spec: OvhSpec, context: ProviderContext): Provider {
   return new OvhProvider(spec, new OvhClient(spec.endpoint, context), context.clock);
 }
 
-/** Nodes are deleted by ID. Other writes carry an absolute size, so that is the last thing read before them. */
+/** Nodes are deleted by ID. Other writes carry an absolute size, so the size is read last, just before each of them. */
 class OvhProvider implements Provider {
   readonly #cluster: string;
   readonly #flavors: Cache<Flavor[]>;
@@ -143,7 +143,9 @@ class OvhProvider implements Provider {
     if (desiredNodes !== undefined) await this.#guard(state, desiredNodes).check();
   }
 
-  /** Each call lowers the size by one. Gives the nodes that are left because the credentials lack the right. */
+  /**
+   * Each deletion lowers the size by one. Returns the IDs that were left because the credentials may not delete nodes.
+   */
   async #deleteNodes(ids: readonly string[]): Promise<string[]> {
     for (const [index, id] of ids.entries()) {
       const isAllowed = await unlessNotFound(this.client.deleteIfAllowed(this.#cluster + path`/node/${id}`));
@@ -153,7 +155,10 @@ class OvhProvider implements Provider {
     return [];
   }
 
-  /** OVH's autoscaler removes nodes this way, and names them by provider ID. A node with no machine has none. */
+  /**
+   * Lowers the size and names the nodes in one write, as OVH's autoscaler does. Nodes are named by provider ID, or by
+   * node ID if they have no machine.
+   */
   async #removeBySize(ids: readonly string[]): Promise<void> {
     const state = await this.#read();
     const named = removable(state, ids);

@@ -31,7 +31,7 @@ export class RemovalTimes {
   ): Promise<number | undefined> {
     const states = new Map(listed.map(({ id, state }) => [id, state]));
     for (const [id, at] of this.#requestedAt) {
-      // A node that is not leaving had its removal refused, and may be deleted much later by somebody else.
+      // If the node is not leaving, its removal was refused. A later deletion by somebody else must not be measured.
       const wasRefused = (states.get(id) ?? 'Leaving') !== 'Leaving';
       if (wasRefused || this.clock.now() >= at + MAX_REMOVAL_TIME) this.#requestedAt.delete(id);
     }
