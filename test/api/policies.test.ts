@@ -80,7 +80,7 @@ describe('defaults', () => {
     expect(pool({ billing }).billing).toMatchObject(expected);
   });
 
-  test('a budget is a count or a share, however it is quoted', () => {
+  test('a node budget is a count or a share, however it is quoted', () => {
     const budgets = [{ nodes: '4' }, { nodes: 4 }, { nodes: '10%' }];
     expect(pool({ disruption: { budgets } }).disruption.budgets?.map(({ nodes }) => nodes)).toEqual([4, 4, '10%']);
   });

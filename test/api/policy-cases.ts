@@ -97,7 +97,7 @@ export const valid: Record<string, Policy> = {
   'a protection': ['Protection', { workloads: [{ namespaces: ['experiments'] }], schedule: {}, blockDrains: true }],
 };
 
-/** With the start of the one problem that offline validation reports. */
+/** Each invalid policy, with the start of the one problem that offline validation reports. */
 type Refusals = Record<string, readonly [Policy, problem: string]>;
 
 export const invalid: Refusals = {
@@ -245,7 +245,10 @@ export const invalid: Refusals = {
   'a protection of nothing named': [['Protection', {}], 'spec.workloads: is required'],
 };
 
-/** What takes a calendar or the zone database to see. The server stores these, and the controller reports them. */
+/**
+ * Errors that need a calendar or the time zone database to find. The server stores these, and the controller reports
+ * them.
+ */
 export const invalidOfflineOnly: Refusals = {
   'an unknown zone': [
     turndown({ schedule: { timeZone: 'Europe/Atlantis' } }),

@@ -64,7 +64,9 @@ const dates = (change: string) =>
       };
     });
 
-/** Each minute handles the local minutes that it is the first to reach: many after a gap, none in a repeat. */
+/**
+ * For each real minute, the local minutes that it is the first to reach: many after a DST gap, none in a repeated hour.
+ */
 function localMinutes(timeZone: string, from: number, to: number) {
   const clock = localClock(timeZone);
   let reached = +clock(from - MINUTE);

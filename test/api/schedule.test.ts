@@ -124,7 +124,7 @@ test.each<[string, ScheduleInput, string, string, string]>([
   expect(flips(compileSchedule(input), `2026-${from}`, `2026-${to}`)).toBe(expected);
 });
 
-describe('the next flip', () => {
+describe('the next change of state', () => {
   const now = Date.parse('2026-03-02T10:00Z');
   test.each<[string, ScheduleInput, boolean, number]>([
     ['never comes for an empty schedule', {}, true, Infinity],

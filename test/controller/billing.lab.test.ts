@@ -58,7 +58,7 @@ test('an idle paid node takes a pod only when the busy ones have no room', async
   expect(pool.history).toHaveLength(2);
 });
 
-test('thirty idle nodes that are due at one clock boundary all make it', async () => {
+test('thirty idle nodes that are due at one clock boundary are all removed before it', async () => {
   const pool = await lab.addPool('workers', { replicas: 30 });
   await (await startController(lab)).ready();
   const period = 15_000;

@@ -54,7 +54,7 @@ async function expectRolledBack(controller: Controller, pool: MachinePool, why: 
   await consistently(async () => (await pool.replicas()) === 2, { until: controller.passes() });
 }
 
-test('two replicas on one node with no budget are never both down', async () => {
+test('two replicas on one node with no PDB are never both down', async () => {
   const { pool, expectExperimentUntouched } = await twoReplicasOnOneNode({ readyAfter: 1.5 });
   await lab.apply(consolidate(pool));
   await startController(lab);
@@ -88,7 +88,7 @@ test('a drain resumes after a crash on either side of an eviction, and evicts no
   await expectExperimentUntouched();
 });
 
-test('a budget that closes mid-drain rolls the drain back', async () => {
+test('a PDB that stops allowing evictions mid-drain rolls the drain back', async () => {
   const { pool, expectExperimentUntouched } = await twoReplicasOnOneNode({ readyAfter: 1 });
   await lab.apply(pdb('web', { minAvailable: 1 }), consolidate(pool));
   const proxy = await lab.proxy();
@@ -101,7 +101,7 @@ test('a budget that closes mid-drain rolls the drain back', async () => {
   await expectExperimentUntouched();
 });
 
-test('a successor that never turns Ready rolls the drain back', async () => {
+test('a replacement pod that never turns Ready rolls the drain back', async () => {
   const { pool, expectExperimentUntouched } = await twoReplicasOnOneNode();
   const template = { metadata: { annotations: { [POD_SCRIPT.readyAfter]: 'Infinity' } } };
   await lab.cluster.patch({ kind: 'ReplicaSet.apps', namespace: 'default', name: 'web' }, { spec: { template } });
@@ -147,7 +147,7 @@ test('a blocker is named in the status and in an event', async () => {
   });
 });
 
-test('a cheaper replacement is Ready before the first eviction', async () => {
+test('a cheaper replacement node is Ready before the first eviction', async () => {
   const large = await lab.addPool('large', { replicas: 1, cpu: 16 });
   const small = await lab.addPool('small', { cpu: 4, bootSeconds: 2 });
   await lab.apply(deployment('web', { replicas: 2, cpu: 1 }));
@@ -162,7 +162,7 @@ test('a cheaper replacement is Ready before the first eviction', async () => {
   expect(evictionsIn(lab)[0].at).toBeGreaterThan(small.history[0].launchedAt + 2000);
 });
 
-test('a budget whose status lags behind a lost pod is not spent', async () => {
+test('no pod is evicted on a PDB status that has yet to count a lost pod', async () => {
   const { pool } = await twoReplicasOnOneNode();
   const webPdb = pdb('web', { maxUnavailable: 1 });
   await lab.apply(webPdb);
@@ -182,7 +182,7 @@ test('a budget whose status lags behind a lost pod is not spent', async () => {
   expect(evictionsIn(lab)).toHaveLength(1);
 });
 
-test('a budget that a lagging controller manager reopens is not spent twice', async () => {
+test('a stale PDB status from a lagging controller manager allows no second eviction', async () => {
   const { pool } = await twoReplicasOnOneNode();
   const webPdb = pdb('web', { maxUnavailable: 1 });
   await lab.apply(webPdb, consolidate(pool));
@@ -195,7 +195,7 @@ test('a budget that a lagging controller manager reopens is not spent twice', as
   const controller = await startController(lab, [], { kubeconfig: proxy.kubeconfig });
   await evicted;
 
-  // What it writes when it has not heard that the pod is gone.
+  // The status that the controller manager writes when it has not yet seen that the pod is gone.
   const reopened = { status: { disruptionsAllowed: 1, currentHealthy: 2, disruptedPods: null } };
   await lab.cluster.patch(refOf(webPdb), reopened, 'status');
   await consistently(() => expect(evictionsIn(lab)).toHaveLength(1), { until: controller.passes() });

@@ -26,7 +26,7 @@ function gatesOver(objects, guard = {}) {
 }
 
 test.each([
-  ['a closed, empty node', true, leaving(), () => undefined],
+  ['a tainted, empty node', true, leaving(), () => undefined],
   [
     'one that gained only a DaemonSet pod',
     true,
@@ -42,13 +42,13 @@ test.each([
     (cluster) => cluster.update(refOf(node('n')), { spec: { taints: null } }),
   ],
   [
-    'one that a user has just held',
+    'one that a user has just annotated',
     false,
     leaving(),
     (cluster) => cluster.update(refOf(node('n')), { metadata: { annotations: { hold: 'true' } } }),
   ],
   ['one that has just been charged again', false, leaving('2026-03-02T10:59:00Z'), () => undefined],
-  ['an open node, although it is empty', false, node('n'), () => undefined],
+  ['an untainted node, although it is empty', false, node('n'), () => undefined],
 ])('the removal gate, given %s, admits it: %s', async (_, admitted, planned, meanwhile) => {
   const { cluster, gates } = gatesOver([planned]);
   meanwhile(cluster);
@@ -78,7 +78,7 @@ test.each([
   expect(gates.admits(eviction)).toBe(admitted);
 });
 
-test('a removal that waited for its provider is not admitted under a policy that a later pass saw', () => {
+test('a queued removal is refused once its policy has changed, even after a later pass', () => {
   const { store, cluster, gates } = gatesOver([policy('PoolPolicy', 'p', { nodeSelector: {}, autoscaler: 'None' })]);
   const [target] = store.policies.PoolPolicy.values();
   const removal = { type: 'CallProvider', target, request: { type: 'Remove', instances: [] } };

@@ -34,7 +34,7 @@ async function readsWithin(duration: number, describes: Record<string, () => Pro
   return reads;
 }
 
-test('a quiet pool is read once a minute, although no read brings news', async () => {
+test('a quiet pool is read once a minute, even when its report never changes', async () => {
   expect(await readsWithin(3 * MINUTE, { quiet: async () => REPORT })).toEqual({ quiet: [0, 60, 120] });
 });
 
@@ -43,7 +43,7 @@ test('a busy pool is read more often', async () => {
   expect(reads).toEqual({ busy: [0, 5, 10] });
 });
 
-test('a hanging or throttled cloud is not pressed, and holds up no other pool', async () => {
+test('a hanging or throttled cloud is not polled again early, and delays no other pool', async () => {
   const reads = await readsWithin(2 * MINUTE, {
     hanging: () => new Promise(() => undefined),
     throttled: () => Promise.reject(new ProviderError('Throttled', 'slow down', { retryAfter: 45 * SECOND })),

@@ -69,7 +69,7 @@ test('a refusal is reported once, even when each answer has a new request ID, an
   expect(JSON.parse(stdout).warnings).toContain('Turndown nights: Cannot patch Deployment shop/web: no (request f0e)');
 });
 
-test('a refusal goes when its write is no longer wanted', async () => {
+test('a refusal is cleared when its write is no longer planned', async () => {
   const { simulation, readyOf, statusOf } = denying('patch', 'Deployment');
   simulation.apply(nights);
   await simulation.runFor(MINUTE);
@@ -79,7 +79,7 @@ test('a refusal goes when its write is no longer wanted', async () => {
 });
 
 test.each([
-  ['its morning', (simulation: Simulation) => simulation.apply(UP)],
+  ['the end of its window', (simulation: Simulation) => simulation.apply(UP)],
   ['its deletion', (simulation: Simulation) => simulation.delete(nights)],
 ])('a turndown says so when the wake after %s is refused', async (_, end) => {
   const { simulation, denial, readyOf } = denying('patch', 'Deployment');
@@ -98,7 +98,7 @@ test.each([
 test.each([
   ['Conflict', 'the object has been modified'],
   ['Unavailable', 'failed calling webhook "policy.example.com"'],
-] as const)('a write that fails as %s is reported only once that lasts', async (fault, cause) => {
+] as const)('a write that fails as %s is reported only if it keeps failing', async (fault, cause) => {
   const { simulation, denial, readyOf } = denying('patch', 'Deployment', fault, () => cause);
   simulation.apply(nights);
   await simulation.runFor(10 * SECOND);
@@ -160,6 +160,6 @@ test.each([
   ['denied:\n\napiVersion: v1\npassword: hunter2', 'denied: …'],
   ['spec.instances: Invalid value: 0:\n  must be at least 1', 'spec.instances: Invalid value: 0: must be at least 1'],
   ['😀'.repeat(1000), `${'😀'.repeat(400)} …`],
-])("the server's message loses what it quotes (%#)", (message, kept) => {
+])("quoted objects and values are removed from the server's message (%#)", (message, kept) => {
   expect(parseStatus(422, JSON.stringify({ message })).message).toBe(kept);
 });

@@ -34,12 +34,12 @@ async function expectOnlyTheBusyNode(pool: MachinePool) {
   expect((await lab.nodes()).flatMap(ownTaints)).toEqual([]);
 }
 
-test('a pod that binds between the decision and the removal saves its node', async () => {
+test('a pod that binds between the decision and the removal cancels the removal', async () => {
   const pool = await poolWithOneIdleNode();
   const proxy = await lab.proxy();
   const controller = await startController(lab, [], { kubeconfig: proxy.kubeconfig });
   await controller.ready();
-  // With its watches silent, only the gate's uncached look can find the pod.
+  // With the controller's watches silent, only the gate's uncached read can find the pod.
   const raced = proxy.before(/PATCH .*poolpolicies.*removing/, async () => {
     proxy.silenceWatches();
     await lab.apply(pod('late', { node: 'workers-2' }));
@@ -54,7 +54,7 @@ test('a pod that binds between the decision and the removal saves its node', asy
   expect(lab.writes().filter(({ resource }) => resource === 'machines')).toEqual([]);
 });
 
-test('killed after every write of a removal, it shrinks the pool by exactly one and leaves no taint', async () => {
+test('a controller killed after every write of a removal removes exactly one node and leaves no taint', async () => {
   const pool = await poolWithOneIdleNode();
   await lab.apply(removeEmpty(pool));
   const proxy = await lab.proxy();

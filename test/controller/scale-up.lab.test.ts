@@ -50,7 +50,7 @@ test.each([
 test('pods that fit no pool, are gated or pass maxNodes launch nothing, and the status says why', async () => {
   const pool = await lab.addPool('workers', { cpu: 4, replicas: 1 });
   await lab.apply(
-    pod('resident', { cpu: 3, node: 'workers-1' }),
+    pod('busy', { cpu: 3, node: 'workers-1' }),
     pod('huge', { cpu: 64 }),
     pod('gated', { cpu: 3, spec: { schedulingGates: [{ name: 'example.com/later' }] } }),
     deployment('web', { replicas: 2, cpu: 3 }),

@@ -68,7 +68,9 @@ export function group(name: string, ...versions: string[]) {
 
 const isDiscovery = (path: string) => /^\/(api\/v1|apis\/[^/]+(\/[^/]+)?)$/.test(path);
 
-/** An API server on loopback that answers discovery from a table, and other requests from a script. Then it hangs. */
+/**
+ * A fake API server on loopback. It answers discovery from a table and other requests from a script, and then hangs.
+ */
 export async function startApiServer(script: Step[], user?: object) {
   const discovery: Record<string, Step> = { '/api/v1': resources('Pod', 'Node') };
   const seen: Seen[] = [];

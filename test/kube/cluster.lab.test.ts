@@ -78,11 +78,11 @@ describe('eviction', () => {
     pdb(id, { matchLabels: { app: 'web' }, status: { disruptionsAllowed, observedGeneration } });
 
   test.each([
-    ['no budget', 'none', [], 'Evicted'],
-    ['a budget with room', 'open', [pdbAllowing('open/a', 1)], 'Evicted'],
-    ['a spent budget', 'spent', [pdbAllowing('spent/a', 0)], 'BudgetSpent'],
-    ['a budget whose status is stale', 'stale', [pdbAllowing('stale/a', 1, 0)], 'BudgetSpent'],
-    ['two budgets', 'two', [pdbAllowing('two/a', 1), pdbAllowing('two/b', 1)], 'Refused'],
+    ['no PDB', 'none', [], 'Evicted'],
+    ['a PDB that allows it', 'open', [pdbAllowing('open/a', 1)], 'Evicted'],
+    ['a spent PDB', 'spent', [pdbAllowing('spent/a', 0)], 'BudgetSpent'],
+    ['a PDB whose status is stale', 'stale', [pdbAllowing('stale/a', 1, 0)], 'BudgetSpent'],
+    ['two PDBs', 'two', [pdbAllowing('two/a', 1), pdbAllowing('two/b', 1)], 'Refused'],
   ])('of a pod with %s', async (_, space, pdbs, result) => {
     const web = running(`${space}/web`);
     await lab.apply(web, pdbs);
@@ -130,7 +130,7 @@ describe('failures name their cause and fix', () => {
   });
 });
 
-test('a watch picks up a new CRD, proves itself when quiet, and misses nothing over a restart', async () => {
+test('a watch picks up a new CRD, stays fresh when quiet, and misses nothing over a restart', async () => {
   const connection = await connect({ kubeconfig: lab.kubeconfig });
   onTestFinished(() => connection.close());
   const sink = new MapSink();

@@ -17,7 +17,9 @@ async function snapshotOf(objects: readonly object[]) {
   return { text: stdout, items: JSON.parse(stdout).items as KubeObject[] };
 }
 
-/** All that the planner is told, less what it holds but reads only in part: annotations, custom specs, webhook paths. */
+/**
+ * The store's contents, without the fields that a snapshot trims on purpose: annotations, custom specs, webhook paths.
+ */
 function modelOf(objects: readonly KubeObject[]) {
   const store = new Store(systemClock);
   for (const each of objects) store.put(each);
@@ -143,7 +145,7 @@ test('a snapshot holds no secret, wherever it was put', async () => {
   expect(items).toHaveLength(cluster.length - 2);
 });
 
-test('a snapshot tells the planner all that the objects did', async () => {
+test('a snapshot gives the planner the same model as the original objects', async () => {
   const { items } = await snapshotOf(cluster);
   const model = modelOf(items);
   expect(model).toEqual(modelOf(cluster));

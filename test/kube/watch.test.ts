@@ -96,7 +96,7 @@ test.each<[string, Step]>([
   expect(sink.names).toEqual(['a', 'b']);
 });
 
-test('watches that end at once are backed off from, and prove nothing', async () => {
+test('watches that end at once back off, and do not make the cache look fresh', async () => {
   const { start, played, watcher, clock } = await watching([page('10', []), ...Array(12).fill(answer(''))]);
   start();
   await played();

@@ -12,14 +12,14 @@ test('a late watch event does not undo the reply to our own write', () => {
   expect(storeWith(version(10, { cpu: 2 }), version(9, { cpu: 1 })).usageOf('n').cpu).toBe(2000);
 });
 
-test('nor does it bring back an object that we saw go', () => {
+test('a late watch event does not bring back a deleted object', () => {
   const store = storeWith(version(9));
   store.remove(version(11));
   store.put(version(10));
   expect([store.pods.size, store.usageOf('n').pods]).toEqual([0, 0]);
 });
 
-test('a list drops what it lacks, unless that is newer than the list', () => {
+test('an object that is missing from a list is dropped, unless it is newer than the list', () => {
   const store = storeWith(version(10));
   store.retain('Pod', new Set(), '9');
   expect(store.pods.size).toBe(1);
@@ -27,14 +27,14 @@ test('a list drops what it lacks, unless that is newer than the list', () => {
   expect(store.pods.size).toBe(0);
 });
 
-test('what one list lacked, a later one can bring back', () => {
+test('an object that was missing from one list can come back', () => {
   const store = storeWith(version(10));
   store.retain('Pod', new Set(), '10');
   store.put(version(10));
   expect(store.podsOn('n').size).toBe(1);
 });
 
-/** With labels, an owner and a shape that no other pod has. `life` tells apart pods of the same name. */
+/** A pod whose labels, owner and shape no other pod has. `life` tells apart pods of the same name. */
 const oneOff = (index: number, life = 'first') =>
   pod(`job-${index}`, {
     labels: { job: `${index}` },
@@ -52,7 +52,7 @@ function comeAndGo(store: Store, index: number) {
   return reduced;
 }
 
-test.each(['labels', 'owner', 'shape'] as const)('a departed pod does not leave its %s behind for good', (part) => {
+test.each(['labels', 'owner', 'shape'] as const)('the interned %s of a deleted pod is eventually freed', (part) => {
   const store = storeWith();
   const departed = indexes(3000).map((index) => comeAndGo(store, index));
   for (const index of departed.keys()) store.put(oneOff(index, 'second'));
@@ -60,7 +60,7 @@ test.each(['labels', 'owner', 'shape'] as const)('a departed pod does not leave 
   expect(stillShared.length).toBeLessThan(40);
 });
 
-test('what is in use stays shared, however many other pods come and go', () => {
+test('interned values that are in use stay shared, however many other pods come and go', () => {
   const replica = (name: string) => pod(name, { labels: { app: 'web' }, owner: job('web'), memory: '1Gi' });
   const store = storeWith(replica('old'), job('old', { labels: { app: 'idle' }, memory: '2Gi' }));
   for (const index of indexes(3000)) comeAndGo(store, index);

@@ -22,7 +22,7 @@ test.for([
   expect(check.objection !== undefined).toBe(words(allowed).length < words(batch).length);
 });
 
-test('a per-zone minimum holds in each zone, whatever the total', () => {
+test('a per-zone minimum applies to each zone, whatever the total', () => {
   expect(checkZoneLimits({ instances: instancesOf('a1 a2 a3 b1'), minPerZone: 1 }, words('b1 a1 a2 a3'))).toEqual({
     allowed: ['a1', 'a2'],
     objection: expect.stringContaining('minimum of 1 node for each zone'),

@@ -34,7 +34,7 @@ async function start(options: Parameters<Lab['addPool']>[1] = { replicas: 3 }) {
   return { pool, proxy, cluster, provider: clusterApiProvider(cluster, SPEC) };
 }
 
-/** Cluster API has done all it can, and said so. */
+/** Waits until Cluster API has reconciled the pool and updated its status. */
 const caughtUp = (pool: MachinePool) =>
   eventually(async () => {
     const [deployment, machines] = [await pool.deployment(), await pool.machines()];
@@ -144,7 +144,7 @@ describe('v1beta2', () => {
     expect(await marked(pool)).toEqual([]);
   });
 
-  test('voids a resize that is still on its way when it withdraws the marks', async () => {
+  test('makes an in-flight resize fail when it clears the marks', async () => {
     const { pool, proxy, provider } = await start();
     const before = (await pool.deployment())?.metadata.annotations;
     void proxy.before(RESIZE, async () => {
@@ -174,7 +174,7 @@ describe('v1beta2', () => {
     expect(await pool.replicas()).toBe(3);
   });
 
-  test('takes its share off a size that someone raised in the middle of the removal', async () => {
+  test('subtracts its removal from a size that someone raised in the middle of the removal', async () => {
     const { pool, proxy, provider } = await start();
     void proxy.before(RESIZE, () => pool.scale(4).then(() => caughtUp(pool)));
     await provider.remove(['workers-2']);

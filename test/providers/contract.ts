@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { PoolReport, Provider } from '../../src/model/provider.js';
 
-/** One pool, in whatever plays its cloud. */
+/** One pool in a fake cloud or in the lab. */
 interface PoolHarness {
   /** A new provider each time, as after a restart of the controller. */
   connect(): Provider | Promise<Provider>;
@@ -46,7 +46,7 @@ export function providerContract(name: string, subject: ContractSubject) {
     const pool = await subject.createPool({ size, min, max });
     const provider = await pool.connect();
     const ids = staying(await provider.describe());
-    /** Once everything has happened, the provider and the cloud agree on the pool. Gives its machines. */
+    /** Lets the pool settle, checks that the provider and the cloud agree on it, and returns its machines. */
     async function settled() {
       await pool.settle();
       const living = [...(await pool.living())].sort();

@@ -77,7 +77,7 @@ test('a static pool launches no replacement while a removal is interrupted, and 
   expect(await nodeNames()).toEqual(['main-1', 'main-3']);
 });
 
-test('a dynamic pool loses the named claim, even when it is held, and refuses to grow', async () => {
+test('a dynamic pool loses the named claim, even with do-not-disrupt, and refuses to grow', async () => {
   const { karpenter, provider, settle } = await start({});
   await Promise.all([karpenter.launch('main'), karpenter.launch('main')]);
   await lab.kubectl('annotate', 'node', 'main-2', 'karpenter.sh/do-not-disrupt=true');

@@ -108,9 +108,9 @@ describe('a NodePool in a dump', () => {
     ['WhenEmpty', { consolidationPolicy: 'WhenEmpty' }, false],
     ['Balanced', { consolidationPolicy: 'Balanced' }, true],
     ['consolidateAfter: Never', { consolidateAfter: 'Never' }, false],
-    ['a zero budget', { budgets: [{ nodes: '0%', reasons: ['Underutilized'] }] }, false],
-    ['a zero budget for drift', { budgets: [{ nodes: '0', reasons: ['Drifted'] }] }, true],
-    ['a zero budget by day', { budgets: [{ nodes: '0', schedule: '0 8 * * *', duration: '8h' }] }, true],
+    ['a zero node budget', { budgets: [{ nodes: '0%', reasons: ['Underutilized'] }] }, false],
+    ['a zero node budget for drift', { budgets: [{ nodes: '0', reasons: ['Drifted'] }] }, true],
+    ['a zero node budget by day', { budgets: [{ nodes: '0', schedule: '0 8 * * *', duration: '8h' }] }, true],
   ])('knows whether Karpenter moves pods under %s', async ([, disruption, moves]) => {
     expect((await report({ disruption })).karpenter?.consolidatesBusyNodes).toBe(moves);
   });

@@ -74,7 +74,7 @@ test('restore at night gives back the size of a pool that ebbtide grows, or says
   expect(await ebbtide('restore', '--yes')).toMatchObject({ code: 0 });
 });
 
-test('restore gives back the fields that it sets, and names a sleeper whose record is gone', async () => {
+test('restore releases the fields that it sets, and names a sleeping workload whose record is gone', async () => {
   const names = ['known', 'lost'];
   await lab.apply(names.map((name) => deployment(name, { replicas: 1 })));
   for (const name of names) {

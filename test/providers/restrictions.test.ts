@@ -112,7 +112,7 @@ describe('a turndown', () => {
     expect([pool.size, sim.snapshot.pods.size, pendingPods(sim)]).toEqual([3, 3, 0]);
   });
 
-  test("does not take the morning's surge for the size that it owes", async () => {
+  test("does not count a rollout's surge nodes towards the size to restore", async () => {
     const { sim, pool } = await turnedDown(3, { autoscaler: 'None' });
     const surge = [pool.addNode(), pool.addNode(), pool.addNode()];
     restrict(sim, pool, ROLLOUT);
@@ -138,7 +138,7 @@ describe('a turndown', () => {
     expect(warningsOf(sim)).toEqual([expect.stringContaining(`minimum of 2: ${cause}`)]);
   });
 
-  test('that lowers a minimum raises no alarm', async () => {
+  test('that lowers a minimum emits no warning', async () => {
     const { sim, pool } = await turnedDown(3, {}, { bounds: { min: 2 } });
     expect([pool.size, events(sim, 'RemovalBlocked'), events(sim, 'MinimumNotLowered')]).toEqual([0, [], []]);
   });
@@ -156,7 +156,7 @@ describe('a turndown', () => {
     expect([sim.snapshot.policies.PoolPolicy.size, sim.snapshot.policies.Turndown.size]).toEqual([0, 0]);
   });
 
-  test('whose policies are deleted in a stock-out keeps trying, at a pace, with the template that it learnt', async () => {
+  test('whose policies are deleted in a stock-out retries, backing off, with the template that it learnt', async () => {
     const { sim, pool } = await turnedDown(3);
     const describe = pool.describe.bind(pool);
     pool.describe = async () => ({ ...(await describe()), template: undefined });

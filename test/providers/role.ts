@@ -1,7 +1,7 @@
 import type { Lab } from '../../lab/lab.js';
 import { boundRole } from '../support/bound-role.js';
 
-/** As the audit log knows the account of `grant`. */
+/** The user name under which the service account of `grant` appears in the audit log. */
 export const PROVIDER_USER = 'system:serviceaccount:default:provider';
 
 /** A kubeconfig for the service account default/provider, which has exactly these rights. */

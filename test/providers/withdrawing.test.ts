@@ -31,7 +31,7 @@ test("pods do not wait for somebody else's size that never comes", async () => {
   expect([pendingPods(sim), pool.size, fallback.size]).toEqual([0, 5, 1]);
 });
 
-test('a size that somebody raised above a launch is theirs', async () => {
+test('a size that somebody raised above a launch is not withdrawn', async () => {
   const { sim, pool } = fullPool(2);
   pool.runOutOfStock('Silent');
   sim.apply(web(4));

@@ -18,7 +18,7 @@ export function randomCluster(dice: Dice, size: { nodes: number; pods: number })
   const nodes = Array.from({ length: size.nodes }, (_, index) => randomNode(dice, `n${index}`));
   const bound = Array.from({ length: size.pods }, (_, index) => {
     const place = { node: dice.pick(nodes).metadata.name };
-    // A finished pod has no ports: the scheduler would free them even if a neighbour, placed blindly, held them too.
+    // A finished pod gets no host ports. The scheduler would free them even if another pod on the node used them too.
     if (dice.chance(0.05))
       return pod(`red/done-${index}`, { ...place, phase: 'Succeeded', cpu: 2, labels: { app: 'web' } });
     return randomPod(dice, `bound-${index}`, place);
@@ -114,7 +114,7 @@ interface RandomPodOptions {
 }
 
 export function randomPod(dice: Dice, name: string, { volumes = true, ...options }: RandomPodOptions = {}) {
-  // Bound pods are placed blindly, so they ask for less, or nothing would fit beside them.
+  // Bound pods are placed at random, so they get fewer constraints. Otherwise nothing would fit beside them.
   const often = options.node ? 0.08 : 0.22;
   const hostNetwork = dice.chance(0.04);
   const containers = dice.several(1, 2, (index) => container(dice, `c${index}`, 8000 + index, hostNetwork));

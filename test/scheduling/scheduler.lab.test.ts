@@ -23,7 +23,8 @@ const CLUSTERS = Number(process.env.EBBTIDE_FIT_CLUSTERS ?? 4);
 /** The nodes that passed all of the scheduler's own filters, by the UID of the pod. */
 const passed = new Map<string | undefined, string[]>();
 
-// As an extender it sees what the filters let through. It then refuses a probe every node, to keep it pending.
+// A scheduler extender sees the nodes that passed the filters. This one rejects them all for a probe pod, to keep the
+// pod pending.
 const extender = createServer(async (request, response) => {
   const { Pod, NodeNames } = (await json(request)) as { Pod: KubeObject; NodeNames: string[] };
   passed.set(Pod.metadata.uid, NodeNames);
@@ -85,22 +86,22 @@ test('every hard filter agrees with kube-scheduler on over 5,000 pod and node pa
     await applyAll(objects);
     // With no kubelet, these stay terminating.
     await Promise.all((await lab.pods()).slice(0, 4).map((leaving) => lab.api.delete(leaving)));
-    const scheduler = new SimulatedScheduler(await readBack(objects));
-    const nodes = [...scheduler.nodes.values()];
+    const simulated = new SimulatedScheduler(await readBack(objects));
+    const nodes = [...simulated.nodes.values()];
     const disagreements = (probe: KubeObject, theirs: readonly string[]) =>
       nodes.flatMap((each) => {
-        const refusal = scheduler.refusal(asPod(probe), each);
+        const refusal = simulated.refusal(asPod(probe), each);
         const ours = refusal ? describeRefusal(refusal) : `it fits: ${JSON.stringify(probe.spec)}`;
         return theirs.includes(each.name) === !refusal ? [] : `${probe.metadata.name} on ${each.name}: we say ${ours}`;
       });
 
     const probes = Array.from({ length: 75 }, (_, index) => randomPod(dice, `probe-${index}`));
-    // The scheduler's cache may lag behind what was just applied, so a pod that is in dispute is put to it again.
+    // The scheduler's cache may lag behind what was just applied, so a pod on which we disagree is submitted again.
     let disputed: KubeObject[] = probes;
     await eventually(
       async () => {
         const answers = await askScheduler(disputed);
-        // As the server filled it in, and as its author wrote it.
+        // Check the pod both with the API server's defaults and as it was written.
         const wrong = answers.map(({ object, written, nodes: theirs }) =>
           [object, written].flatMap((probe) => disagreements(probe, theirs)),
         );
@@ -112,7 +113,7 @@ test('every hard filter agrees with kube-scheduler on over 5,000 pod and node pa
 
     for (const probe of probes.map(asPod)) {
       for (const each of nodes) {
-        const verdict = scheduler.refusal(probe, each)?.code ?? 'Fits';
+        const verdict = simulated.refusal(probe, each)?.code ?? 'Fits';
         verdicts.set(verdict, (verdicts.get(verdict) ?? 0) + 1);
       }
     }
@@ -124,7 +125,7 @@ test('every hard filter agrees with kube-scheduler on over 5,000 pod and node pa
   console.info('Pairs by verdict:', Object.fromEntries(verdicts));
   expect([...verdicts.values()].reduce((a, b) => a + b)).toBeGreaterThan(5000);
   expect(verdicts.get('Fits')).toBeGreaterThan(750);
-  // Fitting, and each of the 15 ways not to.
+  // One verdict for a fit, and one for each of the 15 refusal codes that these clusters can produce.
   expect(verdicts.size).toBe(16);
 });
 
@@ -178,8 +179,8 @@ test('the chosen node is one that kube-scheduler scores highest', async () => {
     return { set: replicaSet(`set-${index}`, options), options: { ...options, labels: labelSelector.matchLabels } };
   });
   await applyAll([...nodes, ...sets.map(({ set }) => set)]);
-  const scheduler = new SimulatedScheduler(await readBack(nodes));
-  const among = [...scheduler.nodes.values()];
+  const simulated = new SimulatedScheduler(await readBack(nodes));
+  const among = [...simulated.nodes.values()];
   await eventually(async () => (await askScheduler([pod('probe')]))[0]?.nodes.length === among.length);
 
   const total = 120;
@@ -190,11 +191,11 @@ test('the chosen node is one that kube-scheduler scores highest', async () => {
       pod(`pod-${index}`, { ...options, owner: set, metadata: { resourceVersion: undefined } }),
     );
     const name = await eventually(async () => (await lab.api.get<WirePod>(created))?.spec?.nodeName ?? false);
-    const [placed, actual] = [asPod(created), scheduler.nodes.get(name) as NodeInfo];
-    if (scheduler.choose(placed, among) === actual) agreed.sameNode++;
+    const [placed, actual] = [asPod(created), simulated.nodes.get(name) as NodeInfo];
+    if (simulated.choose(placed, among) === actual) agreed.sameNode++;
     // The scheduler breaks ties at random. Ours go to the first in the list.
-    if (scheduler.choose(placed, [actual, ...among.filter((each) => each !== actual)]) === actual) agreed.sameScore++;
-    scheduler.bind(placed, actual);
+    if (simulated.choose(placed, [actual, ...among.filter((each) => each !== actual)]) === actual) agreed.sameScore++;
+    simulated.bind(placed, actual);
   }
   console.info(`Of ${total} pods:`, agreed);
   expect(agreed.sameScore / total).toBeGreaterThan(0.95);

@@ -125,7 +125,7 @@ describe('a new node', () => {
     expect(why('p', 'new')).toContain('host port 80/TCP is taken');
   });
 
-  test('takes after a real node for static pods, DaemonSets missing from a dump, and attach limits', () => {
+  test('copies static pods, DaemonSets missing from a dump, and attach limits from a real node', () => {
     const known = daemonSet('known', { cpu: '1m' });
     const { scheduler, why, podNamed } = setUp(
       [node('a', { labels: { pool: 'x' } }), oneDiskOn('a'), known, ...disk('d'), ...disk('e')],
@@ -192,14 +192,14 @@ describe('choose', () => {
 });
 
 test.for([1, 2, 3, 4, 5, 6])(
-  'after any changes and rollbacks it answers as a fresh cluster would (seed %i)',
+  'after any changes and rollbacks the filters answer as in a new scheduler (seed %i)',
   (seed) => {
     const dice = new Dice(seed);
     const objects = randomCluster(dice, { nodes: 8, pods: 25 });
     const { store, scheduler } = setUp(objects);
-    // Pods that the snapshot does not hold, like the planner's stand-ins.
+    // Pods that are not in the snapshot, like the planner's simulated pods.
     const simulated = storeOf(
-      Array.from({ length: 25 }, (_, index) => randomPod(dice, `guest-${index}`, { volumes: false })),
+      Array.from({ length: 25 }, (_, index) => randomPod(dice, `simulated-${index}`, { volumes: false })),
     );
     const pods = [...store.pods.values(), ...simulated.pods.values()].filter(({ finished }) => !finished);
     const answersOf = (cluster: SimulatedScheduler, asked: readonly Pod[]) =>

@@ -21,14 +21,14 @@ describe('withdrawing a launch that failed', () => {
     expect([await victimsOf(cloud), cloud.size]).toEqual([[], 4]);
   });
 
-  test.for([0, 10, 55, 200])('costs no node when the launch lands %i s after the write', async (delay) => {
+  test.for([0, 10, 55, 200])('loses no node when the launch lands %i s after the write', async (delay) => {
     const { cloud, provider } = await startShort();
     cloud.inject({ on: /SetDesiredCapacity/, before: () => cloud.group.retry(delay * SECOND) });
     await provider.withdraw(1);
     expect([await victimsOf(cloud), cloud.size]).toEqual([[], 4]);
   });
 
-  test('costs no node when the launch lands between the reads', async () => {
+  test('loses no node when the launch lands between the reads', async () => {
     const { cloud, provider } = await startShort();
     const land = () => {
       cloud.group.retry(0);
@@ -41,14 +41,14 @@ describe('withdrawing a launch that failed', () => {
     expect([await victimsOf(cloud), cloud.size]).toEqual([[], 4]);
   });
 
-  test('costs no node when the reply to the write is lost', async () => {
+  test('loses no node when the reply to the write is lost', async () => {
     const { cloud, provider } = await startShort();
     cloud.inject({ on: /SetDesiredCapacity/, before: () => cloud.group.retry(5 * SECOND), plan: 'LoseReply' });
     await expect(provider.withdraw(1)).rejects.toMatchObject(failure('Unavailable'));
     expect(await victimsOf(cloud)).toEqual([]);
   });
 
-  test('costs no node when the first try to put the size back is throttled', async () => {
+  test('loses no node when the first try to put the size back is throttled', async () => {
     const { cloud, provider } = await startShort();
     cloud.inject({ on: /SetDesiredCapacity/, before: () => cloud.group.retry(5 * SECOND) });
     cloud.inject({ on: /SetDesiredCapacity/, nth: 2, plan: cloud.throttled });
@@ -95,7 +95,7 @@ describe("EKS's late write of the size", () => {
     ['lowers the minimum', 0, 0],
     ['lowers the minimum, with slow launches', 0, 40],
     ['raises the minimum and the size', 4, 40],
-  ] as const)('costs no node when Cluster Autoscaler grows the group while an update %s', async ([, min, delay]) => {
+  ] as const)('loses no node when Cluster Autoscaler grows the group while an update %s', async ([, min, delay]) => {
     const { cloud, provider } = await startCloud(FakeEks, { min: 1 });
     cloud.group.launchDelay = delay * SECOND;
     cloud.inject({ on: /DescribeUpdate/, before: () => cloud.group.resize(6) });

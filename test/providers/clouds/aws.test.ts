@@ -24,7 +24,7 @@ describe('an Auto Scaling group', () => {
     expect((await provider.describe()).warnings).toEqual([expect.stringContaining('Launch process is suspended')]);
   });
 
-  test('promises only the least of mixed instance types, and knows spot from the mix', async () => {
+  test('reports the smallest of mixed instance types, and knows spot from the mix', async () => {
     const { cloud, provider } = await startCloud(FakeAutoScaling, { size: 0 });
     const Overrides = [{ InstanceType: 'm5.xlarge' }, { InstanceType: 'm5.large' }];
     const InstancesDistribution = { OnDemandBaseCapacity: 0, OnDemandPercentageAboveBaseCapacity: 0 };
@@ -100,7 +100,7 @@ describe('an EKS node group', () => {
     expect([cloud.min, cloud.living().length, cloud.max]).toEqual([1, 5, 9]);
   });
 
-  test('is Busy, and says so, while an update outlasts our patience', async () => {
+  test('is Busy, and says so, while an update outlasts the timeout', async () => {
     const { cloud, provider, ids } = await startCloud(FakeEks);
     cloud.operationPolls = 1000;
     await expect(provider.setBounds({ min: 1, max: 6 })).rejects.toMatchObject(failure('Busy', 'after 300s'));

@@ -156,7 +156,7 @@ describe.for(CLOUDS)('$name', ({ Fake, quietCalls }) => {
     expect(cloud.size).toBe(4);
   });
 
-  test("is Busy while someone else's lower size waits for its victim", async () => {
+  test("is Busy while someone else's lower size has yet to remove a node", async () => {
     const { cloud, provider, ids } = await startCloud(Fake);
     for (const group of cloud.groups.slice(0, 1)) group.resize(group.size - 1);
     expect(await provider.describe()).toMatchObject({ busy: expect.stringContaining('from 3 nodes to 2') });

@@ -34,7 +34,7 @@ test('growth adds exactly what was asked, to the smallest zones', async () => {
   expect(zoneSizes(cloud)).toEqual([4, 3]);
 });
 
-test('a zone that ran short comes last for a while', async () => {
+test('a zone that had a stock-out is tried last for a while', async () => {
   const { cloud, clock, provider } = await startCloud(FakeGke);
   for (const group of cloud.groups.slice(1)) group.outOfStock = true;
   await provider.grow(3, 4, 'first');

@@ -8,7 +8,7 @@ import { providerFactory } from '../../../src/providers/factory.js';
 
 export const START = Date.parse('2026-03-02T10:00:00Z');
 
-/** Pauses between polls pass at once. Time-outs wait for `advance`, so a loaded machine never sets one off. */
+/** Sleeps between polls return at once. Timeouts wait for `advance`, so a loaded machine never triggers one. */
 class SkippingClock implements Clock {
   #now = START;
   readonly #sleepers = new Map<() => void, number>();

@@ -9,7 +9,7 @@ import { storeOf } from '../../support/store.js';
 import { failure, START, startCloud, victimsOf } from './harness.js';
 
 describe('deleting a node', () => {
-  test('costs no other node, however quick OVH is, when its autoscaler grows the pool at the same time', async () => {
+  test('loses no other node, however quick OVH is, when its autoscaler grows the pool at the same time', async () => {
     const { cloud, provider, ids } = await startCloud(FakeOvh);
     cloud.inject({ before: () => cloud.group.resize(4) });
     cloud.inject({ on: /GET nodes/, nth: 2, before: () => cloud.group.cull() });
@@ -67,7 +67,7 @@ describe('withdrawing', () => {
     expect(cloud.size).toBe(3);
   });
 
-  test('costs no node when a launch that had no node yet lands afterwards', async () => {
+  test('loses no node when a launch that had no node yet lands afterwards', async () => {
     const { cloud, provider } = await startCloud(FakeOvh);
     cloud.group.launchDelay = 30 * SECOND;
     await provider.grow(3, 4, 'launch');
@@ -76,7 +76,7 @@ describe('withdrawing', () => {
   });
 });
 
-test("a minimum that raises the size costs no node when the autoscaler's growth came first", async () => {
+test("a minimum that raises the size loses no node when the autoscaler's growth came first", async () => {
   const { cloud, provider } = await startCloud(FakeOvh, { size: 1 });
   cloud.inject({ before: () => cloud.group.resize(4) });
   await provider.setBounds({ min: 2, max: 6 });
