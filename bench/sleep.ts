@@ -1,8 +1,8 @@
 import { eventually } from '../lab/eventually.js';
 import { startLab } from '../lab/lab.js';
 import { toTable } from '../src/cli/output.js';
-import { RequeueClock } from '../src/planner/index.js';
 import { DesiredState } from '../src/planner/desired/desired-state.js';
+import { RequeueClock } from '../src/planner/index.js';
 import { planProtection } from '../src/planner/policies/protection/plan.js';
 import { declareTurndown } from '../src/planner/policies/turndown/desired.js';
 import { planTurndown } from '../src/planner/policies/turndown/plan.js';

@@ -35,13 +35,13 @@ const windowSchema = withRules(
   }),
   {
     cel: '[has(self.hours), has(self.start) || has(self.end), has(self.from) || has(self.until)].exists_one(x, x)',
-    holds: ({ hours, start, end, from, until }) =>
+    isValid: ({ hours, start, end, from, until }) =>
       [hours, start ?? end, from ?? until].filter((form) => form !== undefined).length === 1,
     message: 'needs exactly one form: hours, or start and end, or from and until',
   },
   {
     cel: 'has(self.start) == has(self.end)',
-    holds: ({ start, end }) => (start === undefined) === (end === undefined),
+    isValid: ({ start, end }) => (start === undefined) === (end === undefined),
     message: 'start and end go together; add the missing one',
   },
 ).meta({ title: 'Window' });
@@ -114,7 +114,7 @@ export function cronWindow(cron: string, duration: number | string): Schedule {
   return new Timeline('UTC', lastingWindow(new CronTimes(cron), length));
 }
 
-/** Every flip after `from`, up to and including `to`, with the state that it leads to. */
+/** Every change of state after `from`, up to and including `to`, with the new state. */
 export function transitions(schedule: Schedule, from: number, to: number): { at: number; active: boolean }[] {
   const flips: { at: number; active: boolean }[] = [];
   let current = schedule.at(from);

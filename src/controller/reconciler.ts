@@ -16,7 +16,7 @@ import { Refusals } from './refusals.js';
 export interface Observer {
   /** Called with each plan, before any of it is carried out. */
   planned?(plan: Plan, actions: readonly Action[], planningTime: number): void;
-  /** Called for what has really happened. */
+  /** Called for each event as it is emitted. An action's events are emitted only once its write has succeeded. */
   reported?(event: PlannedEvent, at: number): void;
   failed?(action: Action, error: unknown): void;
 }
@@ -40,14 +40,14 @@ export interface Pass {
 
 const UNGUARDED: Guard = { mayWrite: () => true, isFresh: () => true };
 
-/** One turn of the crank: decide, pace, execute. It remembers nothing that safety depends on. */
+/** Runs a pass: `decide`, `next`, then the writes. It keeps no state in memory that safety depends on. */
 export class Reconciler {
   readonly providers: ProviderMonitor;
   readonly events = new EventQueue();
   readonly #gates: Gates;
   readonly #refusals: Refusals;
   readonly #executor: Executor;
-  #memberships = new Map<string, string>();
+  #nodeFingerprints = new Map<string, string>();
 
   constructor(private readonly options: ReconcilerOptions) {
     const { store, cluster, clock, log, providerFactory, guard = UNGUARDED, observer } = options;
@@ -68,7 +68,7 @@ export class Reconciler {
     this.#refusals.startWriting();
     const { plan, actions: planned, wakeAt } = this.#plan();
     const actions = this.providers.withFreshReports(planned, plan);
-    this.#gates.planned(actions);
+    this.#gates.recordPolicyVersions(actions);
     await this.events.yieldTo(this.#executor.execute(actions));
     return { plan, actions, wakeAt: Math.min(wakeAt, this.#executor.retryAt) };
   }
@@ -86,17 +86,19 @@ export class Reconciler {
     const plan = decide(store, start);
     const { actions, wakeAt } = next(store, plan);
     observer?.planned?.(plan, actions, clock.now() - start);
-    this.#noticeNodeChanges(plan);
+    this.#invalidateChangedPools(plan);
     const isFailing = plan.pools.some(({ answer }) => answer.outage);
     return { plan, actions, wakeAt: isFailing ? Math.min(wakeAt, this.providers.dueAt) : wakeAt };
   }
 
-  /** A node that comes or goes shows that its provider's last answer is out of date. */
-  #noticeNodeChanges({ pools }: Plan): void {
-    const before = this.#memberships;
-    this.#memberships = new Map(pools.map(({ name, nodes }) => [name, `${nodes.length}/${nodes.at(-1)?.node.uid}`]));
-    for (const [name, membership] of this.#memberships) {
-      if (membership !== (before.get(name) ?? membership)) this.providers.invalidate(name);
+  /** A node that joins or leaves a pool shows that the provider's last report is out of date. */
+  #invalidateChangedPools({ pools }: Plan): void {
+    const before = this.#nodeFingerprints;
+    this.#nodeFingerprints = new Map(
+      pools.map(({ name, nodes }) => [name, `${nodes.length}/${nodes.at(-1)?.node.uid}`]),
+    );
+    for (const [name, fingerprint] of this.#nodeFingerprints) {
+      if (fingerprint !== (before.get(name) ?? fingerprint)) this.providers.invalidate(name);
     }
   }
 

@@ -10,8 +10,8 @@ import type { Store } from '../model/store.js';
 import { bareKind, describeRef, type Labels, refOf } from '../model/wire.js';
 import { allPolicies, customKindsOf, parseRefusal, reportedRefusals, WRITE_REFUSED } from '../planner/index.js';
 
-/** A conflict, or a webhook that does not answer, usually passes. It counts as a refusal once it has lasted this long. */
-const PATIENCE = 15 * SECOND;
+/** A conflict or an unreachable webhook is usually transient. It counts as a refusal once it has lasted this long. */
+const TRANSIENT_GRACE = 15 * SECOND;
 
 type Write = Extract<Action, { type: 'Patch' | 'SetStatus' | 'Create' | 'Delete' }>;
 
@@ -23,8 +23,8 @@ interface Streak {
 }
 
 /**
- * Keeps `store.refusedWrites`, and announces each refusal once. An entry lasts until its write succeeds or is no
- * longer planned. Evictions and provider calls have reports of their own.
+ * Maintains `store.refusedWrites`, and emits one event for each refusal. An entry lasts until its write succeeds or is
+ * no longer planned. Failed evictions and provider calls are reported elsewhere.
  */
 export class Refusals {
   readonly #streaks = new Map<string, Streak>();
@@ -36,14 +36,14 @@ export class Refusals {
     private readonly notify: (event: PlannedEvent) => void,
   ) {}
 
-  /** A replica that does not write knows only what the leader reports. */
+  /** For a replica that does not write: takes the refusals from the statuses that the leader wrote. */
   followStatuses(): void {
     this.#isWriting = false;
     this.#streaks.clear();
     recallRefusals(this.store);
   }
 
-  /** A new leader starts from the last one's report, or its first pass would call every policy Ready. */
+  /** A new leader starts from the refusals in the statuses. Otherwise its first pass would mark every policy Ready. */
   startWriting(): void {
     if (!this.#isWriting) this.followStatuses();
     this.#isWriting = true;
@@ -70,9 +70,9 @@ export class Refusals {
     const streak = memo(this.#streaks, writeKey(action), (): Streak => ({ since: now, failures: 0 }));
     streak.failures++;
     const { fault, message } = error;
-    const mayPass = fault === 'Conflict' || fault === 'NotFound' || /webhook/.test(message);
+    const isTransient = fault === 'Conflict' || fault === 'NotFound' || /webhook/.test(message);
     const isDenied = fault === 'Forbidden' || fault === 'Invalid' || /denied the request/.test(message);
-    if (isDenied || (mayPass && streak.failures > 2 && now - streak.since >= PATIENCE)) {
+    if (isDenied || (isTransient && streak.failures > 2 && now - streak.since >= TRANSIENT_GRACE)) {
       this.#report(action, streak, messageFor(action, error));
     }
     return streak.failures;
@@ -82,17 +82,17 @@ export class Refusals {
     const { store } = this;
     const key = writeKey(write);
     const known = store.refusedWrites.get(key);
-    const isNews = gistOf(streak.announced ?? known?.message ?? '') !== gistOf(message);
-    if (isNews) streak.announced = message;
+    const isNew = withoutIds(streak.announced ?? known?.message ?? '') !== withoutIds(message);
+    if (isNew) streak.announced = message;
     const by = policiesBehind(write, store);
-    // A status that cannot be written cannot say so itself.
-    if (write.type !== 'SetStatus' && (isNews || known?.by.join() !== by.join())) {
-      store.refusedWrites.set(key, { message: isNews || !known ? message : known.message, by });
+    // A refused status write cannot be reported in that status, so it only gets an event.
+    if (write.type !== 'SetStatus' && (isNew || known?.by.join() !== by.join())) {
+      store.refusedWrites.set(key, { message: isNew || !known ? message : known.message, by });
       store.onChange();
     }
-    // An object that could not be created cannot have an event.
+    // An object that could not be created cannot have an event, so the event goes on its policy.
     const about = write.type === 'Create' ? allPolicies(store).find(({ id }) => id === write.by) : write.target;
-    if (isNews && about) this.notify({ about, reason: WRITE_REFUSED, message, warning: true });
+    if (isNew && about) this.notify({ about, reason: WRITE_REFUSED, message, warning: true });
   }
 
   #forget(key: string): void {
@@ -134,12 +134,12 @@ function messageFor(write: Write, error: ClusterError): string {
   return `Cannot ${verb} ${describeRef(target)}: ${keepsConflicting}${cause}`;
 }
 
-/** Some webhooks put a time or a request ID into each answer, which must not rewrite a status at every try. */
-function gistOf(message: string): string {
+/** Drops every word with a digit. Some webhooks put a time or a request ID in each reply, which is not a new cause. */
+function withoutIds(message: string): string {
   return message.replace(/[\w-]*\d[\w-]*/g, '');
 }
 
-/** Those that want the object marked, those whose marks are being undone, and the object itself if it is a policy. */
+/** The policies in the new record, those in the record being replaced, and the object itself if it is a policy. */
 function policiesBehind(write: Write, store: Store): string[] {
   if (write.type === 'Create') return [write.by];
   const metadata = write.type === 'Patch' ? (write.patch.metadata as { annotations?: Labels } | undefined) : undefined;

@@ -11,7 +11,7 @@ import { CRD_KIND } from '../model/kinds.js';
 import { describeRef, type GroupKind, type Json, type KubeObject, type ObjectRef, refOf } from '../model/wire.js';
 import type { Connection } from './connection.js';
 import { collectionPath, Discovery, objectPath, type Resource, requireNamespace } from './discovery.js';
-import { isUidMismatch, judgeEviction } from './eviction.js';
+import { evictionReplyOf, isUidMismatch } from './eviction.js';
 import { Requests } from './requests.js';
 import { type WatchEvent, watchEvents } from './watch-events.js';
 
@@ -71,7 +71,7 @@ export class ApiCluster implements Cluster {
     return pages.flat();
   }
 
-  /** Delivers a list without ever holding it whole, ends it with `retain`, and returns its resource version. */
+  /** Streams a list into the sink page by page, ends it with `retain`, and returns its resource version. */
   async listInto(kind: GroupKind, sink: ObjectSink, options?: ListOptions): Promise<string> {
     const answer = sink.freshRead?.(kind) ?? sink;
     const uids = new Set<string>();
@@ -98,7 +98,7 @@ export class ApiCluster implements Cluster {
           path,
           signal: options.signal,
         });
-        // The server leaves these out of the items of a built-in kind.
+        // The server omits `apiVersion` and `kind` from the list items of a built-in kind.
         for (const item of page.items ?? [])
           Object.assign(item, { apiVersion: resource.apiVersion, kind: resource.kind });
         return page;
@@ -169,11 +169,11 @@ export class ApiCluster implements Cluster {
         path: `${objectPath(resource, pod)}/eviction`,
         body,
       });
-      return 'refusal' in reply ? judgeEviction(`evict ${describeRef(pod)}`, reply.refusal) : { result: 'Evicted' };
+      return 'refusal' in reply ? evictionReplyOf(`evict ${describeRef(pod)}`, reply.refusal) : { result: 'Evicted' };
     });
   }
 
-  /** When the remembered version has gone, as in an upgrade, a read follows the kind to its new one. */
+  /** If the cached API version is no longer served, as after an upgrade, runs discovery again and retries the read. */
   async #reading<T>(kind: GroupKind, read: (resource: Resource) => Promise<T>): Promise<T> {
     await this.#discovery.resolve(kind);
     try {

@@ -1,5 +1,6 @@
 import { type PolicyKind, parsePolicy, type Specs } from '../api/kinds.js';
 import { hasUnreadableRecord, type Meta, reduceMeta } from './meta.js';
+import { policyId } from './policy-id.js';
 import { RECORD_ANNOTATION } from './record.js';
 import type { Condition, Json, KubeObject } from './wire.js';
 
@@ -10,11 +11,14 @@ export interface Policy<K extends PolicyKind = PolicyKind> extends Meta {
   readonly id: string;
   readonly generation: number;
   readonly finalizers: readonly string[];
-  /** Undefined when it is invalid. */
+  /** Undefined when the policy is invalid. */
   readonly spec: Specs[K] | undefined;
   readonly writtenSpec: Readonly<Record<string, Json | undefined>>;
   readonly problems: readonly string[];
-  /** Suspended or invalid: it starts nothing, and what it did stays. */
+  /**
+   * The policy is suspended or invalid, so it starts nothing. Sleeping workloads stay asleep, and a Protection
+   * protects.
+   */
   readonly frozen: boolean;
   readonly status: PolicyStatus;
 }
@@ -23,7 +27,7 @@ export function reducePolicy<K extends PolicyKind>(kind: K, object: KubeObject, 
   const meta = reduceMeta(object, '', previous);
   const generation = object.metadata.generation ?? 0;
   const writtenSpec = (object.spec ?? {}) as Policy['writtenSpec'];
-  // Status and record writes do not change the spec, whose schedules hold their current interval.
+  // Status and record writes leave the spec unchanged. Reusing the parsed spec keeps its schedules' caches.
   const unchanged = previous?.spec && generation > 0 && previous.uid === meta.uid && previous.generation === generation;
   const parsed = unchanged ? { spec: previous.spec } : parsePolicy(kind, writtenSpec);
   const problems = 'problems' in parsed ? [...parsed.problems] : [];
@@ -41,23 +45,4 @@ export function reducePolicy<K extends PolicyKind>(kind: K, object: KubeObject, 
     frozen: problems.length > 0 || writtenSpec.suspend === true,
     status: (object.status ?? {}) as PolicyStatus,
   });
-}
-
-/** `Kind/name`, which is how a record names a policy. */
-export function policyId(kind: string, name: string): string {
-  return `${kind}/${name}`;
-}
-
-export function parsePolicyId(id: string): { readonly kind: string; readonly name: string } {
-  const [kind = '', name = ''] = id.split('/');
-  return { kind, name };
-}
-
-export function isPolicyIdOf(kind: string, id: string): boolean {
-  return id.startsWith(`${kind}/`);
-}
-
-/** `Kind name`, for messages. */
-export function describePolicyId(id: string): string {
-  return id.replace('/', ' ');
 }

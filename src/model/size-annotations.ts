@@ -6,7 +6,7 @@ export const AUTOSCALER_SIZE = {
   min: 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size',
   max: 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size',
 };
-/** For a pool without the two above, where writing them would hand it to Cluster Autoscaler. */
+/** Used for a pool without those. Adding them would hand the pool to Cluster Autoscaler. */
 export const OWN_SIZE = { min: 'ebbtide.dev/min-size', max: 'ebbtide.dev/max-size' };
 
 export function isAutoscaled(annotations: Labels): boolean {

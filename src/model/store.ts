@@ -50,7 +50,7 @@ export class Store implements Snapshot, ObjectSink {
   readonly #interner = new Interner();
   readonly #podIndex = new PodIndex();
   readonly #workloadsByOwner = new Groups<Workload>();
-  readonly #budgetsByNamespace = new Groups<Pdb>();
+  readonly #pdbsByNamespace = new Groups<Pdb>();
   readonly #attachmentsByNode = new Groups<Attachment>();
   readonly #departures = new Map<string, number>();
 
@@ -72,7 +72,7 @@ export class Store implements Snapshot, ObjectSink {
   readonly pods = this.#pods.rows;
   readonly pendingPods = this.#podIndex.pending;
   readonly terminatingPods = this.#podIndex.terminating;
-  readonly repellingPods = this.#podIndex.repelling;
+  readonly podsWithRequiredAntiAffinity = this.#podIndex.withRequiredAntiAffinity;
   readonly workloads = this.#workloads.rows;
   readonly nodes = this.#table<Node>(
     ['Node'],
@@ -80,8 +80,8 @@ export class Store implements Snapshot, ObjectSink {
     (node, change) => node.taints.some(isOwnTaint) && this.marked[change](node),
     (before, after) => before && !after && this.#departures.delete(before.name),
   ).rows;
-  readonly budgets = this.#table(['PodDisruptionBudget.policy'], reducePdb, (budget, change) =>
-    this.#budgetsByNamespace[change](budget.namespace, budget),
+  readonly pdbs = this.#table(['PodDisruptionBudget.policy'], reducePdb, (pdb, change) =>
+    this.#pdbsByNamespace[change](pdb.namespace, pdb),
   ).rows;
   readonly namespaces = this.#table(['Namespace'], reduceMeta).rows;
   readonly services = this.#table(['Service'], reduceService).rows;
@@ -132,7 +132,7 @@ export class Store implements Snapshot, ObjectSink {
     return this.#tableFor(kind)?.freshRead();
   }
 
-  /** Also drops those that have lapsed, since a pod can be gone before its refusal arrives. */
+  /** Also drops expired refusals. One that arrived after its pod had gone would otherwise stay for ever. */
   noteRefusedEviction(uid: string, message: string, until: number): void {
     const now = this.clock.now();
     for (const [old, refusal] of this.refusedEvictions) if (refusal.until <= now) this.refusedEvictions.delete(old);
@@ -157,7 +157,7 @@ export class Store implements Snapshot, ObjectSink {
   }
 
   pdbsIn(namespace: string): ReadonlySet<Pdb> {
-    return this.#budgetsByNamespace.get(namespace);
+    return this.#pdbsByNamespace.get(namespace);
   }
 
   attachmentsOn(nodeName: string): ReadonlySet<Attachment> {
@@ -172,7 +172,7 @@ export class Store implements Snapshot, ObjectSink {
     return this.#departures.get(nodeName);
   }
 
-  /** Any other project's kind may be a workload: a turndown can name it in `customKinds`. */
+  /** Any custom resource may be a workload, since a turndown can name its kind in `customKinds`. */
   #tableFor(kind: GroupKind): AnyTable | undefined {
     const table = this.#tables.get(kind);
     if (table) return table;
@@ -213,7 +213,7 @@ export class Store implements Snapshot, ObjectSink {
     return table.rows;
   }
 
-  /** Each Job and each rollout brings labels and shapes of its own, which must not outlive it. */
+  /** The interned values still in use. Every Job and rollout adds labels and shapes, which would otherwise leak. */
   *#internedValues(): Generator<unknown> {
     for (const { labels, owner, shape } of this.pods.values()) yield* [labels, owner, shape];
     for (const { template, programs, hosts } of this.workloads.values()) {
@@ -225,7 +225,7 @@ export class Store implements Snapshot, ObjectSink {
     if (before?.role !== 'Workload' || before.nodeName === undefined || before.finished) return;
     const left = !after || after.finished || after.deleting !== before.deleting || after.uid !== before.uid;
     if (left) this.refusedEvictions.delete(before.uid);
-    // A pod from a manifest may replace a live one, which is no departure.
+    // A pod from a manifest, which has no UID, may replace a live pod of the same name. That is not a departure.
     if (left && after?.uid !== '' && this.nodes.has(before.nodeName)) {
       this.#departures.set(before.nodeName, this.clock.now());
     }

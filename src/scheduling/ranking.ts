@@ -1,17 +1,19 @@
 import { memo } from '../model/memo.js';
 import type { PodShape } from '../model/pod-shape.js';
-import type { NodeInfo } from './layout.js';
+import type { NodeInfo } from './cache.js';
 import { shortResource, staticRefusal } from './node-fit.js';
 import { roughScore } from './score.js';
 
 const UNFIT = -1;
-/** For each list of nodes. Pods come sorted by size, so few are in use at a time. */
+/** How many rankings are cached for each list of nodes. Pods come sorted by size, so few are in use at a time. */
 const RANKINGS_KEPT = 64;
 const CHANGES_KEPT = 8192;
 
-/** Nodes by their rough score for one shape, in a tree whose every entry is the higher of its two children. */
+/**
+ * The nodes' `roughScore` for one pod shape, in a binary tree in which each entry is the higher of its two children.
+ */
 class Ranking {
-  /** How many changes to nodes it has taken in. */
+  /** How many node changes the tree reflects. */
   seen = Number.NEGATIVE_INFINITY;
   readonly #firstLeaf: number;
   readonly #tree: Int32Array;
@@ -28,13 +30,13 @@ class Ranking {
     this.nodes.forEach((node, position) => {
       this.#tree[this.#firstLeaf + position] = this.#score(node);
     });
-    for (let entry = this.#firstLeaf - 1; entry > 0; entry--) this.#settle(entry);
+    for (let entry = this.#firstLeaf - 1; entry > 0; entry--) this.#updateFromChildren(entry);
   }
 
   rescore(node: NodeInfo, position: number): void {
     const leaf = this.#firstLeaf + position;
     this.#tree[leaf] = this.#score(node);
-    for (let entry = leaf >> 1; entry > 0; entry >>= 1) this.#settle(entry);
+    for (let entry = leaf >> 1; entry > 0; entry >>= 1) this.#updateFromChildren(entry);
   }
 
   /** The best `count` nodes that pass, best first. */
@@ -62,7 +64,7 @@ class Ranking {
     return shortResource(shape.requests, node) || staticRefusal(shape, node) ? UNFIT : roughScore(shape, node);
   }
 
-  #settle(entry: number): void {
+  #updateFromChildren(entry: number): void {
     this.#tree[entry] = Math.max(this.#at(2 * entry), this.#at(2 * entry + 1));
   }
 
@@ -80,7 +82,7 @@ interface NodeList {
   readonly rankings: Map<string, Ranking>;
 }
 
-/** Finds the few most promising of many nodes. Its rankings catch up with the changes when they are next used. */
+/** Finds the few best-scoring of many nodes. A ranking catches up with node changes only when it is next used. */
 export class Shortlister {
   readonly #lists = new WeakMap<readonly NodeInfo[], NodeList>();
   readonly #keys = new Map<PodShape, string>();

@@ -1,7 +1,7 @@
 /** What the taints, labels and annotations of autoscalers and other controllers say about one node, in any pool. */
 
 import type { Taint } from '../../api/pod-spec.js';
-import { DO_NOT_DISRUPT, KARPENTER_POOL_LABEL, PASSING_TAINT_PREFIX, SCALE_DOWN_DISABLED } from '../../model/names.js';
+import { DO_NOT_DISRUPT, KARPENTER_POOL_LABEL, SCALE_DOWN_DISABLED, STATUS_TAINT_PREFIX } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
 
 const STARTUP_KEYS = [
@@ -32,7 +32,7 @@ const NOTICE_KEYS = [
   'node.cluster.x-k8s.io/outdated-revision',
 ];
 const NOTICE_PREFIXES = [
-  PASSING_TAINT_PREFIX,
+  STATUS_TAINT_PREFIX,
   'node.kubernetes.io/',
   'node.cloudprovider.kubernetes.io/',
   'aws-node-termination-handler/',

@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import type { PlannedEvent } from '../../model/action.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { judgeZones } from '../../model/zone-limits.js';
+import { checkZoneLimits } from '../../model/zone-limits.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { isRemoving } from '../disruption/verdict.js';
 import type { Plan } from '../plan/plan.js';
@@ -49,7 +49,7 @@ export function removableInstances(pool: Pool, { nodes }: Plan, clock: RequeueCl
   // Instances that the provider would refuse are left out, because a recorded batch would be refused as a whole for ever.
   const kept = new Set(report.instances.flatMap(({ id, unremovable }) => (unremovable ? id : [])));
   const removable = new Map<string, Removable>([...drained, ...stuck].map((each) => [each.id, each]));
-  const { allowed } = judgeZones(
+  const { allowed } = checkZoneLimits(
     report,
     [...removable.keys()].filter((id) => !kept.has(id)),
   );

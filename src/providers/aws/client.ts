@@ -8,7 +8,7 @@ import { refuseUnlessLeading } from '../../model/leading.js';
 import { ProviderError, type ProviderFault } from '../../model/provider.js';
 import { brief, faultOfStatus, retryAfterOf } from '../cloud/http.js';
 import { withTimeout } from '../cloud/waiting.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 
 /** The region becomes part of a host name. */
 const REGION = /^[a-z]{2,4}(-[a-z]+)+-\d+$/;
@@ -41,7 +41,7 @@ export class AwsClient {
   readonly autoScaling: AutoScaling;
   readonly ec2: EC2;
   readonly eks: EKS;
-  /** These send each request once. A termination that was resent blindly could lower the size twice. */
+  /** Clients that never retry. A termination that was resent blindly could lower the size twice. */
   readonly writers: { readonly autoScaling: AutoScaling; readonly eks: EKS };
   readonly #clock: Clock;
   readonly #mayWrite: ProviderContext['mayWrite'];

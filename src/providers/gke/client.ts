@@ -8,7 +8,7 @@ import { refuseUnlessLeading } from '../../model/leading.js';
 import { ProviderError, type ProviderFault } from '../../model/provider.js';
 import { brief, expectShape, faultOfStatus, type HttpReply, retryAfterOf, send } from '../cloud/http.js';
 import { waitUntil, withTimeout } from '../cloud/waiting.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 
 type Service = 'container' | 'compute';
 
@@ -58,7 +58,7 @@ export interface Change {
   readonly path: string;
   readonly body: object;
   readonly operationPath: (name: string) => string;
-  readonly patience: number;
+  readonly timeout: number;
   /** Compute Engine carries out a change once, however often it is sent with the same key. */
   readonly key?: string;
 }
@@ -68,11 +68,11 @@ export class GoogleClient {
   readonly #auth: GoogleAuth;
   readonly #clock: Clock;
   readonly #mayWrite: ProviderContext['mayWrite'];
-  /** Part of each request ID. A repeat under the ID of an operation that failed would only be told of that failure. */
+  /** Part of each request ID. A retry with the ID of a failed operation would only return that failure again. */
   #failedOperations = 0;
 
   constructor(project: string, { env, clock, mayWrite }: ProviderContext) {
-    // These are gcloud's variables, in its forms: only Compute Engine's includes the version.
+    // These are gcloud's variables. As in gcloud, only the Compute Engine one includes the API version.
     const root = (override: string | undefined, usual: string): string => (override || usual).replace(/\/+$/, '');
     this.#roots = {
       container: `${root(env.CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER, 'https://container.googleapis.com')}/v1`,
@@ -96,12 +96,12 @@ export class GoogleClient {
     return this.#call(service, 'POST', path, schema, body);
   }
 
-  /** Starts a long-running operation and sees it to its end. */
-  async change(service: Service, { path, body, operationPath, patience, key }: Change): Promise<void> {
+  /** Starts a long-running operation and waits for it to finish. */
+  async change(service: Service, { path, body, operationPath, timeout, key }: Change): Promise<void> {
     refuseUnlessLeading(this.#mayWrite);
     const query = key === undefined ? '' : `?requestId=${uuidOf(`${key}/${this.#failedOperations}`)}`;
     let latest = await this.post(service, path + query, operation, body);
-    await waitUntil(this.#clock, `Google Cloud operation ${latest.name}`, patience, async () => {
+    await waitUntil(this.#clock, `Google Cloud operation ${latest.name}`, timeout, async () => {
       if (latest.status !== 'DONE') latest = await this.get(service, operationPath(latest.name), operation);
       return latest.status === 'DONE';
     });
@@ -140,9 +140,9 @@ export class GoogleClient {
     return withTimeout(this.#clock, what, () =>
       this.#auth.getAccessToken().catch((error: unknown) => {
         const { status = 0, code } = tokenFailure.safeParse(error).data ?? {};
-        const isPassing = status >= 500 || status === 429 || /^E(CONN|TIMEDOUT|AI_AGAIN|NOTFOUND)/.test(String(code));
+        const isTransient = status >= 500 || status === 429 || /^E(CONN|TIMEDOUT|AI_AGAIN|NOTFOUND)/.test(String(code));
         // The error is not kept as a cause, since it holds the request.
-        throw new ProviderError(isPassing ? 'Unavailable' : 'Denied', `${what}: ${brief(messageOf(error))}`);
+        throw new ProviderError(isTransient ? 'Unavailable' : 'Denied', `${what}: ${brief(messageOf(error))}`);
       }),
     );
   }

@@ -9,10 +9,10 @@ import { path, unlessNotFound } from '../cloud/http.js';
 import { OptionalReads } from '../cloud/optional-reads.js';
 import { harmlessMaximum, limitsOf, liveInstances, needsGrowth, refuseFor, removable } from '../cloud/sizing.js';
 import { waitUntil } from '../cloud/waiting.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 import { GoogleClient } from './client.js';
 import { deleteInstances, type GkeInstance, readGroup } from './instance-group.js';
-import { Launcher, MOST_NODES_PER_ZONE } from './launcher.js';
+import { Launcher, MAX_NODES_PER_ZONE } from './launcher.js';
 import { type Limits, limits, type MachineType, machineType, nodePool, templateOf, warningsOf } from './node-pool.js';
 import { type GkeState, shortageOf, stateOf } from './state.js';
 
@@ -27,7 +27,7 @@ export function gkeProvider(spec: GkeSpec, context: ProviderContext): Provider {
   return new GkeProvider(spec, new GoogleClient(spec.project, context), context.clock);
 }
 
-/** GKE's own resize sets one size for every zone and chooses its victims, so sizes go through the instance groups. */
+/** GKE's own resize sets one size for every zone and picks the nodes to remove, so this uses the instance groups. */
 class GkeProvider implements Provider {
   readonly #location: string;
   readonly #poolPath: string;
@@ -105,7 +105,7 @@ class GkeProvider implements Provider {
       path: `${this.#poolPath}:setAutoscaling`,
       body: { autoscaling: { ...autoscaling, ...Object.fromEntries(fields.map((field) => [field, wanted[field]])) } },
       operationPath: (name) => this.#location + path`/operations/${name}`,
-      patience: 10 * MINUTE,
+      timeout: 10 * MINUTE,
     });
   }
 
@@ -145,7 +145,7 @@ function readEach<T, R>(items: readonly T[], read: (item: T) => Promise<R>): Pro
 function limitsFor(state: GkeState, bounds: Bounds): Limits {
   const saved = limits.safeParse(bounds.native).data;
   if (saved?.maxNodeCount || saved?.totalMaxNodeCount) return saved;
-  // Totals can say any number, whatever the count of zones. A maximum of zero would read as none given.
-  const max = harmlessMaximum(state, bounds, MOST_NODES_PER_ZONE * state.groups.length);
+  // The total limits can express any bound, whatever the number of zones. GKE would read a maximum of zero as unset.
+  const max = harmlessMaximum(state, bounds, MAX_NODES_PER_ZONE * state.groups.length);
   return { totalMinNodeCount: bounds.min, totalMaxNodeCount: Math.max(1, max) };
 }

@@ -3,7 +3,7 @@ import { consolidatesBusyNodes, DEFAULT_EXPIRY } from '../../model/node-pool.js'
 import type { Instance, KarpenterBudget, KarpenterReport, PoolReport } from '../../model/provider.js';
 import { conditionOf } from '../../model/wire.js';
 import { boundsOf, roomIn } from './limits.js';
-import { hasInstance, holds, isLeaving, type KarpenterPool, type NodeClaim, type NodePool } from './pool.js';
+import { hasCondition, hasInstance, isLeaving, type KarpenterPool, type NodeClaim, type NodePool } from './pool.js';
 
 const CAPACITY_TYPE = 'karpenter.sh/capacity-type';
 /** The CRD's defaults, for a manifest that has not been through an API server. */
@@ -42,7 +42,7 @@ function instanceOf(claim: NodeClaim): Instance {
     nodeName: claim.status?.nodeName,
     launchedAt: Date.parse(claim.metadata.creationTimestamp ?? '') || undefined,
     state: stateOf(claim),
-    drifted: holds(claim, 'Drifted'),
+    drifted: hasCondition(claim, 'Drifted'),
   };
 }
 
@@ -74,7 +74,7 @@ function isBuiltIn({ metadata, spec }: NodePool): boolean {
   return isAutoMode && ['system', 'general-purpose'].includes(metadata.name);
 }
 
-/** Requirements on one key must all hold. */
+/** A value is a choice only if it meets every requirement on its key. */
 function labelChoicesOf({ spec }: NodePool): KarpenterReport['labelChoices'] {
   const requirements = spec?.template?.spec?.requirements ?? [];
   const allows = (label: string, value: string): boolean =>

@@ -11,7 +11,7 @@ import {
   retryAfterOf,
   send,
 } from '../cloud/http.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 import { type Credentials, credentialsOf, type Endpoint } from './credentials.js';
 
 const ENDPOINTS = {
@@ -85,7 +85,7 @@ export class OvhClient {
     return { body, next: reply.headers.get('X-Pagination-Cursor-Next') ?? undefined };
   }
 
-  /** Sent once only: by a second try, the pool that the write was checked against would be old. */
+  /** A write is never retried, because the pool state that it was checked against would be stale by then. */
   async #write(request: HttpRequest): Promise<HttpReply> {
     refuseUnlessLeading(this.#mayWrite);
     const reply = await this.#send(request);

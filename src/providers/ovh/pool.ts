@@ -52,10 +52,12 @@ export type Flavor = z.infer<typeof flavor>;
 export interface OvhState extends PoolState {
   readonly pool: NodePool;
   /** Launches that failed before they had a machine. */
-  readonly stillborn: readonly NodeRecord[];
+  readonly failedLaunches: readonly NodeRecord[];
 }
 
-/** OVH's own autoscaler resizes a pool that is already scaling, and an error is often cured by shrinking. */
+/**
+ * The statuses that allow a resize. OVH's autoscaler also resizes a scaling pool, and shrinking often clears an error.
+ */
 const RESIZABLE = /^(READY|UPSCALING|DOWNSCALING)$|ERROR$/;
 /** OVH's guide to its known limits says that a GPU node can need a little over an hour. */
 const GPU_LAUNCH_TIME = 75 * MINUTE;
@@ -67,13 +69,13 @@ export function stateOf(pool: NodePool, listed: readonly NodeRecord[]): OvhState
   // A node can be on two pages, if the list changed while it was read.
   const nodes = [...new Map(listed.map((node) => [node.id, node])).values()];
   const locked = RESIZABLE.test(pool.status) ? undefined : `OVH node pool ${pool.name} is ${pool.status}`;
-  const stillborn = nodes.filter((node) => !node.instanceId && instanceState(node.status) === 'Failed');
+  const failedLaunches = nodes.filter((node) => !node.instanceId && instanceState(node.status) === 'Failed');
   return {
     pool,
-    stillborn,
+    failedLaunches,
     size: pool.desiredNodes,
     bounds: { min: pool.minNodes, max: pool.maxNodes },
-    instances: nodes.filter((node) => !stillborn.includes(node)).map(instanceOf),
+    instances: nodes.filter((node) => !failedLaunches.includes(node)).map(instanceOf),
     locked,
     cannotGrow: locked,
   };
@@ -84,7 +86,7 @@ function instanceOf(node: NodeRecord): Instance {
     id: node.id,
     providerId: node.instanceId ? `openstack:///${node.instanceId}` : undefined,
     nodeName: node.name ?? undefined,
-    // The meter starts a little later, when the machine is active. Erring early never buys another hour.
+    // Billing starts a little later, when the machine is active. An early estimate never costs another hour.
     launchedAt: Date.parse(node.createdAt),
     state: instanceState(node.status),
   };
@@ -97,8 +99,8 @@ function instanceState(status: string): Instance['state'] {
 }
 
 /** Nodes that are missing from the list look like size that was never delivered. A lower size would delete them. */
-export function whyNotWithdraw({ pool, locked, instances, stillborn }: OvhState): string | undefined {
-  const listed = instances.length + stillborn.length;
+export function whyNotWithdraw({ pool, locked, instances, failedLaunches }: OvhState): string | undefined {
+  const listed = instances.length + failedLaunches.length;
   if (locked || (pool.currentNodes ?? 0) <= listed) return locked;
   return `OVH counts ${pool.currentNodes} nodes in pool ${pool.name}, and lists only ${listed}`;
 }
@@ -108,8 +110,8 @@ export function isShort({ instances, size }: OvhState): boolean {
 }
 
 /** Why a pool that is short of nodes is not getting them. `offered` must be fresh, since stock comes and goes. */
-export function shortageOf({ pool, stillborn }: OvhState, offered?: Flavor): string | undefined {
-  const statuses = [pool.status, ...stillborn.map(({ status }) => status)];
+export function shortageOf({ pool, failedLaunches }: OvhState, offered?: Flavor): string | undefined {
+  const statuses = [pool.status, ...failedLaunches.map(({ status }) => status)];
   const outOfStock = `OVH has no ${pool.flavor} in stock`;
   if (statuses.includes('USER_QUOTA_ERROR')) return `the project's quota has no room for another ${pool.flavor}`;
   if (statuses.includes('FLAVOR_OUT_OF_STOCK_ERROR')) return outOfStock;

@@ -17,7 +17,7 @@ import {
   withdrawable,
 } from '../cloud/sizing.js';
 import { waitUntil } from '../cloud/waiting.js';
-import type { ProviderContext } from '../factory.js';
+import type { ProviderContext } from '../context.js';
 import { OvhClient } from './client.js';
 import {
   type Flavor,
@@ -38,8 +38,8 @@ import { deletedNode, RemovalTimes } from './removal-times.js';
 
 type OvhSpec = NonNullable<ProviderSpec['ovh']>;
 
-const MOST_NODES = 100;
-const MOST_NODES_APART = 5;
+const MAX_NODES = 100;
+const MAX_NODES_WITH_ANTI_AFFINITY = 5;
 const MAY_NOT_DELETE =
   "The credentials may not delete a node, so ebbtide sets the pool's size instead, which can race with OVH's autoscaler. " +
   'Grant the IAM action kube/node/delete, or the consumer key rule DELETE /cloud/project/PROJECT/kube/CLUSTER/node/*.';
@@ -48,7 +48,7 @@ export function ovhProvider(spec: OvhSpec, context: ProviderContext): Provider {
   return new OvhProvider(spec, new OvhClient(spec.endpoint, context), context.clock);
 }
 
-/** Nodes are deleted by ID. Other writes carry an absolute size, so that is the last thing read before them. */
+/** Nodes are deleted by ID. Other writes carry an absolute size, so the size is read last, just before each of them. */
 class OvhProvider implements Provider {
   readonly #cluster: string;
   readonly #flavors: Cache<Flavor[]>;
@@ -119,12 +119,12 @@ class OvhProvider implements Provider {
     const count = withdrawable(first, atMost);
     if (count === 0) return;
     refuseFor(whyNotWithdraw(first));
-    const stillborn = first.stillborn.slice(0, count).map(({ id }) => id);
-    const refused = await this.#deleteNodes(stillborn);
-    const left = count - stillborn.length + refused.length;
+    const failedLaunches = first.failedLaunches.slice(0, count).map(({ id }) => id);
+    const refused = await this.#deleteNodes(failedLaunches);
+    const left = count - failedLaunches.length + refused.length;
     if (left === 0) return;
 
-    const state = stillborn.length > 0 ? await this.#read() : first;
+    const state = failedLaunches.length > 0 ? await this.#read() : first;
     refuseFor(whyNotWithdraw(state));
     const desiredNodes = state.size - withdrawable(state, left);
     if (desiredNodes === state.size) return;
@@ -135,7 +135,7 @@ class OvhProvider implements Provider {
   async setBounds(bounds: Bounds): Promise<void> {
     const state = await this.#read();
     const minNodes = bounds.min;
-    const maxNodes = harmlessMaximum(state, bounds, state.pool.antiAffinity ? MOST_NODES_APART : MOST_NODES);
+    const maxNodes = harmlessMaximum(state, bounds, state.pool.antiAffinity ? MAX_NODES_WITH_ANTI_AFFINITY : MAX_NODES);
     if (minNodes === state.bounds.min && maxNodes === state.bounds.max) return;
     refuseFor(state.locked);
     const desiredNodes = minNodes > state.size ? minNodes : undefined;
@@ -143,7 +143,9 @@ class OvhProvider implements Provider {
     if (desiredNodes !== undefined) await this.#guard(state, desiredNodes).check();
   }
 
-  /** Each call lowers the size by one. Gives the nodes that are left because the credentials lack the right. */
+  /**
+   * Each deletion lowers the size by one. Returns the IDs that were left because the credentials may not delete nodes.
+   */
   async #deleteNodes(ids: readonly string[]): Promise<string[]> {
     for (const [index, id] of ids.entries()) {
       const isAllowed = await unlessNotFound(this.client.deleteIfAllowed(this.#cluster + path`/node/${id}`));
@@ -153,7 +155,10 @@ class OvhProvider implements Provider {
     return [];
   }
 
-  /** OVH's autoscaler removes nodes this way, and names them by provider ID. A node with no machine has none. */
+  /**
+   * Lowers the size and names the nodes in one write, as OVH's autoscaler does. Nodes are named by provider ID, or by
+   * node ID if they have no machine.
+   */
   async #removeBySize(ids: readonly string[]): Promise<void> {
     const state = await this.#read();
     const named = removable(state, ids);

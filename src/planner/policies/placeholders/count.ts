@@ -1,6 +1,6 @@
 import { MAX_PLACEHOLDERS } from '../../../api/placeholder.js';
 import type { Taint } from '../../../api/pod-spec.js';
-import { PASSING_TAINT_PREFIX } from '../../../model/names.js';
+import { STATUS_TAINT_PREFIX } from '../../../model/names.js';
 import type { PodShape } from '../../../model/pod-shape.js';
 import { addUsage, NO_USAGE, type Resources } from '../../../model/resources.js';
 import type { Snapshot } from '../../../model/snapshot.js';
@@ -40,7 +40,7 @@ function workloadRequests(shape: PodShape, snapshot: Snapshot): Resources {
 
 /** Temporary taints are ignored. Otherwise the count would dip whenever a node is drained. */
 function isLasting({ key }: Taint): boolean {
-  return !key.startsWith(PASSING_TAINT_PREFIX) && !key.startsWith('node.kubernetes.io/');
+  return !key.startsWith(STATUS_TAINT_PREFIX) && !key.startsWith('node.kubernetes.io/');
 }
 
 /** How many placeholders it takes to cover the percentage of every resource that a placeholder requests. */

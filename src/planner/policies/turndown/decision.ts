@@ -1,7 +1,7 @@
 import { formatInstant } from '../../../model/clock.js';
 import { memo } from '../../../model/memo.js';
 import { hasUnreadableRecord, keyOf } from '../../../model/meta.js';
-import { describePolicyId } from '../../../model/policy.js';
+import { describePolicyId } from '../../../model/policy-id.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import { describeRef } from '../../../model/wire.js';
 import { type Reason, UNREADABLE_RECORD } from '../../core/reason.js';

@@ -99,10 +99,10 @@ function findRecoveries(snapshot: Snapshot): Map<Workload, Recovery> {
  */
 function isZeroByChoice(deployment: Workload, copy: OwnershipRecord): boolean {
   const { pointer } = ZERO_REPLICAS;
-  const { overruled, stake, deployers } = deployment.writers ?? {};
+  const { overruled, fieldOwnership, deployers } = deployment.writers ?? {};
   if (overruled || isDeployedAsleep(deployment, copy, pointer)) return true;
   // A server-side apply that only repeats ebbtide's zero also becomes a field manager, but ebbtide then remains one.
-  return deployers?.[pointer]?.serverSide ? stake === undefined : isSetByDeploy(deployment, pointer);
+  return deployers?.[pointer]?.serverSide ? fieldOwnership === undefined : isSetByDeploy(deployment, pointer);
 }
 
 function isLater(a: Workload, b: Workload): boolean {
@@ -114,7 +114,7 @@ function isLater(a: Workload, b: Workload): boolean {
 function findLosses(snapshot: Snapshot, turndowns: readonly TurndownState[]): Map<Workload, PlannedEvent> {
   const losses = new Map<Workload, PlannedEvent>();
   for (const workload of snapshot.workloads.values()) {
-    if (!workload.writers?.stake || workload.record || hasUnreadableRecord(workload)) continue;
+    if (!workload.writers?.fieldOwnership || workload.record || hasUnreadableRecord(workload)) continue;
     const custom = turndowns.map(({ spec }) => customSleepField(workload, spec)).find(Boolean);
     const sleepField = custom ?? builtInSleepField(workload);
     if (!sleepField || !hasSleepValue(workload, sleepField) || isOwnersChoice(workload, sleepField)) continue;

@@ -1,9 +1,9 @@
 import { labelOf } from '../model/label-selector.js';
-import type { NodeInfo } from './layout.js';
+import type { NodeInfo } from './cache.js';
 
-/** How one topology key divides the nodes that count. */
+/** The domains of one topology key, such as the zones, over the nodes that are eligible for a constraint. */
 export class Topology {
-  /** Rises whenever a node that may hold pods starts or stops counting. */
+  /** Rises when a taint change may have changed which nodes are eligible. `DomainCounts` then recounts. */
   version = 0;
   #nodesPerDomain: Map<string, number> | undefined;
 
@@ -31,27 +31,27 @@ export class Topology {
 }
 
 /** How many pods of some set are on each node. */
-export class Tally {
+export class PodCounts {
   readonly perNode = new Map<NodeInfo, number>();
-  readonly #views: DomainTally[] = [];
+  readonly #views: DomainCounts[] = [];
 
   add(node: NodeInfo, change: 1 | -1): void {
     adjust(this.perNode, node, change);
     for (const view of this.#views) view.add(node, change);
   }
 
-  by(topology: Topology): DomainTally {
+  by(topology: Topology): DomainCounts {
     let view = this.#views.find((candidate) => candidate.topology === topology);
     if (!view) {
-      view = new DomainTally(topology, this.perNode);
+      view = new DomainCounts(topology, this.perNode);
       this.#views.push(view);
     }
     return view;
   }
 }
 
-/** A tally summed over the domains of a topology. */
-export class DomainTally {
+/** `PodCounts` summed over each domain of a topology. */
+export class DomainCounts {
   readonly #perDomain = new Map<string, number>();
   #version = -1;
   #lowestOccupied: number | undefined;
@@ -66,15 +66,15 @@ export class DomainTally {
   }
 
   /** The count in the emptiest domain. */
-  get lowest(): number {
+  get globalMinimum(): number {
     const counts = this.#current();
     if (counts.size === 0 || counts.size < this.topology.domainCount) return 0;
     this.#lowestOccupied ??= Math.min(...counts.values());
     return this.#lowestOccupied;
   }
 
-  /** The count in the node's domain, or undefined when it lacks the topology's label. */
-  around(node: NodeInfo): number | undefined {
+  /** The count in the node's domain, or undefined when the node lacks the topology key. */
+  inDomainOf(node: NodeInfo): number | undefined {
     const domain = labelOf(node.labels, this.topology.key);
     return domain === undefined ? undefined : (this.#current().get(domain) ?? 0);
   }
