@@ -11,6 +11,8 @@ export interface Policy<K extends PolicyKind = PolicyKind> extends Meta {
   readonly id: string;
   readonly generation: number;
   readonly finalizers: readonly string[];
+  /** Undefined while `ebbtide restore` only reads the policy as deleted. */
+  readonly deletedAt: number | undefined;
   /** Undefined when the policy is invalid. */
   readonly spec: Specs[K] | undefined;
   readonly writtenSpec: Readonly<Record<string, Json | undefined>>;
@@ -39,6 +41,7 @@ export function reducePolicy<K extends PolicyKind>(kind: K, object: KubeObject, 
     id: policyId(kind, meta.name),
     generation,
     finalizers: object.metadata.finalizers ?? [],
+    deletedAt: object.metadata.deletionTimestamp ? Date.parse(object.metadata.deletionTimestamp) : undefined,
     spec: 'spec' in parsed && problems.length === 0 ? parsed.spec : undefined,
     writtenSpec,
     problems,

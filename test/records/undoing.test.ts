@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { HOUR } from '../../src/api/duration.js';
+import { HOUR, MINUTE } from '../../src/api/duration.js';
 import { RECORD_ANNOTATION } from '../../src/model/record.js';
 import { type KubeObject, refOf } from '../../src/model/wire.js';
 import { Simulation } from '../../src/simulator/simulation.js';
@@ -25,6 +25,26 @@ test('what the first release did can be undone', async () => {
   expect(after['Pod trial'].metadata.annotations).toEqual({ 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'true' });
   expect(after['Deployment headroom-room']).toBeUndefined();
   expect(JSON.stringify(after)).not.toMatch(/ebbtide|paused-replicas|scale-down-disabled/);
+});
+
+test('a deleted PoolPolicy gets its size back at once, although a stock-out that is over left a back-off', async () => {
+  const sim = new Simulation();
+  const pool = sim.addPool('workers');
+  pool.addNode();
+  pool.addNode();
+  sim.manage(pool);
+  sim.apply(policy('Turndown', 'nights', { schedule: {} }));
+  await sim.runFor(10 * MINUTE);
+  pool.runOutOfStock('Refused');
+  sim.apply(deployment('kept', { annotations: { 'ebbtide.dev/keep-alive': 'true' } }));
+  await sim.runFor(MINUTE);
+  const backoff = () => sim.snapshot.policies.PoolPolicy.get('workers')?.record?.backoff;
+  expect(backoff()?.until).toBeGreaterThan(sim.now + 2 * MINUTE);
+
+  pool.restock();
+  sim.delete(policy('PoolPolicy', 'workers', {}));
+  await sim.runFor(MINUTE);
+  expect([sim.snapshot.policies.PoolPolicy.size, (await pool.describe()).size]).toEqual([0, 2]);
 });
 
 describe.each([

@@ -122,8 +122,10 @@ function whyBlocked(
   clock: RequeueClock,
 ): string | undefined {
   if (report?.cannotGrow) return report.cannotGrow;
-  // Each run of `ebbtide restore` tries once at once, as the user may have mended the cause since the last.
-  const isFirstTry = policy.deleting && !answer.last;
+  // Somebody is waiting for a deletion or for `ebbtide restore`, so each gets one try whatever back-off it finds.
+  const { last } = answer;
+  const hasTried = last && last.at >= (policy.deletedAt ?? 0) && (last.request.type !== 'SetBounds' || last.failure);
+  const isFirstTry = policy.deleting && !hasTried;
   if (backoff && !isFirstTry && !clock.reachedOrRequeue(backoff.until))
     return `backing off until ${formatInstant(backoff.until)}: ${backoff.why}`;
   return answer.outage && answer.report && `its provider is failing: ${answer.outage.message}`;
