@@ -22,7 +22,7 @@ const pool = (template?: object, spec: object = {}) =>
 
 /** How many nodes are launched for a pending pod once the pool is empty, and only its learnt template is left. */
 function launchesLater(remembered: object | undefined, objects, podOptions = {}) {
-  const { learnt } = planOf([pool(remembered), ...objects]).plan.pools[0];
+  const { learntTemplate: learnt } = planOf([pool(remembered), ...objects]).plan.pools[0];
   return planOf([pool(learnt), pod('later', podOptions)], NOON + 24 * HOUR).launches.length;
 }
 
@@ -137,7 +137,7 @@ test('a taint that two successive nodes have is learnt, so launches stop for a p
 });
 
 test('labels that belong to one node are not learnt', () => {
-  const { learnt } = planOf([
+  const { learntTemplate: learnt } = planOf([
     pool(),
     worker('n', {
       labels: { [EXCLUDE_FROM_LOAD_BALANCERS]: 'true', 'openebs.io/nodename': 'x', 'example.com/host': 'n' },
