@@ -13,6 +13,7 @@ export function leasedCluster(cluster: Cluster, guard: Pick<Guard, 'mayWrite'>):
     list: (kind, filter) => cluster.list(kind, filter),
     create: (object) => ifLeading(() => cluster.create(object)),
     patch: (ref, patch, subresource) => ifLeading(() => cluster.patch(ref, patch, subresource)),
+    dryRunPatch: (ref, patch) => cluster.dryRunPatch(ref, patch),
     delete: (ref, uid) => ifLeading(() => cluster.delete(ref, uid)),
     evict: (pod, uid) => ifLeading(() => cluster.evict(pod, uid)),
   };

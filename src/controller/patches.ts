@@ -5,10 +5,9 @@ import { keyOf, type Meta } from '../model/meta.js';
 import { RECORD_ANNOTATION } from '../model/record.js';
 import type { Store } from '../model/store.js';
 import type { Json } from '../model/wire.js';
+import { FOLLOW_UP_TRIES, scaleWithoutOwning } from './scale.js';
 
 const UNCHANGED = 'the server accepted it and changed nothing; a mutating webhook may be undoing it';
-/** A release often conflicts, because a workload's controller writes its status several times just after a scale. */
-const RELEASE_TRIES = 6;
 
 interface Parts {
   readonly cluster: Cluster;
@@ -24,13 +23,14 @@ export async function sendPatch(action: Action & { type: 'Patch' }, parts: Parts
   if (release) return releaseFields(target, release.asleep, parts);
   const { resourceVersion } = target;
   const metadata = Object.assign({}, patch.metadata as Record<string, Json>, { resourceVersion });
-  const patched = await cluster.patch(target, { ...patch, metadata });
+  const conditional = { ...patch, metadata };
+  const patched = (await scaleWithoutOwning(target, conditional, parts)) ?? (await cluster.patch(target, conditional));
   // A patch that removes the last finalizer is answered with the old resource version, although it took effect.
   if (patched.metadata.resourceVersion === resourceVersion && !target.deleting)
     throw new ClusterError('Invalid', UNCHANGED);
   store.put(patched);
 
-  // A Helm upgrade fails while ebbtide is the field manager of `replicas`, so release it now and not in the next pass.
+  // A Helm upgrade fails while ebbtide is the field manager of what it sets, so release that now and not in the next pass.
   const workload = store.workloads.get(keyOf(target));
   if (workload?.writers?.fieldOwnership !== 'Fields' || workload.writers.tool !== 'Applier' || workload.record?.created)
     return;
@@ -43,7 +43,7 @@ async function releaseFields(target: Meta, asleep: boolean, parts: Parts): Promi
     try {
       return await tryRelease(target, asleep, parts);
     } catch (error) {
-      if (!isClusterFault(error, 'Conflict') || tries === RELEASE_TRIES) throw error;
+      if (!isClusterFault(error, 'Conflict') || tries === FOLLOW_UP_TRIES) throw error;
     }
   }
 }

@@ -138,8 +138,16 @@ export class ApiCluster implements Cluster {
   }
 
   patch<T extends KubeObject>(ref: ObjectRef, patch: Json, subresource?: 'status' | 'scale'): Promise<T> {
+    return this.#patch(ref, patch, (subresource ? `/${subresource}` : '') + AS_EBBTIDE);
+  }
+
+  dryRunPatch<T extends KubeObject>(ref: ObjectRef, patch: Json): Promise<T> {
+    return this.#patch(ref, patch, `${AS_EBBTIDE}&dryRun=All`);
+  }
+
+  #patch<T extends KubeObject>(ref: ObjectRef, patch: Json, suffix: string): Promise<T> {
     return this.#using(ref.kind, (resource) => {
-      const path = objectPath(resource, ref) + (subresource ? `/${subresource}` : '') + AS_EBBTIDE;
+      const path = objectPath(resource, ref) + suffix;
       return this.#requests.write<T>(`patch ${describeRef(ref)}`, { method: 'PATCH', path, body: patch });
     });
   }

@@ -10,6 +10,8 @@ export interface Cluster {
   create<T extends KubeObject>(object: T): Promise<T>;
   /** A JSON merge patch. It is conditional when it names `metadata.resourceVersion`. */
   patch<T extends KubeObject>(ref: ObjectRef, patch: Json, subresource?: 'status' | 'scale'): Promise<T>;
+  /** What `patch` would make of the object, after admission. Nothing is stored. */
+  dryRunPatch<T extends KubeObject>(ref: ObjectRef, patch: Json): Promise<T>;
   /** Resolves as well when the object with that UID is already gone. */
   delete(ref: ObjectRef, uid: string): Promise<void>;
   evict(pod: ObjectRef, uid: string): Promise<EvictionReply>;

@@ -65,10 +65,10 @@ export function fieldOwnershipIn(entries: readonly ManagedFieldsEntry[]): FieldO
  * The patch after which ebbtide manages none of the workload's fields. It has to be a patch of its own, because the
  * server makes the sender the manager of every value that a patch changes.
  */
-export function releasePatch(object: KubeObject, asleep: boolean): Json {
+export function releasePatch(object: KubeObject, asleep: boolean): { metadata: Record<string, Json | undefined> } {
   const { resourceVersion, managedFields = [] } = object.metadata;
   const ours = mainEntries(object).filter(isOurs);
-  const entries = managedFields.filter((entry) => !ours.includes(entry));
+  const entries = managedFields.filter((entry) => !isOurs(entry));
   if (asleep && ours[0]) {
     const record = recordManager(object) === FIELD_MANAGER ? {} : undefined;
     const annotations = { [ASLEEP_MARK]: {}, [`f:${RECORD_ANNOTATION}`]: record };

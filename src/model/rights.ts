@@ -39,6 +39,9 @@ export const CONTROLLER_RIGHTS: readonly Right[] = [
     right(kind, ['patch'], 'report status', { subresource: 'status' }),
   ]),
   ...SLEEPING_KINDS.map((kind) => right(kind, ['patch'], TO_SLEEP)),
+  ...['Deployment.apps', 'StatefulSet.apps'].map((kind) =>
+    right(kind, ['patch'], 'scale workloads without a conflict for Helm', { subresource: 'scale' }),
+  ),
   right('Node', ['patch'], 'hold, steer and close nodes'),
   right('Pod', ['patch'], 'mark protected pods'),
   right('Pod', ['create'], 'drain nodes', { subresource: 'eviction' }),

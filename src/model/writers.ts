@@ -50,6 +50,18 @@ export interface Writers {
   readonly revision: string | undefined;
 }
 
+/** Shared by the many workloads of which nothing else matters. */
+const ONLY_APPLIED: Writers = {
+  fieldOwnership: undefined,
+  tool: 'Applier',
+  overruled: false,
+  recordPutBack: false,
+  deployers: undefined,
+  scaled: [],
+  applied: undefined,
+  revision: undefined,
+};
+
 export function isDeployTool(manager: string): boolean {
   return DEPLOY_TOOLS.test(manager);
 }
@@ -75,7 +87,8 @@ export function reduceWriters(object: KubeObject, record: OwnershipRecord | unde
   const overruled = isOverruled(object);
   const isOfInterest =
     (entries.length > 0 || overruled) && (record !== undefined || fieldOwnership !== undefined || isIdle);
-  if (!isOfInterest && !applied) return undefined;
+  const tool = toolOf(object, entries);
+  if (!isOfInterest && !applied) return tool === 'Applier' ? ONLY_APPLIED : undefined;
 
   const pointers = record?.fields
     ? Object.keys(record.fields)
@@ -87,7 +100,7 @@ export function reduceWriters(object: KubeObject, record: OwnershipRecord | unde
   const writers = {
     fieldOwnership,
     overruled,
-    tool: toolOf(object, entries),
+    tool,
     recordPutBack: record !== undefined && (recordManager(object) ?? FIELD_MANAGER) !== FIELD_MANAGER,
     deployers,
     scaled: record ? pointers.filter((pointer) => isScaled(object, pointer)) : [],

@@ -31,6 +31,7 @@ export class ControllerPorts {
       list: (kind, filter) => cluster.list(kind, filter),
       create: (object) => (object.kind === 'Event' ? cluster.create(object) : write(() => cluster.create(object))),
       patch: (ref, patch, subresource) => write(() => cluster.patch(ref, patch, subresource)),
+      dryRunPatch: (ref, patch) => cluster.dryRunPatch(ref, patch),
       delete: (ref, uid) => write(() => cluster.delete(ref, uid)),
       evict: (ref, uid) =>
         write(async () => {

@@ -74,6 +74,11 @@ export class MemoryCluster implements Cluster {
     return this.update(ref, subresource === 'scale' ? { spec: { replicas: rest.spec?.replicas } } : (rest as Json));
   }
 
+  /** There is no admission here, so the patch is only merged. */
+  async dryRunPatch<T extends KubeObject>(ref: ObjectRef, patch: Json): Promise<T> {
+    return mergePatch(this.#require(ref), patch) as T;
+  }
+
   async delete(ref: ObjectRef, uid: string): Promise<void> {
     if (this.find(ref)?.metadata.uid === uid) this.terminate(ref);
   }

@@ -1,16 +1,17 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { withoutServerFields } from '../../lab/apply.js';
 import { program } from '../../lab/binaries.js';
 import { eventually } from '../../lab/eventually.js';
+import { History } from '../../lab/faults/history.js';
 import { runToEnd } from '../../lab/process.js';
 import { RECORD_ANNOTATION } from '../../src/model/record.js';
 import type { KubeObject } from '../../src/model/wire.js';
 import { runCli } from '../support/cli.js';
-import { cronJob, deployment, policy, statefulSet } from '../support/objects.js';
+import { cronJob, deployment, object, policy, statefulSet } from '../support/objects.js';
 import { openLab, startLoggedController } from '../support/open-lab.js';
 import { scratch, scratchFile } from '../support/scratch.js';
 
-const lab = await openLab({ scheduler: false, kubelets: false });
+const lab = await openLab({ scheduler: false, kubelets: false, storage: 'json' });
 
 const nights = (schedule: object) => policy('Turndown', 'nights', { schedule });
 const nightfall = () => lab.apply(nights({ during: [{ from: '2020-01-01T00:00:00Z' }] }));
@@ -95,6 +96,62 @@ test('each tool deploys by night, by day and after restore, and the last deploy 
   expect(await runCli(['restore', '--yes', '--kubeconfig', lab.kubeconfig])).toMatchObject({ code: 0 });
   await deployAll(1);
   await untilAllAwake(1);
+});
+
+test('at no version does ebbtide manage the count of an applied workload, or leave it at zero without a record', async () => {
+  const versions = [];
+  const history = new History(
+    lab.plane.etcdUrl,
+    ({ after }) => after?.metadata.name === 'steady' && versions.push(after),
+  );
+  onTestFinished(() => history.stop());
+  const both = (replicas: number) => [deployment('steady', { replicas }), statefulSet('steady', { replicas })];
+  const forBoth = (step: (each: KubeObject) => Promise<unknown>, replicas = 0) => Promise.all(both(replicas).map(step));
+
+  await forBoth((each) => send(each, 'apply', '--server-side'), 3);
+  await Promise.all([nightfall(), startLoggedController(lab)]);
+  await forBoth((each) => untilAsleep(each, 3));
+  await forBoth((each) => send(each, 'apply', '--server-side'), 2);
+  await forBoth((each) => untilAsleep(each, 2));
+  await daybreak();
+  await forBoth((each) => untilAwake(each, { replicas: 2 }));
+  await history.caughtUp();
+
+  const asleep = versions.filter(({ spec }) => spec.replicas === 0);
+  expect(asleep.length).toBeGreaterThanOrEqual(4);
+  expect(asleep.filter(({ metadata }) => !metadata.annotations?.[RECORD_ANNOTATION])).toEqual([]);
+  const entries = versions.flatMap(({ metadata }) => metadata.managedFields);
+  expect(entries.filter(({ manager, fieldsV1 }) => manager === 'ebbtide' && fieldsV1['f:spec'])).toEqual([]);
+});
+
+test('an admission policy on a workload is obeyed, and one on its scale subresource does not stop it sleeping', async () => {
+  const denying = (name: string, resource: string) => {
+    const resourceRules = [{ apiGroups: ['apps'], apiVersions: ['v1'], operations: ['UPDATE'], resources: [resource] }];
+    const validations = [
+      { expression: `request.name != '${name}' || (has(object.spec.replicas) && object.spec.replicas > 0)` },
+    ];
+    const admission = 'admissionregistration.k8s.io/v1';
+    return [
+      object(admission, 'ValidatingAdmissionPolicy', name, {
+        spec: { matchConstraints: { resourceRules }, validations },
+      }),
+      object(admission, 'ValidatingAdmissionPolicyBinding', name, {
+        spec: { policyName: name, validationActions: ['Deny'] },
+      }),
+    ];
+  };
+  const [floored, unscalable] = [deployment('floored', { replicas: 3 }), deployment('unscalable', { replicas: 3 })];
+  await Promise.all([floored, unscalable].map((each) => send(each, 'apply', '--server-side')));
+  await lab.apply(denying('floored', 'deployments'), denying('unscalable', 'deployments/scale'));
+  const toZero = (...what: string[]) =>
+    lab.kubectl('patch', ...what, '--dry-run=server', '--type=merge', '-p', '{"spec":{"replicas":0}}');
+  await eventually(() => expect(toZero('deployment/floored')).rejects.toThrow('denied'));
+  await eventually(() => expect(toZero('deployment/unscalable', '--subresource=scale')).rejects.toThrow('denied'));
+
+  await Promise.all([nightfall(), startLoggedController(lab)]);
+  await untilAsleep(unscalable, 3);
+  await eventually(async () => expect(await eventsOn('floored')).toContain('WriteRefused'));
+  expect([(await read(floored)).spec.replicas, await recordOf(floored)]).toEqual([3, null]);
 });
 
 test('a deploy of zero, a replace and a rollback at night are all kept in the morning', async () => {
