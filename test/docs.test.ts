@@ -62,7 +62,7 @@ test('the README links to every page', () => {
 test('every command, reason code and metric is documented', () => {
   const missing = (names: string[], page: string) => names.filter((name) => !read(page).includes(`\`${name}\``));
   const commands = buildProgram({}, () => undefined).commands.map((command) => command.name());
-  const codes = [...read('src/planner/core/reason.ts').matchAll(/^ {2}\| '(\w+)'/gm)].map(([, code]) => code);
+  const codes = [...read('src/planner/core/reason.ts').matchAll(/^ {2}(?:\| )?'(\w+)'/gm)].map(([, code]) => code);
   const metrics = servedMetrics().map(({ name }) => name);
   expect(Math.min(commands.length, codes.length, metrics.length)).toBeGreaterThan(10);
   expect([...missing(commands, 'docs/commands.md'), ...missing([...codes, ...metrics], 'docs/operations.md')]).toEqual(

@@ -2,6 +2,7 @@
 
 export { isStartupTaint } from './autoscalers/node-signals.js';
 export { LAUNCH_REASONS } from './cluster-state/cluster-state.js';
+export { largestFirst } from './core/pod-order.js';
 export { isBlocked } from './core/reason.js';
 export { RequeueClock } from './core/requeue-clock.js';
 export { decide } from './decide.js';
@@ -12,7 +13,6 @@ export { disruptableAt } from './disruption/blockers/annotations.js';
 export { type NodeVerdict, workloadMoves } from './disruption/verdict.js';
 export { next } from './next.js';
 export { costOfPool } from './plan/cost.js';
-export { podsFromTemplates } from './plan/manifests.js';
 export { allWarnings, type Plan } from './plan/plan.js';
 export { type Calendar, type CalendarEntry, calendarOf } from './policies/calendar.js';
 export { type ProtectionPlan, planProtection } from './policies/protection/plan.js';
@@ -21,8 +21,7 @@ export { customKindsOf } from './policies/turndown/custom-kinds.js';
 export { planTurndown } from './policies/turndown/plan.js';
 export { fieldValue, turndownsOf } from './policies/turndown/sleep-field.js';
 export { describeOverride } from './policies/turndown/state.js';
-export { isInstanceOf } from './pools/managed-nodes.js';
-export { withoutNodes } from './pools/nodeless.js';
+export { isInstanceOf, withoutNodes } from './pools/managed-nodes.js';
 export { emptySize, needsSizeBack, type Pool } from './pools/pool.js';
 export { lastPodLeftAt } from './pools/timing.js';
 export { nodesHoldingData } from './storage/local-volumes.js';

@@ -24,6 +24,7 @@ export interface Steps {
 export function next(snapshot: Snapshot, plan: Plan): Steps {
   const clock = new RequeueClock(plan.at);
   const desired = new DesiredState();
+  const pass = { snapshot, plan, clock, desired };
   const { pools } = plan;
 
   declareProtection(desired, snapshot, plan.protection);
@@ -37,10 +38,10 @@ export function next(snapshot: Snapshot, plan: Plan): Steps {
     wakingFirst(pools, plan.keptForWaking, snapshot, clock),
   );
   declarePlaceholders(desired, snapshot, plan.placeholders);
-  declareNodes(desired, snapshot, plan, clock);
-  declareEvictions(desired, snapshot, plan);
+  declareNodes(pass);
+  declareEvictions(pass);
   for (const pool of pools) {
-    declarePool(desired, snapshot, pool, plan, clock);
+    declarePool(pool, pass);
     desired.status(pool.policy, poolStatus(pool, plan));
   }
   // Without a valid spec there is no provider to undo anything through, so what was saved must not be lost.

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
+import { podsFromTemplates } from '../../src/cli/reading/manifest-pods.js';
 import type { KubeObject } from '../../src/model/wire.js';
-import { podsFromTemplates } from '../../src/planner/index.js';
 import { planOf, poolPolicy, worker } from '../planner/scene.js';
 import { claim, deployment, node, object, pod } from '../support/objects.js';
 import { storeOf } from '../support/store.js';

@@ -4,9 +4,9 @@ import { type Pod, podFromTemplate } from '../../model/pod.js';
 import { podsUnder, type Snapshot } from '../../model/snapshot.js';
 import { describeRef } from '../../model/wire.js';
 import type { Workload } from '../../model/workload.js';
+import { largestFirst } from '../../planner/index.js';
 import { daemonPodsOf } from '../../scheduling/daemon-pods.js';
 import { SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
-import { largestFirst } from '../core/pod-order.js';
 
 const MAX_PODS = 200_000;
 
@@ -27,10 +27,10 @@ export function podsFromTemplates(snapshot: Snapshot, workloads: readonly Worklo
   };
 
   for (const node of nodes) {
-    for (const resident of daemonPodsOf(node, undefined, snapshot)) {
-      if (!resident.owner || !keys.has(keyOf(resident.owner))) continue;
-      scheduler.bind(resident, node);
-      pods.push({ ...resident, name: `${resident.owner.name}-${node.name}`, nodeName: node.name, ready: true });
+    for (const daemon of daemonPodsOf(node, undefined, snapshot)) {
+      if (!daemon.owner || !keys.has(keyOf(daemon.owner))) continue;
+      scheduler.bind(daemon, node);
+      pods.push({ ...daemon, name: `${daemon.owner.name}-${node.name}`, nodeName: node.name, ready: true });
     }
   }
   for (const pod of replicasOf(podless, snapshot).sort(largestFirst)) {

@@ -9,11 +9,12 @@ import { RECORD_ANNOTATION } from '../../model/record.js';
 import { DEFAULT_SETTINGS } from '../../model/settings.js';
 import { Store } from '../../model/store.js';
 import { type GroupKind, groupKindOf, type KubeObject, refOf } from '../../model/wire.js';
-import { customKindsOf, podsFromTemplates } from '../../planner/index.js';
+import { customKindsOf } from '../../planner/index.js';
 import { providerFactory } from '../../providers/factory.js';
 import { MemoryCluster } from '../../simulator/memory-cluster.js';
 import type { Io, SourceOptions } from '../io.js';
 import { liveObjects, withClusterIfLive } from './live.js';
+import { podsFromTemplates } from './manifest-pods.js';
 import { checkPlaceholderCount } from './placeholder-count.js';
 import { takeFromFile } from './take-from-file.js';
 

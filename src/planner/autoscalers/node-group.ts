@@ -1,5 +1,5 @@
 import { parseDuration } from '../../api/duration.js';
-import type { PoolPolicySpec } from '../../api/pool-policy.js';
+import type { PoolPolicySpec, RemovalReason } from '../../api/pool-policy.js';
 import { cronWindow } from '../../api/schedule.js';
 import { KARPENTER_POOL_LABEL, ZONE_LABEL } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
@@ -9,7 +9,6 @@ import type { StoredTemplate } from '../../model/record.js';
 import { formatResources, type Resources } from '../../model/resources.js';
 import type { Labels } from '../../model/wire.js';
 import { PLATFORM_LABELS } from '../../scheduling/platform.js';
-import type { NodeBudget } from '../core/node-budget.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 
 /**
@@ -84,4 +83,14 @@ function templateLike(sample: Node, { labelChoices }: KarpenterReport): StoredTe
     if (value !== undefined && key !== KARPENTER_POOL_LABEL) labels.push([key, value]);
   }
   return { allocatable: formatResources(sample.allocatable), labels: Object.fromEntries(labels), taints: [] };
+}
+
+/** A limit on how many nodes may be removed at once. It is not a PodDisruptionBudget. */
+export interface NodeBudget {
+  readonly nodes: number;
+  /** With this, the limit is on the removals that begin within so many milliseconds. */
+  readonly per?: number;
+  /** A node group's own budget counts every node of the group, whichever policy selects it. */
+  readonly ofNodeGroup?: boolean;
+  covers(reason: RemovalReason, evicts: boolean): boolean;
 }

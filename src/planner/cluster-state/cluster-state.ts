@@ -28,6 +28,8 @@ export interface StateNode {
   readonly launchReason?: LaunchReason;
 }
 
+export type ManagedStateNode = StateNode & { readonly pool: Pool; readonly managed: ManagedNode };
+
 export interface Checkpoint {
   readonly scheduler: number;
   readonly launches: number;

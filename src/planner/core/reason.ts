@@ -1,5 +1,32 @@
 import { RECORD_ANNOTATION } from '../../model/record.js';
 
+/** Why a node stays although its policy would remove it. Status and reports list such nodes as blocked. */
+const BLOCKED = [
+  // One of its pods cannot be moved.
+  'Protected',
+  'DoNotDisrupt',
+  'DisruptionBudget',
+  'BarePod',
+  'Job',
+  'LocalStorage',
+  'WorkloadNotReady',
+  'UnknownConstraint',
+  'WouldReturn',
+  'EvictionRefused',
+  'OperatorAsleep',
+  'ClaimsDeleted',
+  // The node itself, or its pool.
+  'UserHold',
+  'LocalVolume',
+  'ProviderBusy',
+  'NodeBudget',
+  'MinNodes',
+  'ZoneBalance',
+  'ManyNotReady',
+  'NoRoom',
+  'Backoff',
+] as const;
+
 /** Every reason that ebbtide gives. They appear in JSON output, status and metrics, so a code is never renamed. */
 export type ReasonCode =
   // Why a node goes.
@@ -10,53 +37,33 @@ export type ReasonCode =
   // Why a node is held.
   | 'PaidTime'
   // Why a node stays.
+  | (typeof BLOCKED)[number]
   | 'Unmanaged'
   | 'ControlPlane'
   | 'PolicyOverlap'
   | 'PolicyFrozen'
   | 'NoProvider'
-  | 'ProviderBusy'
   | 'NotEnabled'
   | 'Committed'
-  | 'UserHold'
   | 'Leaving'
   | 'Drifted'
   | 'Starting'
   | 'NotReady'
-  | 'ManyNotReady'
   | 'UnreadableRecord'
-  | 'MinNodes'
   | 'Spare'
   | 'RecentPodChange'
   | 'MinNodeAge'
-  | 'Backoff'
-  | 'NodeBudget'
   | 'Queued'
-  | 'ZoneBalance'
   | 'InUse'
   | 'Reserved'
   | 'Pinned'
-  | 'LocalVolume'
   | 'Waking'
   | 'Destination'
   | 'PendingPods'
-  | 'NoRoom'
   // Why a removal was cancelled.
   | 'DrainTimeout'
   | 'MissedBoundary'
   | 'LandedLow'
-  // Why a pod cannot be moved, and so keeps its node.
-  | 'Protected'
-  | 'DoNotDisrupt'
-  | 'DisruptionBudget'
-  | 'BarePod'
-  | 'Job'
-  | 'LocalStorage'
-  | 'WorkloadNotReady'
-  | 'UnknownConstraint'
-  | 'WouldReturn'
-  | 'EvictionRefused'
-  | 'OperatorAsleep'
   // Why a pending pod gets no node.
   | 'Gated'
   | 'Preempting'
@@ -73,7 +80,6 @@ export type ReasonCode =
   | 'OperatorOwned'
   | 'DaemonSet'
   | 'CannotSleep'
-  | 'ClaimsDeleted'
   | 'WriteRefused'
   | 'Conflict'
   | 'KeepAlive';
@@ -89,31 +95,6 @@ export const UNREADABLE_RECORD: Reason = {
   message: `its ${RECORD_ANNOTATION} annotation is damaged or from a later release`,
 };
 
-const BLOCKERS: ReadonlySet<ReasonCode> = new Set<ReasonCode>([
-  'Protected',
-  'DoNotDisrupt',
-  'DisruptionBudget',
-  'BarePod',
-  'Job',
-  'LocalStorage',
-  'WorkloadNotReady',
-  'UnknownConstraint',
-  'WouldReturn',
-  'EvictionRefused',
-  'OperatorAsleep',
-  'ClaimsDeleted',
-  'UserHold',
-  'LocalVolume',
-  'ProviderBusy',
-  'NodeBudget',
-  'MinNodes',
-  'ZoneBalance',
-  'ManyNotReady',
-  'NoRoom',
-  'Backoff',
-]);
-
-/** Whether the node's policy would remove it, if it were not for this. Status and reports list such nodes as blocked. */
 export function isBlocked({ code }: Reason): boolean {
-  return BLOCKERS.has(code);
+  return BLOCKED.some((each) => each === code);
 }

@@ -44,6 +44,8 @@ export class DesiredState {
   readonly marks = new Map<Meta, Marks & { readonly by: readonly string[] }>();
   readonly objects = new Map<string, { readonly object: KubeObject; readonly by: string }>();
   readonly untouched = new Set<Meta>();
+  /** The drained nodes among those, which the provider may already be removing. */
+  readonly going = new Set<Meta>();
   /** Records to write as they are, on workloads whose record was lost or was copied from another workload. */
   readonly recovered = new Map<Meta, { readonly text: string; readonly event: PlannedEvent }>();
   /** Sleeping workloads whose record is gone and cannot be recovered. */

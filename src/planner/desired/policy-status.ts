@@ -1,7 +1,6 @@
 import type { Action } from '../../model/action.js';
 import { formatInstant } from '../../model/clock.js';
 import { sameJson } from '../../model/json.js';
-import type { Meta } from '../../model/meta.js';
 import { FINALIZER } from '../../model/names.js';
 import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -32,14 +31,10 @@ export function diffFinalizers(
   if (!policy.deleting) return has || policy.frozen ? undefined : [...policy.finalizers, FINALIZER];
   if (!has || policy.record) return undefined;
   for (const object of snapshot.marked) {
-    if (object.record?.by?.includes(policy.id) && !isAboutToBeDeleted(object, desired)) return undefined;
+    // Marks on an object that is about to be deleted need no undoing.
+    if (object.record?.by?.includes(policy.id) && !object.deleting && !desired.going.has(object)) return undefined;
   }
   return policy.finalizers.filter((finalizer) => finalizer !== FINALIZER);
-}
-
-/** Marks on an object that is about to vanish need no undoing. */
-function isAboutToBeDeleted(object: Meta, desired: DesiredState): boolean {
-  return object.deleting || (object.record?.removal?.drainedAt !== undefined && desired.untouched.has(object));
 }
 
 /** The status writes that are due. A policy that is being deleted gets one only to report refused writes. */

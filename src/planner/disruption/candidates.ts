@@ -2,25 +2,18 @@ import type { RemovalReason } from '../../api/pool-policy.js';
 import { formatInstant } from '../../model/clock.js';
 import type { Pod } from '../../model/pod.js';
 import { qualifiedName } from '../../model/wire.js';
-import type { StateNode } from '../cluster-state/cluster-state.js';
+import type { ManagedStateNode } from '../cluster-state/cluster-state.js';
 import type { OngoingRemoval } from '../cluster-state/ongoing-removals.js';
 import type { Reason } from '../core/reason.js';
 import { hasBoundaries, paidUntil } from '../pools/billing.js';
 import { isSteeredForRemoval } from '../pools/managed-nodes.js';
-import type { ManagedNode, Pool } from '../pools/pool.js';
+import type { Pool } from '../pools/pool.js';
 import { lastPodChange, lastPodLeftAt, quickestExit } from '../pools/timing.js';
 import { isStoppedByTurndown } from '../pools/turndown-state.js';
 import { nodeBlocker } from './blockers/node.js';
 import { podBlocker } from './blockers/pod.js';
 import type { Context } from './context.js';
-import type { Blocker, Effects } from './verdict.js';
-
-export const NOT_ENABLED: Effects = { scaleDown: 'LeaveToAutoscaler', backOff: false };
-
-export interface ManagedStateNode extends StateNode {
-  readonly pool: Pool;
-  readonly managed: ManagedNode;
-}
+import { type Blocker, NOT_ENABLED } from './verdict.js';
 
 /** A node that may go, if its pods find room. */
 export interface Candidate {
@@ -60,7 +53,7 @@ export function assess(
   for (const pod of snapshot.podsOn(managed.node.name)) {
     if (pod.role !== 'Daemon' && !pod.deleting && !endingPods.has(pod)) pods.push(pod);
   }
-  const kept = nodeBlocker(pool, managed, pods, incoming, context);
+  const kept = nodeBlocker(stateNode, { all: pods, incoming }, context);
   if (kept) return kept;
 
   const workloadPods = pods.filter((pod) => pod.role === 'Workload');

@@ -1,7 +1,7 @@
 import type { RemovalReason } from '../../api/pool-policy.js';
 import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
-import type { StateNode } from '../cluster-state/cluster-state.js';
+import type { ManagedStateNode, StateNode } from '../cluster-state/cluster-state.js';
 import type { Reason } from '../core/reason.js';
 import { hasBoundaries, paidUntil } from '../pools/billing.js';
 import type { ManagedNode, Pool } from '../pools/pool.js';
@@ -39,6 +39,9 @@ export interface Effects {
   /** The verdict rests on when a pod last left, so that time is recorded for a restarted controller. */
   readonly recordsPodChange?: boolean;
 }
+
+/** For a node that its policy does not let ebbtide remove. */
+export const NOT_ENABLED: Effects = { scaleDown: 'LeaveToAutoscaler', backOff: false };
 
 /** Why a node stays, and what follows from that. */
 export interface Blocker extends Reason {
@@ -78,11 +81,8 @@ export function isRemoving(verdict: NodeVerdict): verdict is RemovingVerdict {
   return verdict.verdict === 'Remove' && verdict.planned !== undefined;
 }
 
-export function keepVerdict(
-  { pool, managed }: Pick<ManagedVerdict, 'pool' | 'managed'>,
-  { code, message, effects }: Blocker,
-  now: number,
-): NodeVerdict {
+export function keepVerdict({ pool, managed }: ManagedStateNode, blocker: Blocker, now: number): NodeVerdict {
+  const { code, message, effects } = blocker;
   const { billing } = pool.spec;
   const until = hasBoundaries(billing) ? paidUntil(billing, managed.launchedAt, now) : undefined;
   return { node: managed.node, pool, managed, verdict: 'Keep', reason: { code, message }, effects, paidUntil: until };

@@ -1,19 +1,14 @@
 import { LEAVING_TAINT } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import { tolerates } from '../../scheduling/static-fit.js';
-import type { DesiredState } from '../desired/desired-state.js';
 import { isRemoving, workloadMoves } from '../disruption/verdict.js';
-import type { Plan } from '../plan/plan.js';
 import { isClosed } from '../pools/removal-state.js';
 import { daemonsToEvict } from '../shutdown/daemons.js';
+import type { Pass } from './pass.js';
 
 /** Sends the evictions that an earlier pass has recorded. */
-export function declareEvictions(
-  desired: DesiredState,
-  snapshot: Snapshot,
-  { evictionBatch, removals, nodes, protection }: Plan,
-): void {
+export function declareEvictions({ desired, snapshot, plan }: Pass): void {
+  const { evictionBatch, removals, nodes, protection } = plan;
   for (const pod of evictionBatch) {
     const removal = snapshot.nodes.get(pod.nodeName ?? '')?.record?.removal;
     if (!removal || !removals.isRecorded(pod)) continue;

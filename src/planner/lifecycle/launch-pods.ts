@@ -3,25 +3,19 @@ import type { PodShape } from '../../model/pod-shape.js';
 import { addUsage, formatResources, NO_USAGE } from '../../model/resources.js';
 import type { Settings } from '../../model/settings.js';
 import { shortName } from '../../model/short-name.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import type { KubeObject, Labels } from '../../model/wire.js';
-import type { DesiredState } from '../desired/desired-state.js';
 import type { Launch } from '../plan/launches.js';
 import { pausePodSpec } from '../policies/placeholders/pause-pod.js';
 import { declarePriorityClass } from '../policies/placeholders/priority-class.js';
 import { launchPodsOf } from '../pools/in-flight.js';
 import type { Pool } from '../pools/pool.js';
+import type { Pass } from './pass.js';
 
 /**
  * An external autoscaler launches nodes only for pending pods, so ebbtide asks for each node with a pause pod. The pod
  * requests as much as all the pods that are planned onto that node, and is pinned to the pool.
  */
-export function declareLaunchPods(
-  desired: DesiredState,
-  snapshot: Snapshot,
-  pool: Pool,
-  fresh: readonly Launch[],
-): void {
+export function declareLaunchPods(pool: Pool, fresh: readonly Launch[], { desired, snapshot }: Pass): void {
   const { settings } = snapshot;
   declarePriorityClass(desired, snapshot, pool.policy.id);
   for (const pod of launchPodsOf(pool, snapshot)) desired.leave(pod);

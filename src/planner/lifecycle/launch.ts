@@ -1,17 +1,15 @@
 import { MINUTE } from '../../api/duration.js';
 import type { PlannedEvent } from '../../model/action.js';
 import type { LaunchRecord, PoolRecord } from '../../model/record.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import { isReplacement } from '../cluster-state/cluster-state.js';
 import { backOff, LONGEST_WHEN_OUT_OF_STOCK, stillRemembered } from '../core/backoff.js';
-import type { RequeueClock } from '../core/requeue-clock.js';
 import type { Launch } from '../plan/launches.js';
-import type { Plan } from '../plan/plan.js';
 import { launchPodsOf } from '../pools/in-flight.js';
 import { addedSize, countOf } from '../pools/launch-state.js';
 import { isFromPresentLaunch } from '../pools/managed-nodes.js';
 import { emptySize, isUnanswered, type ManagedNode, type Pool } from '../pools/pool.js';
 import { removalOf } from '../pools/removal-state.js';
+import type { Pass } from './pass.js';
 
 /** A replacement that is lost sooner than this, such as a reclaimed spot node, counts as a failed launch. */
 const PROBATION = 30 * MINUTE;
@@ -26,13 +24,8 @@ export interface LaunchStep extends Pick<PoolRecord, 'launch' | 'backoff' | 'rep
 }
 
 /** Moves the launch in flight on, and then adds the nodes that the plan wants. `mayResize` is false during another request. */
-export function nextLaunch(
-  pool: Pool,
-  mayResize: boolean,
-  plan: Plan,
-  snapshot: Snapshot,
-  clock: RequeueClock,
-): LaunchStep {
+export function nextLaunch(pool: Pool, mayResize: boolean, pass: Pass): LaunchStep {
+  const { plan, clock } = pass;
   const { record, inFlight, policy, launcher } = pool;
   const backoff = stillRemembered(record.backoff, clock);
   // While the pool is frozen, a launch on record may be that of `ebbtide restore`.
@@ -50,11 +43,11 @@ export function nextLaunch(
   }
 
   const wanted = plan.launches.filter((each) => each.pool === pool && isReadyToLaunch(each));
-  const launch = advance(pool, wanted, plan, snapshot);
+  const launch = advance(pool, wanted, pass);
   // A pool that has yet to answer may turn out to be the better choice.
   const mayAsk = !plan.pools.some((other) => isUnanswered(other) && other.weight >= pool.weight);
   const fresh = mayAsk && (launcher === 'PausePods' || (mayResize && !launch?.resize)) ? wanted : [];
-  const step = { fresh, launch, backoff, replacements: replacementsOf(pool, clock) };
+  const step = { fresh, launch, backoff, replacements: replacementsOf(pool, pass) };
   // More pause pods do not renew the record. If they did, a launch whose pods cannot be created would never time out.
   if (!fresh[0] || pool.launch.state === 'AwaitingAutoscaler') return step;
 
@@ -76,12 +69,12 @@ export function nextLaunch(
 }
 
 /** The transitions of a launch that has not just failed, as in the table in docs/concepts.md. Undefined is `Idle`. */
-function advance(pool: Pool, wanted: readonly Launch[], plan: Plan, snapshot: Snapshot): LaunchRecord | undefined {
+function advance(pool: Pool, wanted: readonly Launch[], pass: Pass): LaunchRecord | undefined {
   const { launch, report, inFlight, nodes } = pool;
   const isShort = report !== undefined && emptySize(report) > 0;
   switch (launch.state) {
     case 'Idle':
-      return isShort && pool.launcher === 'Provider' ? adoptedLaunch(plan.at) : undefined;
+      return isShort && pool.launcher === 'Provider' ? adoptedLaunch(pass.clock.now) : undefined;
     case 'Resizing':
       if (!report || (report.size >= launch.from && report.size < launch.to && !report.cannotGrow))
         return launch.record;
@@ -100,7 +93,7 @@ function advance(pool: Pool, wanted: readonly Launch[], plan: Plan, snapshot: Sn
         : undefined;
     case 'AwaitingAutoscaler':
       // Pause pods that landed on existing nodes stay while more are wanted, so that the next one needs a new node.
-      return wanted.length > 0 || needsPausePods(pool, plan, snapshot) ? launch.record : undefined;
+      return wanted.length > 0 || needsPausePods(pool, pass) ? launch.record : undefined;
   }
 }
 
@@ -132,7 +125,7 @@ function failedLaunch({ record: { launch }, report }: Pool): LaunchRecord | unde
 }
 
 /** Pause pods stay until their nodes are Ready and have scale-down disabled, or the autoscaler could take them straight back. */
-function needsPausePods(pool: Pool, { removals }: Plan, snapshot: Snapshot): boolean {
+function needsPausePods(pool: Pool, { plan: { removals }, snapshot }: Pass): boolean {
   const isAwaited = removals.all.some(
     ({ removal }) => removal.state === 'WaitingForReplacement' && removal.into?.includes(pool.name),
   );
@@ -144,7 +137,7 @@ function needsPausePods(pool: Pool, { removals }: Plan, snapshot: Snapshot): boo
 }
 
 /** The replacements that are still on probation. One that ebbtide itself removes was not lost. */
-function replacementsOf(pool: Pool, clock: RequeueClock): PoolRecord['replacements'] {
+function replacementsOf(pool: Pool, { clock }: Pass): PoolRecord['replacements'] {
   const known = pool.record.replacements ?? [];
   const arrived = (isReplacement(pool.record.launch?.reason) ? pool.nodes : [])
     .filter(({ node }) => isFromPresentLaunch(node, pool) && !known.some((each) => each.node === node.name))

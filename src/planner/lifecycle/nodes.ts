@@ -1,16 +1,17 @@
 import { SECOND } from '../../api/duration.js';
 import { formatInstant } from '../../model/clock.js';
 import { EXCLUDE_FROM_LOAD_BALANCERS, LAUNCHED_AT, STEER_TAINT } from '../../model/names.js';
+import type { Node } from '../../model/node.js';
 import type { NodeRecord } from '../../model/record.js';
-import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
+import { runsWorkloads } from '../../model/snapshot.js';
 import type { Json } from '../../model/wire.js';
-import type { RequeueClock } from '../core/requeue-clock.js';
-import { annotationPointer, type DesiredState, labelPointer } from '../desired/desired-state.js';
+import { stillRemembered } from '../core/backoff.js';
+import { annotationPointer, labelPointer } from '../desired/desired-state.js';
 import { isManaged, type ManagedVerdict } from '../disruption/verdict.js';
-import type { Plan } from '../plan/plan.js';
 import { isUnanswered, type Pool } from '../pools/pool.js';
 import { recordOf, removalOf } from '../pools/removal-state.js';
 import { removalsToStart } from './pacing.js';
+import type { Pass } from './pass.js';
 import { nextRemoval } from './removal.js';
 import { declareUnmanagedNodes, disablesScaleDown, scaleDownDisabledUntil } from './scale-down.js';
 import { movesInFlight, taintsOf } from './steering.js';
@@ -22,9 +23,10 @@ const EXCLUDED_POINTER = labelPointer(EXCLUDE_FROM_LOAD_BALANCERS);
 const POD_CHANGE_PRECISION = 30 * SECOND;
 
 /** Declares each node's removal, its taints, and whether its scale-down is disabled. */
-export function declareNodes(desired: DesiredState, snapshot: Snapshot, plan: Plan, clock: RequeueClock): void {
-  const starting = removalsToStart(plan, snapshot, clock);
-  const moves = movesInFlight(plan, starting, snapshot);
+export function declareNodes(pass: Pass): void {
+  const { desired, plan } = pass;
+  const starting = removalsToStart(pass);
+  const moves = movesInFlight(starting, pass);
   const unanswered = plan.pools.filter(isUnanswered);
   for (const verdict of plan.nodes) {
     if (!isManaged(verdict)) continue;
@@ -34,10 +36,11 @@ export function declareNodes(desired: DesiredState, snapshot: Snapshot, plan: Pl
       managed.isRemovalInDoubt ||
       unanswered.some((each) => dependsOn(verdict, each))
     ) {
-      desired.leave(node);
+      leave(node, pass);
       continue;
     }
-    const { removal, backoff, events } = nextRemoval(verdict, starting.has(verdict), plan, snapshot, clock);
+    const earlier = stillRemembered(node.record?.backoff, pass.clock);
+    const { removal, backoff, events } = nextRemoval(verdict, starting.has(verdict), pass);
     if (!pool.active) {
       desired.mark(node, pool.policy.id, { events });
       continue;
@@ -53,20 +56,25 @@ export function declareNodes(desired: DesiredState, snapshot: Snapshot, plan: Pl
     const taints = taintsOf(verdict, removal, moves, plan);
     const record: NodeRecord = {
       removal: removal && recordOf(removal),
-      backoff,
+      backoff: backoff ?? earlier,
       bypassed: (!verdict.planned && !removal && taints.includes(STEER_TAINT)) || undefined,
-      holdUntil: annotation ? scaleDownDisabledUntil(verdict, clock) : undefined,
+      holdUntil: annotation ? scaleDownDisabledUntil(verdict, pass) : undefined,
       sleepers: plan.keptForWaking.get(node.name)?.sleepers,
-      lastPodChange: podChangeToRecord(verdict, snapshot),
+      lastPodChange: podChangeToRecord(verdict, pass),
     };
     desired.mark(node, pool.policy.id, { fields, taints, record, events });
   }
   for (const { node, policies } of plan.unmanaged) {
     // Its policy has become invalid or overlaps another, but the provider may already be removing the node.
     const mayBeGoing = removalOf(node)?.state === 'Drained' && policies.some(({ record }) => record?.removing);
-    if (mayBeGoing) desired.leave(node);
+    if (mayBeGoing) leave(node, pass);
   }
-  declareUnmanagedNodes(desired, plan, clock);
+  declareUnmanagedNodes(pass);
+}
+
+function leave(node: Node, { desired }: Pass): void {
+  desired.leave(node);
+  if (removalOf(node)?.state === 'Drained') desired.going.add(node);
 }
 
 /** Whether the first answer of that pool's provider could change the node's verdict. After a restart, none has answered. */
@@ -77,7 +85,7 @@ function dependsOn({ pool, managed }: ManagedVerdict, unanswered: Pool): boolean
 }
 
 /** When a pod arrived can be read from the pod, but a pod that left leaves no trace for the next controller. */
-function podChangeToRecord({ node, pool, verdict, effects }: ManagedVerdict, snapshot: Snapshot): number | undefined {
+function podChangeToRecord({ node, pool, verdict, effects }: ManagedVerdict, { snapshot }: Pass): number | undefined {
   const recorded = node.record?.lastPodChange;
   const leftAt = snapshot.lastPodLeftAt(node.name);
   const precision = Math.min(POD_CHANGE_PRECISION, pool.spec.disruption.consolidateAfter / 10);

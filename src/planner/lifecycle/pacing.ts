@@ -1,13 +1,14 @@
 import type { RemovalReason } from '../../api/pool-policy.js';
 import type { PoolRecord } from '../../model/record.js';
-import type { Snapshot } from '../../model/snapshot.js';
-import type { NodeBudget } from '../core/node-budget.js';
+import type { NodeBudget } from '../autoscalers/node-group.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { isOwnPod } from '../disruption/eviction-batch.js';
 import { isRemoving, type NodeVerdict, type RemovingVerdict, workloadMoves } from '../disruption/verdict.js';
-import type { Plan } from '../plan/plan.js';
 import type { Pool } from '../pools/pool.js';
 import { bindGrace, handoverDeadline } from '../pools/timing.js';
+import type { Pass } from './pass.js';
+
+type PastRemoval = NonNullable<PoolRecord['removals']>[number];
 
 /** A node that is going, and so may count against a node budget. */
 interface Going {
@@ -18,16 +19,15 @@ interface Going {
 }
 
 /** Of the nodes that are due to go, those that may begin now. */
-export function removalsToStart(plan: Plan, snapshot: Snapshot, clock: RequeueClock): Set<NodeVerdict> {
+export function removalsToStart(pass: Pass): Set<NodeVerdict> {
+  const { plan, clock } = pass;
   const started = new Set<NodeVerdict>();
-  const due = plan.nodes
-    .filter(isRemoving)
-    .filter((verdict) => !verdict.managed.removal && mayBegin(verdict, plan, snapshot, clock));
+  const due = plan.nodes.filter(isRemoving).filter((verdict) => !verdict.managed.removal && mayBegin(verdict, pass));
   if (due.length === 0) return started;
 
-  const ongoing = nodesGoing(plan, clock);
+  const ongoing = nodesGoing(pass);
   const begun: Going[] = [];
-  for (const verdict of withOwnNodeLast(due, plan, snapshot).sort(mostUrgentFirst)) {
+  for (const verdict of withOwnNodeLast(due, pass).sort(mostUrgentFirst)) {
     const { pool, planned } = verdict;
     const going = { pool, reason: planned.reason, evicts: workloadMoves(planned).length > 0 };
     const isSpent = (budget: NodeBudget): boolean => {
@@ -43,11 +43,7 @@ export function removalsToStart(plan: Plan, snapshot: Snapshot, clock: RequeueCl
 }
 
 /** The pool's removals of the last `per`, including those whose start it has not recorded yet. */
-export function recentRemovals(
-  { record, nodes }: Pool,
-  per: number,
-  clock: RequeueClock,
-): NonNullable<PoolRecord['removals']> {
+export function recentRemovals({ record, nodes }: Pool, per: number, clock: RequeueClock): PastRemoval[] {
   const recorded = record.removals ?? [];
   const unrecorded = nodes.flatMap(({ node: { name }, removal }) =>
     removal && !recorded.some(({ node }) => node === name)
@@ -61,12 +57,7 @@ function recentOf(pool: Pool, per: number, clock: RequeueClock): Going[] {
   return recentRemovals(pool, per, clock).map(({ reason }) => ({ pool, reason, evicts: true }));
 }
 
-function mayBegin(
-  { pool, node, planned, paidUntil }: RemovingVerdict,
-  plan: Plan,
-  snapshot: Snapshot,
-  clock: RequeueClock,
-): boolean {
+function mayBegin({ pool, node, planned, paidUntil }: RemovingVerdict, { plan, snapshot, clock }: Pass): boolean {
   if (pool.answer.outage || pool.report?.busy) return false;
   const isTooLate = pool.remover === 'Provider' && paidUntil !== undefined && paidUntil - bindGrace(pool) <= clock.now;
   if (isTooLate) return false;
@@ -77,7 +68,7 @@ function mayBegin(
 }
 
 /** The controller's own node goes last and alone, because the next controller takes a while to pick up the work. */
-function withOwnNodeLast(due: RemovingVerdict[], { removals }: Plan, snapshot: Snapshot): RemovingVerdict[] {
+function withOwnNodeLast(due: RemovingVerdict[], { plan: { removals }, snapshot }: Pass): RemovingVerdict[] {
   const own = [...snapshot.podsIn(snapshot.settings.namespace)].find((pod) => isOwnPod(pod, snapshot))?.nodeName;
   const active = removals.all.filter(
     ({ managed, removal }) => managed.state !== 'Leaving' && removal.state !== 'Released',
@@ -92,7 +83,7 @@ function mostUrgentFirst(a: RemovingVerdict, b: RemovingVerdict): number {
   return (a.paidUntil ?? 0) - (b.paidUntil ?? 0);
 }
 
-function nodesGoing({ nodes }: Plan, clock: RequeueClock): Going[] {
+function nodesGoing({ plan: { nodes }, clock }: Pass): Going[] {
   return nodes.flatMap(({ pool, managed }): Going | [] => {
     if (!pool || !managed) return [];
     const { removal } = managed;

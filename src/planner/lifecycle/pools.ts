@@ -1,11 +1,8 @@
 import type { PlannedEvent } from '../../model/action.js';
 import type { PoolRecord } from '../../model/record.js';
-import type { ProviderRequest, Snapshot } from '../../model/snapshot.js';
+import type { ProviderRequest } from '../../model/snapshot.js';
 import { backOff, stillRemembered } from '../core/backoff.js';
-import type { RequeueClock } from '../core/requeue-clock.js';
-import type { DesiredState } from '../desired/desired-state.js';
 import { periodsOfNeed } from '../disruption/spare.js';
-import type { Plan } from '../plan/plan.js';
 import { launchPodsOf } from '../pools/in-flight.js';
 import { unconfirmedWithdrawal } from '../pools/launch-state.js';
 import { zonesOf } from '../pools/offerings.js';
@@ -14,33 +11,29 @@ import { isRestored } from '../pools/turndown-state.js';
 import { nextLaunch } from './launch.js';
 import { declareLaunchPods } from './launch-pods.js';
 import { recentRemovals } from './pacing.js';
+import type { Pass } from './pass.js';
 import { launchIdOf, nextRemoving, removableInstances, removedEvents, withdrawable } from './provider-requests.js';
 import { nextTurndown } from './turndown.js';
 
 /** Declares a pool's record, and sends its provider the next request that is already on record. */
-export function declarePool(
-  desired: DesiredState,
-  snapshot: Snapshot,
-  pool: Pool,
-  plan: Plan,
-  clock: RequeueClock,
-): void {
+export function declarePool(pool: Pool, pass: Pass): void {
+  const { desired, snapshot, plan, clock } = pass;
   const { policy, record, answer, spec } = pool;
   const isReportStale = spec.provider !== undefined && (isUnanswered(pool) || answer.calling || answer.outage);
   const hasUnfinishedWork = record.removing || record.beforeTurndown || record.launch;
   if (isReportStale && (hasUnfinishedWork || !policy.deleting)) {
     desired.leave(policy);
-    if (record.launch && launchPodsOf(pool, snapshot).length > 0) declareLaunchPods(desired, snapshot, pool, []);
+    if (record.launch && launchPodsOf(pool, snapshot).length > 0) declareLaunchPods(pool, [], pass);
     return;
   }
 
   const isBusy = Boolean(pool.report?.busy);
-  const removable = removableInstances(pool, plan, clock);
+  const removable = removableInstances(pool, pass);
   const { removing, abandoned } = nextRemoving(pool, removable);
   const withdrawing = abandoned || !spec.provider ? undefined : unconfirmedWithdrawal(record, answer, clock);
   // A removal that has to wait for a rollout must not delay growth for as long.
   const mayResize = (!removing || isBusy) && !withdrawing && !abandoned;
-  const { fresh, withdraws, events, ...launching } = nextLaunch(pool, mayResize, plan, snapshot, clock);
+  const { fresh, withdraws, events, ...launching } = nextLaunch(pool, mayResize, pass);
   const { beforeTurndown, bounds } = nextTurndown(pool, plan);
   const work = {
     launch: launching.launch,
@@ -50,10 +43,10 @@ export function declarePool(
   };
   // A pool whose policy is being deleted still has to grow back, perhaps from zero.
   const toGrowBack = beforeTurndown ? { template: record.template, backoff: launching.backoff } : {};
-  const history = policy.deleting ? toGrowBack : Object.assign(historyOf(pool, plan, snapshot, clock), launching);
+  const history = policy.deleting ? toGrowBack : Object.assign(historyOf(pool, pass), launching);
   desired.mark(policy, policy.id, { record: Object.assign(history, work), events });
   for (const id of turndownsBehind(pool)) if (beforeTurndown) desired.mark(policy, id, {});
-  if (pool.launcher === 'PausePods' && launching.launch) declareLaunchPods(desired, snapshot, pool, fresh);
+  if (pool.launcher === 'PausePods' && launching.launch) declareLaunchPods(pool, fresh, pass);
 
   // One request at a time, the most urgent first.
   const recorded = removable.filter(({ id }) => record.removing?.includes(id));
@@ -62,13 +55,13 @@ export function declarePool(
     desired.act({ type: 'CallProvider', target: policy, request, events });
   if (withdrawing) send({ type: 'Withdraw', atMost: withdrawable(pool) });
   else if (recorded.length > 0 && !abandoned && !isBusy)
-    send({ type: 'Remove', instances: recorded }, removedEvents(recorded, snapshot));
+    send({ type: 'Remove', instances: recorded }, removedEvents(recorded, pass));
   else if (resize) send({ type: 'Grow', ...resize, launchId: launchIdOf(pool) });
   else if (bounds) send({ type: 'SetBounds', bounds });
 }
 
 /** What a pool remembers for later passes, as opposed to work in flight. */
-function historyOf(pool: Pool, { nodes }: Plan, snapshot: Snapshot, clock: RequeueClock): PoolRecord {
+function historyOf(pool: Pool, { plan: { nodes }, snapshot, clock }: Pass): PoolRecord {
   const { record, spec } = pool;
   const landedLow = nodes.find((verdict) => verdict.pool === pool && verdict.effects?.pausesMovesUp);
   const earlier = stillRemembered(record.moveBackoff, clock);

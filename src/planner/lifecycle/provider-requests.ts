@@ -2,14 +2,12 @@
 
 import { createHash } from 'node:crypto';
 import type { PlannedEvent } from '../../model/action.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import { checkZoneLimits } from '../../model/zone-limits.js';
-import type { RequeueClock } from '../core/requeue-clock.js';
 import { isRemoving } from '../disruption/verdict.js';
-import type { Plan } from '../plan/plan.js';
 import { addedSize, countOf } from '../pools/launch-state.js';
 import type { Pool } from '../pools/pool.js';
 import { bindGrace } from '../pools/timing.js';
+import type { Pass } from './pass.js';
 
 interface Removable {
   readonly id: string;
@@ -29,7 +27,7 @@ export function launchIdOf({ policy, record: { launch } }: Pool): string {
 }
 
 /** The instances of drained nodes, once any pod that was being bound to them has had time to show, and of failed launches. */
-export function removableInstances(pool: Pool, { nodes }: Plan, clock: RequeueClock): Removable[] {
+export function removableInstances(pool: Pool, { plan: { nodes }, clock }: Pass): Removable[] {
   const { report, inFlight } = pool;
   if (!report) return [];
   const drained = nodes.flatMap((verdict) => {
@@ -69,7 +67,7 @@ export function nextRemoving(
   return { removing: batch.length > 0 ? batch : undefined, abandoned: wanted.length < alive.length };
 }
 
-export function removedEvents(removable: readonly Removable[], snapshot: Snapshot): PlannedEvent[] {
+export function removedEvents(removable: readonly Removable[], { snapshot }: Pass): PlannedEvent[] {
   return removable.flatMap(({ id, node: name }) => {
     const node = snapshot.nodes.get(name ?? '');
     const cause = node?.record?.removal?.reason;

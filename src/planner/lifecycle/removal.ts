@@ -2,26 +2,24 @@ import type { PlannedEvent } from '../../model/action.js';
 import { formatInstant } from '../../model/clock.js';
 import { stuckAt } from '../../model/pod.js';
 import type { Backoff } from '../../model/record.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import type { OngoingRemoval } from '../cluster-state/ongoing-removals.js';
 import { backOff, stillRemembered } from '../core/backoff.js';
-import type { RequeueClock } from '../core/requeue-clock.js';
 import {
   isRemoving,
   type ManagedVerdict,
-  type NodeVerdict,
   type PlannedRemoval,
   type RemovingVerdict,
   workloadMoves,
 } from '../disruption/verdict.js';
-import type { Plan } from '../plan/plan.js';
 import type { Removal } from '../pools/removal-state.js';
 import { handoverDeadline } from '../pools/timing.js';
 import { shutDown } from '../shutdown/shutdown.js';
+import type { Pass } from './pass.js';
 
 /** What a node's record should say next about its removal. */
 export interface RemovalStep {
   readonly removal?: Removal;
+  /** Set when a cancelled removal makes the node back off. */
   readonly backoff?: Backoff;
   readonly events?: readonly PlannedEvent[];
 }
@@ -30,39 +28,31 @@ export interface RemovalStep {
  * The transitions of a removal, as in the table in docs/concepts.md. `mayBegin` says that the node budgets have room for
  * it. In any state, a removal is cancelled as soon as the plan no longer removes the node.
  */
-export function nextRemoval(
-  verdict: ManagedVerdict,
-  mayBegin: boolean,
-  plan: Plan,
-  snapshot: Snapshot,
-  clock: RequeueClock,
-): RemovalStep {
+export function nextRemoval(verdict: ManagedVerdict, mayBegin: boolean, pass: Pass): RemovalStep {
+  const { plan, snapshot, clock } = pass;
   const ongoing = plan.removals.of(verdict.managed);
-  const backoff = stillRemembered(verdict.node.record?.backoff, clock);
-  if (!isRemoving(verdict)) return ongoing ? cancel(verdict, ongoing.removal, backoff, plan) : { backoff };
-  if (!ongoing) return mayBegin ? { backoff, ...begin(verdict, clock.now) } : { backoff };
+  if (!isRemoving(verdict)) return ongoing ? cancel(verdict, ongoing.removal, pass) : {};
+  if (!ongoing) return mayBegin ? begin(verdict, clock.now) : {};
 
   const { removal } = ongoing;
   const { node, pool, planned } = verdict;
   switch (removal.state) {
     case 'WaitingForReplacement':
-      if (planned.awaited.length > 0) return { backoff, removal };
-      return { backoff, removal: { ...removal, state: 'Draining', since: clock.now, pods: uidsOf(planned) } };
+      if (planned.awaited.length > 0) return { removal };
+      return { removal: { ...removal, state: 'Draining', since: clock.now, pods: uidsOf(planned) } };
     case 'Draining':
     case 'ShuttingDown': {
-      const draining = withEvictions(verdict, ongoing, plan);
+      const draining = withEvictions(verdict, ongoing, pass);
       const hasPods = [...snapshot.podsOn(node.name)].some(
         (pod) => pod.role === 'Workload' && !clock.reachedOrRequeue(stuckAt(pod)),
       );
-      if (hasPods || draining.evictions) return { backoff, removal: draining };
-      return { backoff, removal: shutDown({ node, pool, removal: draining }, !plan.protection.halt, snapshot, clock) };
+      if (hasPods || draining.evictions) return { removal: draining };
+      return { removal: shutDown({ node, pool, removal: draining }, !plan.protection.halt, snapshot, clock) };
     }
     case 'Drained':
     case 'Released':
       // With a provider, the removal goes on in the pool's record: see provider-requests.ts.
-      return pool.remover === 'Autoscaler'
-        ? { backoff, ...awaitAutoscaler(verdict, removal, clock) }
-        : { backoff, removal };
+      return pool.remover === 'Autoscaler' ? awaitAutoscaler(verdict, removal, pass) : { removal };
   }
 }
 
@@ -82,11 +72,8 @@ function begin({ node, pool, planned, reason, paidUntil }: RemovingVerdict, now:
 }
 
 /** Records the evictions that are to be sent in the next pass, and drops those that have finished. */
-function withEvictions(
-  { node, pool, paidUntil }: RemovingVerdict,
-  { removal, open, done }: OngoingRemoval,
-  plan: Plan,
-): Removal {
+function withEvictions({ node, pool, paidUntil }: RemovingVerdict, ongoing: OngoingRemoval, { plan }: Pass): Removal {
+  const { removal, open, done } = ongoing;
   const { at: now, removals } = plan;
   const unrecorded = plan.evictionBatch.filter((pod) => pod.nodeName === node.name && !removals.isRecorded(pod));
   const evictions = [...open, ...unrecorded.map((pod) => removals.evictionOf(pod, now))];
@@ -102,11 +89,7 @@ function withEvictions(
 }
 
 /** If the autoscaler is late, the node is put back to use. The autoscaler may still remove it while it stays empty. */
-function awaitAutoscaler(
-  { node, pool, paidUntil }: RemovingVerdict,
-  removal: Removal,
-  clock: RequeueClock,
-): RemovalStep {
+function awaitAutoscaler({ node, pool, paidUntil }: RemovingVerdict, removal: Removal, { clock }: Pass): RemovalStep {
   if (removal.before !== undefined && clock.reachedOrRequeue(removal.before)) {
     const message = `${pool.autoscaler.name} did not remove it before the charge at ${formatInstant(removal.before)}`;
     return {
@@ -118,12 +101,8 @@ function awaitAutoscaler(
   return { removal: isLate ? { ...removal, state: 'Released' } : removal };
 }
 
-function cancel(
-  { node, reason, effects = {} }: NodeVerdict,
-  removal: Removal,
-  earlier: Backoff | undefined,
-  plan: Plan,
-): RemovalStep {
+function cancel({ node, reason, effects = {} }: ManagedVerdict, removal: Removal, { plan, clock }: Pass): RemovalStep {
+  const earlier = stillRemembered(node.record?.backoff, clock);
   // A pool that could not launch has a back-off of its own. One on the node would also stop it going when it empties.
   const lacksReplacement =
     removal.state === 'WaitingForReplacement' &&
@@ -132,7 +111,7 @@ function cancel(
   const isFailure = backsOff && !lacksReplacement;
   const event = { about: node, message: reason.message, warning: isFailure || missedCharge, cause: reason.code };
   return {
-    backoff: isFailure ? backOff(earlier, node.name, reason.message, plan.at) : earlier,
+    backoff: isFailure ? backOff(earlier, node.name, reason.message, plan.at) : undefined,
     events: [{ ...event, reason: missedCharge ? 'MissedBoundary' : 'RemovalCancelled' }],
   };
 }

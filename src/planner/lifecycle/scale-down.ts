@@ -3,8 +3,7 @@
 import { DAY, HOUR } from '../../api/duration.js';
 import { isControlPlane } from '../../model/node.js';
 import { scaleDownAnnotationFor } from '../autoscalers/node-signals.js';
-import type { RequeueClock } from '../core/requeue-clock.js';
-import { annotationPointer, type DesiredState } from '../desired/desired-state.js';
+import { annotationPointer } from '../desired/desired-state.js';
 import type { ManagedVerdict, NodeVerdict } from '../disruption/verdict.js';
 import type { Plan } from '../plan/plan.js';
 import { turndownsOf } from '../policies/turndown/sleep-field.js';
@@ -12,6 +11,7 @@ import { hasBoundaries } from '../pools/billing.js';
 import { isFromPresentLaunch } from '../pools/managed-nodes.js';
 import { awaitsRemover, type Removal } from '../pools/removal-state.js';
 import { whyDataKeeps } from '../storage/local-volumes.js';
+import type { Pass } from './pass.js';
 import type { MovesInFlight } from './steering.js';
 
 /** Whether the node should have the annotation. `removal` is the state that it is about to enter. */
@@ -35,7 +35,7 @@ export function disablesScaleDown(
 }
 
 /** With no end in sight the expiry is renewed daily, so that an annotation left by a dead controller shows as overdue. */
-export function scaleDownDisabledUntil({ node, verdict, paidUntil }: NodeVerdict, clock: RequeueClock): number {
+export function scaleDownDisabledUntil({ node, verdict, paidUntil }: NodeVerdict, { clock }: Pass): number {
   if (verdict === 'Hold' && paidUntil !== undefined) return paidUntil;
   const present = node.record?.holdUntil ?? 0;
   return clock.reachedOrRequeue(present - HOUR) ? clock.now + DAY : present;
@@ -45,11 +45,8 @@ export function scaleDownDisabledUntil({ node, verdict, paidUntil }: NodeVerdict
  * Putting a workload to sleep can empty the node of its local volume. An autoscaler that ebbtide has not been told of would
  * then remove the node with the data. So its scale-down is disabled for the night, although no PoolPolicy manages it.
  */
-export function declareUnmanagedNodes(
-  desired: DesiredState,
-  { nodes, turndown, localVolumes }: Plan,
-  clock: RequeueClock,
-): void {
+export function declareUnmanagedNodes(pass: Pass): void {
+  const { nodes, turndown, localVolumes } = pass.plan;
   const sleepingUnder = new Map<string, string>();
   for (const decision of turndown.decisions) {
     const { workload } = decision.group;
@@ -63,9 +60,9 @@ export function declareUnmanagedNodes(
       .flatMap(({ claim, disposable }) => (claim && !disposable && sleepingUnder.get(claim.namespace)) || [])
       .sort();
     if (by === undefined) continue;
-    desired.mark(node, by, {
+    pass.desired.mark(node, by, {
       fields: { [annotationPointer(scaleDownAnnotationFor(node))]: 'true' },
-      record: { holdUntil: scaleDownDisabledUntil(verdict, clock) },
+      record: { holdUntil: scaleDownDisabledUntil(verdict, pass) },
     });
   }
 }

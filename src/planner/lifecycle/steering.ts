@@ -2,12 +2,12 @@
 
 import type { Taint } from '../../api/pod-spec.js';
 import { LEAVING_TAINT, SAVE_TAINT, STEER_TAINT } from '../../model/names.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import { isBeingRemovedByOthers } from '../autoscalers/node-signals.js';
 import { isRemoving, type ManagedVerdict, type NodeVerdict } from '../disruption/verdict.js';
 import type { Plan } from '../plan/plan.js';
 import type { ManagedNode } from '../pools/pool.js';
 import { isClosed, type Removal } from '../pools/removal-state.js';
+import type { Pass } from './pass.js';
 
 /** What all the moves in flight ask of the other nodes. */
 export interface MovesInFlight {
@@ -19,7 +19,7 @@ export interface MovesInFlight {
   readonly othersDraining: boolean;
 }
 
-export function movesInFlight({ nodes }: Plan, starting: ReadonlySet<NodeVerdict>, snapshot: Snapshot): MovesInFlight {
+export function movesInFlight(starting: ReadonlySet<NodeVerdict>, { plan: { nodes }, snapshot }: Pass): MovesInFlight {
   const destinations = new Set<ManagedNode | undefined>();
   let draining = false;
   let minWeight = Number.NEGATIVE_INFINITY;

@@ -6,7 +6,7 @@ import type { ProviderFailure, Snapshot } from '../../model/snapshot.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { addedSize, countOf } from './launch-state.js';
 import { launchedBy } from './launched.js';
-import { withoutNodes } from './nodeless.js';
+import { withoutNodes } from './managed-nodes.js';
 import { type InFlightNodes, type Pool, type PoolBasics, requestedSize } from './pool.js';
 
 /** Kubernetes rounds creation times down to the second. */

@@ -3,6 +3,7 @@ import type { PoolPolicySpec } from '../../api/pool-policy.js';
 import { hasTaint, STEER_TAINT } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
 import type { Instance } from '../../model/provider.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { isBeingRemovedByOthers, isInitialized, isStartupTaint } from '../autoscalers/node-signals.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { type DeviceTemplate, lacksLabelledGpu, missingDevices } from './devices.js';
@@ -81,4 +82,13 @@ export function isSteeredForRemoval(node: Node): boolean {
 /** Whether the node came during the pool's present launch. Kubernetes rounds creation times down to the second. */
 export function isFromPresentLaunch(node: Node, { record: { launch } }: PoolBasics): boolean {
   return launch !== undefined && node.createdAt > launch.firstAt - SECOND;
+}
+
+/** The instances that are not leaving and have no Node. */
+export function withoutNodes(instances: readonly Instance[], { nodes }: Pick<Snapshot, 'nodes'>): Instance[] {
+  const unnamed = instances.filter(({ state, nodeName = '' }) => state !== 'Leaving' && !nodes.has(nodeName));
+  if (unnamed.length === 0) return [];
+  const providerIds = new Set<string | undefined>();
+  for (const { providerId } of nodes.values()) if (providerId !== undefined) providerIds.add(providerId);
+  return unnamed.filter(({ providerId }) => !providerIds.has(providerId));
 }

@@ -6,8 +6,7 @@ import type { PoolRecord, StoredTemplate } from '../../model/record.js';
 import type { ProviderAnswer } from '../../model/snapshot.js';
 import type { NodeTemplate } from '../../scheduling/simulated-scheduler.js';
 import type { Autoscaler } from '../autoscalers/autoscaler.js';
-import type { NodeGroup } from '../autoscalers/node-group.js';
-import type { NodeBudget } from '../core/node-budget.js';
+import type { NodeBudget, NodeGroup } from '../autoscalers/node-group.js';
 import type { LaunchState } from './launch-state.js';
 import type { Removal } from './removal-state.js';
 

@@ -6,9 +6,9 @@ import type { Snapshot } from '../../../model/snapshot.js';
 import { qualifiedName } from '../../../model/wire.js';
 import type { OngoingRemoval } from '../../cluster-state/ongoing-removals.js';
 import { lastPodLeftAt } from '../../pools/timing.js';
-import { type Candidate, NOT_ENABLED } from '../candidates.js';
+import type { Candidate } from '../candidates.js';
 import type { Context } from '../context.js';
-import type { Blocker } from '../verdict.js';
+import { type Blocker, NOT_ENABLED } from '../verdict.js';
 
 /** Why a removal that has begun must be cancelled, although its node could still go. */
 export function whyCancel(candidate: Candidate, ongoing: OngoingRemoval, context: Context): Blocker | undefined {

@@ -6,6 +6,7 @@ import type { Pod } from '../../../model/pod.js';
 import { hasReservedLabel } from '../../../model/spot.js';
 import { qualifiedName } from '../../../model/wire.js';
 import { SCALE_DOWN_ANNOTATIONS } from '../../autoscalers/node-signals.js';
+import type { ManagedStateNode } from '../../cluster-state/cluster-state.js';
 import type { OngoingRemoval } from '../../cluster-state/ongoing-removals.js';
 import { UNREADABLE_RECORD } from '../../core/reason.js';
 import { annotationPointer } from '../../desired/desired-state.js';
@@ -20,19 +21,17 @@ import { whyEndsWithNode } from './annotations.js';
 /** For a node that stays although it may look unneeded to an external autoscaler. */
 const NEEDED: Effects = { scaleDown: 'Disable' };
 
-/** Why a node stays whatever could be done with its pods. `incoming` are the pending pods that are planned onto it. */
-export function nodeBlocker(
-  pool: Pool,
-  managed: ManagedNode,
-  pods: readonly Pod[],
-  incoming: readonly Pod[],
-  context: Context,
-): Blocker | undefined {
+/** The pods that would need room if the node went. `incoming` are those among them that are still pending. */
+type NodePods = Record<'all' | 'incoming', readonly Pod[]>;
+
+/** Why a node stays whatever could be done with its pods. */
+export function nodeBlocker(stateNode: ManagedStateNode, pods: NodePods, context: Context): Blocker | undefined {
+  const { pool, managed } = stateNode;
   return (
     policyBlocker(pool) ??
-    machineBlocker(pool, managed, context) ??
-    drift(pool, managed, pods) ??
-    neededFor(pool, managed, pods, incoming, context) ??
+    machineBlocker(stateNode, context) ??
+    drift(pool, managed, pods.all) ??
+    neededFor(stateNode, pods, context) ??
     podThatEndsWithIt(managed, context) ??
     context.unready.blockerOf(pool, managed) ??
     backingOff(managed, context)
@@ -59,11 +58,8 @@ function policyBlocker(pool: Pool): Blocker | undefined {
     : undefined;
 }
 
-function machineBlocker(
-  pool: Pool,
-  { node, instance, state }: ManagedNode,
-  { assumeProviders }: Context,
-): Blocker | undefined {
+function machineBlocker({ pool, managed }: ManagedStateNode, { assumeProviders }: Context): Blocker | undefined {
+  const { node, instance, state } = managed;
   if (hasUnreadableRecord(node)) return UNREADABLE_RECORD;
   const annotation = usersAnnotation(node);
   const byUser = annotation ? `it is annotated ${annotation}` : instance?.unremovable;
@@ -96,12 +92,11 @@ function usersAnnotation({ annotations, record }: Node): string | undefined {
 }
 
 function neededFor(
-  pool: Pool,
-  { node }: ManagedNode,
-  pods: readonly Pod[],
-  incoming: readonly Pod[],
-  { turndown, removals, localVolumes, keptForWaking }: Context,
+  { pool, managed: { node } }: ManagedStateNode,
+  pods: NodePods,
+  context: Context,
 ): Blocker | undefined {
+  const { turndown, removals, localVolumes, keptForWaking } = context;
   const pinned =
     turndown.pinnedNodes.get(node.name) ??
     whyDataKeeps(localVolumes.get(node.name)) ??
@@ -110,14 +105,14 @@ function neededFor(
   if (pool.state === 'Waking')
     return { code: 'Waking', message: 'its pool is waking from a turndown', effects: { ...NEEDED, backOff: false } };
 
-  const reservation = pods.find((pod) => pod.role === 'Reservation');
+  const reservation = pods.all.find((pod) => pod.role === 'Reservation');
   if (reservation)
     return {
       code: 'Reserved',
       message: `Reservation ${reservation.labels[PLACEHOLDER_LABEL]} holds it`,
       effects: NEEDED,
     };
-  const [pod] = incoming.filter(({ role }) => role === 'Workload');
+  const [pod] = pods.incoming.filter(({ role }) => role === 'Workload');
   if (pod) return { code: 'PendingPods', message: `pod ${qualifiedName(pod)} is about to need it` };
 
   const isReplacement = pool.record.replacements?.some((replacement) => replacement.node === node.name);

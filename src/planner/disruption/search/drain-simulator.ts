@@ -37,6 +37,8 @@ export interface SimulatedDrain extends Proposal, Placement {
 
 /** Simulates proposals in the cluster state, each from the same start, and counts the work. The last one stays applied. */
 export class DrainSimulator {
+  /** The candidates that are known to be unable to go even alone, each with a pod that would find no room. */
+  readonly stuck = new Map<Candidate, Pod>();
   readonly #start: Checkpoint;
   readonly #everyDestination = new Map<number, NodeInfo[]>();
   #applied: SimulatedDrain | undefined;
@@ -60,7 +62,7 @@ export class DrainSimulator {
     return this.#workFor(podCount(leaving)) >= COSTLY * WORK_LIMIT;
   }
 
-  /** The share of the work budget that `strandedAlone` would take for all the pods of the candidates. */
+  /** The share of the work budget that `tryAlone` would take for all the pods of the candidates. */
   shareToTryAlone(candidates: readonly Candidate[]): number {
     return (podCount(candidates) * this.#workAlone()) / WORK_LIMIT;
   }
@@ -95,8 +97,8 @@ export class DrainSimulator {
     return plain;
   }
 
-  /** The first of the pods that finds no room, even when its node is the only one to go. */
-  strandedAlone(candidate: Candidate, pods: readonly Pod[]): Pod | undefined {
+  /** Simulates the candidate as the only node to go, and adds it to `stuck` if one of these pods finds no room. */
+  tryAlone(candidate: Candidate, pods: readonly Pod[]): void {
     const { cluster, chosen } = this.selection;
     const { minWeight, stateNode: own } = candidate;
     this.clear();
@@ -107,7 +109,7 @@ export class DrainSimulator {
       ),
     );
     this.selection.close(candidate);
-    return pods.find((pod) => {
+    const stranded = pods.find((pod) => {
       this.#work += this.#workAlone();
       const node = cluster.scheduler.place(pod, among);
       if (node !== own.node) return !node;
@@ -115,6 +117,7 @@ export class DrainSimulator {
       const others = among.filter((other) => other !== node);
       return !cluster.scheduler.place(pod, others);
     });
+    if (stranded) this.stuck.set(candidate, stranded);
   }
 
   /** Makes a simulated drain that worked part of the selection. */

@@ -1,4 +1,3 @@
-import type { Pod } from '../../../model/pod.js';
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 import type { Selection } from '../selection.js';
@@ -19,15 +18,10 @@ type Losses = ReadonlyMap<Candidate, Room>;
 
 /**
  * A plan that works, found in few simulations: as many candidates as the summed room allows, less those that must stay
- * for every pod to find a place. Candidates that turn out unable to go even alone are added to `stuck`.
+ * for every pod to find a place.
  */
-export function firstPlan(
-  ranked: readonly Candidate[],
-  room: Room,
-  stuck: Map<Candidate, Pod>,
-  simulator: DrainSimulator,
-): SimulatedDrain {
-  const { selection } = simulator;
+export function firstPlan(ranked: readonly Candidate[], room: Room, simulator: DrainSimulator): SimulatedDrain {
+  const { selection, stuck } = simulator;
   // This is computed first, because a simulation leaves its moves in the cluster state.
   const losses = new Map(ranked.map((candidate) => [candidate, roomLostWith(candidate)]));
   const requested = ranked.reduce((sum, { stateNode }) => plus(sum, stateNode.node.usage), NO_ROOM);
@@ -39,7 +33,7 @@ export function firstPlan(
     selection,
   );
   let plan = chosenBefore.some(({ pods }) => pods.length > 0)
-    ? untilItFits(simulator.runInAnyOrder({ leaving: chosenBefore, launches: [] }), new Set(), losses, stuck, simulator)
+    ? untilItFits(simulator.runInAnyOrder({ leaving: chosenBefore, launches: [] }), new Set(), losses, simulator)
     : undefined;
 
   // Each round offers candidates that no earlier round has, on top of those that are known to work.
@@ -53,7 +47,7 @@ export function firstPlan(
     }
     if (plan && leaving.length <= settled.size) break;
     for (const candidate of leaving) offered.add(candidate);
-    plan = untilItFits(simulator.run({ leaving, launches: [] }), settled, losses, stuck, simulator);
+    plan = untilItFits(simulator.run({ leaving, launches: [] }), settled, losses, simulator);
   }
   return plan;
 }
@@ -82,16 +76,14 @@ function untilItFits(
   first: SimulatedDrain,
   settled: ReadonlySet<Candidate>,
   losses: Losses,
-  stuck: Map<Candidate, Pod>,
   simulator: DrainSimulator,
 ): SimulatedDrain {
+  const { stuck } = simulator;
   let drain = first;
   for (let round = 0; drain.shortfall > 0; round++) {
     const failed = new Map(drain.stranded.toReversed().map(({ from, pod }) => [from, pod]));
     const leaving = new Set(drain.leaving);
-    for (const [candidate, pod] of failed) {
-      if (simulator.strandedAlone(candidate, [pod])) stuck.set(candidate, pod);
-    }
+    for (const [candidate, pod] of failed) simulator.tryAlone(candidate, [pod]);
     const open = [...losses.keys()].filter((candidate) => leaving.has(candidate) && !settled.has(candidate)).reverse();
     const kept = open.filter((candidate) => stuck.has(candidate));
     let missing = drain.stranded.reduce(
@@ -110,7 +102,7 @@ function untilItFits(
     for (const candidate of kept) leaving.delete(candidate);
     const rest = { leaving: [...leaving], launches: [] };
     drain = open.length === kept.length ? simulator.runInAnyOrder(rest) : simulator.run(rest);
-    if (open.length === 0) return untilItFits(drain, new Set(), losses, stuck, simulator);
+    if (open.length === 0) return untilItFits(drain, new Set(), losses, simulator);
   }
   return drain;
 }

@@ -53,34 +53,31 @@ export function search(selection: Selection, candidates: readonly Candidate[], o
   const ranked = bestToRemoveFirst(candidates);
   const room = spareRoom(selection, isDestination);
   const offerings = selection.cluster.pricedOfferings(pools, 'Turndown');
-  const stuck = screen(ranked, simulator);
+  screen(ranked, simulator);
 
-  const first = firstPlan(ranked, room, stuck, simulator);
+  const first = firstPlan(ranked, room, simulator);
   // Once nodes are steered, the plan is not improved further. Otherwise taints would move from node to node on every pass.
   const isUnderWay = first.leaving.some(({ wasChosen, evictions }) => wasChosen && evictions > 0);
-  const possible = ranked.filter((candidate) => offerings.length > 0 || !stuck.has(candidate));
+  const possible = ranked.filter((candidate) => offerings.length > 0 || !simulator.stuck.has(candidate));
   simulator.commit(
     isUnderWay && offerings.length === 0 ? first : improve(first, { ranked: possible, offerings, room }, simulator),
   );
-  decideTheRest(selection, ranked, stuck);
+  decideTheRest(ranked, simulator);
 }
 
-/** The candidates that cannot go even alone, each with the pod that would find no room. */
-function screen(ranked: readonly Candidate[], simulator: DrainSimulator): Map<Candidate, Pod> {
-  const stuck = new Map<Candidate, Pod>();
-  if (simulator.shareToTryAlone(ranked) * WORTH_SCREENING > SCREENING) return stuck;
+/** Finds the candidates that cannot go even alone. */
+function screen(ranked: readonly Candidate[], simulator: DrainSimulator): void {
+  if (simulator.shareToTryAlone(ranked) * WORTH_SCREENING > SCREENING) return;
   for (const candidate of ranked) {
     if (simulator.spent >= SCREENING) break;
-    if (candidate.wasChosen || candidate.pods.length === 0) continue;
-    const pod = simulator.strandedAlone(candidate, candidate.pods.toSorted(largestFirst));
-    if (pod) stuck.set(candidate, pod);
+    if (!candidate.wasChosen && candidate.pods.length > 0)
+      simulator.tryAlone(candidate, candidate.pods.toSorted(largestFirst));
   }
   simulator.clear();
-  return stuck;
 }
 
 /** Refuses each candidate that was not chosen, except an empty node that no pod is moving to, which can simply go. */
-function decideTheRest(selection: Selection, ranked: readonly Candidate[], stuck: ReadonlyMap<Candidate, Pod>): void {
+function decideTheRest(ranked: readonly Candidate[], { selection, stuck }: DrainSimulator): void {
   const rest = ranked.filter((candidate) => !selection.isChosen(candidate));
   const sources = rest.some(({ pods }) => pods.length === 0) ? selection.sourcesByDestination() : undefined;
   for (const candidate of rest) {

@@ -13,8 +13,7 @@ import type { Workload } from '../../../model/workload.js';
 import type { Reason } from '../../core/reason.js';
 import { Descendants } from './descendants.js';
 import { hasSleepValue, type SleepField } from './sleep-field.js';
-import { needsOperator } from './sleepers.js';
-import type { WorkloadGroup } from './workload-groups.js';
+import { needsOperator, type WorkloadGroup } from './workload-groups.js';
 
 const OPT_OUT = `annotate the workload, claim or StorageClass ${DISPOSABLE}: "true" if that data may be lost`;
 

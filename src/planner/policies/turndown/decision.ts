@@ -17,9 +17,8 @@ import {
   type SleepField,
   turndownsOf,
 } from './sleep-field.js';
-import { isAsleep } from './sleepers.js';
 import type { Phase, TurndownState } from './state.js';
-import type { WorkloadGroup } from './workload-groups.js';
+import { isAsleep, type WorkloadGroup } from './workload-groups.js';
 
 export type WorkloadDecision = {
   readonly group: WorkloadGroup;
@@ -40,6 +39,8 @@ export interface Sleep {
   readonly sleepField: SleepField;
   /** When the last of the turndowns in `by` ends. */
   readonly until: number;
+  /** It yields only because an invalid Protection has stopped all sleeping, which does not count as a conflict. */
+  readonly isHalted?: boolean;
 }
 
 interface DeciderInputs {
@@ -93,7 +94,7 @@ export class SleepDecider {
     if (halt && turndownsOf(workload).length === 0) return { group, state: 'Awake', reason: halt };
     if (halt && isReversed(workload, sleepField)) {
       // A sleeping workload that was scaled back up yields, so that it keeps its saved count.
-      return { group, state: 'Yield', by, sleepField, until: Infinity, reason: halt };
+      return { group, state: 'Yield', by, sleepField, until: Infinity, reason: halt, isHalted: true };
     }
 
     const { namespace } = workload;

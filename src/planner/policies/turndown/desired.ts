@@ -12,9 +12,9 @@ import { declareLostRecords } from './lost-records.js';
 import type { TurndownPlan } from './plan.js';
 import { fieldName, hasSleepValue, turndownsOf } from './sleep-field.js';
 import { declareAsleep } from './sleep-marks.js';
-import { needsOperator } from './sleepers.js';
 import { declareStatuses } from './status.js';
 import { mayBeOperator } from './system-workloads.js';
+import { needsOperator } from './workload-groups.js';
 
 /**
  * Declares the marks that keep workloads asleep, and each turndown's status. A workload wakes when its marks are no

@@ -7,9 +7,9 @@ import type { Reason } from '../../core/reason.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
 import { effectiveDecision, type WorkloadDecision, withRefusal } from './decision.js';
 import { type Match, OperatorNames } from './operator-names.js';
-import { endingPods, needsOperator } from './sleepers.js';
+import { endingPods } from './sleepers.js';
 import { isLongRunning } from './system-workloads.js';
-import type { WorkloadGroup } from './workload-groups.js';
+import { needsOperator, type WorkloadGroup } from './workload-groups.js';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
 

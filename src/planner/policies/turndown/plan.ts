@@ -17,11 +17,11 @@ import { Operators, successorCheck, withNeededOperatorsAwake } from './operators
 import { pinnedNodesOf } from './pinned-nodes.js';
 import { Services } from './services.js';
 import { turndownsOf } from './sleep-field.js';
-import { endingPods, isAsleep, isReturning } from './sleepers.js';
+import { endingPods, isReturning } from './sleepers.js';
 import { TurndownState } from './state.js';
 import { podsOnWaking } from './waking-pods.js';
 import { warningsOf } from './warnings.js';
-import { workloadGroupsOf } from './workload-groups.js';
+import { isAsleep, workloadGroupsOf } from './workload-groups.js';
 
 interface WorkloadVerdict {
   readonly workload: Workload;

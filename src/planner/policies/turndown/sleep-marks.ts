@@ -7,8 +7,8 @@ import { CONFLICT_THRESHOLD, describeConflict, isReversed, reversalsOf } from '.
 import type { Sleep, WorkloadDecision } from './decision.js';
 import { countToAdopt, countToRecord, pauseFor } from './keda.js';
 import { fieldName, fieldValue, hasSleepValue, type SleepField, turndownsOf, ZERO_REPLICAS } from './sleep-field.js';
-import { needsOperator } from './sleepers.js';
 import { takeoverOf } from './takeover.js';
+import { needsOperator } from './workload-groups.js';
 
 type SleepDecision = WorkloadDecision & Sleep;
 type SleepRecord = NonNullable<WorkloadRecord['sleep']>;
@@ -48,7 +48,7 @@ function podCountToRecord(group: SleepDecision['group']): number | undefined {
 function marksFor(
   workload: Workload,
   sleepField: SleepField,
-  { state, until, reason }: SleepDecision,
+  { state, until, reason, isHalted }: SleepDecision,
   now: number,
   more: Partial<SleepRecord>,
   adoptedFromKeda?: Marks['adopted'],
@@ -61,7 +61,7 @@ function marksFor(
 
   const earlier = workload.record?.sleep;
   const count = reversalsOf(workload, sleepField, now);
-  const isNewReversal = isReversed(workload, sleepField) && (state === 'Sleep' || reason.code === 'Conflict');
+  const isNewReversal = isReversed(workload, sleepField) && !isHalted;
   const latest =
     count > 0
       ? { count, until: until === Infinity ? undefined : until, revision: workload.writers?.revision }

@@ -1,26 +1,14 @@
 import { MINUTE } from '../../../api/duration.js';
-import { BUILT_IN_WORKLOAD_KINDS } from '../../../model/kinds.js';
 import type { Pod } from '../../../model/pod.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
 import type { WorkloadDecision } from './decision.js';
-import { fieldValue, hasSleepValue, turndownsOf } from './sleep-field.js';
-import type { WorkloadGroup } from './workload-groups.js';
+import { hasSleepValue } from './sleep-field.js';
+import { isAsleep, needsOperator } from './workload-groups.js';
 
 /**
  * How long an operator has to end the pods of a resource that was put to sleep. Pods left after that count as staying.
  */
 const OPERATOR_GRACE = 5 * MINUTE;
-
-/** Whether the workload's pods are ended by an operator, and not by Kubernetes' own controllers or KEDA. */
-export function needsOperator({ workload }: WorkloadGroup): boolean {
-  return !BUILT_IN_WORKLOAD_KINDS.includes(workload.kind) && workload.kind !== 'ScaledObject.keda.sh';
-}
-
-/** Whether a turndown has put the workload to sleep, and nothing has changed its sleep field since. */
-export function isAsleep({ workload }: WorkloadGroup): boolean {
-  const fields = Object.entries(workload.record?.fields ?? {});
-  return turndownsOf(workload).length > 0 && fields.some(([pointer, { set }]) => fieldValue(workload, pointer) === set);
-}
 
 /** The pods that will end because of this decision. */
 export function endingPods(decision: WorkloadDecision, clock: RequeueClock): readonly Pod[] {

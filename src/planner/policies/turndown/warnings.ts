@@ -12,8 +12,8 @@ import type { Exemptions } from './exemptions.js';
 import { missesEveryRun } from './missed-runs.js';
 import type { Services } from './services.js';
 import { hasSleepValue, SUSPEND } from './sleep-field.js';
-import { isAsleep } from './sleepers.js';
 import type { TurndownState } from './state.js';
+import { isAsleep } from './workload-groups.js';
 
 interface WarningInputs {
   readonly snapshot: Snapshot;

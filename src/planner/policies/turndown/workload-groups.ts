@@ -9,6 +9,7 @@ import { MONITOR_KINDS, type Workload } from '../../../model/workload.js';
 import type { Selectable } from '../../../model/workload-selector.js';
 import { customKindsOf } from './custom-kinds.js';
 import { targetOf } from './keda.js';
+import { fieldValue, turndownsOf } from './sleep-field.js';
 
 /** A top-level workload, the workloads that it owns, and its ScaledObject. They sleep or stay awake together. */
 export class WorkloadGroup {
@@ -76,4 +77,15 @@ export function workloadGroupsOf(snapshot: Snapshot): WorkloadGroup[] {
 function isIgnored({ kind, owner, record, template, deleting, finished }: Workload): boolean {
   if (kind === 'ReplicaSet.apps' && owner?.kind === 'Deployment.apps') return true;
   return deleting || finished || record?.created !== undefined || PLACEHOLDER_KIND_LABEL in (template?.labels ?? {});
+}
+
+/** Whether the workload's pods are ended by an operator, and not by Kubernetes' own controllers or KEDA. */
+export function needsOperator({ workload }: WorkloadGroup): boolean {
+  return !BUILT_IN_WORKLOAD_KINDS.includes(workload.kind) && workload.kind !== 'ScaledObject.keda.sh';
+}
+
+/** Whether a turndown has put the workload to sleep, and nothing has changed its sleep field since. */
+export function isAsleep({ workload }: WorkloadGroup): boolean {
+  const fields = Object.entries(workload.record?.fields ?? {});
+  return turndownsOf(workload).length > 0 && fields.some(([pointer, { set }]) => fieldValue(workload, pointer) === set);
 }
