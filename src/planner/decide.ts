@@ -29,6 +29,8 @@ const BOOT_TIME = 3 * MINUTE;
 export interface DecideOptions {
   /** Plan as if every pool had a provider that answers. For showing a plan, never for acting on one. */
   readonly assumeProviders?: boolean;
+  /** The names of the nodes for which the plan lists every blocker. */
+  readonly explain?: readonly string[];
 }
 
 /**
@@ -36,7 +38,8 @@ export interface DecideOptions {
  * say which pods must stay, end or exist. Provisioning then finds room for pods that have none, and disruption removes the
  * nodes that are left over. Each step sees what those before it have claimed.
  */
-export function decide(snapshot: Snapshot, now: number, { assumeProviders = false }: DecideOptions = {}): Plan {
+export function decide(snapshot: Snapshot, now: number, options: DecideOptions = {}): Plan {
+  const { assumeProviders = false, explain = [] } = options;
   const clock = new RequeueClock(now);
   const protection = planProtection(snapshot, clock);
   const turndown = planTurndown(snapshot, clock, protection);
@@ -66,7 +69,17 @@ export function decide(snapshot: Snapshot, now: number, { assumeProviders = fals
     removals: new OngoingRemovals(snapshot, pools),
   };
   const [availability, unready] = [new Availability(snapshot), new UnreadyNodes(facts, clock)];
-  const context: Context = { snapshot, clock, cluster, endingPods, assumeProviders, availability, unready, ...facts };
+  const context: Context = {
+    snapshot,
+    clock,
+    cluster,
+    endingPods,
+    assumeProviders,
+    explain,
+    availability,
+    unready,
+    ...facts,
+  };
 
   const provisioning = provision(context);
   const disruption = planDisruption(context, provisioning);

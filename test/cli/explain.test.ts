@@ -21,9 +21,9 @@ const items = [
   }),
 ];
 
-async function run(targets: string[], output?: 'json') {
+async function run(targets: string[], output?: 'json', objects = items) {
   const clock = { ...systemClock, now: () => Date.parse('2026-03-02T10:00:00Z') };
-  const { stdout } = await invoke((io) => explain(targets, { filename: ['-'], output }, { ...io, clock }), items);
+  const { stdout } = await invoke((io) => explain(targets, { filename: ['-'], output }, { ...io, clock }), objects);
   return stdout;
 }
 
@@ -47,6 +47,7 @@ test('it says where a pod fits and why a node stays, as JSON', async () => {
         verdict: 'Keep',
         reason: 'BarePod',
         message: expect.stringContaining('default/bare'),
+        blockers: [{ reason: 'BarePod', message: expect.stringContaining('default/bare') }],
       },
     ],
   });
@@ -57,6 +58,25 @@ test("the text counts the nodes that fit, and says where a node's pods go", asyn
   expect(output).toContain('Pod default/bare fits 2 of 3 nodes.');
   expect(output).toContain('Node a in pool workers: Remove (Underutilized)');
   expect(output).toMatch(/shop\/web-1 +b\n/);
+});
+
+test('it lists everything that keeps a node, and not only the first', async () => {
+  const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
+  const kept = [
+    node('kept', { labels: { pool: 'workers' }, annotations }),
+    pod('first', { node: 'kept', annotations }),
+    pod('second', { node: 'kept' }),
+  ];
+  const { nodes } = JSON.parse(await run(['node/kept'], 'json', [...items, ...kept]));
+  expect(nodes[0].blockers.map(({ reason, message }) => `${reason} ${message.split(' ', 2).join(' ')}`)).toEqual([
+    'UserHold it is',
+    'DoNotDisrupt pod default/first',
+    'BarePod pod default/first',
+    'BarePod pod default/second',
+  ]);
+  expect(await run(['node/kept'], undefined, [...items, ...kept])).toMatch(
+    /ALSO KEPT BY.*\nDoNotDisrupt +pod default\/first/,
+  );
 });
 
 test.for([

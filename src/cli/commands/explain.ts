@@ -27,6 +27,9 @@ interface PodFit {
   readonly nodes: readonly { readonly name: string; readonly fits: boolean; readonly reason: string }[];
 }
 
+/** `blockers` is everything that keeps the node, beginning with the verdict's own reason. */
+type ExplainedNode = NodeVerdict & { readonly blockers: readonly NodeVerdict['reason'][] };
+
 export async function explain(targets: readonly string[], options: ExplainOptions, io: Io): Promise<number> {
   const asked = targets.map(parseTarget);
   const nodeNames = asked.flatMap(({ node }) => node ?? []);
@@ -40,7 +43,7 @@ export async function explain(targets: readonly string[], options: ExplainOption
   const nodes = verdictsOn(nodeNames, snapshot, io.clock.now());
   io.stdout.write(
     options.output === 'json'
-      ? toJson({ pods, nodes: nodes.map(nodeDocument) })
+      ? toJson({ pods, nodes: nodes.map(explainedDocument) })
       : [...pods.map(fitText), ...nodes.map(verdictText)].join('\n'),
   );
   return 0;
@@ -81,14 +84,19 @@ function fitOf(pod: Pod, scheduler: SimulatedScheduler): PodFit {
   return { namespace: pod.namespace, name: pod.name, nodes };
 }
 
-function verdictsOn(names: readonly string[], snapshot: Snapshot, now: number): NodeVerdict[] {
+function verdictsOn(names: readonly string[], snapshot: Snapshot, now: number): ExplainedNode[] {
   if (names.length === 0) return [];
-  const { nodes } = decide(snapshot, now, { assumeProviders: true });
+  const plan = decide(snapshot, now, { assumeProviders: true, explain: names });
   return names.map((name) => {
-    const verdict = nodes.find(({ node }) => node.name === name);
+    const verdict = plan.nodes.find(({ node }) => node.name === name);
     if (!verdict) throw new InputError(`there is no node ${quoted(name)}`);
-    return verdict;
+    const all = verdict.verdict === 'Keep' ? [verdict.reason, ...(plan.blockers.get(name) ?? [])] : [];
+    return { ...verdict, blockers: [...new Map(all.map((each) => [each.message, each])).values()] };
   });
+}
+
+function explainedDocument(node: ExplainedNode): object {
+  return { ...nodeDocument(node), blockers: node.blockers.map(({ code, message }) => ({ reason: code, message })) };
 }
 
 function fitText(fit: PodFit): string {
@@ -103,11 +111,16 @@ function fitText(fit: PodFit): string {
   return `${printable(heading)}\n${rows.length > 0 ? toTable(['NODE', 'FITS', 'REASON'], rows) : ''}`;
 }
 
-function verdictText({ node, pool, verdict, reason, planned }: NodeVerdict): string {
+function verdictText({ node, pool, verdict, reason, planned, blockers }: ExplainedNode): string {
   const heading = `Node ${node.name}${pool ? ` in pool ${pool.name}` : ''}: ${verdict} (${reason.code}): ${reason.message}`;
   const moves = (planned?.moves ?? []).map(({ pod, to }) => [
     qualifiedName(pod),
     to ? (to.node.real?.name ?? 'a new node') : 'nowhere: it is stopped',
   ]);
-  return `${printable(heading)}\n${moves.length > 0 ? toTable(['POD', 'GOES TO'], moves) : ''}`;
+  const others = blockers.slice(1).map(({ code, message }) => [code, message]);
+  return [
+    `${printable(heading)}\n`,
+    others.length > 0 ? toTable(['ALSO KEPT BY', 'BECAUSE'], others) : '',
+    moves.length > 0 ? toTable(['POD', 'GOES TO'], moves) : '',
+  ].join('');
 }

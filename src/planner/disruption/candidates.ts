@@ -2,7 +2,7 @@ import type { RemovalReason } from '../../api/pool-policy.js';
 import { formatInstant } from '../../model/clock.js';
 import type { Pod } from '../../model/pod.js';
 import { qualifiedName } from '../../model/wire.js';
-import type { ManagedStateNode } from '../cluster-state/cluster-state.js';
+import type { ManagedStateNode, StateNode } from '../cluster-state/cluster-state.js';
 import type { OngoingRemoval } from '../cluster-state/ongoing-removals.js';
 import type { Reason } from '../core/reason.js';
 import { hasBoundaries, paidUntil } from '../pools/billing.js';
@@ -10,7 +10,7 @@ import { isSteeredForRemoval } from '../pools/managed-nodes.js';
 import type { Pool } from '../pools/pool.js';
 import { lastPodChange, lastPodLeftAt, quickestExit } from '../pools/timing.js';
 import { isStoppedByTurndown } from '../pools/turndown-state.js';
-import { nodeBlocker } from './blockers/node.js';
+import { type NodePods, nodeBlockers } from './blockers/node.js';
 import { podBlocker } from './blockers/pod.js';
 import type { Context } from './context.js';
 import { type Blocker, NOT_ENABLED } from './verdict.js';
@@ -48,12 +48,9 @@ export function assess(
   context: Context,
 ): Candidate | Blocker {
   const { pool, managed } = stateNode;
-  const { snapshot, endingPods } = context;
-  const pods = [...incoming];
-  for (const pod of snapshot.podsOn(managed.node.name)) {
-    if (pod.role !== 'Daemon' && !pod.deleting && !endingPods.has(pod)) pods.push(pod);
-  }
-  const kept = nodeBlocker(stateNode, { all: pods, incoming }, context);
+  const needingRoom = podsNeedingRoom(stateNode, incoming, context);
+  const pods = needingRoom.all;
+  const [kept] = nodeBlockers(stateNode, needingRoom, context);
   if (kept) return kept;
 
   const workloadPods = pods.filter((pod) => pod.role === 'Workload');
@@ -91,7 +88,15 @@ export function assess(
   };
 }
 
-function removalReasonsOf(
+export function podsNeedingRoom({ node }: StateNode, incoming: readonly Pod[], context: Context): NodePods {
+  const all = [...incoming];
+  for (const pod of context.snapshot.podsOn(node.name)) {
+    if (pod.role !== 'Daemon' && !pod.deleting && !context.endingPods.has(pod)) all.push(pod);
+  }
+  return { all, incoming };
+}
+
+export function removalReasonsOf(
   { pool, managed }: ManagedStateNode,
   workloadPods: readonly Pod[],
   ongoing: OngoingRemoval | undefined,
@@ -159,7 +164,7 @@ function moveBackoff({ record: { moveBackoff: backoff } }: Pool, { clock }: Cont
   };
 }
 
-function consolidateAt({ pool, managed }: ManagedStateNode, evicts: boolean, { snapshot }: Context): number {
+export function consolidateAt({ pool, managed }: ManagedStateNode, evicts: boolean, { snapshot }: Context): number {
   // For an empty node, the paid time is the grace period.
   if (!evicts && hasBoundaries(pool.spec.billing)) return 0;
   return lastPodChange(managed.node, snapshot) + pool.spec.disruption.consolidateAfter;
@@ -183,7 +188,11 @@ export function recentPodChange(until: number): Blocker {
   return { code: 'RecentPodChange', message, effects: { recordsPodChange: true } };
 }
 
-function whyTooSoon({ pool, managed }: ManagedStateNode, settledAt: number, { clock }: Context): Blocker | undefined {
+export function whyTooSoon(
+  { pool, managed }: ManagedStateNode,
+  settledAt: number,
+  { clock }: Context,
+): Blocker | undefined {
   const { minNodeAge } = pool.spec.disruption;
   const oldEnoughAt = managed.node.createdAt + minNodeAge;
   if (minNodeAge > 0 && !clock.reachedOrRequeue(oldEnoughAt)) {

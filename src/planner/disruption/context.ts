@@ -21,6 +21,8 @@ export interface Context extends ProvisioningContext {
   /** By the name of their node. */
   readonly localVolumes: Groups<LocalVolume>;
   readonly assumeProviders: boolean;
+  /** The names of the nodes for which every blocker is wanted. */
+  readonly explain: readonly string[];
   /** Bound pods that will end without being evicted. Their room counts as free. */
   readonly endingPods: ReadonlySet<Pod>;
 }

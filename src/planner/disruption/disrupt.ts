@@ -9,6 +9,7 @@ import { whyCancel } from './blockers/cancellation.js';
 import { zoneBlockers } from './blockers/zones.js';
 import { assess, type Candidate } from './candidates.js';
 import type { Context } from './context.js';
+import { everyBlocker } from './explain.js';
 import { METHODS } from './methods/index.js';
 import { savedNodes } from './search/saved-room.js';
 import { Selection } from './selection.js';
@@ -24,6 +25,8 @@ export interface Disruption {
   readonly evictionBatch: readonly Pod[];
   /** The names of the nodes whose room is saved for large pods that have yet to move. */
   readonly saved: ReadonlySet<string>;
+  /** For each node that was to be explained, by name. It leaves out what only the methods can find, such as lack of room. */
+  readonly blockers: ReadonlyMap<string, readonly Reason[]>;
 }
 
 /**
@@ -40,13 +43,16 @@ export function planDisruption(context: Context, provisioning: Provisioning): Di
   const incoming = new Map<StateNode, Pod[]>();
   for (const [pod, stateNode] of provisioning.placed) memo(incoming, stateNode, () => []).push(pod);
   const unblocked: Candidate[] = [];
+  const blockers = new Map<string, Reason[]>();
   for (const stateNode of cluster.stateNodes.values()) {
     if (!isManagedNode(stateNode)) continue;
     if (stateNode.managed.state === 'Leaving' || stateNode.managed.isRemovalInDoubt) {
       nodes.push(leavingVerdict(stateNode, clock.now));
       continue;
     }
-    const found = assess(stateNode, incoming.get(stateNode) ?? [], movesPaused, context);
+    const [{ name }, pending] = [stateNode.node, incoming.get(stateNode) ?? []];
+    if (context.explain.includes(name)) blockers.set(name, everyBlocker(stateNode, pending, context));
+    const found = assess(stateNode, pending, movesPaused, context);
     const blocker = 'code' in found ? found : found.ongoing && whyCancel(found, found.ongoing, context);
     if (blocker) keep(stateNode, blocker);
     else if (!('code' in found)) unblocked.push(found);
@@ -63,6 +69,7 @@ export function planDisruption(context: Context, provisioning: Provisioning): Di
     nodes: nodes.concat(verdictsForChosen(selection, context)),
     evictionBatch: selection.evictionBatch,
     saved: savedNodes(selection, context),
+    blockers,
   };
 }
 

@@ -14,7 +14,7 @@ import { aboutPod, annotationOf } from './annotations.js';
 const SAFE_LOCAL_VOLUMES = 'cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes';
 
 /** Why the pod may not be evicted, if that would lose work or data that nobody has said may be lost. */
-export function lossOfWork(pod: Pod, pool: Pool, context: Context): Reason | undefined {
+export function lossOfWork(pod: Pod, context: Context, pool: Pool): Reason | undefined {
   const { snapshot } = context;
   const volumes = volumesOnDisk(pod, snapshot);
   if (!runsOnce(pod) && volumes.length === 0) return undefined;

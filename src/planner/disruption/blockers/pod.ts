@@ -12,21 +12,26 @@ import type { Context } from '../context.js';
 import { aboutPod, annotationBlocker } from './annotations.js';
 import { lossOfWork } from './lost-work.js';
 
-/**
- * Why the pod may not be evicted, wherever it might go. `chosen` says that its node is already on its way out, and
- * so should not be kept for a PDB whose status is a moment behind.
- */
+/** `chosen` says that the pod's node is already on its way out, and is not kept for a PDB whose status is a moment behind. */
+type PodCheck = (pod: Pod, context: Context, pool: Pool, chosen: boolean) => Reason | undefined;
+
+/** What can forbid a pod's eviction wherever it might go, in order of precedence. */
+export const POD_CHECKS: readonly PodCheck[] = [
+  (pod, { protection }) => protection.protects(pod) ?? protection.halt,
+  annotationBlocker,
+  lossOfClaim,
+  lossOfWork,
+  sleepingOperator,
+  uncertainReturn,
+  (pod, context, _, chosen) => lossOfService(pod, chosen, context),
+];
+
 export function podBlocker(pod: Pod, pool: Pool, chosen: boolean, context: Context): Reason | undefined {
-  return (
-    context.protection.protects(pod) ??
-    context.protection.halt ??
-    annotationBlocker(pod, context) ??
-    lossOfClaim(pod, context) ??
-    lossOfWork(pod, pool, context) ??
-    sleepingOperator(pod, pool, context) ??
-    uncertainReturn(pod, context) ??
-    lossOfService(pod, chosen, context)
-  );
+  for (const check of POD_CHECKS) {
+    const blocker = check(pod, context, pool, chosen);
+    if (blocker) return blocker;
+  }
+  return undefined;
 }
 
 function lossOfClaim(pod: Pod, { snapshot }: Context): Reason | undefined {
@@ -35,7 +40,7 @@ function lossOfClaim(pod: Pod, { snapshot }: Context): Reason | undefined {
 }
 
 /** A pod that the turndown ends for good needs no successor. */
-function sleepingOperator(pod: Pod, pool: Pool, context: Context): Reason | undefined {
+function sleepingOperator(pod: Pod, context: Context, pool: Pool): Reason | undefined {
   const why = context.turndown.whyNoSuccessor(pod);
   return why === undefined || isStoppedByTurndown(pod, pool, context.turndown)
     ? undefined
