@@ -5,7 +5,7 @@ import { keyOf, type Meta } from '../model/meta.js';
 import { RECORD_ANNOTATION } from '../model/record.js';
 import type { Store } from '../model/store.js';
 import type { Json } from '../model/wire.js';
-import { FOLLOW_UP_TRIES, scaleWithoutOwning } from './scale.js';
+import { FOLLOW_UP_TRIES, scalesAppliedWorkload, scaleWithoutOwning } from './scale.js';
 
 const UNCHANGED = 'the server accepted it and changed nothing; a mutating webhook may be undoing it';
 
@@ -24,7 +24,9 @@ export async function sendPatch(action: Action & { type: 'Patch' }, parts: Parts
   const { resourceVersion } = target;
   const metadata = Object.assign({}, patch.metadata as Record<string, Json>, { resourceVersion });
   const conditional = { ...patch, metadata };
-  const patched = (await scaleWithoutOwning(target, conditional, parts)) ?? (await cluster.patch(target, conditional));
+  const patched = scalesAppliedWorkload(target, patch)
+    ? await scaleWithoutOwning(target, conditional, parts)
+    : await cluster.patch(target, conditional);
   // A patch that removes the last finalizer is answered with the old resource version, although it took effect.
   if (patched.metadata.resourceVersion === resourceVersion && !target.deleting)
     throw new ClusterError('Invalid', UNCHANGED);

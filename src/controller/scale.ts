@@ -22,20 +22,21 @@ interface Parts {
   mayWrite(): boolean;
 }
 
-/**
- * Carries out a conditional patch that sets `spec.replicas`, as two writes. Resolves with the workload as it is
- * afterwards, or with undefined if nothing was written and the patch should be sent as it is.
- */
-export async function scaleWithoutOwning(workload: Meta, patch: Patch, parts: Parts): Promise<KubeObject | undefined> {
-  const { replicas, ...otherFields } = (patch.spec ?? {}) as { replicas?: Json };
-  const isBuiltIn = workload.kind === 'Deployment.apps' || workload.kind === 'StatefulSet.apps';
-  if (!isBuiltIn || workload.writers?.tool !== 'Applier' || workload.record?.created) return undefined;
-  if (typeof replicas !== 'number' || Object.keys(otherFields).length > 0) return undefined;
+/** Whether the patch sets the count, and nothing else in the spec, of a workload that a server-side apply may deploy. */
+export function scalesAppliedWorkload({ kind, writers, record }: Meta, patch: Patch): boolean {
+  const { replicas, ...otherFields } = (patch.spec ?? {}) as Patch;
+  const hasScale = kind === 'Deployment.apps' || kind === 'StatefulSet.apps';
+  const setsCount = typeof replicas === 'number' && Object.keys(otherFields).length === 0;
+  return hasScale && setsCount && writers?.tool === 'Applier' && !record?.created;
+}
 
+/** Carries out such a patch as two writes, and resolves with the workload as it is afterwards. */
+export async function scaleWithoutOwning(workload: Meta, patch: Patch, parts: Parts): Promise<KubeObject> {
+  const { replicas } = patch.spec as { replicas: number };
   // Admission policies often cover a workload and not its scale subresource. This lets them refuse or change the patch.
   const { cluster } = parts;
   const admitted = await cluster.dryRunPatch<Scalable>(workload, patch);
-  if (admitted.spec?.replicas !== replicas) return undefined;
+  if (admitted.spec?.replicas !== replicas) return cluster.patch(workload, patch);
 
   const metadataFor = (object: KubeObject, asleep: boolean): Json => ({
     metadata: { ...(patch.metadata as Patch), ...releasePatch(object, asleep).metadata },
