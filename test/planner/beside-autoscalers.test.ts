@@ -23,7 +23,7 @@ const handingOver = (name: string, consolidationPolicy: string[], spec: object =
 function marksOn(sim: Simulation, name: string) {
   const node = sim.snapshot.nodes.get(name);
   const taints = node?.taints.filter(isOwnTaint).map(({ effect }) => effect) ?? [];
-  return node?.annotations[SCALE_DOWN_DISABLED] ? ['held', ...taints] : taints;
+  return node?.annotations[SCALE_DOWN_DISABLED] ? ['scale-down disabled', ...taints] : taints;
 }
 
 const pausePods = (sim: Simulation) => [...sim.snapshot.pods.values()].filter(({ role }) => role === 'Launch');
@@ -141,7 +141,7 @@ test('a paid node is let go early enough for the autoscaler, and stays so when t
   // The margin, the unneeded time and two scans.
   const release = launched + HOUR - 2 * MINUTE - 10 * MINUTE - 20 * SECOND;
   await sim.runUntil(release - SECOND);
-  expect(marksOn(sim, node)).toEqual(['held', 'PreferNoSchedule']);
+  expect(marksOn(sim, node)).toEqual(['scale-down disabled', 'PreferNoSchedule']);
   await sim.runUntil(release);
   expect(marksOn(sim, node)).toEqual(['PreferNoSchedule']);
 
@@ -151,10 +151,10 @@ test('a paid node is let go early enough for the autoscaler, and stays so when t
 
   sim.apply(deployment('web'));
   await sim.runFor(MINUTE);
-  expect(marksOn(sim, node)).toEqual(['held']);
+  expect(marksOn(sim, node)).toEqual(['scale-down disabled']);
 });
 
-test('an empty node that its policy will never remove is not held', async () => {
+test('an empty node that its policy will never remove keeps its scale-down enabled', async () => {
   const sim = new Simulation();
   const node = sim.addPool('workers').addNode();
   sim.apply(handingOver('workers', ['Underweight'], { billing: { period: '1h' } }));

@@ -123,7 +123,7 @@ describe('an empty node', () => {
     ['its pool is at its minimum', [hourly({ minNodes: 1 })], {}, 'MinNodes'],
     ['a budget is zero', [hourly({ disruption: { ...EMPTY, budgets: [{ nodes: 0 }] } })], {}, 'NodeBudget'],
     [
-      'its user holds it for Karpenter',
+      'its user has disabled its scale-down for Karpenter',
       [hourly()],
       { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } },
       'UserHold',

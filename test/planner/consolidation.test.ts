@@ -255,7 +255,7 @@ test.each([
   expect(plan.evictionBatch.map(({ name }) => name)).toEqual(evictionBatch);
 });
 
-describe('a budget that Kubernetes has opened is not held shut by', () => {
+describe('a budget that Kubernetes has opened is not kept shut by', () => {
   const open = { status: { disruptionsAllowed: 1, currentHealthy: 2, desiredHealthy: 1 } };
   const rollout = object('argoproj.io/v1alpha1', 'Rollout', 'default/web', { spec: { replicas: 3 } });
   const [, ...pods] = replicas('web', ['n', 'spare']);

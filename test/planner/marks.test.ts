@@ -8,8 +8,8 @@ import { diffMarks, toMergePatch } from '../../src/planner/desired/marks.js';
 import { MemoryCluster } from '../../src/simulator/memory-cluster.js';
 import { deployment, node } from '../support/objects.js';
 
-const HOLD = 'example.com/hold';
-const hold = { fields: { [annotationPointer(HOLD)]: 'true' } };
+const ANNOTATION = 'example.com/mark';
+const annotated = { fields: { [annotationPointer(ANNOTATION)]: 'true' } };
 const zero = { fields: { '/spec/replicas': 0 } };
 
 function subject(object: KubeObject) {
@@ -52,14 +52,14 @@ describe('a replica count', () => {
   });
 });
 
-test("a user's own hold and taints outlive ours", () => {
+test("a user's own annotation and taints outlive ours", () => {
   const taints = [{ key: 'team', effect: 'NoSchedule' as const }];
-  const theirs = subject(node('n', { annotations: { [HOLD]: 'true' }, taints }));
-  theirs.want({ ...hold, taints: [STEER_TAINT] });
+  const theirs = subject(node('n', { annotations: { [ANNOTATION]: 'true' }, taints }));
+  theirs.want({ ...annotated, taints: [STEER_TAINT] });
   expect(theirs.read()?.spec).toMatchObject({ taints: [...taints, STEER_TAINT] });
   theirs.want(undefined);
   expect(theirs.read()).toMatchObject({ spec: { taints } });
-  expect(theirs.read()?.metadata.annotations).toEqual({ [HOLD]: 'true' });
+  expect(theirs.read()?.metadata.annotations).toEqual({ [ANNOTATION]: 'true' });
 });
 
 test.each([

@@ -22,7 +22,7 @@ const ready = (count: number) =>
 const expectStatus = (object: KubeObject, status: object) =>
   eventually(async () => expect((await lab.api.get(object))?.status).toMatchObject(status));
 
-test('a real pod preempts Headroom without waiting for a boot, and the placeholder then brings a node', async () => {
+test('a workload pod preempts Headroom without waiting for a boot, and the placeholder then brings a node', async () => {
   const pool = await lab.addPool('workers', { replicas: 1, cpu: 4 });
   const [first] = await pool.nodeNames();
   const spare = policy('Headroom', 'spare', { replicas: 1, resources: { cpu: 3, memory: '1Gi' } });
@@ -31,8 +31,8 @@ test('a real pod preempts Headroom without waiting for a boot, and the placehold
   await expectStatus(spare, { wanted: 1, ready: 1, conditions: [{ type: 'Ready', status: 'True' }] });
 
   pool.stalled = true;
-  await lab.apply(pod('real', { cpu: 3 }));
-  expect(await nodeOf(lab, 'real')).toBe(first);
+  await lab.apply(pod('workload', { cpu: 3 }));
+  expect(await nodeOf(lab, 'workload')).toBe(first);
   await expectStatus(spare, { ready: 0, conditions: [{ status: 'False', reason: 'Unschedulable' }] });
 
   pool.stalled = false;
@@ -40,7 +40,7 @@ test('a real pod preempts Headroom without waiting for a boot, and the placehold
   expect((await pool.nodeNames()).sort()).toEqual([first, displaced?.spec?.nodeName].sort());
 });
 
-test('two Reservations get a node each, which real pods may fill and nothing consolidates', async () => {
+test('two Reservations get a node each, which workload pods may fill and nothing consolidates', async () => {
   const pool = await lab.addPool('workers', { replicas: 1, cpu: 4 });
   const disruption = { consolidationPolicy: ['Empty', 'Underutilized'], consolidateAfter: '0s' };
   await lab.apply(

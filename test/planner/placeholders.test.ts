@@ -100,7 +100,7 @@ describe('the count', () => {
       placeholderPod('ebbtide/a', { node: 'a', cpu: 1 }),
     ];
     it.each([
-      ['counts only real pods on matching nodes', { percent: 20 }, 2],
+      ['counts only workload pods on matching nodes', { percent: 20 }, 2],
       ['rounds up', { percent: 21 }, 3],
       ['follows the resource that needs most', { percent: 50, resources: { cpu: 4, memory: '256Mi' } }, 8],
       ['never goes below replicas', { percent: 20, replicas: 7 }, 7],
@@ -139,7 +139,7 @@ describe('the pods', () => {
     expect([plan.placeholders.length, plan.surplusPods.size, desired.objects.size]).toEqual([0, 1, 0]);
   });
 
-  it('of a Reservation ask for nothing, so that no real pod has to preempt them', () => {
+  it('of a Reservation ask for nothing, so that no workload pod has to preempt them', () => {
     const [podFromTemplate] = run([reservation({ replicas: 1 })]).plan.missingPods;
     expect(podFromTemplate?.shape.requests).toMatchObject({ cpu: 0, memory: 0 });
     expect(podFromTemplate?.annotations).toMatchObject({ 'karpenter.sh/do-not-disrupt': 'true' });

@@ -89,7 +89,7 @@ describe('what a Protection covers', () => {
     expect(reasons).toContain('Pod lab/bare is protected by Protection runs');
   });
 
-  it('covers a stand-in through its owner', () => {
+  it('covers a simulated pod through its owner', () => {
     const { plan, store } = run([web, protection({ workloads: [{ kinds: ['Deployment'] }] })]);
     const standIns = [...store.workloads.values()].flatMap((each) =>
       each.template ? podFromTemplate(each, each.template, 0) : [],

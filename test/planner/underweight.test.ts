@@ -174,7 +174,7 @@ test.each([
   expect(reported('LaunchFailed')).toHaveLength(failures);
 });
 
-test('moves pause while a real pod is pending', async () => {
+test('moves pause while a workload pod is pending', async () => {
   const { sim, manage, tally, reasonOf } = await afterAShortage([[3]]);
   await sim.runFor(HOUR);
   sim.apply(deployment('urgent', { cpu: 4 }));

@@ -135,7 +135,7 @@ describe('a turndown', () => {
     sim.apply(ALWAYS);
     await sim.settle();
     expect([pool.size, events(sim, 'RemovalStarted').length]).toEqual([2, 1]);
-    expect(warningsOf(sim)).toEqual([expect.stringContaining(`minimum of 2: ${cause}`)]);
+    expect(warningsOf(sim)).toEqual([expect.stringContaining(`minimum of 2 nodes: ${cause}`)]);
   });
 
   test('that lowers a minimum emits no warning', async () => {

@@ -11,7 +11,7 @@ test.each(['Reported', 'Silent'] as const)(
     await pool.grow(2, 5);
     await sim.runFor(3 * HOUR);
     expect(pool.size).toBe(5);
-    expect(events(sim, 'SizeNotDelivered')).toEqual([expect.stringContaining('only 2 of a size of 5')]);
+    expect(events(sim, 'SizeNotDelivered')).toEqual([expect.stringContaining('only 2 of 5 machines')]);
 
     pool.restock();
     await sim.settle();

@@ -155,10 +155,10 @@ describe('an operator', () => {
     [
       'only guessed from a word',
       [deployment('ops/strimzi-backup-controller'), deployment('ops/brain')],
-      /may be among the sleepers/,
+      /may be asleep/,
     ],
     ['not yet woken', [deployment('ops/strimzi-operator', asleep(1))], /ops\/strimzi-operator is asleep/],
-    ['unknown while others sleep', [deployment('ops/brain')], /may be among the sleepers/],
+    ['unknown while others sleep', [deployment('ops/brain')], /may be asleep/],
     ['unknown while nothing sleeps', []],
   ])('that is %s decides whether its pod may be evicted', (_, objects, why = undefined) => {
     const { plan, store } = planAt(NIGHT, [

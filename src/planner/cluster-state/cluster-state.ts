@@ -1,3 +1,4 @@
+import { counted } from '../../model/counted.js';
 import { hasTaint, isOwnTaint, LEAVING_TAINT, STEER_TAINT } from '../../model/names.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { type NodeInfo, SimulatedScheduler } from '../../scheduling/simulated-scheduler.js';
@@ -76,12 +77,13 @@ export class ClusterState {
   whyFull(pool: Pool, reason: LaunchReason, offering = pool.offerings[0]): string | undefined {
     if (!pool.launcher) return pool.active ? 'nothing adds nodes to it' : 'it is suspended';
     if (!offering) return 'the shape of its nodes is unknown; set spec.template';
-    if (isCommitted(pool) && isReplacement(reason)) return 'it is committed, so a new node would stay for good';
+    if (isCommitted(pool) && isReplacement(reason))
+      return 'its nodes are paid for in advance, so a new one would stay for good';
     const { blocked, booting } = pool.inFlight;
     if (blocked) return blocked;
     const planned = this.launches.filter((stateNode) => stateNode.pool === pool).length;
     const size = pool.launcher === 'Provider' ? requestedSize(pool) : stayingNodes(pool).length + booting;
-    if (size + planned >= pool.max) return `it is at its maximum of ${pool.max} nodes`;
+    if (size + planned >= pool.max) return `it is at its maximum of ${counted(pool.max, 'node')}`;
     // While the pool is down, its limits are the turndown's own cap, which is raised for each node that is launched.
     const isAtLimits = pool.state !== 'Down' && pool.nodeGroup.isAtLimits?.(planned + booting, offering.allocatable);
     return isAtLimits ? 'its NodePool is at its limits' : undefined;

@@ -1,4 +1,5 @@
 import type { Pod } from '../../model/pod.js';
+import { describeRefusal } from '../../scheduling/refusal.js';
 import { largestFirst, sizeOf } from '../core/pod-order.js';
 import { isCommitted } from '../pools/billing.js';
 import type { Offering, Pool } from '../pools/pool.js';
@@ -99,4 +100,15 @@ function fill(
     if (next > group.placed) taken.set(group, next - group.placed);
   }
   return taken;
+}
+
+/** Why the pool cannot add a node that the pod would fit, if it cannot. */
+export function whyNoNewNode(cluster: ClusterState, pod: Pod, pool: Pool, reason: LaunchReason): string | undefined {
+  const [offering] = pool.offerings;
+  const unfit = cluster.preview(() => {
+    const stateNode = offering && cluster.launch(offering, reason);
+    const refusal = stateNode && cluster.scheduler.refusal(pod, stateNode.node);
+    return refusal && describeRefusal(refusal);
+  });
+  return unfit ?? cluster.whyFull(pool, reason);
 }

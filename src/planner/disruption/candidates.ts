@@ -118,7 +118,7 @@ export function removalReasonsOf(
     const owner = budgets.some(({ nodes, ofNodeGroup }) => nodes === 0 && !ofNodeGroup)
       ? `PoolPolicy ${pool.name}`
       : 'its NodePool';
-    return { code: 'NodeBudget', message: `a budget of ${owner} allows no ${enabled.join(' or ')} removal now` };
+    return { code: 'NodeBudget', message: `a node budget of ${owner} allows no ${enabled.join(' or ')} removal now` };
   }
   if (!evicts) return open.slice(0, 1);
   const paused = open.includes('Underweight') ? (movesPaused ?? moveBackoff(pool, context)) : undefined;
@@ -147,7 +147,7 @@ function whyNotEnabled(pool: Pool, workloadPods: readonly Pod[], { protection }:
   if (!pod)
     return {
       code: 'NotEnabled',
-      message: `it is empty, but PoolPolicy ${pool.name} does not allow Empty`,
+      message: `it is empty, but the consolidationPolicy of PoolPolicy ${pool.name} does not list Empty`,
       effects: NOT_ENABLED,
     };
   return {
@@ -184,7 +184,7 @@ function chargeToBeat(
 }
 
 export function recentPodChange(until: number): Blocker {
-  const message = `its pods changed recently; it may go from ${formatInstant(until)}`;
+  const message = `a pod came or went within consolidateAfter; it may go from ${formatInstant(until)}`;
   return { code: 'RecentPodChange', message, effects: { recordsPodChange: true } };
 }
 
@@ -196,7 +196,7 @@ export function whyTooSoon(
   const { minNodeAge } = pool.spec.disruption;
   const oldEnoughAt = managed.node.createdAt + minNodeAge;
   if (minNodeAge > 0 && !clock.reachedOrRequeue(oldEnoughAt)) {
-    return { code: 'MinNodeAge', message: `it is younger than minNodeAge until ${formatInstant(oldEnoughAt)}` };
+    return { code: 'MinNodeAge', message: `it reaches minNodeAge at ${formatInstant(oldEnoughAt)}` };
   }
   return clock.reachedOrRequeue(settledAt) ? undefined : recentPodChange(settledAt);
 }

@@ -1,10 +1,9 @@
+import { counted } from '../../model/counted.js';
 import { memo } from '../../model/memo.js';
 import { hasTaint, LEAVING_TAINT } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
-import { qualifiedName } from '../../model/wire.js';
 import type { NodeInfo } from '../../scheduling/simulated-scheduler.js';
 import type { ClusterState, StateNode } from '../cluster-state/cluster-state.js';
-import type { Reason } from '../core/reason.js';
 import { type ManagedNode, type Pool, stayingNodes } from '../pools/pool.js';
 import type { Candidate } from './candidates.js';
 import type { Blocker } from './verdict.js';
@@ -99,11 +98,6 @@ export class Selection {
   }
 }
 
-export function noRoomFor(pod: Pod, { minWeight, stateNode }: Candidate, detail = ''): Reason {
-  const where = minWeight > stateNode.weight ? 'node of higher weight' : 'other node';
-  return { code: 'NoRoom', message: `pod ${qualifiedName(pod)} would fit no ${where}${detail}` };
-}
-
 export function destinationOf(source: Candidate): Blocker {
   const message = `pods from ${source.stateNode.node.name} are moving to it`;
   return { code: 'Destination', message, effects: { scaleDown: 'Disable' } };
@@ -111,5 +105,9 @@ export function destinationOf(source: Candidate): Blocker {
 
 export function atMinimum({ name, min, report, spec }: Pool): Blocker {
   const source = min > (spec.minNodes ?? 0) && min === report?.bounds.min ? "its provider's minimum" : 'its minimum';
-  return { code: 'MinNodes', message: `PoolPolicy ${name} is at ${source} of ${min}`, effects: { backOff: false } };
+  return {
+    code: 'MinNodes',
+    message: `PoolPolicy ${name} is at ${source} of ${counted(min, 'node')}`,
+    effects: { backOff: false },
+  };
 }

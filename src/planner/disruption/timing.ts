@@ -3,6 +3,7 @@ import type { RemovalReason } from '../../api/pool-policy.js';
 import { formatInstant } from '../../model/clock.js';
 import { memo } from '../../model/memo.js';
 import type { Pod } from '../../model/pod.js';
+import { describePolicyId } from '../../model/policy-id.js';
 import type { ManagedStateNode, StateNode } from '../cluster-state/cluster-state.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { hasBoundaries } from '../pools/billing.js';
@@ -105,11 +106,13 @@ function describe({ reason, moves }: PlannedRemoval, { turndown }: Pool): string
   const count = moves.filter(({ pod }) => pod.role === 'Workload').length;
   const pods = count === 1 ? 'its pod fits' : `its ${count} pods fit`;
   if (reason === 'Turndown') {
-    return turndown ? `${turndown.replace('/', ' ')} does not need it` : 'it was only needed during a turndown';
+    return turndown
+      ? `nothing that stays awake under ${describePolicyId(turndown)} needs it`
+      : 'it was added during a turndown that has ended';
   }
   if (count === 0) return 'it runs no workloads';
-  if (reason === 'Underweight') return `${pods} pools of higher weight`;
-  return `${pods} ${moves.some(({ to }) => to?.state !== 'Ready') ? 'a cheaper new node' : 'other nodes'}`;
+  if (reason === 'Underweight') return `${pods} in pools of higher weight`;
+  return `${pods} ${moves.some(({ to }) => to?.state !== 'Ready') ? 'on a cheaper new node' : 'on other nodes'}`;
 }
 
 function describeDataLoss({ node }: ManagedStateNode, { localVolumes }: Context): string {

@@ -67,7 +67,7 @@ function begin({ node, pool, planned, reason, paidUntil }: RemovingVerdict, now:
     pods: uidsOf(planned),
     into: into.length > 0 ? into : undefined,
   };
-  const message = `${planned.reason}: ${reason.message}`;
+  const message = `Removing the node (${planned.reason}): ${reason.message}`;
   return { removal, events: [{ about: node, reason: 'RemovalStarted', message, cause: planned.reason }] };
 }
 

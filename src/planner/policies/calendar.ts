@@ -6,7 +6,7 @@ import { byName } from '../../model/order.js';
 import type { Policy } from '../../model/policy.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { RequeueClock } from '../core/requeue-clock.js';
-import { describeOverride, TurndownState } from './turndown/state.js';
+import { describeOverrideInZone, TurndownState } from './turndown/state.js';
 
 /** The limit for each schedule, since a pair of cron expressions can change state every minute. */
 const MAX_TRANSITIONS = 1000;
@@ -87,7 +87,7 @@ function turndownSource(policy: Policy<'Turndown'>, from: number): Source | unde
   const notes = [
     ...source.notes,
     ...(spec.wake === 'Manual' ? ['After each window it stays down until `ebbtide wake`.'] : []),
-    ...turndown.overrides.map((override) => `Override: ${describeOverride(override)}.`),
+    ...turndown.overrides.map((override) => `Override: ${describeOverrideInZone(override, source.timeZone)}.`),
   ];
   return { ...source, notes, at: (instant) => turndown.phaseAt(instant) };
 }

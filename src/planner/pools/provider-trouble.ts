@@ -1,4 +1,5 @@
 import type { PlannedEvent } from '../../model/action.js';
+import { counted } from '../../model/counted.js';
 import { emptySize, type Pool } from './pool.js';
 
 const MAX_NAMED_INSTANCES = 5;
@@ -16,12 +17,15 @@ export function providerTrouble(pool: Pool): PlannedEvent[] {
   if (report.cannotGrow) warn('CannotGrow', `no node is added while this lasts: ${report.cannotGrow}`);
   const minimum = pool.state === 'Down' ? whyMinimumStays(pool) : undefined;
   if (minimum)
-    warn('MinimumNotLowered', `the turndown stops at its provider's minimum of ${report.bounds.min}: ${minimum}`);
+    warn(
+      'MinimumNotLowered',
+      `the turndown stops at its provider's minimum of ${counted(report.bounds.min, 'node')}: ${minimum}`,
+    );
   if (pool.launch.state === 'Failed' && emptySize(report) > 0) {
     const instances = report.size - emptySize(report);
     warn(
       'SizeNotDelivered',
-      `its provider has delivered only ${instances} of a size of ${report.size}; ` +
+      `its provider has delivered only ${instances} of ${counted(report.size, 'machine')}; ` +
         `${report.shortage ?? 'look for the cause there'}, or lower the size`,
     );
   }

@@ -1,17 +1,16 @@
 import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { shortResource } from '../../scheduling/node-fit.js';
-import { describeRefusal } from '../../scheduling/refusal.js';
 import type { NodeInfo } from '../../scheduling/simulated-scheduler.js';
 import { unknownConstraint } from '../../scheduling/unknown.js';
 import type { ClusterState, StateNode } from '../cluster-state/cluster-state.js';
-import { packOnNewNodes, weightTiers } from '../cluster-state/new-nodes.js';
+import { packOnNewNodes, weightTiers, whyNoNewNode } from '../cluster-state/new-nodes.js';
 import type { OngoingRemovals } from '../cluster-state/ongoing-removals.js';
 import { largestFirst } from '../core/pod-order.js';
 import type { Reason } from '../core/reason.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import type { PlaceholderFacts, TurndownFacts } from '../policies/facts.js';
-import { type Offering, type Pool, requestedSize } from '../pools/pool.js';
+import { type Pool, requestedSize } from '../pools/pool.js';
 import { isStoppedByTurndown } from '../pools/turndown-state.js';
 
 export interface Provisioning {
@@ -109,7 +108,7 @@ function preempting({ name }: NodeInfo): Reason {
 }
 
 function whyUnplannable(pod: Pod, { snapshot }: ProvisioningContext): Reason | undefined {
-  if (pod.gated) return { code: 'Gated', message: 'a scheduling gate holds it back' };
+  if (pod.gated) return { code: 'Gated', message: 'it has a scheduling gate' };
   const unknown = unknownConstraint(pod, snapshot);
   return unknown === undefined ? undefined : { code: 'UnknownConstraint', message: unknown };
 }
@@ -154,15 +153,8 @@ function whyNoPoolFits(
   unused: ReadonlyMap<Pool, string | undefined>,
   { cluster, pools }: ProvisioningContext,
 ): Reason {
-  const whyNotOn = (offering: Offering | undefined): string | undefined => {
-    const stateNode = offering && cluster.launch(offering, 'PendingPods');
-    const refusal = stateNode && cluster.scheduler.refusal(pod, stateNode.node);
-    return refusal && describeRefusal(refusal);
-  };
   const whyNot = (pool: Pool): string =>
-    cluster.preview(() => whyNotOn(pool.offerings[0])) ??
-    cluster.whyFull(pool, 'PendingPods') ??
-    `it does not fit ${unused.get(pool)}, which is new and empty`;
+    whyNoNewNode(cluster, pod, pool, 'PendingPods') ?? `it does not fit ${unused.get(pool)}, which is new and empty`;
   const reasons = pools.map((pool) => `${pool.name}: ${whyNot(pool)}`);
   return { code: 'NoPoolFits', message: `no pool can add a node for it (${reasons.join('; ') || 'no PoolPolicy'})` };
 }

@@ -49,7 +49,7 @@ function landedLow({ removal, done, pool }: OngoingRemoval, { snapshot, cluster 
     const successors = owner ? [...snapshot.podsOwnedBy(owner)].filter(({ createdAt }) => createdAt > at - 1000) : [];
     const pod = successors.find(isLow);
     if (!pod) continue;
-    const message = `pod ${qualifiedName(pod)} landed on ${pod.nodeName}, of no higher weight`;
+    const message = `the scheduler put pod ${qualifiedName(pod)} on ${pod.nodeName}, which has no higher weight`;
     return { code: 'LandedLow', message, effects: { pausesMovesUp: true } };
   }
   return undefined;

@@ -60,7 +60,7 @@ function* policyBlockers(pool: Pool): Generator<Blocker> {
     const noAnswer = `has no answer from its provider${answer.outage ? `: ${answer.outage.message}` : ''}`;
     yield about('NoProvider', spec.provider ? noAnswer : 'has no provider', UNREACHABLE);
   }
-  if (isCommitted(pool)) yield about('Committed', 'is committed, so removing it saves nothing');
+  if (isCommitted(pool)) yield about('Committed', 'is paid for in advance, so removing the node saves nothing');
 }
 
 function* machineBlockers({ pool, managed }: ManagedStateNode, { assumeProviders }: Context): Generator<Blocker> {
@@ -93,7 +93,7 @@ function* claims({ pool, managed }: ManagedStateNode, pods: NodePods, context: C
   }
   const reservation = pods.all.find((pod) => pod.role === 'Reservation')?.labels;
   if (reservation)
-    yield { code: 'Reserved', message: `Reservation ${reservation[PLACEHOLDER_LABEL]} holds it`, effects: NEEDED };
+    yield { code: 'Reserved', message: `Reservation ${reservation[PLACEHOLDER_LABEL]} keeps it warm`, effects: NEEDED };
   const pending = pods.incoming.find(({ role }) => role === 'Workload');
   if (pending) yield { code: 'PendingPods', message: `pod ${qualifiedName(pending)} is about to need it` };
 

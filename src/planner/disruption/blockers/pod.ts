@@ -66,11 +66,19 @@ function lossOfService(pod: Pod, chosen: boolean, context: Context): Reason | un
   }
   if (pdb) {
     if (!allowsNone(pdb, pod, chosen, context) || awaitsSiblings(pod, context)) return undefined;
-    return aboutPod(pod, 'DisruptionBudget', `is under PodDisruptionBudget ${qualifiedName(pdb)}, which allows none`);
+    return aboutPod(
+      pod,
+      'DisruptionBudget',
+      `is under PodDisruptionBudget ${qualifiedName(pdb)}, which allows no eviction now`,
+    );
   }
   const unready = pod.ready ? availability.healthAround(pod)?.unready : undefined;
   if (!unready || removals.openFor(pod).length > 0 || awaitsSiblings(pod, context)) return undefined;
-  return aboutPod(pod, 'WorkloadNotReady', `is needed while ${unready.name} is not Ready`);
+  return aboutPod(
+    pod,
+    'WorkloadNotReady',
+    `is not evicted while its workload is degraded: pod ${unready.name} is not Ready`,
+  );
 }
 
 /** Any scale-up leaves pods unready for a moment. A drain that has begun waits that out, within its deadline. */

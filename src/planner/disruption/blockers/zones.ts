@@ -1,3 +1,4 @@
+import { counted } from '../../../model/counted.js';
 import { memo } from '../../../model/memo.js';
 import { byName } from '../../../model/order.js';
 import { checkZoneLimits } from '../../../model/zone-limits.js';
@@ -43,7 +44,7 @@ function* belowMinimum(pool: Pool, ranked: readonly Candidate[]): Generator<[Can
   for (const candidate of ranked) {
     const { instance } = candidate.stateNode.managed;
     if (!instance || allowed.has(instance.id)) continue;
-    const message = `PoolPolicy ${name} is at its provider's minimum of ${report.minPerZone} in zone ${instance.zone}`;
+    const message = `PoolPolicy ${name} is at its provider's minimum of ${counted(report.minPerZone, 'node')} in zone ${instance.zone}`;
     yield [candidate, { code: 'MinNodes', message, effects: { backOff: false } }];
   }
 }

@@ -1,12 +1,13 @@
 /** Underweight: moving pods to pools of higher weight, such as from on-demand back to spot, whatever that costs. */
 
-import { weightTiers } from '../../cluster-state/new-nodes.js';
+import { weightTiers, whyNoNewNode } from '../../cluster-state/new-nodes.js';
 import type { Reason } from '../../core/reason.js';
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 import type { Context } from '../context.js';
+import { noRoomFor } from '../no-room.js';
 import { reschedule, reschedulingTries } from '../rescheduling.js';
-import { atMinimum, noRoomFor, type Selection } from '../selection.js';
+import { atMinimum, type Selection } from '../selection.js';
 import { leaveAt } from '../timing.js';
 
 const QUEUED: Reason = { code: 'Queued', message: 'other nodes are ahead of it in the queue for a replacement' };
@@ -55,8 +56,8 @@ export function moveUp(selection: Selection, candidate: Candidate, pools: readon
   });
   if (!stranded) return;
   const obstacles = higher.flatMap((pool) => {
-    const why = selection.cluster.whyFull(pool, 'Underweight');
-    return why === undefined ? [] : `${pool.name}: ${why}`;
+    const why = whyNoNewNode(selection.cluster, stranded, pool, 'Underweight');
+    return why === undefined ? [] : `; pool ${pool.name} cannot add a node for it: ${why}`;
   });
-  selection.refuse(candidate, noRoomFor(stranded, candidate, obstacles.length > 0 ? ` (${obstacles.join('; ')})` : ''));
+  selection.refuse(candidate, noRoomFor(stranded, candidate, selection, obstacles.join('')));
 }

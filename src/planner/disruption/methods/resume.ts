@@ -2,9 +2,10 @@ import type { Pool } from '../../pools/pool.js';
 import { type Candidate, isTurnedDown } from '../candidates.js';
 import type { Context } from '../context.js';
 import { chooseEvictionBatch } from '../eviction-batch.js';
+import { noRoomFor } from '../no-room.js';
 import { reschedule } from '../rescheduling.js';
 import { search } from '../search/search.js';
-import { noRoomFor, type Selection } from '../selection.js';
+import type { Selection } from '../selection.js';
 import { moveUp } from './move-up.js';
 
 /** Plans the rest of each drain that has begun, and chooses the pods to evict now. */
@@ -43,7 +44,9 @@ export function resumeReplacements(selection: Selection, { pools }: Context): vo
     pods.ontoSpareRoom(({ weight }) => weight >= minWeight);
     pods.ontoNewNodes(recordedPools(rest, pools), reason);
   });
-  if (stranded) for (const each of rest) selection.refuse(each, noRoomFor(stranded, each, ', and no replacement came'));
+  if (stranded)
+    for (const each of rest)
+      selection.refuse(each, noRoomFor(stranded, each, selection, '; its replacement did not come'));
 }
 
 function isWaiting({ ongoing }: Candidate): boolean {

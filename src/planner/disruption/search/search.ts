@@ -5,7 +5,8 @@ import { largestFirst } from '../../core/pod-order.js';
 import type { Reason } from '../../core/reason.js';
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
-import { atMinimum, destinationOf, noRoomFor, type Selection } from '../selection.js';
+import { noRoomFor } from '../no-room.js';
+import { atMinimum, destinationOf, type Selection } from '../selection.js';
 import { DrainSimulator } from './drain-simulator.js';
 import { firstPlan } from './first-plan.js';
 import { improve } from './improve.js';
@@ -84,7 +85,7 @@ function decideTheRest(ranked: readonly Candidate[], { selection, stuck }: Drain
     const { stateNode, pods } = candidate;
     const [stranded, source] = [stuck.get(candidate), sources?.get(stateNode)];
     if (selection.removableIn(stateNode.pool) <= 0) selection.refuse(candidate, atMinimum(stateNode.pool));
-    else if (stranded) selection.refuse(candidate, noRoomFor(stranded, candidate));
+    else if (stranded) selection.refuse(candidate, noRoomFor(stranded, candidate, selection));
     else if (pods.length > 0) selection.refuse(candidate, tooFull(pods));
     else if (source) selection.refuse(candidate, destinationOf(source));
     else {

@@ -1,4 +1,4 @@
-import { formatInstant } from '../../../model/clock.js';
+import { formatInZone } from '../../../model/clock.js';
 import { memo } from '../../../model/memo.js';
 import { hasUnreadableRecord, keyOf } from '../../../model/meta.js';
 import { describePolicyId } from '../../../model/policy-id.js';
@@ -126,7 +126,7 @@ export class SleepDecider {
 
 function reasonFor({ policy, spec }: TurndownState, { active, until, override }: Phase): Reason {
   const openEnd = active && spec.wake === 'Manual' ? ' until `ebbtide wake`' : '';
-  const end = until === Infinity ? openEnd : ` until ${formatInstant(until)}`;
+  const end = until === Infinity ? openEnd : ` until ${formatInZone(until, spec.schedule.timeZone)}`;
   const cause = override ? `, after \`ebbtide ${active ? 'sleep' : 'wake'}\`` : '';
   return {
     code: active ? 'Turndown' : override ? 'Override' : 'Schedule',

@@ -109,7 +109,7 @@ export function successorCheck(
     const matches = operators.of(owner.kind, labels);
     const need = `can only be recreated by the operator of ${describeRef(owner)}`;
     if (!matches.every(({ certain }) => certain)) {
-      return `${need}, which may be among the sleepers; label the pod ${MANAGED_BY} with the name of the operator's workload`;
+      return `${need}, which may be asleep; label the pod ${MANAGED_BY} with the name of the operator's workload`;
     }
     const sleeper = matches.map((match) => sleepersIn(match)[0]).find(Boolean);
     return sleeper && `${need}, and ${describeRef(sleeper.workload)} is asleep`;

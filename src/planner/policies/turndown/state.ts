@@ -1,7 +1,7 @@
 import type { Interval } from '../../../api/schedule/window.js';
 import { transitions } from '../../../api/schedule.js';
 import type { TurndownSpec } from '../../../api/turndown.js';
-import { formatInstant } from '../../../model/clock.js';
+import { formatInZone } from '../../../model/clock.js';
 import { type Override, overridesOf } from '../../../model/override.js';
 import type { Policy } from '../../../model/policy.js';
 import type { RequeueClock } from '../../core/requeue-clock.js';
@@ -100,6 +100,11 @@ export class TurndownState {
   }
 }
 
-export function describeOverride({ state, namespace, until }: Override): string {
-  return `${state}${namespace ? ` in namespace ${namespace}` : ''} until ${formatInstant(until)}`;
+/** As in `status.overrides`, which `--wait` compares with its own text, so this form must not change. */
+export function describeOverride(override: Override): string {
+  return describeOverrideInZone(override, 'UTC');
+}
+
+export function describeOverrideInZone({ state, namespace, until }: Override, timeZone: string): string {
+  return `${state}${namespace ? ` in namespace ${namespace}` : ''} until ${formatInZone(until, timeZone)}`;
 }

@@ -1,6 +1,6 @@
 import type { TurndownStatus } from '../../../api/turndown.js';
 import type { PlannedEvent } from '../../../model/action.js';
-import { formatInstant } from '../../../model/clock.js';
+import { formatInstant, formatInZone } from '../../../model/clock.js';
 import type { Policy } from '../../../model/policy.js';
 import type { Snapshot } from '../../../model/snapshot.js';
 import type { Workload } from '../../../model/workload.js';
@@ -41,9 +41,10 @@ export function declareStatuses(
   }
 }
 
-function stateChangeEvents(policy: Policy, { state, nextTransition }: Fields): PlannedEvent[] {
+function stateChangeEvents(policy: Policy<'Turndown'>, { state, nextTransition }: Fields): PlannedEvent[] {
   if (!state || state === (policy.status.state ?? 'Up')) return [];
-  const end = nextTransition && state !== 'Waking' ? ` until ${nextTransition}` : '';
+  const until = nextTransition && formatInZone(Date.parse(nextTransition), policy.spec?.schedule.timeZone ?? 'UTC');
+  const end = until && state !== 'Waking' ? ` until ${until}` : '';
   return [{ about: policy, reason: state, message: `The turndown is ${state.toLowerCase()}${end}` }];
 }
 
