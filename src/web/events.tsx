@@ -1,6 +1,6 @@
 import type { Child, FC } from 'hono/jsx';
 import { describeRef } from '../model/wire.js';
-import { momentOf } from './format.js';
+import { afterCode, momentOf } from './format.js';
 import type { TimedEvent } from './history.js';
 import { Section, Table } from './page.js';
 import { paged } from './pager.js';
@@ -22,7 +22,7 @@ function rowOf({ at, about, reason, message, warning }: TimedEvent): Child {
       <th scope="row">{describeRef(about)}</th>
       <td class="when">{momentOf(at)}</td>
       <td class="why">
-        <b class={warning ? 'bad' : undefined}>{reason}</b> {message}
+        <b class={warning ? 'bad' : undefined}>{reason}</b> {afterCode(reason, message)}
       </td>
     </tr>
   );

@@ -32,3 +32,13 @@ export function changeOf(before: number, after: number): string {
   const percent = Math.abs(after / before - 1) * 100;
   return `${amountOf(percent, percent < 10 ? 1 : 0)}% ${after < before ? 'less' : 'more'}`;
 }
+
+/** The message without its first word, if that is the code: `Turndown nights is down` becomes `nights is down`. */
+export function afterCode(code: string, message: string): string {
+  return message.startsWith(`${code} `) ? message.slice(code.length + 1) : message;
+}
+
+/** `Empty: it runs no workloads`. A message that begins with its code stands alone. */
+export function reasonText({ code, message }: { readonly code: string; readonly message: string }): string {
+  return afterCode(code, message) === message ? `${code}: ${message}` : message;
+}

@@ -1,7 +1,7 @@
 import type { Child, FC } from 'hono/jsx';
 import type { NodeVerdict } from '../planner/index.js';
 import { byPool } from './by-pool.js';
-import { amountOf, momentOf } from './format.js';
+import { afterCode, amountOf, momentOf } from './format.js';
 import { Section, Table } from './page.js';
 import { paged } from './pager.js';
 
@@ -35,7 +35,7 @@ function rowOf({ node, verdict, reason, paidUntil }: NodeVerdict): Child {
         <span class={`badge ${verdict}`}>{verdict}</span>
       </td>
       <td class="why">
-        <b>{reason.code}</b> {reason.message}
+        <b>{reason.code}</b> {afterCode(reason.code, reason.message)}
       </td>
       <td class="when">{paidUntil === undefined ? '' : momentOf(paidUntil)}</td>
     </tr>

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { plan } from '../../src/cli/commands/plan.js';
 import { poolPolicy, replicas, worker } from '../planner/scene.js';
 import { invoke } from '../support/invoke.js';
-import { daemonSet, deployment, node, pod } from '../support/objects.js';
+import { daemonSet, deployment, node, pod, policy } from '../support/objects.js';
 
 const at = '2026-03-02T10:20:00Z';
 const launchedAt = (time: string) => ({ annotations: { 'ebbtide.dev/launched-at': `2026-03-02T${time}Z` } });
@@ -25,6 +25,7 @@ const cluster = [
 ];
 const planJson = async (objects: object[]) =>
   JSON.parse((await invoke((io) => plan({ filename: ['-'], at, output: 'json' }, io), objects)).stdout);
+const planText = (objects: object[]) => invoke((io) => plan({ filename: ['-'], at }, io), objects);
 
 test('the table says what happens to each node, why, and what it saves', async () => {
   const { code, stdout } = await invoke((io) => plan({ filename: ['-'], at }, io), cluster);
@@ -71,4 +72,27 @@ test('a pool with no provider is planned, with a warning that nothing will chang
   ]);
   expect(nodes[0].verdict).toBe('Remove');
   expect(warnings).toEqual([expect.stringContaining('no provider')]);
+});
+
+test('without prices, the plan counts nodes', async () => {
+  const pool = poolPolicy({ disruption: { consolidationPolicy: ['Empty'] } });
+  const { stdout } = await planText([pool, worker('a'), worker('b'), pod('lab/notebook', { node: 'a' })]);
+  expect(stdout).toContain('Nodes in pools: 2 now, 1 after (50% fewer). Set billing.hourlyPrice to see the cost.\n');
+});
+
+test('a message that begins with its reason code does not get the code twice', async () => {
+  const { stdout } = await planText([policy('Turndown', 'nights', { schedule: {} }), deployment('shop/web')]);
+  expect(stdout).toMatch(/Sleep +Turndown nights /);
+});
+
+test.each([
+  ['no policy', [worker('n')], ['ebbtide init']],
+  ['no nodes', [poolPolicy()], ['ebbtide snapshot']],
+  ['neither', [deployment('web')], ['ebbtide snapshot', 'ebbtide init']],
+  ['both', [poolPolicy(), worker('n')], []],
+])('with %s in the files, only the text says what to do next', async (_, objects, commands) => {
+  const { code, stdout, stderr } = await planText(objects);
+  const [, nextSteps = ''] = stdout.split('\nNext:\n');
+  expect([code, stderr, nextSteps.match(/ebbtide \w+/g) ?? []]).toEqual([0, '', commands]);
+  expect(Object.keys(await planJson(objects))).toEqual(Object.keys(await planJson(cluster)));
 });

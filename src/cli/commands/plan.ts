@@ -4,6 +4,7 @@ import { allPolicies, allWarnings, decide, reportedRefusals } from '../../planne
 import { parseTimeFlag } from '../flags.js';
 import type { Io, OutputOptions, SourceOptions } from '../io.js';
 import { toJson } from '../output.js';
+import { isLive } from '../reading/live.js';
 import { loadSource } from '../reading/source.js';
 import { writeHtml } from '../reports/html-file.js';
 import { planDocument, planText } from '../reports/plan.js';
@@ -15,6 +16,11 @@ export interface PlanOptions extends SourceOptions, OutputOptions {
   readonly html?: string;
 }
 
+const NO_POLICIES = 'There are no policies, so nothing changes. `ebbtide init` prints some to start from.';
+const GET_NODES =
+  'The files have no nodes. Save them with `ebbtide snapshot | gzip > snapshot.json.gz` and add `-f snapshot.json.gz`, ' +
+  'or add `--context NAME` to read them from a cluster.';
+
 export async function plan(options: PlanOptions, io: Io): Promise<number> {
   const at = options.at === undefined ? undefined : parseTimeFlag('--at', options.at);
   const snapshot = await loadSource(options, io, { namespace: options.namespace, providers: true, templates: true });
@@ -23,21 +29,30 @@ export async function plan(options: PlanOptions, io: Io): Promise<number> {
 
   const policies = allPolicies(snapshot);
   const warnings = [
-    ...(policies.length === 0
-      ? ['There are no policies, so nothing changes. `ebbtide init` prints some to start from.']
-      : []),
+    ...(policies.length === 0 ? [NO_POLICIES] : []),
     ...policies.flatMap(({ id, problems }) =>
       problems.map((problem) => `${describePolicyId(id)} is invalid: ${problem}`),
     ),
     ...policies.flatMap((policy) => reportedRefusals(policy).map((text) => `${describePolicyId(policy.id)}: ${text}`)),
     ...allWarnings(plan),
   ];
+  const nextSteps = [
+    ...(plan.nodes.length === 0 && !isLive(options) ? [GET_NODES] : []),
+    ...(policies.length === 0 ? [howToGetPolicies(options)] : []),
+  ];
   io.stdout.write(
-    options.output === 'json' ? toJson(planDocument(plan, warnings)) : planText(snapshot, plan, warnings),
+    options.output === 'json' ? toJson(planDocument(plan, warnings)) : planText(snapshot, plan, warnings, nextSteps),
   );
   if (options.html !== undefined) {
     const { renderPlanPage } = await import('../../web/plan-page.js');
-    await writeHtml(options.html, renderPlanPage(snapshot, plan, warnings));
+    await writeHtml(options.html, renderPlanPage(snapshot, plan, [...warnings, ...nextSteps]));
   }
   return 0;
+}
+
+/** `-f` alone reads no cluster, so a plan that read the current context has to name it once a file is added. */
+function howToGetPolicies(options: SourceOptions): string {
+  const needsContext = isLive(options) && !isLive({ ...options, filename: ['policies.yaml'] });
+  const flags = `-f policies.yaml${needsContext ? ' --context NAME' : ''}`;
+  return `Write starter policies with \`ebbtide init > policies.yaml\`, then add \`${flags}\` to this command.`;
 }

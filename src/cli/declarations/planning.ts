@@ -23,6 +23,11 @@ export function declarePlanning(program: Command, io: Io, exitWith: (code: numbe
     .addOption(output())
     .addHelpText(
       'after',
+      "\nCPU and MEMORY are what a node's pods request, as a share of its allocatable.\n" +
+        "Costs are per hour, in the currency of the policies' prices.",
+    )
+    .addHelpText(
+      'after',
       examples(
         'ebbtide plan',
         'ebbtide plan --context dev -f turndown.yaml --at 2027-01-04T22:00:00Z',

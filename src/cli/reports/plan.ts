@@ -1,9 +1,11 @@
 import { SECOND } from '../../api/duration.js';
 import { formatInstant } from '../../model/clock.js';
+import { counted } from '../../model/counted.js';
 import { byName, compareText } from '../../model/order.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { bareKind, describeRef, qualifiedName } from '../../model/wire.js';
 import { type NodeVerdict, type Plan, workloadMoves } from '../../planner/index.js';
+import { reasonText } from '../../web/format.js';
 import { printable, toTable } from '../output.js';
 
 const VERDICT_ORDER = ['Remove', 'Hold', 'Keep'];
@@ -41,13 +43,22 @@ export function planDocument(plan: Plan, warnings: readonly string[]): object {
   };
 }
 
-export function planText(snapshot: Snapshot, plan: Plan, warnings: readonly string[]): string {
-  const launches = launchCounts(plan).map(({ pool, count, reason }) => `${count} in ${pool} (${reason})`);
+export function planText(
+  snapshot: Snapshot,
+  plan: Plan,
+  warnings: readonly string[],
+  nextSteps: readonly string[],
+): string {
+  const launches = launchCounts(plan).map(
+    ({ pool, count, reason }) => `${counted(count, 'node')} in pool ${pool} (${reason})`,
+  );
   const moves = movesOf(plan).map((move) => `${qualifiedName(move)}: ${move.from} -> ${move.to ?? 'a new node'}`);
   const losses = movesOf(plan).flatMap((move) =>
     move.loses ? `${qualifiedName(move)}: ${move.loses.join(', ')}` : [],
   );
-  const placeholders = plan.placeholders.placeholders.map(({ kind, name, replicas }) => `${kind} ${name}: ${replicas}`);
+  const placeholders = plan.placeholders.placeholders.map(
+    ({ kind, name, replicas }) => `${kind} ${name}: ${counted(replicas, 'pod')}`,
+  );
   const sections = [
     `Plan for ${formatInstant(plan.at - (plan.at % SECOND))}\n`,
     plan.nodes.length > 0 ? nodeTable(snapshot, plan) : 'There are no nodes.\n',
@@ -58,6 +69,7 @@ export function planText(snapshot: Snapshot, plan: Plan, warnings: readonly stri
     list('Placeholders', placeholders),
     list('Warnings', warnings),
     costLine(plan),
+    list('Next', nextSteps),
   ];
   return sections.filter(Boolean).join('\n');
 }
@@ -114,7 +126,7 @@ function nodeTable(snapshot: Snapshot, { nodes, at }: Plan): string {
         share(usage.memory, node.allocatable.memory),
         paidUntil === undefined ? '-' : formatInstant(paidUntil - (paidUntil % SECOND)).replace(today, ''),
         verdict,
-        `${reason.code}: ${reason.message}`,
+        reasonText(reason),
       ];
     });
   return toTable(['NODE', 'POOL', 'CPU', 'MEMORY', 'PAID UNTIL', 'VERDICT', 'WHY'], rows);
@@ -122,7 +134,7 @@ function nodeTable(snapshot: Snapshot, { nodes, at }: Plan): string {
 
 function workloadTable({ turndown: { workloads } }: Plan): string {
   const rows = workloads
-    .map(({ workload, verdict, reason }) => [describeRef(workload), verdict, `${reason.code}: ${reason.message}`])
+    .map(({ workload, verdict, reason }) => [describeRef(workload), verdict, reasonText(reason)])
     .sort(([a = '', first = ''], [b = '', second = '']) => compareText(first, second) || compareText(a, b));
   return rows.length > 0 ? toTable(['WORKLOAD', 'VERDICT', 'WHY'], rows) : '';
 }
@@ -133,9 +145,10 @@ function list(title: string, lines: readonly string[]): string {
   return `${title}:\n${[...lines.slice(0, MAX_LISTED), ...more].map((line) => `  ${printable(line)}\n`).join('')}`;
 }
 
-function costLine({ hourlyCost: { before, after, priced } }: Plan): string {
-  const amount = (cost: number): string => (priced ? cost.toFixed(2) : String(cost));
+function costLine({ pools, hourlyCost: { before, after, priced } }: Plan): string {
+  if (pools.length === 0) return '';
   const percent = before > 0 ? Math.round((100 * Math.abs(before - after)) / before) : 0;
-  const change = percent > 0 ? ` (${percent}% ${after < before ? 'less' : 'more'})` : '';
-  return `${priced ? 'Cost per hour' : 'Node-hours per hour'}: ${amount(before)} now, ${amount(after)} after${change}\n`;
+  const change = (less: string): string => (percent > 0 ? ` (${percent}% ${after < before ? less : 'more'})` : '');
+  if (priced) return `Cost per hour: ${before.toFixed(2)} now, ${after.toFixed(2)} after${change('less')}\n`;
+  return `Nodes in pools: ${before} now, ${after} after${change('fewer')}. Set billing.hourlyPrice to see the cost.\n`;
 }
