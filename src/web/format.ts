@@ -1,4 +1,9 @@
-/** Times are shown in UTC: the page is rendered before anyone knows where it will be read. */
+/**
+ * Times are shown in UTC, because the page is rendered before anyone knows where it will be read. A time that comes from
+ * a schedule is shown in that schedule's zone.
+ */
+
+import type { Zone } from '../api/schedule/zone.js';
 
 /** `09:30` */
 export function timeOf(instant: number): string {
@@ -18,6 +23,11 @@ export function dayOf(instant: number): string {
 /** `Mon 2 Mar 09:30` */
 export function momentOf(instant: number): string {
   return `${dateOf(instant)} ${timeOf(instant)}`;
+}
+
+/** `Mon 2 Mar 10:30 Europe/Paris` */
+export function momentIn(zone: Zone, instant: number): string {
+  return `${momentOf(zone.clockAt(instant))} ${zone.name}`;
 }
 
 /** `1,234.50` */

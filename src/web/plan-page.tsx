@@ -25,15 +25,16 @@ export interface LiveView {
 export function renderPlanPage(snapshot: Snapshot, plan: Plan, warnings: readonly string[] = []): string {
   const history = new History();
   history.record(snapshot, plan);
-  const subtitle = `The plan for ${momentOf(plan.at)}. Nothing has been changed. Times are UTC.`;
+  const subtitle = `The plan for ${momentOf(plan.at)}. Nothing has been changed. Times are UTC unless a zone is named.`;
   return renderDocument('plan', subtitle, <PlanView {...{ snapshot, plan, history, warnings }} past={LOOK_AHEAD} />);
 }
 
 export function renderLivePage(view: LiveView): string {
-  return renderDocument('dashboard', `As of ${momentOf(view.plan.at)}. Reload for news. Times are UTC.`, [
-    <PlanView {...view} past={LOOK_BACK} />,
-    <Events title="Recent actions" events={view.history.events} />,
-  ]);
+  return renderDocument(
+    'dashboard',
+    `As of ${momentOf(view.plan.at)}. Reload to update. Times are UTC unless a zone is named.`,
+    [<PlanView {...view} past={LOOK_BACK} />, <Events title="Recent actions" events={view.history.events} />],
+  );
 }
 
 const PlanView: FC<LiveView & { past: number }> = ({ snapshot, plan, history, warnings, past }) => {

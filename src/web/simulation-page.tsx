@@ -50,7 +50,7 @@ export function renderSimulationPage(view: SimulationView): string {
   const lead =
     'Each bar is a node. Where a cloud charges for every started period, a timer throws paid time away and then pays ' +
     'again. ebbtide keeps a paid node for the next pod, and removes it just before its next charge.';
-  return renderDocument('simulation', `A simulation of ${subject}. Times are UTC.`, [
+  return renderDocument('simulation', `A simulation of ${subject}. Times are UTC unless a zone is named.`, [
     <Warnings warnings={warnings} />,
     <div id="headline" class="figures">
       <Figure label="Bill with ebbtide" value={total(ebbtide)} note={factsOf(ebbtide)} />

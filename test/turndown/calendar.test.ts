@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { calendar } from '../../src/cli/commands/calendar.js';
 import { calendarOf } from '../../src/planner/policies/calendar.js';
+import { Week } from '../../src/web/week.js';
 import { invoke } from '../support/invoke.js';
 import { policy } from '../support/objects.js';
 import { storeOf } from '../support/store.js';
@@ -20,6 +21,13 @@ it("draws the days on the zone's wall clock, across a change of clocks", async (
     'Mon 30 Mar  ████████████··············                        00:00-06:00',
     '',
   ]);
+});
+
+it("the dashboard gives a schedule's times in its own zone", () => {
+  const schedule = { timeZone: 'Asia/Tokyo', during: [{ hours: '23:00-06:00' }] };
+  const html = String(Week({ title: 'Week', calendar: calendarOf(storeOf([turndown({ schedule })]), NOON, 1) }));
+  expect(html).toContain('down from Mon 2 Mar 23:00 Asia/Tokyo.');
+  expect(html).toContain('down: Mon 2 Mar 23:00 Asia/Tokyo to Tue 3 Mar 06:00 Asia/Tokyo');
 });
 
 it('lists every schedule of every kind as JSON', async () => {

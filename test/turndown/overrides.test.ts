@@ -1,8 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR } from '../../src/api/duration.js';
 import { InputError } from '../../src/api/errors.js';
+import { asText } from '../../src/cli/overrides/override.js';
 import { parseRequest } from '../../src/cli/overrides/request.js';
 import { OVERRIDE_ANNOTATION } from '../../src/model/override.js';
+import { reducePolicy } from '../../src/model/policy.js';
 import { deployment } from '../support/objects.js';
 import { at, NIGHT, NOON, turndown } from './fixtures.js';
 import { MORNING, Night, nights, web } from './night.js';
@@ -76,4 +78,16 @@ it.each<['Up' | 'Down', object, RegExp]>([
 ])('an override to %s refuses %o', (state, options, message) => {
   expect(() => parseRequest(state, options)).toThrow(InputError);
   expect(() => parseRequest(state, options)).toThrow(message);
+});
+
+it.each([
+  ['2026-03-02T23:30:00Z', 'Tue 3 Mar 00:30'],
+  // The clocks go back at 01:00 UTC, so this is the second 02:30 of the night.
+  ['2026-10-25T01:30:00Z', 'Sun 25 Oct 02:30'],
+])("an override that ends at %s is reported in the schedule's zone", (until, local) => {
+  const policy = reducePolicy('Turndown', turndown({ schedule: { timeZone: 'Europe/Paris' } }));
+  const overrides = [{ state: 'Up', from: NOON, until: Date.parse(until), namespace: 'shop' } as const];
+  expect(asText([{ policy, overrides }], parseRequest('Up', { namespace: 'shop' }))).toBe(
+    `Turndown nights: Up in namespace shop until ${local} Europe/Paris\n`,
+  );
 });

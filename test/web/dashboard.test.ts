@@ -63,7 +63,7 @@ describe.skipIf(skipBrowser)('in Chromium', () => {
     expect(await painted(0)).toEqual(expect.arrayContaining(['idle', 'draining', 'tick']));
     expect(await painted(1)).toEqual(['unrecorded', 'busy', 'tick']);
     expect(await shown(page, '.badge')).toEqual(['Hold', 'Keep', 'Hold', 'Keep']);
-    expect(await shown(page, '.schedule p')).toEqual(['Turndown nights down from Mon 2 Mar 19:00.']);
+    expect(await shown(page, '.schedule p')).toEqual(['Turndown nights down from Mon 2 Mar 19:00 UTC.']);
   });
 
   test('names that hold markup stay text, on the live page and on a phone', async () => {

@@ -29,6 +29,11 @@ export class Zone {
     return Math.max(instant + offset, this.#changeBetween(instant - DAY, instant) + earlier - 1);
   }
 
+  /** What a clock in the zone shows at this instant. Unlike `wallAt` it goes back with the clocks, so it is for display. */
+  clockAt(instant: number): number {
+    return instant + this.#offsetAt(instant);
+  }
+
   /** The first instant that reaches this wall time. For a skipped time, that is when the gap ends. */
   instantOf(wall: number): number {
     if (!Number.isFinite(wall)) return wall;
