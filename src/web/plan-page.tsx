@@ -41,8 +41,8 @@ const PlanView: FC<LiveView & { past: number }> = ({ snapshot, plan, history, wa
   const now = plan.at;
   const window = { from: now - past, until: now + LOOK_AHEAD };
   const lead =
-    'Each bar is a node. Time up to the next tick is already paid for, so ebbtide keeps an idle node ready for new ' +
-    'pods, and removes it just before that tick. Right of “now” is the plan.';
+    'Each bar is a node, and each tick is a charge. An idle node is paid for until its next tick, so ebbtide keeps it ' +
+    'for new pods and removes it just before then. The plan is to the right of “now”.';
   return (
     <>
       <Headline plan={plan} />
@@ -59,15 +59,15 @@ const PlanView: FC<LiveView & { past: number }> = ({ snapshot, plan, history, wa
 
 const Headline: FC<{ plan: Plan }> = ({ plan: { hourlyCost, nodes, launches } }) => {
   const { before, after, priced } = hourlyCost;
-  const unit = priced ? 'per hour' : 'node-hours per hour, as no pool has a price';
-  const decimals = priced ? 2 : 0;
+  const unit = priced ? "per hour, in the policies' prices" : 'in pools; set billing.hourlyPrice to see the cost';
+  const figure = (amount: number): string => (priced ? amountOf(amount, 2) : counted(amount, 'node'));
   const steps = [tallyOf(nodes), launches.length > 0 && `${counted(launches.length, 'node')} to launch`];
   return (
     <div id="headline" class="figures">
-      <Figure label="Cost now" value={amountOf(before, decimals)} note={unit} />
-      <Figure label="After the plan" value={amountOf(after, decimals)} note={unit} />
+      <Figure label={priced ? 'Cost now' : 'Now'} value={figure(before)} note={unit} />
+      <Figure label="After the plan" value={figure(after)} note={unit} />
       <Figure
-        label="That is"
+        label="Change"
         value={changeOf(before, after)}
         note={steps.filter(Boolean).join(', ')}
         tone={after < before ? 'good' : undefined}

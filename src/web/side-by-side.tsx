@@ -32,7 +32,7 @@ export const SideBySide: FC<{ sides: readonly Side[] }> = ({ sides }) => {
   const windows = around(all, busiest);
   const most = Math.max(...windows.flatMap((window) => window.sides.map((side) => paidHours(side, window))));
   const tabs = windows.map((window, index) => ({
-    title: `${momentOf(window.from)}: ${window.sides.map((side) => amountOf(paidHours(side, window))).join(' against ')} paid hours`,
+    title: `${momentOf(window.from)}: ${window.sides.map((side) => amountOf(paidHours(side, window))).join(' against ')} paid node-hours`,
     label: window.sides.map((side) => <i style={`height:${((paidHours(side, window) / most) * 100).toFixed(1)}%`} />),
     content: <WindowCharts window={window} index={index} count={windows.length} />,
   }));
@@ -40,9 +40,9 @@ export const SideBySide: FC<{ sides: readonly Side[] }> = ({ sides }) => {
   return (
     <>
       <p class="caption">
-        Paid hours from {span}
+        Paid node-hours from {span}
         {windows.length < all.length && ' (the busiest part of the run)'}, <b>with ebbtide</b> and{' '}
-        <em>with the timer</em>. Choose a column to see its nodes.
+        <em>with the idle timer</em>. Choose a column to see its nodes.
       </p>
       <Tabs id={ID} look="columns" tabs={tabs} chosen={windows.indexOf(busiest)} />
     </>
@@ -62,7 +62,7 @@ const WindowCharts: FC<{ window: Window; index: number; count: number }> = ({ wi
       {window.sides.map((side, position) => (
         <div>
           <h3>
-            {side.title} <small>{amountOf(paidHours(side, window), 1)} paid hours</small>
+            {side.title} <small>{amountOf(paidHours(side, window), 1)} paid node-hours</small>
           </h3>
           <Chart id={`bars-${index}-${position}`} bars={side.bars} window={window} />
         </div>

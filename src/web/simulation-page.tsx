@@ -45,12 +45,13 @@ export function renderSimulationPage(view: SimulationView): string {
     { title: 'With ebbtide', bars: runBars(ebbtide.nodes, ebbtide.stays) },
     { title: timer, bars: runBars(baseline.nodes, baseline.stays) },
   ];
-  const total = ({ cost }: RunView): string => amountOf(cost, priced ? 2 : 0) + (priced ? '' : ' h');
+  const total = ({ cost }: RunView): string => amountOf(cost, priced ? 2 : 0) + (priced ? '' : ' node-hours');
+  const units = priced ? " Bills are totals, in the policies' prices." : '';
   const most = Math.max(ebbtide.billedHours, baseline.billedHours);
   const lead =
-    'Each bar is a node. Where a cloud charges for every started period, a timer throws paid time away and then pays ' +
-    'again. ebbtide keeps a paid node for the next pod, and removes it just before its next charge.';
-  return renderDocument('simulation', `A simulation of ${subject}. Times are UTC unless a zone is named.`, [
+    'Each bar is a node. Where a cloud charges for every started period, an idle timer removes nodes that are still paid for, ' +
+    'and then pays for new ones. ebbtide keeps a paid node for the next pod, and removes it just before its next charge.';
+  return renderDocument('simulation', `A simulation of ${subject}.${units} Times are UTC unless a zone is named.`, [
     <Warnings warnings={warnings} />,
     <div id="headline" class="figures">
       <Figure label="Bill with ebbtide" value={total(ebbtide)} note={factsOf(ebbtide)} />
@@ -92,7 +93,7 @@ const Breakdown: FC<{ title: string; bars: readonly Bar[]; scale: number }> = ({
           <i
             class={activity}
             style={`width:${((hours / scale) * 100).toFixed(2)}%`}
-            title={`${ACTIVITY_NAMES[activity]}: ${amountOf(hours, 1)} h`}
+            title={`${ACTIVITY_NAMES[activity]}: ${amountOf(hours, 1)} node-hours`}
           >
             {hours / scale > 0.1 && `${amountOf(hours)} h`}
           </i>
@@ -103,7 +104,7 @@ const Breakdown: FC<{ title: string; bars: readonly Bar[]; scale: number }> = ({
 };
 
 function factsOf({ billedHours, launches, evictions }: RunView): string {
-  return `${amountOf(billedHours)} billed hours, ${counted(launches, 'node')}, ${counted(evictions, 'eviction')}`;
+  return `${amountOf(billedHours)} billed node-hours, ${counted(launches, 'launch', 'launches')}, ${counted(evictions, 'eviction')}`;
 }
 
 function waitOf({ meanWait }: RunView): string {

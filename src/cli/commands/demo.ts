@@ -29,7 +29,7 @@ export async function demo(options: DemoOptions, io: Io): Promise<number> {
   const comparison = await withProgress(io, (onProgress) =>
     compare(scenario, [IDLE_TIMER], { onProgress, onPass: page.onPass }),
   );
-  const story = toTable(['FEATURE', 'WHAT IT DID, AGAINST THE TIMER'], demoStory(comparison));
+  const story = toTable(['FEATURE', 'WHAT IT DID, AGAINST THE IDLE TIMER'], demoStory(comparison));
   const text = [DEMO_INTRODUCTION, story, billText(scenario, comparison), ...(options.serve ? [] : [NEXT_STEPS])];
   io.stdout.write(options.output === 'json' ? toJson(billDocument(scenario, comparison)) : text.join('\n'));
   if (options.html !== undefined) await writeHtml(options.html, page.render(comparison));

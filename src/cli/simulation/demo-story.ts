@@ -6,6 +6,7 @@ import { amountOf } from '../../web/format.js';
 
 export const DEMO_INTRODUCTION = `A simulated week at a small company. CI jobs and staging run on OVH b2-60 nodes, billed by the started hour.
 A shop runs on spot nodes, which run out twice, with an on-demand fallback.
+The week is run twice: with ebbtide, and with an autoscaler that removes a node once it has been idle for 10 minutes.
 `;
 
 /** What each feature did in the demo's week, counted from the world's journal. */
@@ -34,7 +35,7 @@ export function demoStory({ ebbtide, baseline }: Comparison): string[][] {
     ['Headroom', `Room for the next build was kept free for ${hoursOf('Headroom')} hours`],
     [
       'Return to spot',
-      `The shop moved back with ${counted(evicted('shop'), 'eviction')}. On-demand hours: ${both(onDemandHours)}`,
+      `The shop moved back with ${counted(evicted('shop'), 'eviction')}. On-demand node-hours: ${both(onDemandHours)}`,
     ],
     [
       'Protection',

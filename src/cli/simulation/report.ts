@@ -22,7 +22,7 @@ export function billText(scenario: Scenario, { ebbtide, baseline }: Comparison):
   const table = toTable(
     ['', 'EBBTIDE', `IDLE TIMER (${formatDuration(baseline.idleTimer)})`],
     [
-      row('Billed hours', ({ billedHours }) => amountOf(billedHours, 1)),
+      row('Billed node-hours', ({ billedHours }) => amountOf(billedHours, 1)),
       ...(priced ? [row('Cost', ({ cost }) => amountOf(cost, 2))] : []),
       ...(byPool.length > 1 ? byPool : []),
       row('Launches', ({ launches }) => amountOf(launches)),
@@ -30,7 +30,8 @@ export function billText(scenario: Scenario, { ebbtide, baseline }: Comparison):
       row('Mean pod wait', ({ meanWait }) => `${amountOf(meanWait / SECOND, 1)}s`),
     ],
   );
-  return `${table}\nWith ebbtide the bill is ${changeOf(baseline.cost, ebbtide.cost)}.\n`;
+  const unit = priced ? " Cost is the total for the run, in the policies' prices." : '';
+  return `${table}\nWith ebbtide the bill is ${changeOf(baseline.cost, ebbtide.cost)}.${unit}\n`;
 }
 
 /** A table with one row for each node of both runs. */
@@ -40,7 +41,7 @@ export function detailText({ trace }: Scenario, { ebbtide, baseline }: Compariso
       run,
       name,
       ...[launched, ready, ended].map((instant) =>
-        instant === undefined ? '-' : String((instant - trace.start) / SECOND),
+        instant === undefined ? '-' : `${(instant - trace.start) / SECOND}s`,
       ),
       amountOf(charge.hours, 2),
     ]),
