@@ -50,7 +50,8 @@ export const RESOURCES: Readonly<Record<PolicyKind, Resource>> = {
   },
   Turndown: {
     plural: 'turndowns',
-    description: 'Puts workloads to sleep on a schedule, and shrinks pools to the cheapest nodes that hold the rest.',
+    description:
+      'Puts workloads to sleep on a schedule, and shrinks pools to the cheapest nodes that fit the remaining pods.',
     status: turndownStatusSchema,
     columns: [
       { name: 'State', type: 'string', jsonPath: '.status.state' },
@@ -61,12 +62,12 @@ export const RESOURCES: Readonly<Record<PolicyKind, Resource>> = {
   },
   Reservation: {
     plural: 'reservations',
-    description: 'Keeps whole nodes alive, one for each replica. Real pods may use them.',
+    description: 'Keeps whole nodes running, one for each replica. Workload pods may use them.',
     ...PLACEHOLDER,
   },
   Headroom: {
     plural: 'headrooms',
-    description: 'Keeps spare room, as placeholder pods that any real pod preempts at once.',
+    description: 'Keeps spare room, as placeholder pods that any workload pod preempts at once.',
     ...PLACEHOLDER,
   },
   Protection: {
@@ -129,8 +130,14 @@ function objectSchema(kind: PolicyKind): JsonSchema {
       apiVersion: { description: 'The version of this schema.', type: 'string' },
       kind: { description: 'The kind of this object.', type: 'string' },
       metadata: { type: 'object' },
-      spec: { description: 'What you ask for.', ...toStructural(jsonSchemaOf(SPEC_SCHEMAS[kind]), `${kind}.spec`) },
-      status: { description: 'What the controller last saw.', ...toStructural(jsonSchemaOf(status), `${kind}.status`) },
+      spec: {
+        description: 'The desired behaviour.',
+        ...toStructural(jsonSchemaOf(SPEC_SCHEMAS[kind]), `${kind}.spec`),
+      },
+      status: {
+        description: 'The state that the controller last observed.',
+        ...toStructural(jsonSchemaOf(status), `${kind}.status`),
+      },
     },
   };
 }

@@ -90,4 +90,4 @@ export function keyedMap<Value extends z.ZodType>(value: Value): z.ZodRecord<z.Z
 
 export const labelsSchema = keyedMap(labelValueSchema);
 
-export const suspendSchema = z.boolean().default(false).describe('Start nothing until this is unset.');
+export const suspendSchema = z.boolean().default(false).describe('While true, the policy starts no new action.');

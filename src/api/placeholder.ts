@@ -10,7 +10,7 @@ export const MAX_PLACEHOLDERS = 10_000;
 const replicasSchema = z.int().min(0).max(MAX_PLACEHOLDERS);
 
 const scheduledSchema = z.strictObject({
-  replicas: replicasSchema.describe('How many to keep while the schedule is active.'),
+  replicas: replicasSchema.describe('How many placeholders to keep while the schedule is active.'),
   schedule: scheduleSchema.describe('When this count applies.'),
 });
 
@@ -19,7 +19,7 @@ const placeholderFields = {
     .array(scheduledSchema)
     .max(32)
     .default([])
-    .describe('Counts for certain times. The largest active entry replaces replicas.'),
+    .describe('Replica counts that apply on a schedule. The largest active entry replaces replicas.'),
   nodeSelector: labelsSchema.default({}).describe('The labels of the nodes to run on.'),
   tolerations: z.array(tolerationSchema).max(64).default([]).describe('The taints to tolerate, as in a pod spec.'),
   topologySpreadConstraints: z
@@ -43,7 +43,7 @@ const placeholderFields = {
 };
 
 export const reservationSpecSchema = z.strictObject({
-  replicas: replicasSchema.default(0).describe('How many whole nodes to keep alive. Real pods may use them.'),
+  replicas: replicasSchema.default(0).describe('How many whole nodes to keep running. Workload pods may use them.'),
   ...placeholderFields,
 });
 export type ReservationSpec = z.output<typeof reservationSpecSchema>;
@@ -59,7 +59,7 @@ export const headroomSpecSchema = z
       .min(0)
       .max(1000)
       .optional()
-      .describe('Keep at least this share of what real pods request on the matching nodes.'),
+      .describe('Keep at least this share of what workload pods request on the matching nodes.'),
     affinity: affinitySchema.optional().describe('Where the pods may run, as in a pod spec.'),
     ...placeholderFields,
   })

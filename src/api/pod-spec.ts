@@ -112,7 +112,7 @@ const podAffinitySchema = z.strictObject({
     .array(podAffinityTermSchema)
     .max(MAX_TERMS)
     .optional()
-    .describe('Terms that must all hold.'),
+    .describe('Terms that must all be met.'),
   preferredDuringSchedulingIgnoredDuringExecution: z
     .array(z.strictObject({ weight, podAffinityTerm: podAffinityTermSchema.describe('The preferred term.') }))
     .max(MAX_TERMS)
@@ -149,9 +149,15 @@ export const topologySpreadConstraintSchema = z
   .strictObject({
     maxSkew: z.int().min(1).describe('The largest difference allowed between two domains.'),
     topologyKey,
-    whenUnsatisfiable: z.enum(['DoNotSchedule', 'ScheduleAnyway']).describe('Whether the spread is a must or a wish.'),
+    whenUnsatisfiable: z
+      .enum(['DoNotSchedule', 'ScheduleAnyway'])
+      .describe('Whether a pod that would exceed maxSkew stays pending, or is scheduled anyway.'),
     labelSelector: labelSelectorSchema.optional().describe('The pods to count.'),
-    minDomains: z.int().min(1).optional().describe('With fewer domains than this, the emptiest counts as zero.'),
+    minDomains: z
+      .int()
+      .min(1)
+      .optional()
+      .describe('With fewer eligible domains than this, skew is measured from zero pods.'),
     nodeAffinityPolicy: inclusionPolicy.describe("Whether only nodes that match the pod's affinity count."),
     nodeTaintsPolicy: inclusionPolicy.describe('Whether only nodes whose taints the pod tolerates count.'),
     matchLabelKeys,

@@ -16,9 +16,9 @@ const PROVIDERS = ['clusterAPI', 'karpenter', 'ovh', 'aws', 'gke'] as const;
 // These end up in the paths and host names of cloud API calls.
 const cloudId = textSchema.regex(
   /^[A-Za-z0-9][-A-Za-z0-9_.:]*$/,
-  'may hold only letters, digits, "-", "_", "." and ":"',
+  'may contain only letters, digits, "-", "_", "." and ":"',
 );
-const cloudRegion = textSchema.regex(/^[a-z][-a-z0-9]*$/, 'may hold only lower-case letters, digits and "-"');
+const cloudRegion = textSchema.regex(/^[a-z][-a-z0-9]*$/, 'may contain only lower-case letters, digits and "-"');
 
 const awsSchema = withRules(
   z.strictObject({
@@ -91,14 +91,20 @@ const priceSchema = z.number().min(0);
 
 const billingSchema = withRules(
   z.strictObject({
-    hourlyPrice: priceSchema.optional().describe('What a node costs per hour. Without prices, cost is in node-hours.'),
+    hourlyPrice: priceSchema
+      .optional()
+      .describe('What a node costs per hour, in any one currency. Without prices, cost is counted in node-hours.'),
     instancePrices: z.record(z.string(), priceSchema).default({}).describe('Hourly prices by instance type.'),
     preset: z
       .enum(Object.keys(BILLING_PRESETS) as BillingPresetName[])
       .optional()
-      .describe("Fills in a cloud's period, minimum and anchor. Fields that you set win."),
-    period: positiveDurationSchema.optional().describe("The unit that is charged whole. Omitted: the preset's, or 1s."),
-    minimum: durationSchema.optional().describe("The least that a node is charged. Omitted: the preset's, or period."),
+      .describe("Fills in a cloud's period, minimum and anchor. Fields that you set override it."),
+    period: positiveDurationSchema
+      .optional()
+      .describe("The billing period: each one that starts is charged in full. Omitted: the preset's, or 1s."),
+    minimum: durationSchema
+      .optional()
+      .describe("The shortest time that a node is charged for. Omitted: the preset's, or period."),
     anchor: z
       .enum(['Launch', 'Clock'])
       .optional()
@@ -107,7 +113,9 @@ const billingSchema = withRules(
     keepSpare: z
       .boolean()
       .default(true)
-      .describe('With the Clock anchor, keeps one empty node across a charge while most periods need another node.'),
+      .describe(
+        'With the Clock anchor, keeps one empty node into the next period if 3 of the last 4 periods needed an extra node.',
+      ),
     committed: z.boolean().optional().describe('Monthly or reserved nodes: fill them first, and never remove them.'),
   }),
   {
@@ -137,9 +145,11 @@ const budgetSchema = z.strictObject({
   reasons: z
     .array(z.enum([...CONSOLIDATION_REASONS, 'Turndown']))
     .optional()
-    .describe('The removals that it limits. Omitted means all. A Turndown is never limited.'),
+    .describe('The removals that it limits. Omitted means all. Removals for a Turndown are never limited.'),
   schedule: scheduleSchema.optional().describe('When it applies. Omitted means always.'),
-  per: positiveDurationSchema.optional().describe('Makes it a rate: at most this many nodes in any such time.'),
+  per: positiveDurationSchema
+    .optional()
+    .describe('Makes the budget a rate: it limits the nodes removed in any span of this length.'),
 });
 export type DisruptionBudget = z.output<typeof budgetSchema>;
 
@@ -147,13 +157,15 @@ const disruptionSchema = z.strictObject({
   consolidationPolicy: z
     .array(z.enum(CONSOLIDATION_REASONS))
     .default([])
-    .describe('The reasons for which nodes may be removed. With none, nothing is.'),
-  consolidateAfter: durationSchema.prefault('5m').describe("The quiet time needed since a node's last pod change."),
+    .describe('The reasons for which nodes may be removed. An empty list turns consolidation off.'),
+  consolidateAfter: durationSchema
+    .prefault('5m')
+    .describe("How long a node's pods must be unchanged before it may be removed."),
   budgets: z
     .array(budgetSchema)
     .max(32)
     .optional()
-    .describe('Limits on removals; the smallest that applies wins. Omitted: 10% for nodes that need evictions.'),
+    .describe('Limits on removals; the strictest active one applies. Omitted: 10% for nodes that need evictions.'),
   minNodeAge: durationSchema.prefault('0s').describe('Younger nodes are not drained.'),
   evict: z
     .array(z.enum(['BarePods', 'Jobs', 'LocalStorage']))
@@ -161,10 +173,14 @@ const disruptionSchema = z.strictObject({
     .describe(
       'Pods that may be evicted too. Jobs means any pod that runs once. LocalStorage means hostPath, emptyDir on disk, or an ephemeral volume.',
     ),
-  drainTimeout: positiveDurationSchema.prefault('10m').describe('A drain that takes longer is rolled back.'),
+  drainTimeout: positiveDurationSchema
+    .prefault('10m')
+    .describe('A drain that takes longer is cancelled, and the node stays.'),
   loadBalancerDelay: durationSchema
     .prefault('30s')
-    .describe('How long a node is out of load balancers before its machine goes. It overlaps the drain.'),
+    .describe(
+      'How long a node is out of load balancers before its machine is removed. The drain counts towards this time.',
+    ),
 });
 
 const templateSchema = z.strictObject({
@@ -184,25 +200,31 @@ export const poolPolicySpecSchema = withRules(
     autoscaler: z
       .enum(['None', 'Ebbtide', 'ClusterAutoscaler', 'Karpenter'])
       .describe('Who adds nodes for pending pods.'),
-    provider: providerSchema.optional().describe('Whom to call to add or remove a node. At most one.'),
-    minNodes: countSchema.optional().describe("The fewest nodes to keep. Omitted: the provider's bound."),
-    maxNodes: countSchema.optional().describe("The most nodes to run. Omitted: the provider's bound."),
+    provider: providerSchema
+      .optional()
+      .describe('The API that ebbtide calls to add or remove a machine. Set at most one.'),
+    minNodes: countSchema.optional().describe("The fewest nodes to keep. Omitted: the provider's minimum."),
+    maxNodes: countSchema.optional().describe("The most nodes to run. Omitted: the provider's maximum."),
     launchTimeout: positiveDurationSchema
       .prefault('10m')
-      .describe('After this a launch is withdrawn, the pool backs off, and the next weight is tried.'),
+      .describe(
+        'How long a new node has to become Ready. Then the launch fails, the pool backs off, and the pool of next highest weight is tried.',
+      ),
     startupTaints: z
       .array(z.string().min(1).max(317))
       .max(64)
       .default([])
       .describe('More taint keys that a node loses once it has started. The common ones are built in.'),
-    template: templateSchema.optional().describe("A new node. Omitted: learnt from the pool's nodes or its provider."),
+    template: templateSchema
+      .optional()
+      .describe("What a new node looks like. Omitted: learnt from the pool's nodes or its provider."),
     billing: billingSchema.prefault({}).describe("How the pool's nodes are charged."),
     disruption: disruptionSchema.prefault({}).describe('Which nodes may be removed, and how fast.'),
     clusterAutoscaler: z
       .strictObject({
         unneededTime: durationSchema
           .prefault('10m')
-          .describe('Its --scale-down-unneeded-time, which tells ebbtide how early to let a node go.'),
+          .describe("Its --scale-down-unneeded-time, which tells ebbtide how early to enable a node's scale-down."),
       })
       .prefault({})
       .describe('How Cluster Autoscaler is set up, for a pool whose nodes it removes.'),
@@ -219,8 +241,8 @@ export type PoolPolicySpec = z.output<typeof poolPolicySpecSchema>;
 
 const blockedNodeSchema = z.object({
   node: z.string().describe('The name of the node.'),
-  reason: z.string().describe('What blocks it, in one word.'),
-  message: z.string().describe('The pod, budget or policy behind it.'),
+  reason: z.string().describe('The reason code for what blocks its removal.'),
+  message: z.string().describe('The pod, budget or policy that blocks its removal.'),
 });
 
 export const poolPolicyStatusSchema = z
@@ -228,10 +250,13 @@ export const poolPolicyStatusSchema = z
     ...commonStatus,
     nodes: z.int().describe('Nodes in the pool.'),
     held: z.int().describe('Nodes that are not needed, but are paid for.'),
-    removing: z.int().describe('Nodes on their way out.'),
+    removing: z.int().describe('Nodes that are being removed.'),
     launching: z.int().describe('Nodes asked for that are not ready yet.'),
-    hourlyCost: z.number().describe('What the pool costs per hour now.'),
-    blocked: z.array(blockedNodeSchema).readonly().describe('Nodes that would go, but for something on them.'),
+    hourlyCost: z.number().describe("What the pool costs per hour now, in the policy's prices."),
+    blocked: z
+      .array(blockedNodeSchema)
+      .readonly()
+      .describe('Nodes whose removal is blocked, with the reason for each.'),
     backoffUntil: z.string().describe('After a failed launch, when the next may be tried (RFC 3339).'),
   })
   .partial();

@@ -10,7 +10,7 @@ export const protectionSpecSchema = z.strictObject({
   blockDrains: z
     .boolean()
     .default(false)
-    .describe('Also refuse kubectl drain and upgrades, through a disruption budget.'),
+    .describe('Also refuse kubectl drain and upgrades, through a PodDisruptionBudget.'),
   suspend: suspendSchema,
 });
 export type ProtectionSpec = z.output<typeof protectionSpecSchema>;

@@ -4,8 +4,8 @@ const conditionSchema = z
   .object({
     type: z.string().describe('The aspect reported on, such as Ready.'),
     status: z.string().describe('True, False or Unknown.'),
-    reason: z.string().optional().describe('The cause, in one word.'),
-    message: z.string().optional().describe('The cause, for a person.'),
+    reason: z.string().optional().describe('The cause, as a CamelCase code.'),
+    message: z.string().optional().describe('The cause, as a readable message.'),
     observedGeneration: z.int().optional().describe('The generation of the spec that this is about.'),
     lastTransitionTime: z.string().optional().describe('When the status last changed.'),
   })
@@ -15,7 +15,7 @@ const conditionSchema = z
 export const commonStatus = {
   observedGeneration: z.int().describe('The generation of the spec that the controller last acted on.'),
   conditions: z.array(conditionSchema).readonly().describe('Ready says whether the policy is valid and in force.'),
-  warnings: z.array(z.string()).readonly().describe('What deserves a look, though the policy is in force.'),
+  warnings: z.array(z.string()).readonly().describe('Problems that do not stop the policy from being applied.'),
 };
 
 export const nextTransitionSchema = z.string().describe('When the schedule next changes anything (RFC 3339).');

@@ -29,22 +29,29 @@ export const customKindSchema = z.strictObject({
 export type CustomKind = z.output<typeof customKindSchema>;
 
 export const turndownSpecSchema = z.strictObject({
-  schedule: scheduleSchema.describe('When to be down.'),
+  schedule: scheduleSchema.describe('When workloads sleep and pools shrink.'),
   workloads: workloadSelectorSchema.optional().describe('What sleeps. Omitted means everything.'),
-  exclude: workloadSelectorSchema.default([]).describe('What this turndown ignores. Others may still put it to sleep.'),
+  exclude: workloadSelectorSchema
+    .default([])
+    .describe('What this turndown ignores. Another turndown may still put it to sleep.'),
   keepAlive: workloadSelectorSchema
     .default([])
-    .describe('What stays up while this turndown is active, whatever any other says.'),
+    .describe('What stays awake while this turndown is active, even if another turndown selects it.'),
   keepSystem: z
     .boolean()
     .default(true)
-    .describe('Keep kube-system, autoscalers, network and storage controllers, and webhook and API backends.'),
+    .describe(
+      'Keep these awake: kube-system, autoscalers, network and storage controllers, and webhook and API backends.',
+    ),
   pools: z
     .array(nameSchema)
     .optional()
     .describe('The PoolPolicies to shrink. Omitted means all, or none when workloads is given.'),
-  wakeAhead: durationSchema.prefault('0s').describe('Nodes return this long before the workloads.'),
-  wake: z.enum(['Scheduled', 'Manual']).default('Scheduled').describe('Manual stays down until `ebbtide wake`.'),
+  wakeAhead: durationSchema.prefault('0s').describe('Nodes are launched this long before the workloads wake.'),
+  wake: z
+    .enum(['Scheduled', 'Manual'])
+    .default('Scheduled')
+    .describe('Scheduled wakes when the schedule ends. Manual stays down until `ebbtide wake`.'),
   runningPods: z
     .strictObject({
       policy: z.enum(['Wait', 'Evict']).default('Wait').describe('Whether to let them finish.'),
@@ -55,7 +62,9 @@ export const turndownSpecSchema = z.strictObject({
   onConflict: z
     .enum(['Yield', 'Enforce'])
     .default('Yield')
-    .describe('When something keeps scaling a workload back up: yield until the next window, or scale it down again.'),
+    .describe(
+      'When something keeps scaling a workload back up: leave it awake until the next window, or scale it down again.',
+    ),
   customKinds: z.array(customKindSchema).max(32).default([]).describe('How to put custom resources to sleep.'),
   suspend: suspendSchema,
 });

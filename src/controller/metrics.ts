@@ -26,18 +26,23 @@ export class Metrics implements Observer {
   readonly #counters = new Map([
     ['Removed', this.#counter('node_removals_total', 'Nodes removed through their provider.', ['pool', 'reason'])],
     ['Evicted', this.#counter('evictions_total', 'Pods evicted.', ['pool', 'reason'])],
-    ['RemovalCancelled', this.#counter('removals_cancelled_total', 'Removals given up.', ['pool', 'reason'])],
+    [
+      'RemovalCancelled',
+      this.#counter('removals_cancelled_total', 'Node removals that were cancelled.', ['pool', 'reason']),
+    ],
     ['Launching', this.#counter('launches_total', 'Requests for nodes.', ['pool', 'reason'])],
     ['LaunchFailed', this.#counter('launch_failures_total', 'Launches that failed or timed out.', ['pool'])],
     ['MissedBoundary', this.#counter('missed_boundaries_total', 'Unneeded nodes that were charged again.', ['pool'])],
   ]);
   readonly #writeErrors = this.#counter('write_errors_total', 'Writes that failed.', ['action']);
-  readonly #paidIdle = this.#counter('paid_idle_seconds_total', 'Node time spent held: unneeded, but paid for.', [
-    'pool',
-  ]);
+  readonly #paidIdle = this.#counter(
+    'paid_idle_seconds_total',
+    'Node-seconds for which unneeded nodes were held because they were paid for.',
+    ['pool'],
+  );
   readonly #passTime = new Histogram({
     name: 'ebbtide_pass_duration_seconds',
-    help: 'Time taken to plan one pass.',
+    help: 'Seconds taken to plan one pass.',
     buckets: [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10],
     registers: [this.registry],
   });
@@ -52,32 +57,45 @@ export class Metrics implements Observer {
       gauge.set(Number(sources.isLeader())),
     );
     this.#gauge('dry_run', '1 in a dry run, where no replica leads.', [], (gauge) => gauge.set(Number(sources.dryRun)));
-    this.#gauge('cache_age_seconds', 'Age of the stalest cache.', [], (gauge) =>
+    this.#gauge('cache_age_seconds', 'Age of the stalest watch cache, in seconds.', [], (gauge) =>
       gauge.set(sources.cacheAge() / SECOND),
     );
-    this.#gauge('hourly_cost', 'What a pool costs per hour. A node with no price counts as 0.', ['pool'], (gauge) => {
-      for (const pool of pools()) gauge.set({ pool: pool.name }, costOfPool(pool) ?? 0);
-    });
-    this.#gauge('planned_hourly_cost', 'What all pools will cost per hour once the plan is carried out.', [], (gauge) =>
-      gauge.set(this.#plan?.hourlyCost.priced ? this.#plan.hourlyCost.after : 0),
+    this.#gauge(
+      'hourly_cost',
+      "What a pool costs per hour, in its policy's prices. A node with no price counts as 0.",
+      ['pool'],
+      (gauge) => {
+        for (const pool of pools()) gauge.set({ pool: pool.name }, costOfPool(pool) ?? 0);
+      },
     );
-    this.#gauge('nodes', 'Managed nodes by verdict.', ['pool', 'verdict'], (gauge) => {
+    this.#gauge(
+      'planned_hourly_cost',
+      "What all pools will cost per hour once the plan is carried out, in the policies' prices.",
+      [],
+      (gauge) => gauge.set(this.#plan?.hourlyCost.priced ? this.#plan.hourlyCost.after : 0),
+    );
+    this.#gauge('nodes', 'Nodes in pools, by verdict.', ['pool', 'verdict'], (gauge) => {
       for (const { pool, verdict } of nodes()) gauge.inc({ pool: pool?.name, verdict });
     });
-    this.#gauge('blocked_nodes', 'Nodes that would go, but for the reason.', ['pool', 'reason'], (gauge) => {
+    this.#gauge('blocked_nodes', 'Nodes whose removal is blocked, by reason.', ['pool', 'reason'], (gauge) => {
       for (const { pool, reason } of nodes())
         if (isBlocked(reason)) gauge.inc({ pool: pool?.name, reason: reason.code });
     });
-    this.#gauge('overdue_holds', 'Node holds that are past their expiry.', [], (gauge) => {
-      const overdue = [...snapshot.marked].filter(
-        ({ record }) => (record?.holdUntil ?? Infinity) + HOLD_SLACK < clock.now(),
-      );
-      gauge.set(overdue.length);
-    });
+    this.#gauge(
+      'overdue_holds',
+      'Nodes on which ebbtide disabled scale-down, and has not renewed or removed the annotation in time.',
+      [],
+      (gauge) => {
+        const overdue = [...snapshot.marked].filter(
+          ({ record }) => (record?.holdUntil ?? Infinity) + HOLD_SLACK < clock.now(),
+        );
+        gauge.set(overdue.length);
+      },
+    );
     this.#gauge('provider_up', "1 while a pool's provider answers.", ['pool'], (gauge) => {
       for (const [pool, { outage }] of snapshot.providers) gauge.set({ pool }, outage ? 0 : 1);
     });
-    this.#gauge('invalid_policies', 'Policies that are invalid, and so frozen.', [], (gauge) =>
+    this.#gauge('invalid_policies', 'Invalid policies. They start nothing until they are fixed.', [], (gauge) =>
       gauge.set(allPolicies(snapshot).filter(({ spec }) => !spec).length),
     );
     this.#gauge('sleeping_workloads', 'Workloads that a turndown puts to sleep.', [], (gauge) =>

@@ -138,7 +138,7 @@ export const invalid: Refusals = {
   ],
   'a path in a cloud ID': [
     pool({ provider: { ovh: { endpoint: 'eu', project: '../me', cluster: 'b', nodePool: 'c' } } }),
-    'spec.provider.ovh.project: may hold only',
+    'spec.provider.ovh.project: may contain only',
   ],
   'the ovh preset without an anchor': [
     billing({ preset: 'ovh' }),
