@@ -119,7 +119,7 @@ export class Executor {
       await this.#reread(pod).catch(() => undefined);
       return reply.result === 'Evicted' ? events : [];
     }
-    log.info({ object: describeRef(pod), why: reply.message }, 'An eviction was turned away');
+    log.info({ object: describeRef(pod), why: reply.message }, 'An eviction was refused');
     if (reply.result === 'Refused') store.noteRefusedEviction(pod.uid, reply.message, clock.now() + REFUSAL_MEMORY);
     return undefined;
   }

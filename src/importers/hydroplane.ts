@@ -74,7 +74,7 @@ type Note = (message: string) => void;
 export function importHydroplane(documents: readonly unknown[], options: ImportOptions): Conversion {
   const conversion = new Conversion();
   const specs = documents.flat();
-  if (specs.length === 0) throw new InputError('it holds no process spec.');
+  if (specs.length === 0) throw new InputError('it contains no process spec.');
   specs.forEach((spec, index) => {
     const process = readFields(processSchema, spec, `Process spec ${index + 1}`, conversion);
     convertProcess(process, options.namespace ?? 'default', conversion);

@@ -81,7 +81,7 @@ function scheduledCounts({ timeZone, up, down, ...cronJob }: KeeperSchedule, whe
   noteCronJobSettings(where, cronJob, into);
   if (up.suspend || down.suspend) {
     const replicas = [up, down].find(({ suspend }) => !suspend)?.replicas ?? 1;
-    into.note(where, `with an edge suspended, Keeper stays at ${replicas}, so the count is fixed there.`);
+    into.note(where, `up or down is suspended, so Keeper's count stays at ${replicas}, and so does the result's.`);
     return { replicas };
   }
   within(`${where}.up.cron`, () => new CronTimes(up.cron));

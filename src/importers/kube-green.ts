@@ -44,7 +44,7 @@ export function importKubeGreen(documents: readonly unknown[], options: ImportOp
   const ofKind = (wanted: string): Manifest[] => manifestsOf(documents, ({ kind }) => kind === wanted);
   const [sleepInfos, secrets] = [ofKind('SleepInfo'), ofKind('Secret')];
   if (sleepInfos.length === 0) {
-    throw new InputError('it holds no SleepInfo. Export them with "kubectl get sleepinfos -A -o yaml".');
+    throw new InputError('it contains no SleepInfo. Export them with "kubectl get sleepinfos -A -o yaml".');
   }
   for (const manifest of sleepInfos) {
     const namespace = namespaceOf(manifest, options);

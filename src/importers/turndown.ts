@@ -28,7 +28,7 @@ export function importTurndown(documents: readonly unknown[]): Conversion {
   const conversion = new Conversion();
   const schedules = manifestsOf(documents, ({ kind }) => kind === 'TurndownSchedule');
   if (schedules.length === 0) {
-    throw new InputError('it holds no TurndownSchedule. Export them with "kubectl get turndownschedules -o yaml".');
+    throw new InputError('it contains no TurndownSchedule. Export them with "kubectl get turndownschedules -o yaml".');
   }
   for (const manifest of schedules) {
     const where = describeManifest(manifest);

@@ -23,7 +23,7 @@ export async function readObjects(
     const inFolder = await isFolder(path);
     const files = inFolder ? await manifestsIn(path) : [path];
     if (files.length === 0)
-      throw new InputError(`The folder ${path} holds no .yaml, .yml or .json file. Check the path.`);
+      throw new InputError(`The folder ${path} contains no .yaml, .yml or .json file. Check the path.`);
     for (const file of files) {
       const reader = new ObjectReader(displayName(file), inFolder, onObject);
       await readFile(file, stdin, reader);

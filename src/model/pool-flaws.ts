@@ -3,10 +3,10 @@ const POOL_FLAWS = {
   NoProvider: ['it has no provider, so ebbtide can change nothing', 'set spec.provider'],
   NeverGrows: [
     'it removes nodes, but with autoscaler None nothing will grow the pool again',
-    'set autoscaler: Ebbtide if something should',
+    'set autoscaler: Ebbtide to add nodes for pending pods',
   ],
   TwoOwners: [
-    "the pool's own autoscaling is on, so its size has two owners",
+    "the pool's own autoscaling is on, so both it and ebbtide would resize the pool",
     'switch it off, or set autoscaler: ClusterAutoscaler',
   ],
   TwoConsolidators: [

@@ -42,7 +42,7 @@ export const CONTROLLER_RIGHTS: readonly Right[] = [
   ...['Deployment.apps', 'StatefulSet.apps'].map((kind) =>
     right(kind, ['patch'], 'scale workloads without a conflict for Helm', { subresource: 'scale' }),
   ),
-  right('Node', ['patch'], 'hold, steer and close nodes'),
+  right('Node', ['patch'], 'taint nodes and disable their scale-down'),
   right('Pod', ['patch'], 'mark protected pods'),
   right('Pod', ['create'], 'drain nodes', { subresource: 'eviction' }),
   right('PodDisruptionBudget.policy', OWN, 'block drains for a Protection'),

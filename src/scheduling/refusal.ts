@@ -59,7 +59,7 @@ function describeTaint({ key, value, effect }: Taint): string {
 }
 
 function describeShortage(resource: string, wanted: number, free: number): string {
-  if (resource === 'pods') return 'the node holds as many pods as it may';
+  if (resource === 'pods') return 'the node is at its limit of pods';
   const inBytes = /^(memory$|ephemeral-storage$|hugepages-)/.test(resource);
   const format = resource === 'cpu' ? formatCpu : inBytes ? formatBytes : String;
   return `not enough ${resource}: the pod requests ${format(wanted)}, with ${format(free)} free`;

@@ -41,7 +41,7 @@ export class SimulatedScheduler {
 
   /** The node comes with its own hostname label, and with the DaemonSet pods that would run on it. */
   addNode(name: string, template: NodeTemplate): NodeInfo {
-    if (this.nodes.has(name)) throw new Error(`The trial cluster already has a node named ${name}`);
+    if (this.nodes.has(name)) throw new Error(`The simulated cluster already has a node named ${name}`);
     const { snapshot } = this.#cache;
     const sampleNode = sampleNodeFor(template, snapshot);
     const labels = { ...template.labels, [HOSTNAME_LABEL]: name };

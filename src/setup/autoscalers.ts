@@ -63,7 +63,9 @@ function scaleDownByAutoscaler({ subject, spec }: CheckedPool, survey: Survey): 
   if (spec.autoscaler !== 'ClusterAutoscaler' || spec.provider) return [];
   if (survey.autoscalerFlags?.get('scale-down-enabled') === 'false') {
     const fix = 'Remove that flag, or add spec.provider.';
-    return [error(subject, `Cluster Autoscaler has --scale-down-enabled=false, so no node would ever go. ${fix}`)];
+    return [
+      error(subject, `Cluster Autoscaler has --scale-down-enabled=false, so it would never remove a node. ${fix}`),
+    ];
   }
   if (spec.billing.period <= spec.billing.margin) return [];
   const messages: string[] = [];
@@ -71,13 +73,15 @@ function scaleDownByAutoscaler({ subject, spec }: CheckedPool, survey: Survey): 
   if (unneeded !== undefined && unneeded !== spec.clusterAutoscaler.unneededTime) {
     const time = formatDuration(unneeded);
     const fix = `Set spec.clusterAutoscaler.unneededTime to ${time}.`;
-    messages.push(`Cluster Autoscaler waits ${time} before it removes a node, so nodes would miss their time. ${fix}`);
+    messages.push(
+      `Cluster Autoscaler waits ${time} before it removes a node, so nodes would not be removed on time. ${fix}`,
+    );
   }
   const pause = survey.durationFlag('scale-down-delay-after-add', '10m');
   if (pause) {
     const fix = 'Set its --scale-down-delay-after-add=0s.';
     messages.push(
-      `Any scale-up stops Cluster Autoscaler's removals for ${formatDuration(pause)}, past a node's paid time. ${fix}`,
+      `Any scale-up stops Cluster Autoscaler's removals for ${formatDuration(pause)}, so a node may be charged again before it is removed. ${fix}`,
     );
   }
   return messages.map((message) => warning(subject, message));

@@ -50,8 +50,8 @@ export function checkProvider({ subject, nodes, report, failure }: CheckedPool):
   }
   if (!report) return [];
   const findings = (report.warnings ?? []).map((message) => warning(subject, message));
-  if (report.busy) findings.push(warning(subject, `No node is removed while this lasts: ${report.busy}`));
-  if (report.cannotGrow) findings.push(warning(subject, `It cannot grow while this lasts: ${report.cannotGrow}`));
+  if (report.busy) findings.push(warning(subject, `No node can be removed for now: ${report.busy}`));
+  if (report.cannotGrow) findings.push(warning(subject, `It cannot grow for now: ${report.cannotGrow}`));
   if (report.fixedMinimum) {
     findings.push(warning(subject, `A turndown stops at its minimum of ${report.bounds.min}: ${report.fixedMinimum}`));
   }

@@ -12,7 +12,7 @@ export interface Starter {
 }
 
 const AUTOSCALER_NOTES = {
-  None: 'No autoscaler was seen. With Ebbtide here, ebbtide adds nodes for pending pods.',
+  None: 'No autoscaler was seen. Set this to Ebbtide to have ebbtide add nodes for pending pods.',
   ClusterAutoscaler: 'Cluster Autoscaler adds the nodes, so it must be on for this pool.',
   Karpenter: 'Karpenter adds the nodes.',
   Ebbtide: 'ebbtide adds the nodes.',
@@ -64,7 +64,7 @@ function providerLines({ platform, provider, autoscaler }: FoundPool): string[] 
   const [name, fields] = Object.entries(provider ?? {})[0] ?? [];
   if (!name || !fields) {
     if (autoscaler !== 'None')
-      return ['# With no provider, ebbtide holds, steers and drains, and the autoscaler removes.'];
+      return ['# With no provider, ebbtide chooses and drains nodes, and the autoscaler removes them.'];
     return platform === 'Cluster API'
       ? ['# Its MachineDeployment was not seen, so ebbtide has no way to resize it.']
       : [`# ebbtide has no provider for ${platform}. Turn on Cluster Autoscaler for this pool, and name it above.`];
@@ -72,7 +72,7 @@ function providerLines({ platform, provider, autoscaler }: FoundPool): string[] 
   const filled = Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, value ?? key.toUpperCase()]));
   const lines = ['provider:', `  ${name}: ${inline(filled)}`];
   if (Object.values(fields).every((value) => value !== undefined)) return lines;
-  const advice = `To let ebbtide resize this pool, fill in the capitals and uncomment. See docs/platforms/${name}.md.`;
+  const advice = `To let ebbtide resize this pool, replace the values in capitals and uncomment. See docs/platforms/${name}.md.`;
   return [advice, ...lines].map((line) => `# ${line}`);
 }
 

@@ -58,11 +58,11 @@ export function scenarioOf(given: readonly KubeObject[], trace: Trace, timing: M
     return poolOf(name, parsed.spec, written as SpecInput<'PoolPolicy'>, nodes, timing);
   });
   if (pools.length === 0) {
-    throw new InputError('The files hold no PoolPolicy. Give one with -f, to say what nodes cost.');
+    throw new InputError('The files contain no PoolPolicy. Give one with -f, to say what nodes cost.');
   }
   const unpriced = pools.filter(({ tariff }) => tariff.hourlyPrice === undefined).map(({ name }) => name);
   if (unpriced.length > 0 && unpriced.length < pools.length) {
-    notes.push(`A node-hour counts as 1 in ${unpriced.join(', ')}, for lack of billing.hourlyPrice.`);
+    notes.push(`billing.hourlyPrice is not set in ${unpriced.join(', ')}, so a node there costs 1 per hour.`);
   }
   const others = [
     ...given.filter((object) => CLUSTER_KINDS.includes(groupKindOf(object))).map((object) => fresh(object)),

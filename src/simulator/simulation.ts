@@ -183,6 +183,6 @@ export class Simulation {
       if (!controller.isDue) return;
       await controller.pass();
     }
-    throw new Error(`The controller does not come to rest at ${formatInstant(this.now)}`);
+    throw new Error(`The controller keeps making changes at ${formatInstant(this.now)}`);
   }
 }

@@ -14,7 +14,7 @@ const protection = policy('Protection', 'lab', { workloads: [{ namespaces: ['lab
 
 test('the table gives each finding a row, and each fix once', async () => {
   const { code, stdout } = await run([deployment('a'), deployment('b')]);
-  expect(stdout).toMatch(/^Deployment default\/b +Medium +Drain +it has no disruption budget/m);
+  expect(stdout).toMatch(/^Deployment default\/b +Medium +Drain +it has no PodDisruptionBudget/m);
   expect(stdout.match(/add a PodDisruptionBudget/g)).toHaveLength(1);
   expect([code, stdout.trimEnd().split('\n').at(-1)]).toEqual([1, 'Workloads with findings: 2 of 2.']);
 });

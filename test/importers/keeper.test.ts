@@ -128,7 +128,7 @@ test.each([
   [
     'a Helm template',
     reservation({ nodeSelector: 'a: {{ .Release.Name }}' }),
-    'warm.nodeSelector holds a Helm template',
+    'warm.nodeSelector contains a Helm template',
   ],
   ['a string that is not YAML', reservation({ tolerations: '- [' }), /warm\.tolerations.*not valid YAML/],
   ['a string that expands without bound', reservation({ nodeSelector: bomb }), 'aliases expand too far'],

@@ -168,7 +168,7 @@ describe('bad input', () => {
     ['absent.yaml', /absent.yaml: there is no such file/],
     ['plain.json.gz', /not gzip data/],
     ['short.json.gz', /cut short/],
-    ['docs', /holds no .yaml/],
+    ['docs', /contains no .yaml/],
     ['nameless', /policy.yaml:1: this Turndown has no "metadata.name"/],
   ])('names what is wrong with %s', async (name, message) => {
     const root = scratch({

@@ -46,7 +46,7 @@ describe('files', () => {
 
   test("another project's kind of the same name is not ours, and no policy at all is an error", async () => {
     const result = await runCheck({}, [object('scheduling.koordinator.sh/v1alpha1', 'Reservation', 'r')]);
-    expect(result).toEqual({ code: 1, lines: [expect.stringContaining('hold no ebbtide policy')] });
+    expect(result).toEqual({ code: 1, lines: [expect.stringContaining('contain no ebbtide policy')] });
   });
 
   test('alone, they never cause a call to a cloud', async () => {
@@ -95,7 +95,7 @@ test.for<[string, object[], RegExp]>([
   [
     'scale-down switched off',
     [pool('a'), clusterAutoscaler('--scale-down-enabled=false')],
-    /^Error.*no node would ever go/,
+    /^Error.*it would never remove a node/,
   ],
   [
     'another unneeded time',

@@ -65,7 +65,7 @@ test("an OVH pool takes its settings from OVH's NodePool, even with no nodes", a
       # Cluster Autoscaler adds the nodes, so it must be on for this pool.
       autoscaler: ClusterAutoscaler
       clusterAutoscaler: {unneededTime: 2m}
-      # To let ebbtide resize this pool, fill in the capitals and uncomment. See docs/platforms/ovh.md.
+      # To let ebbtide resize this pool, replace the values in capitals and uncomment. See docs/platforms/ovh.md.
       # provider:
       #   ovh: {endpoint: ENDPOINT, project: PROJECT, cluster: CLUSTER, nodePool: workers}
       billing:

@@ -98,7 +98,9 @@ test("check tries the provider's credentials, and compares its pool with the pol
   expect(await linesWith({ ...cloud.env, OVH_APPLICATION_SECRET: 'wrong' })).toEqual(containing('(Denied)'));
   cloud.autoscaled = true;
   await lab.machines.add('stranger', { labels: cloud.nodeSelector });
-  expect(await linesWith(cloud.env)).toEqual(containing('selects node stranger', 'its size has two owners'));
+  expect(await linesWith(cloud.env)).toEqual(
+    containing('selects node stranger', 'both it and ebbtide would resize the pool'),
+  );
   expect(cloud.calls.filter(({ isWrite }) => isWrite)).toEqual([]);
 });
 

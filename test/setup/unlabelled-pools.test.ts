@@ -96,7 +96,7 @@ test('check says why a pool cannot grow, and why its minimum stays', () => {
   };
   const findings = checkProvider({ subject: 'PoolPolicy p', nodes: [], spec: {}, report } as never);
   expect(findings.map(({ message }) => message)).toEqual([
-    'It cannot grow while this lasts: it is paused',
+    'It cannot grow for now: it is paused',
     'A turndown stops at its minimum of 2: Flux owns it',
   ]);
 });

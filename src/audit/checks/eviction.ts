@@ -50,12 +50,16 @@ export function evictionCheck(
 
 function drain({ pods, replicas }: Subject, guards: EvictionGuards): Finding[] {
   if (pods.every((pod) => guards.hasPdb(pod))) return [];
-  const loss = pods[0].owner ? (replicas > 1 ? 'evict all its pods at once' : 'evict its only pod') : 'end it for good';
+  const loss = pods[0].owner
+    ? replicas > 1
+      ? 'evict all its pods at once'
+      : 'evict its only pod'
+    : 'evict it, and nothing would recreate it';
   return [
     {
       risk: 'Drain',
       likelihood: 'Medium',
-      message: `it has no disruption budget, so kubectl drain or a node upgrade can ${loss}`,
+      message: `it has no PodDisruptionBudget, so kubectl drain or a node upgrade can ${loss}`,
       fix: 'add a PodDisruptionBudget to pace drains, or a Protection with blockDrains to refuse them',
     },
   ];

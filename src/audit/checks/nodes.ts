@@ -48,7 +48,7 @@ function expiry({ nodes }: Subject, { karpenterPools }: AuditContext): Finding[]
     return {
       risk: 'Expiry',
       likelihood: after ? 'Medium' : 'Low',
-      message: `Karpenter ends the nodes of NodePool ${name} after ${after ?? 'a set time, 720h by default'}`,
+      message: `Karpenter expires the nodes of NodePool ${name} after ${after ?? 'a set time, 720h by default'}`,
       fix: 'set expireAfter: Never on the NodePool, or pin it to other nodes',
     };
   });

@@ -39,7 +39,7 @@ function missingRequests({ pods }: Subject): Finding[] {
     {
       risk: 'MissingRequests',
       likelihood: 'Medium',
-      message: `no CPU or no memory is set aside for container ${listOf(containers)}`,
+      message: `a CPU or memory request is missing for container ${listOf(containers)}`,
       fix: 'measure each container, and request both CPU and memory for it',
     },
   ];

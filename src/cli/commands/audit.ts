@@ -23,7 +23,9 @@ export async function audit(options: AuditOptions, io: Io): Promise<number> {
   // A mistyped namespace or path must not look like a clean result.
   if (workloads.length === 0 && (namespace !== undefined || !isLive(options))) {
     const where = namespace === undefined ? 'the files' : `the namespace ${quoted(namespace)}`;
-    throw new InputError(`There is no workload or pod to audit in ${where}. Check what you gave.`);
+    throw new InputError(
+      `There is no workload or pod to audit in ${where}. Check ${namespace === undefined ? 'the paths' : '--namespace'}.`,
+    );
   }
   io.stdout.write(options.output === 'json' ? toJson({ workloads }) : reportOf(workloads));
   return workloads.some(({ findings }) => findings.length > 0) ? 1 : 0;

@@ -53,7 +53,9 @@ export async function check(options: CheckOptions, io: Io): Promise<number> {
       ...(cluster ? await checkOnCluster(cluster, account, pools, inputs, io) : checkPools(pools, inputs)),
     ];
     if (!cluster && files.ids.size === 0 && !files.areInvalid) {
-      findings.push(error('The files', 'They hold no ebbtide policy. Check the paths.'));
+      findings.push(
+        error('The files', 'They contain no ebbtide policy. Check the paths, or run "ebbtide init" to get some.'),
+      );
     }
     report(findings, inputs.store, cluster !== undefined, options, io);
     return files.areInvalid ? 2 : Number(findings.some(({ severity }) => severity === 'Error'));

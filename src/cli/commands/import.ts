@@ -62,7 +62,7 @@ function parseYaml(text: string, where: string): unknown {
   const documents: unknown[] = [];
   const items: unknown[] = [];
   readYaml(where, text, 1, { item: (item) => items.push(item), document: (document) => documents.push(document) });
-  if (documents.length > 1) throw new InputError(`${where} holds more than one YAML document. Remove the "---".`);
+  if (documents.length > 1) throw new InputError(`${where} contains more than one YAML document. Remove the "---".`);
   return items.length > 0 ? items : documents[0];
 }
 

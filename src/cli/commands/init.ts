@@ -23,7 +23,7 @@ export async function init(options: SourceOptions & OutputOptions, io: Io): Prom
   if (pools.length > 0) return 0;
   io.stderr.write(
     survey.nodes.size === 0
-      ? 'No nodes were found. Give a cluster, or the output of "kubectl get nodes -o json".\n'
+      ? 'No nodes were found. Pass --context to read a cluster, or -f with the output of "kubectl get nodes -o json".\n'
       : 'No node pool was found. Write a PoolPolicy whose nodeSelector matches your nodes.\n',
   );
   return 1;

@@ -113,5 +113,5 @@ function reportText({
   const done = `Suspended ${counted(suspended.length, 'policy', 'policies')}, and restored ${counted(restored.length, 'object')}.\n`;
   if (left.length === 0)
     return `${done}Nothing of ebbtide's is left. Unset spec.suspend on a policy to start it again.\n`;
-  return `${done}Not restored:\n${left.map((name) => `  ${printable(name)}\n`).join('')}Mend what the warnings name, and run restore again.\n`;
+  return `${done}Not restored:\n${left.map((name) => `  ${printable(name)}\n`).join('')}Fix the causes in the warnings, and run restore again.\n`;
 }

@@ -7,14 +7,24 @@ import { controllerNamespace, examples, onCluster, onClusterOrFiles, output } fr
 export function declareOperating(program: Command, io: Io, exitWith: (code: number) => void): void {
   onCluster(program, 'run', 'Run the controller, with /healthz, /readyz, /metrics and the dashboard')
     .addOption(controllerNamespace())
-    .option('--listen <host:port>', 'where to serve', '127.0.0.1:8080')
+    .option('--listen <host:port>', 'the address to listen on', '127.0.0.1:8080')
     .option('--dry-run', 'plan and log, but write nothing')
     .option('--pause-image <image>', 'the image of placeholder pods', DEFAULT_SETTINGS.pauseImage)
     .option('--pause-pull-secret <name>', 'the pull secret of placeholder pods')
-    .option('--placeholder-priority <number>', 'their priority', String(DEFAULT_SETTINGS.placeholderPriority))
-    .option('--lease-duration <duration>', 'how long other replicas wait for a silent leader', '15s')
+    .option(
+      '--placeholder-priority <number>',
+      'the priority of placeholder pods',
+      String(DEFAULT_SETTINGS.placeholderPriority),
+    )
+    .option(
+      '--lease-duration <duration>',
+      'how long other replicas wait for a leader that stops renewing its lease',
+      '15s',
+    )
     .addOption(
-      new Option('--log-level <level>', 'the least to log').choices(['debug', 'info', 'warn', 'error']).default('info'),
+      new Option('--log-level <level>', 'the lowest level to log')
+        .choices(['debug', 'info', 'warn', 'error'])
+        .default('info'),
     )
     .addHelpText('after', examples('ebbtide run --dry-run', 'ebbtide run --namespace ops --listen :8080'))
     .action(async (options) => exitWith(await (await import('../commands/run.js')).run(options, io)));
@@ -45,7 +55,7 @@ export function declareOperating(program: Command, io: Io, exitWith: (code: numb
     .action(async (name, options) => exitWith(await (await import('../commands/sleep.js')).sleep(name, options, io)));
 
   onCluster(program, 'restore', 'Suspend the policies, then undo everything that ebbtide changed. Needs no controller')
-    .option('-y, --yes', 'do not ask')
+    .option('-y, --yes', 'do not ask for confirmation')
     .option('--timeout <duration>', 'give up after this long', '4m')
     .addOption(controllerNamespace())
     .addOption(output())

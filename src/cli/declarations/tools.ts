@@ -10,7 +10,7 @@ export function declareTools(program: Command, io: Io, exitWith: (code: number) 
     .addHelpText('after', examples('ebbtide audit --namespace experiments', 'ebbtide audit -f manifests/ -o json'))
     .action(async (options) => exitWith(await (await import('../commands/audit.js')).audit(options, io)));
 
-  command(program, 'harden', 'Print manifests with Guaranteed QoS, a priority class and a pin')
+  command(program, 'harden', 'Print manifests with Guaranteed QoS, a priority class and a node selector')
     .addOption(files('the manifests').makeOptionMandatory())
     .option('--priority-class <name>', 'the priority class to set')
     .option('--pin <key=value>', 'a node label to select (repeatable)', repeatable)
@@ -23,7 +23,7 @@ export function declareTools(program: Command, io: Io, exitWith: (code: number) 
     .argument('<file>', 'its file, or - for stdin')
     .option('-n, --namespace <name>', 'the namespace, where the file names none')
     .option('--allow-loss', 'convert even if a setting cannot be carried over')
-    .addOption(new Option('--dialect <dialect>', 'which downscaler').choices(['python', 'go']))
+    .addOption(new Option('--dialect <dialect>', 'py-kube-downscaler or GoKubeDownscaler').choices(['python', 'go']))
     .option('--env <name=value>', "one of the downscaler's own defaults (repeatable)", repeatable)
     .addHelpText(
       'after',
@@ -33,13 +33,17 @@ export function declareTools(program: Command, io: Io, exitWith: (code: number) 
       exitWith(await (await import('../commands/import.js')).importFile(tool, file, options, io)),
     );
 
-  command(program, 'simulate', 'Replay a trace, and bill it beside an idle-timer autoscaler')
+  command(program, 'simulate', 'Replay a trace of pods, and compare the bill with that of an idle-timer autoscaler')
     .addOption(files('the policies').makeOptionMandatory())
     .requiredOption('--trace <csv>', 'the pods: name, start, end, cpu, memory')
     .option('--start <time>', 'when the trace begins (default: a Monday, 00:00 UTC)')
     .option('--boot <duration>', 'how long a node takes to start', '3m')
     .option('--shutdown <duration>', 'how long a node takes to stop', '1m')
-    .option('--baseline <duration|best>', "the baseline's idle timer", '10m')
+    .option(
+      '--baseline <duration|best>',
+      'how long the other autoscaler keeps an idle node; best tries several times',
+      '10m',
+    )
     .option('--detail', 'list every node and pod')
     .option('--html <file>', 'also write the result as one self-contained page')
     .addOption(output())
@@ -48,7 +52,7 @@ export function declareTools(program: Command, io: Io, exitWith: (code: number) 
 
   command(program, 'demo', 'Simulate a week with every feature at work. Needs no cluster')
     .option('--serve', 'then serve its dashboard, until interrupted')
-    .option('--listen <host:port>', 'where to serve', '127.0.0.1:8080')
+    .option('--listen <host:port>', 'the address to listen on', '127.0.0.1:8080')
     .option('--html <file>', 'also write the dashboard as one self-contained page')
     .addOption(output())
     .addHelpText('after', examples('ebbtide demo', 'ebbtide demo --serve'))

@@ -43,7 +43,7 @@ async function unfinishedTurndown(
     const asked = (overridesOf(reduceMeta(policy)) ?? []).filter(({ until }) => until > now).map(describeOverride);
     const { overrides = [], pending, conditions } = policy.status ?? {};
     if (pending === undefined || overrides.join() !== asked.join()) {
-      return `the controller has not acted on ${describeRef(ref)}; is it running? \`ebbtide restore\` needs none`;
+      return `the controller has not acted on ${describeRef(ref)}; check that it is running, or run \`ebbtide restore\`, which works without it`;
     }
     if (pending === 0) continue;
     const refused = conditions?.find(({ reason }) => reason === 'WriteRefused');

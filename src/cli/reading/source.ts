@@ -114,7 +114,9 @@ function asIfApplied(object: KubeObject, record: string | undefined): KubeObject
 async function askProviders(store: Store, machines: Cluster, isOnline: boolean, { env, clock }: Io): Promise<void> {
   const factory = providerFactory({ cluster: machines, env, clock });
   const offlineFactory: typeof factory = (spec) =>
-    spec.clusterAPI || spec.karpenter ? factory(spec) : Promise.reject(new Error('no cloud is called for files'));
+    spec.clusterAPI || spec.karpenter
+      ? factory(spec)
+      : Promise.reject(new Error('cloud providers are not called when only files are read'));
   const monitor = new ProviderMonitor(store, isOnline ? factory : offlineFactory, clock, silentLog);
   monitor.refresh();
   await monitor.idle();

@@ -15,13 +15,14 @@ export function whyNotRestored(pool: Pool): string | undefined {
   const refusal = answer.last?.failure?.message;
   const before = record.beforeTurndown;
   if (before && needsSizeBack(pool) && report.size < before.size) {
-    const shapeless = offerings.length > 0 ? undefined : 'the shape of its nodes is unknown; set spec.template';
+    const shapeless =
+      offerings.length > 0 ? undefined : 'the CPU and memory of its nodes are unknown; set spec.template';
     const cause = inFlight.blocked ?? refusal ?? shapeless ?? 'its provider has not raised the size yet';
     return `its size is ${report.size}, and was ${before.size} before the turndown: ${cause}`;
   }
   if (before?.bounds)
-    return `its minimum and maximum are not back: ${refusal ?? report.busy ?? 'its provider has not answered yet'}`;
-  if (before && report.busy) return `its real size cannot be read while this lasts: ${report.busy}`;
+    return `its minimum and maximum are not restored: ${refusal ?? report.busy ?? 'its provider has not answered yet'}`;
+  if (before && report.busy) return `its size cannot be confirmed while its provider is busy: ${report.busy}`;
   const missing = emptySize(report);
   if (missing === 0) return refusal;
   return `its provider has started ${report.size - missing} of ${report.size} machines: ${report.shortage ?? 'it gives no cause, and is still trying'}`;

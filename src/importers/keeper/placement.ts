@@ -30,7 +30,7 @@ export function readPlacement(
     if (typeof value !== 'string') return [field, value];
     if (value.includes('{{')) {
       throw new InputError(
-        `${where}.${field} holds a Helm template. Replace each {{ }} with the text that it renders.`,
+        `${where}.${field} contains a Helm template. Replace each {{ }} with the text that it renders.`,
       );
     }
     return [field, options.parseYaml(value, `${where}.${field}`)];

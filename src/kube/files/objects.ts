@@ -31,7 +31,7 @@ export class ObjectReader implements DocumentSink {
       throw errorAt(
         this.file,
         line,
-        `the file holds more than the limit of ${MAX_OBJECTS.toLocaleString('en')} objects.`,
+        `the file contains more than the limit of ${MAX_OBJECTS.toLocaleString('en')} objects.`,
       );
     }
     if (this.#objects % OBJECTS_BETWEEN_HEAP_CHECKS === 0) requireHeapRoom(this.file, FEWER_OBJECTS);

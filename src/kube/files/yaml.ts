@@ -15,7 +15,7 @@ const ITEM_DEPTH = 4;
 /** Likely causes of a syntax error, which the parser's own message does not name. */
 const HINTS: readonly (readonly [sign: RegExp, hint: string])[] = [
   [/^```/m, ' Remove the ``` lines of the Markdown around it.'],
-  [/\u00a0/, ' It holds non-breaking spaces, as text copied from a web page does; make them plain spaces.'],
+  [/\u00a0/, ' It contains non-breaking spaces, as text copied from a web page does; make them plain spaces.'],
   [/^[ \t]*\/\//m, ' Neither JSON nor YAML has // comments; remove them.'],
   [/\{\{/, ' If this is a Helm template, render it first with "helm template".'],
 ];

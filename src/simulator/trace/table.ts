@@ -33,7 +33,7 @@ export function readTable(file: string, text: string): { separator: string; rows
   const keep = (cells: string[], { lines: offset }: { lines: number }): null => {
     const line = header.line + offset;
     if (cells.slice(names.length).some(Boolean)) {
-      const fix = `put quotes around a value that holds ${JSON.stringify(separator)}`;
+      const fix = `put quotes around a value that contains ${JSON.stringify(separator)}`;
       throw new InputError(`${file}:${line}: this row has more cells than the header; ${fix}.`);
     }
     if (rows.length === MAX_TRACE_ROWS) {
