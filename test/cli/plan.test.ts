@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { plan } from '../../src/cli/commands/plan.js';
 import { poolPolicy, replicas, worker } from '../planner/scene.js';
@@ -30,7 +31,17 @@ const planText = (objects: object[]) => invoke((io) => plan({ filename: ['-'], a
 test('the table says what happens to each node, why, and what it saves', async () => {
   const { code, stdout } = await invoke((io) => plan({ filename: ['-'], at }, io), cluster);
   expect(code).toBe(0);
-  await expect(stdout).toMatchFileSnapshot('../fixtures/plan.txt');
+  // The fixture is the first release's output. The prose after a reason code may change, and the rest may not.
+  const withoutProse = (text: string) => text.replace(/((?:Keep|Hold|Remove) +\w+): .*/g, '$1');
+  expect(withoutProse(stdout)).toBe(
+    withoutProse(readFileSync(new URL('../fixtures/plan.txt', import.meta.url), 'utf8')),
+  );
+  expect(stdout.match(/(?<=(?:Keep|Hold|Remove) +\w+: ).*/g)).toEqual([
+    'its pod fits on other nodes',
+    'it runs no workloads, but it is paid for until 2026-03-02T11:00:00Z',
+    'pod lab/notebook has no controller to recreate it; add BarePods to disruption.evict to allow that',
+    'it is a control-plane node',
+  ]);
 });
 
 test('the JSON has the documented shape', async () => {

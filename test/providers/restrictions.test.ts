@@ -18,7 +18,7 @@ describe('a busy pool', () => {
 
     sim.apply(web(1));
     await sim.settle();
-    const message = 'no node is removed while this lasts: it is rolling out';
+    const message = 'no node can be removed for now: it is rolling out';
     expect([pool.size, warningsOf(sim), events(sim, 'ProviderBusy')]).toEqual([3, [message], [message]]);
     expect(sim.plan && allWarnings(sim.plan)).toEqual([`PoolPolicy workers: ${message}`]);
 

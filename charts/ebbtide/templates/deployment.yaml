@@ -22,7 +22,7 @@ spec:
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
-          # A wish, so that a turndown can shrink the cluster to one node.
+          # Only preferred, so that a turndown can shrink the cluster to one node.
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels:

@@ -43,7 +43,7 @@ rules:
     resourceNames: [ebbtide]
     verbs: [list]
 
-  # Taints, holds, protection marks and drains.
+  # Taints, disabling scale-down, protection marks and drains.
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [get, list, watch, patch]

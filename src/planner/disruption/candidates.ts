@@ -160,7 +160,7 @@ function moveBackoff({ record: { moveBackoff: backoff } }: Pool, { clock }: Cont
   if (!backoff || clock.reachedOrRequeue(backoff.until)) return undefined;
   return {
     code: 'Backoff',
-    message: `moves out of its pool pause until ${formatInstant(backoff.until)}: ${backoff.why}`,
+    message: `no pod is moved from its pool to a higher weight until ${formatInstant(backoff.until)}: ${backoff.why}`,
   };
 }
 

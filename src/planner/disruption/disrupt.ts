@@ -94,7 +94,11 @@ function whyMovesPause({ placed, unserved }: Provisioning, { snapshot, clock, re
     const awaitsNode = stateNode !== undefined && stateNode.state !== 'Ready';
     const isStuck = stateNode ? pod.unschedulable : unserved.has(pod);
     const waits = awaitsNode || (isStuck && !clock.reachedOrRequeue(pod.createdAt + STUCK_POD_TIMEOUT));
-    if (waits) return { code: 'PendingPods', message: `moves pause while pod ${qualifiedName(pod)} is pending` };
+    if (waits)
+      return {
+        code: 'PendingPods',
+        message: `no pod is moved to a higher weight while pod ${qualifiedName(pod)} is pending`,
+      };
   }
   return undefined;
 }

@@ -12,9 +12,9 @@ export function providerTrouble(pool: Pool): PlannedEvent[] {
   if (!report) return events;
 
   if (report.busy) {
-    events.push({ about, reason: 'ProviderBusy', message: `no node is removed while this lasts: ${report.busy}` });
+    events.push({ about, reason: 'ProviderBusy', message: `no node can be removed for now: ${report.busy}` });
   }
-  if (report.cannotGrow) warn('CannotGrow', `no node is added while this lasts: ${report.cannotGrow}`);
+  if (report.cannotGrow) warn('CannotGrow', `no node can be added for now: ${report.cannotGrow}`);
   const minimum = pool.state === 'Down' ? whyMinimumStays(pool) : undefined;
   if (minimum)
     warn(

@@ -32,7 +32,7 @@ function* setUp(pool: Pool, { pools }: Pools): Generator<string> {
     yield flawAsClause('NeverGrows');
   }
   if (launcher && offerings.length === 0)
-    yield 'it has no nodes to learn from, so it cannot grow; check nodeSelector, or set spec.template';
+    yield 'it has no nodes, so the size of a new one is unknown and it cannot grow; check nodeSelector, or set spec.template';
   if (report && pool.state === 'Up' && report.bounds.min > (spec.minNodes ?? Number.POSITIVE_INFINITY)) {
     yield `its provider's minimum of ${report.bounds.min} nodes overrides minNodes; lower it there`;
   }

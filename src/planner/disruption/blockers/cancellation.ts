@@ -62,7 +62,7 @@ function tooLate(candidate: Candidate, ongoing: OngoingRemoval, context: Context
   // A node that was handed to an external autoscaler waits for it however long that takes.
   if (removal.state === 'Released' || (removal.state === 'Drained' && pool.remover === 'Autoscaler')) return undefined;
   if (removal.before !== undefined && clock.reachedOrRequeue(removal.before) && !outlastsLeadTime(ongoing, snapshot)) {
-    const message = `it was charged again at ${formatInstant(removal.before)}, so it stays in use`;
+    const message = `it was charged again at ${formatInstant(removal.before)}, before its removal could finish`;
     return { code: 'MissedBoundary', message, effects: { backOff: false, missedCharge: true } };
   }
 
