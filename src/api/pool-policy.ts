@@ -151,7 +151,7 @@ const budgetSchema = z.strictObject({
     .optional()
     .describe('Makes the budget a rate: it limits the nodes removed in any span of this length.'),
 });
-export type DisruptionBudget = z.output<typeof budgetSchema>;
+export type NodeBudgetSpec = z.output<typeof budgetSchema>;
 
 const disruptionSchema = z.strictObject({
   consolidationPolicy: z

@@ -37,7 +37,7 @@ export interface ExecutorParts {
   onError(action: Action, error: unknown): void;
 }
 
-/** The only code that writes. Every reply goes into the store at once, so the next pass sees this pass's writes. */
+/** The only code that carries out a plan. Every reply goes into the store at once, so the next pass sees this pass's writes. */
 export class Executor {
   readonly #retries = new Retries();
   readonly #limit = pLimit(CONCURRENT_WRITES);

@@ -37,14 +37,14 @@ export class Loop {
       this.#wakeUp = new AbortController();
       const startedAt = clock.now();
       this.#passStartedAt = startedAt;
-      const wakeAt = await this.pass().catch((error: unknown) => {
+      const requeueAt = await this.pass().catch((error: unknown) => {
         this.log.error({ err: error }, 'A pass failed');
         return clock.now() + 5 * SECOND;
       });
       this.#passStartedAt = undefined;
       // Resting as long as the pass took keeps a cluster that never stops changing from taking a whole core.
       await clock.sleep(Math.min(LONGEST_REST, Math.max(SHORTEST_REST, clock.now() - startedAt)), signal);
-      await clock.sleep(Math.min(LONGEST_SLEEP, wakeAt - clock.now()), this.#wakeUp.signal);
+      await clock.sleep(Math.min(LONGEST_SLEEP, requeueAt - clock.now()), this.#wakeUp.signal);
     }
   }
 }

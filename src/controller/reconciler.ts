@@ -31,11 +31,11 @@ export interface ReconcilerOptions {
   readonly observer?: Observer;
 }
 
-export interface Pass {
+export interface PassResult {
   readonly plan: Plan;
   readonly actions: readonly Action[];
   /** When to make the next pass, if nothing changes sooner. */
-  readonly wakeAt: number;
+  readonly requeueAt: number;
 }
 
 const UNGUARDED: Guard = { mayWrite: () => true, isFresh: () => true };
@@ -64,31 +64,31 @@ export class Reconciler {
     });
   }
 
-  async pass(): Promise<Pass> {
+  async pass(): Promise<PassResult> {
     this.#refusals.startWriting();
-    const { plan, actions: planned, wakeAt } = this.#plan();
+    const { plan, actions: planned, requeueAt } = this.#plan();
     const actions = this.providers.withFreshReports(planned, plan);
     this.#gates.recordPolicyVersions(actions);
     await this.events.yieldTo(this.#executor.execute(actions));
-    return { plan, actions, wakeAt: Math.min(wakeAt, this.#executor.retryAt) };
+    return { plan, actions, requeueAt: Math.min(requeueAt, this.#executor.retryAt) };
   }
 
   /** A pass that writes nothing. */
-  plan(): Pass {
+  plan(): PassResult {
     this.#refusals.followStatuses();
     return this.#plan();
   }
 
-  #plan(): Pass {
+  #plan(): PassResult {
     const { store, clock, observer } = this.options;
     this.providers.refresh();
     const start = clock.now();
     const plan = decide(store, start);
-    const { actions, wakeAt } = next(store, plan);
+    const { actions, requeueAt } = next(store, plan);
     observer?.planned?.(plan, actions, clock.now() - start);
     this.#invalidateChangedPools(plan);
     const isFailing = plan.pools.some(({ answer }) => answer.outage);
-    return { plan, actions, wakeAt: isFailing ? Math.min(wakeAt, this.providers.dueAt) : wakeAt };
+    return { plan, actions, requeueAt: isFailing ? Math.min(requeueAt, this.providers.dueAt) : requeueAt };
   }
 
   /** A node that joins or leaves a pool shows that the provider's last report is out of date. */

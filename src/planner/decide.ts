@@ -85,7 +85,7 @@ export function decide(snapshot: Snapshot, now: number, options: DecideOptions =
   const disruption = planDisruption(context, provisioning);
   return {
     at: now,
-    wakeAt: clock.nextRequeue,
+    requeueAt: clock.nextRequeue,
     launches: launchesOf(cluster, provisioning, disruption.nodes),
     unserved: provisioning.unserved,
     hourlyCost: costOfPlan(cluster, pools, disruption.nodes),

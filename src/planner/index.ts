@@ -22,6 +22,6 @@ export { planTurndown } from './policies/turndown/plan.js';
 export { fieldValue, turndownsOf } from './policies/turndown/sleep-field.js';
 export { describeOverride } from './policies/turndown/state.js';
 export { isInstanceOf, withoutNodes } from './pools/managed-nodes.js';
-export { emptySize, needsSizeBack, type Pool } from './pools/pool.js';
+export { needsSizeBack, type Pool, unfulfilledSize } from './pools/pool.js';
 export { lastPodLeftAt } from './pools/timing.js';
 export { nodesHoldingData } from './storage/local-volumes.js';

@@ -17,7 +17,7 @@ import { wakingFirst } from './waking/head-start.js';
 export interface Steps {
   readonly actions: readonly Action[];
   /** When time alone will call for more. */
-  readonly wakeAt: number;
+  readonly requeueAt: number;
 }
 
 /** Turns a plan into the writes that are due now, given the node budgets and the work in flight. */
@@ -46,7 +46,7 @@ export function next(snapshot: Snapshot, plan: Plan): Steps {
   }
   // Without a valid spec there is no provider to undo anything through, so what was saved must not be lost.
   for (const policy of snapshot.policies.PoolPolicy.values()) {
-    if (!policy.spec && (!policy.deleting || policy.record?.beforeTurndown)) desired.leave(policy);
+    if (!policy.spec && (!policy.deleting || policy.record?.beforeTurndown)) desired.leaveUntouched(policy);
   }
-  return { actions: diff(snapshot, desired, clock.now), wakeAt: Math.min(clock.nextRequeue, plan.wakeAt) };
+  return { actions: diff(snapshot, desired, clock.now), requeueAt: Math.min(clock.nextRequeue, plan.requeueAt) };
 }

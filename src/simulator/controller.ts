@@ -30,7 +30,7 @@ export class SimulatedController {
   /** The plan of the latest pass. */
   plan: Plan | undefined;
   /** When to make the next pass, if nothing changes sooner. */
-  wakeAt = 0;
+  requeueAt = 0;
 
   #reconciler: Reconciler | undefined;
   #hasChanges = false;
@@ -47,13 +47,13 @@ export class SimulatedController {
   get isDue(): boolean {
     const { store, clock, changes } = this.world;
     if (!this.#reconciler) return false;
-    if (this.wakeAt <= clock.now() || changes.machines !== this.#seenMachines) return true;
+    if (this.requeueAt <= clock.now() || changes.machines !== this.#seenMachines) return true;
     return this.#hasChanges && (this.options.needsPass?.(store) ?? true);
   }
 
   stop(): void {
     this.#reconciler = undefined;
-    this.wakeAt = Number.POSITIVE_INFINITY;
+    this.requeueAt = Number.POSITIVE_INFINITY;
   }
 
   restart(): void {
@@ -63,7 +63,7 @@ export class SimulatedController {
       this.#hasChanges = true;
     };
     ports.crashed = false;
-    this.wakeAt = world.clock.now();
+    this.requeueAt = world.clock.now();
     this.#reconciler = new Reconciler({
       store: world.store,
       cluster: ports.cluster,
@@ -86,12 +86,12 @@ export class SimulatedController {
     }
     this.#seenMachines = machines;
     this.#hasChanges = false;
-    const { plan, actions, wakeAt } = await reconciler.pass();
+    const { plan, actions, requeueAt } = await reconciler.pass();
     await reconciler.providers.idle();
     // The executor handles a provider's reply a few microtasks after it arrives, so let those run.
     if (actions.some(({ type }) => type === 'CallProvider')) await setImmediate();
     if (skipsRedundantPasses && actions.length > 0 && actions.every(isPoolStatus)) this.#hasChanges = false;
-    this.wakeAt = wakeAt;
+    this.requeueAt = requeueAt;
     this.plan = plan;
     onPass?.({ at: this.world.clock.now(), plan, actions });
   }

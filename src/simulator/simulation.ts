@@ -143,7 +143,7 @@ export class Simulation {
     const { clock } = this.world;
     await this.#finishInstant();
     while (this.now < end && !done?.()) {
-      clock.advanceTo(Math.min(end, clock.next, this.#controller.wakeAt));
+      clock.advanceTo(Math.min(end, clock.next, this.#controller.requeueAt));
       await this.#finishInstant();
     }
   }
@@ -168,7 +168,7 @@ export class Simulation {
 
   /** Makes a pass now, although nothing asks for one. */
   tick(): Promise<void> {
-    this.#controller.wakeAt = this.now;
+    this.#controller.requeueAt = this.now;
     return this.#finishInstant();
   }
 

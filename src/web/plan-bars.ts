@@ -10,10 +10,10 @@ const LEAVING = 2 * MINUTE;
 export function planBars(history: History, plan: Plan, end: number): Bar[] {
   const verdicts = new Map(plan.nodes.map((verdict) => [nodeKey(verdict), verdict]));
   const rows = [...history.byNode].map(([key, seen]) => {
-    const leaveAt = leaveTimeOf(verdicts.get(key), plan.at);
+    const beginAt = leaveTimeOf(verdicts.get(key), plan.at);
     const { node, pool, charges } = seen;
-    const phases = phasesUntil(seen, leaveAt, end);
-    const rank = seen.goneAt === undefined ? (leaveAt ?? end) : end + 1;
+    const phases = phasesUntil(seen, beginAt, end);
+    const rank = seen.goneAt === undefined ? (beginAt ?? end) : end + 1;
     return { rank, bar: { node, pool, charges, phases } };
   });
   return rows.sort((a, b) => a.rank - b.rank).map(({ bar }) => bar);
@@ -21,16 +21,16 @@ export function planBars(history: History, plan: Plan, end: number): Bar[] {
 
 function leaveTimeOf(verdict: NodeVerdict | undefined, now: number): number | undefined {
   if (verdict?.verdict === 'Remove' || verdict?.managed?.state === 'Leaving') return now;
-  return verdict?.verdict === 'Hold' ? Math.max(now, verdict.planned?.leaveAt ?? verdict.paidUntil ?? now) : undefined;
+  return verdict?.verdict === 'Hold' ? Math.max(now, verdict.planned?.beginAt ?? verdict.paidUntil ?? now) : undefined;
 }
 
 function phasesUntil(
   { transitions, goneAt, paidUntil = 0 }: NodeHistory,
-  leaveAt: number | undefined,
+  beginAt: number | undefined,
   end: number,
 ): Phase[] {
-  const gone = goneAt ?? (leaveAt === undefined ? undefined : leaveAt + LEAVING);
+  const gone = goneAt ?? (beginAt === undefined ? undefined : beginAt + LEAVING);
   if (gone === undefined) return phasesOf(transitions, end);
-  const leaving: Transition[] = leaveAt === undefined ? [] : [{ at: leaveAt, activity: 'draining' }];
+  const leaving: Transition[] = beginAt === undefined ? [] : [{ at: beginAt, activity: 'draining' }];
   return phasesOf([...transitions, ...leaving, { at: gone, activity: 'forfeited' }], Math.max(gone, paidUntil));
 }

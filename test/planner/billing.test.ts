@@ -79,7 +79,7 @@ describe('an empty node', () => {
       [hourly(), worker('n', launched), worker('busy'), replicas('web', ['busy'])],
       at('10:20:00'),
     );
-    expect(plan.wakeAt).toBe(at('10:58:00'));
+    expect(plan.requeueAt).toBe(at('10:58:00'));
     expect(plan.hourlyCost).toEqual({ before: 1.02, after: 0.51, priced: true });
   });
 

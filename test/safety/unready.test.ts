@@ -18,7 +18,7 @@ const verdictsOf = (...objects) => planOf([poolPolicy(consolidating), ...objects
 test('an unreachable node has twenty minutes to come back', () => {
   const { verdicts, plan } = planOf([poolPolicy(consolidating), lost(1, 11), well(3)]);
   expect(verdicts['lost-0']).toBe('Keep NotReady');
-  expect(plan.wakeAt).toBe(NOON + 9 * MINUTE);
+  expect(plan.requeueAt).toBe(NOON + 9 * MINUTE);
   expect(verdictsOf(lost(1, 20), well(3))['lost-0']).toBe('Remove Empty');
 });
 

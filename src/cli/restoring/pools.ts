@@ -1,9 +1,9 @@
-import { emptySize, needsSizeBack, type Plan, type Pool } from '../../planner/index.js';
+import { needsSizeBack, type Plan, type Pool, unfulfilledSize } from '../../planner/index.js';
 
 /** The turned-down pools whose provider has accepted the old size, but has not started all the machines yet. */
 export function undersizedPools({ pools }: Plan, turnedDown: ReadonlySet<string>): Pool[] {
   return pools.filter(
-    (pool) => turnedDown.has(pool.name) && needsSizeBack(pool) && pool.report && emptySize(pool.report) > 0,
+    (pool) => turnedDown.has(pool.name) && needsSizeBack(pool) && pool.report && unfulfilledSize(pool.report) > 0,
   );
 }
 
@@ -23,7 +23,7 @@ export function whyNotRestored(pool: Pool): string | undefined {
   if (before?.bounds)
     return `its minimum and maximum are not restored: ${refusal ?? report.busy ?? 'its provider has not answered yet'}`;
   if (before && report.busy) return `its size cannot be confirmed while its provider is busy: ${report.busy}`;
-  const missing = emptySize(report);
+  const missing = unfulfilledSize(report);
   if (missing === 0) return refusal;
   return `its provider has started ${report.size - missing} of ${report.size} machines: ${report.shortage ?? 'it gives no cause, and is still trying'}`;
 }

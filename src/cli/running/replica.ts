@@ -141,8 +141,8 @@ export class Replica {
   async #pass(): Promise<number> {
     if (!this.#caches.sync()) return this.options.clock.now() + SYNC_POLL;
     const reconciler = this.#reconciler;
-    const { plan, actions, wakeAt } = this.#mayWrite() ? await reconciler.pass() : reconciler.plan();
+    const { plan, actions, requeueAt } = this.#mayWrite() ? await reconciler.pass() : reconciler.plan();
     this.#dryRunLog?.report(plan, actions);
-    return Math.min(wakeAt, reconciler.providers.dueAt);
+    return Math.min(requeueAt, reconciler.providers.dueAt);
   }
 }

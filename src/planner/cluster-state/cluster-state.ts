@@ -24,8 +24,8 @@ export interface StateNode {
   readonly price: number | undefined;
   /** What the search takes the node to cost, also when it has no price. */
   readonly cost: number;
-  /** `Booting` has been asked for, and `New` is only planned. `Closed` takes no pods. */
-  readonly state: 'Ready' | 'Booting' | 'New' | 'Closed';
+  /** `Booting` has been asked for, and `New` is only planned. `Unusable` takes no pods. */
+  readonly state: 'Ready' | 'Booting' | 'New' | 'Unusable';
   readonly launchReason?: LaunchReason;
 }
 
@@ -48,7 +48,7 @@ export class ClusterState {
     this.scheduler = new SimulatedScheduler(snapshot);
     this.#inMoney = hasPrices(pools);
     for (const { node } of unmanaged) {
-      const state = node.ready && !isBeingRemovedByOthers(node) ? 'Ready' : 'Closed';
+      const state = node.ready && !isBeingRemovedByOthers(node) ? 'Ready' : 'Unusable';
       const info = this.scheduler.nodes.get(node.name);
       if (info) this.#add(info, state);
     }
@@ -67,9 +67,9 @@ export class ClusterState {
   }
 
   /** The nodes that may take pods, and that pass the test. */
-  openNodes(test: (stateNode: StateNode) => boolean = () => true): NodeInfo[] {
+  schedulableNodes(test: (stateNode: StateNode) => boolean = () => true): NodeInfo[] {
     const nodes: NodeInfo[] = [];
-    for (const each of this.stateNodes.values()) if (each.state !== 'Closed' && test(each)) nodes.push(each.node);
+    for (const each of this.stateNodes.values()) if (each.state !== 'Unusable' && test(each)) nodes.push(each.node);
     return nodes;
   }
 
@@ -145,7 +145,7 @@ export class ClusterState {
       this.scheduler.setTaints(node, lasting);
       for (const offering of pool.offerings) this.scheduler.expectDevices(node, devicesToCome(managed.node, offering));
     }
-    const state = managed.state === 'Starting' ? 'Booting' : managed.state === 'Ready' ? 'Ready' : 'Closed';
+    const state = managed.state === 'Starting' ? 'Booting' : managed.state === 'Ready' ? 'Ready' : 'Unusable';
     this.#add(node, state, pool, managed.price, managed);
   }
 

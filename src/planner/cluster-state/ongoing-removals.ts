@@ -4,7 +4,7 @@ import type { EvictionRecord } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { ObjectRef } from '../../model/wire.js';
 import type { ManagedNode, Pool } from '../pools/pool.js';
-import { isClosed, type Removal } from '../pools/removal-state.js';
+import { isTaintedForDrain, type Removal } from '../pools/removal-state.js';
 
 /** A removal that has begun, with the progress of its evictions. A successor is the pod that replaces an evicted one. */
 export interface OngoingRemoval {
@@ -12,12 +12,12 @@ export interface OngoingRemoval {
   readonly managed: ManagedNode;
   readonly removal: Removal;
   /** Recorded evictions whose pod is still running, or whose successor is not Ready yet. */
-  readonly open: readonly EvictionRecord[];
+  readonly unfinished: readonly EvictionRecord[];
   /** Evictions whose successor has turned Ready since the record was written. */
   readonly done: readonly EvictionRecord[];
 }
 
-export interface OpenEviction {
+export interface UnfinishedEviction {
   readonly eviction: EvictionRecord;
   /** The pod, while it has yet to be evicted. */
   readonly unsent: Pod | undefined;
@@ -31,7 +31,7 @@ export class OngoingRemovals {
   /** When any drain last made progress. A drain that is only waiting its turn is not stuck. */
   readonly lastProgress: number = 0;
   readonly #byNode = new Map<ManagedNode, OngoingRemoval>();
-  readonly #byWorkload = new Map<string, OpenEviction[]>();
+  readonly #byWorkload = new Map<string, UnfinishedEviction[]>();
   readonly #recorded = new Set<string>();
   readonly #stopping = new Map<EvictionRecord, Pod>();
   readonly #missing = new Map<string, number>();
@@ -44,12 +44,12 @@ export class OngoingRemovals {
       for (const managed of pool.nodes) {
         const { removal } = managed;
         if (!removal) continue;
-        const evictions = removal.evictions ?? [];
-        const open = evictions.filter((eviction) => this.#track(eviction, managed));
-        const ongoing = { pool, managed, removal, open, done: evictions.filter((each) => !open.includes(each)) };
+        const [unfinished, done]: [EvictionRecord[], EvictionRecord[]] = [[], []];
+        for (const each of removal.evictions ?? []) (this.#track(each, managed) ? unfinished : done).push(each);
+        const ongoing = { pool, managed, removal, unfinished, done };
         this.all.push(ongoing);
         this.#byNode.set(managed, ongoing);
-        if (isClosed(removal)) this.lastProgress = Math.max(this.lastProgress, removal.since);
+        if (isTaintedForDrain(removal)) this.lastProgress = Math.max(this.lastProgress, removal.since);
       }
     }
   }
@@ -62,8 +62,8 @@ export class OngoingRemovals {
     return this.#recorded.has(pod.uid);
   }
 
-  /** The open evictions of pods that serve the same workload as this one. */
-  openFor(pod: Pod): readonly OpenEviction[] {
+  /** The unfinished evictions of pods that serve the same workload as this one. */
+  unfinishedFor(pod: Pod): readonly UnfinishedEviction[] {
     if (!pod.owner || this.#byWorkload.size === 0) return [];
     return this.#byWorkload.get(keyOf(workloadAbove(pod.owner, this.snapshot))) ?? [];
   }
@@ -88,8 +88,8 @@ export class OngoingRemovals {
   evictionOf(pod: Pod, at: number): EvictionRecord {
     const owner = runsOnce(pod) ? undefined : pod.owner;
     const counts = owner ? this.#count(owner) : { live: 0, ready: 0 };
-    // Evictions that are still open have already lowered the counts.
-    for (const { eviction } of this.openFor(pod)) {
+    // Evictions that are unfinished have already lowered the counts.
+    for (const { eviction } of this.unfinishedFor(pod)) {
       if (!owner || eviction.owner?.name !== owner.name) continue;
       counts.live = Math.max(counts.live, eviction.live);
       counts.ready = Math.max(counts.ready, eviction.ready);
@@ -97,7 +97,7 @@ export class OngoingRemovals {
     return { pod: pod.uid, at, owner, ...counts };
   }
 
-  /** Indexes the eviction if it is still open, and says whether it is. */
+  /** Indexes the eviction if it is unfinished, and says whether it is. */
   #track(eviction: EvictionRecord, managed: ManagedNode): boolean {
     const pod = [...this.snapshot.podsOn(managed.node.name)].find(({ uid }) => uid === eviction.pod);
     const unsent = pod?.deleting ? undefined : pod;

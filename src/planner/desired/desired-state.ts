@@ -80,7 +80,7 @@ export class DesiredState {
   }
 
   /** Leaves the object exactly as it is in this pass. Its marks are not undone, and it is not deleted. */
-  leave(object: Meta): void {
+  leaveUntouched(object: Meta): void {
     this.untouched.add(object);
   }
 

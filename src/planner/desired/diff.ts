@@ -51,7 +51,7 @@ export function diff(snapshot: Snapshot, desired: DesiredState, now: number): Ac
     ...diffOwned(owned, desired, snapshot),
     ...desired.actions,
     ...diffStatuses(snapshot, desired, now),
-    ...diffReleases(snapshot, desired, changes),
+    ...diffFieldReleases(snapshot, desired, changes),
   ];
 }
 
@@ -59,7 +59,7 @@ export function diff(snapshot: Snapshot, desired: DesiredState, now: number): Ac
  * Removes ebbtide as the field manager of what it has set on workloads. Otherwise a server-side apply that does not
  * force, such as Helm 4's, fails with a conflict. A workload that this pass patches is released in a later pass.
  */
-function diffReleases(snapshot: Snapshot, desired: DesiredState, changes: ReadonlyMap<Meta, Changes>): Action[] {
+function diffFieldReleases(snapshot: Snapshot, desired: DesiredState, changes: ReadonlyMap<Meta, Changes>): Action[] {
   const actions: Action[] = [];
   for (const target of snapshot.workloads.values()) {
     const { writers, record, uid } = target;

@@ -5,7 +5,7 @@ import { qualifiedName } from '../../model/wire.js';
 import type { ManagedStateNode, StateNode } from '../cluster-state/cluster-state.js';
 import type { OngoingRemoval } from '../cluster-state/ongoing-removals.js';
 import type { Reason } from '../core/reason.js';
-import { hasBoundaries, paidUntil } from '../pools/billing.js';
+import { hasPeriods, paidUntil } from '../pools/billing.js';
 import { isSteeredForRemoval } from '../pools/managed-nodes.js';
 import type { Pool } from '../pools/pool.js';
 import { lastPodChange, lastPodLeftAt, quickestExit } from '../pools/timing.js';
@@ -113,16 +113,16 @@ export function removalReasonsOf(
 
   const isForbidden = (reason: RemovalReason): boolean =>
     budgets.some((budget) => budget.nodes === 0 && budget.covers(reason, evicts));
-  const open = enabled.filter((reason) => !isForbidden(reason));
-  if (open.length === 0) {
+  const allowed = enabled.filter((reason) => !isForbidden(reason));
+  if (allowed.length === 0) {
     const owner = budgets.some(({ nodes, ofNodeGroup }) => nodes === 0 && !ofNodeGroup)
       ? `PoolPolicy ${pool.name}`
       : 'its NodePool';
     return { code: 'NodeBudget', message: `a node budget of ${owner} allows no ${enabled.join(' or ')} removal now` };
   }
-  if (!evicts) return open.slice(0, 1);
-  const paused = open.includes('Underweight') ? (movesPaused ?? moveBackoff(pool, context)) : undefined;
-  const reasons = paused ? open.filter((reason) => reason !== 'Underweight') : open;
+  if (!evicts) return allowed.slice(0, 1);
+  const paused = allowed.includes('Underweight') ? (movesPaused ?? moveBackoff(pool, context)) : undefined;
+  const reasons = paused ? allowed.filter((reason) => reason !== 'Underweight') : allowed;
   return paused && reasons.length === 0 ? paused : reasons;
 }
 
@@ -165,19 +165,19 @@ function moveBackoff({ record: { moveBackoff: backoff } }: Pool, { clock }: Cont
 }
 
 export function consolidateAt({ pool, managed }: ManagedStateNode, evicts: boolean, { snapshot }: Context): number {
-  // For an empty node, the paid time is the grace period.
-  if (!evicts && hasBoundaries(pool.spec.billing)) return 0;
+  // An empty node is held until its charge anyway, so `consolidateAfter` does not apply to it.
+  if (!evicts && hasPeriods(pool.spec.billing)) return 0;
   return lastPodChange(managed.node, snapshot) + pool.spec.disruption.consolidateAfter;
 }
 
-/** A node that emptied too late to beat a charge may as well use the period that it buys. */
+/** The next charge, or the one after it if the node emptied too late to be removed in time. */
 function chargeToBeat(
   { pool, managed }: ManagedStateNode,
   isIdle: boolean,
   { snapshot, clock, loadBalancers }: Context,
 ): number {
   const { billing } = pool.spec;
-  const emptiedAt = isIdle && hasBoundaries(billing) ? lastPodLeftAt(managed.node, snapshot) : undefined;
+  const emptiedAt = isIdle && hasPeriods(billing) ? lastPodLeftAt(managed.node, snapshot) : undefined;
   const goneAt =
     emptiedAt === undefined ? 0 : emptiedAt + quickestExit(pool) + loadBalancers.delayFor(managed.node, pool);
   return paidUntil(billing, managed.launchedAt, Math.max(clock.now, goneAt));

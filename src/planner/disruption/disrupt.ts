@@ -89,7 +89,7 @@ function leavingVerdict(stateNode: ManagedStateNode, now: number): NodeVerdict {
 /** Pods that are pending need the preferred pool's room and launches more than pods that already run elsewhere. */
 function whyMovesPause({ placed, unserved }: Provisioning, { snapshot, clock, removals }: Context): Reason | undefined {
   for (const pod of snapshot.pendingPods) {
-    if (pod.role !== 'Workload' || pod.gated || removals.openFor(pod).length > 0) continue;
+    if (pod.role !== 'Workload' || pod.gated || removals.unfinishedFor(pod).length > 0) continue;
     const stateNode = placed.get(pod);
     const awaitsNode = stateNode !== undefined && stateNode.state !== 'Ready';
     const isStuck = stateNode ? pod.unschedulable : unserved.has(pod);

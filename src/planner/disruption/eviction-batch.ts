@@ -33,7 +33,7 @@ export function chooseEvictionBatch(selection: Selection, start: Checkpoint, con
     ...due.filter((pod) => removals.isRecorded(pod)),
     ...due.filter((pod) => !removals.isRecorded(pod)),
   ];
-  return trimToFit(recordedFirst.filter(oneAtATime(context)), selection, start);
+  return trimToFit(withinDisruptionBudgets(recordedFirst, context), selection, start);
 }
 
 export function isOwnPod({ name, namespace }: Pod, { settings }: Snapshot): boolean {
@@ -57,11 +57,11 @@ function crowdedNodes(moves: readonly PlannedMove[], { snapshot, endingPods }: C
   return [...destinations].some(isEmptying) ? destinations : new Set([...destinations].filter(isCrowded));
 }
 
-/** Lets through one pod of a workload at a time, or as many as its PDB allows. */
-function oneAtATime({ snapshot, removals, availability }: Context): (pod: Pod) => boolean {
+/** The first pod of each workload, or as many as its PDB allows. */
+function withinDisruptionBudgets(pods: readonly Pod[], { snapshot, removals, availability }: Context): Pod[] {
   const spent = new Map<Pdb, number>();
   const busy = new Set<string>();
-  return (pod) => {
+  return pods.filter((pod) => {
     const [pdb] = availability.pdbsOver(pod);
     if (pdb) {
       if (!pod.ready && pdb.letsUnreadyPodsGo) return true;
@@ -74,12 +74,12 @@ function oneAtATime({ snapshot, removals, availability }: Context): (pod: Pod) =
     if (!pod.owner || !health) return true;
     const key = keyOf(workloadAbove(pod.owner, snapshot));
     const awaitsOther = removals
-      .openFor(pod)
+      .unfinishedFor(pod)
       .some(({ unsent }) => unsent !== pod && (!unsent || !removals.isRecorded(pod)));
     if (busy.has(key) || awaitsOther || (pod.ready && (health.unready || health.short))) return false;
     busy.add(key);
     return true;
-  };
+  });
 }
 
 /**

@@ -8,7 +8,7 @@ import type { Selection } from './selection.js';
 /** Says why a pod found no other node: there is none, none has room, or a scheduling rule keeps the pod off them. */
 export function noRoomFor(pod: Pod, { minWeight, stateNode }: Candidate, selection: Selection, more = ''): Reason {
   const { cluster, chosen } = selection;
-  const others = cluster.openNodes(
+  const others = cluster.schedulableNodes(
     (other) => other !== stateNode && other.state === 'Ready' && !chosen.has(other.node),
   );
   const usable = others.filter((node) => cluster.stateNodeOf(node).weight >= minWeight);

@@ -28,7 +28,7 @@ export function reschedule(
   return stranded;
 }
 
-/** The pods of a few nodes, being placed largest first on spare room and new nodes. It changes the cluster state. */
+/** The pods of a few nodes, being placed largest first on free room and new nodes. It changes the cluster state. */
 export class Rescheduling {
   /** The pods that have no place yet. */
   waiting: Pod[];
@@ -42,7 +42,7 @@ export class Rescheduling {
   ) {
     this.#earlierLaunches = selection.cluster.launches.length;
     for (const candidate of group) {
-      selection.close(candidate);
+      selection.taintForDrain(candidate);
       for (const pod of candidate.pods) this.#origins.set(pod, candidate);
     }
     // Pods that were to move onto these nodes go straight to the new place, so that none is evicted twice.
@@ -62,7 +62,7 @@ export class Rescheduling {
   }
 
   /** Ready nodes are tried before those that are booting or only planned. */
-  ontoSpareRoom(test: (stateNode: StateNode) => boolean): void {
+  ontoFreeRoom(test: (stateNode: StateNode) => boolean): void {
     const { cluster, chosen } = this.selection;
     const isOpen = (stateNode: StateNode): boolean =>
       test(stateNode) &&
@@ -70,7 +70,9 @@ export class Rescheduling {
       !this.group.some((candidate) => candidate.stateNode === stateNode);
     for (const ready of [true, false]) {
       if (this.waiting.length === 0) return;
-      const nodes = cluster.openNodes((stateNode) => (stateNode.state === 'Ready') === ready && isOpen(stateNode));
+      const nodes = cluster.schedulableNodes(
+        (stateNode) => (stateNode.state === 'Ready') === ready && isOpen(stateNode),
+      );
       this.waiting = this.waiting.filter((pod) => {
         const node = cluster.scheduler.place(pod, nodes);
         if (node) this.#addMove(pod, cluster.stateNodeOf(node));

@@ -24,7 +24,7 @@ export class Selection {
   /** The nodes that must be Ready before a candidate drains, even if none of its own pods is bound for them. */
   readonly awaited = new Map<Candidate, readonly StateNode[]>();
   /** The candidates that consolidation has tried. Only for those is a replacement worth considering. */
-  readonly triedOnSpareRoom: Candidate[] = [];
+  readonly triedOnFreeRoom: Candidate[] = [];
   evictionBatch: readonly Pod[] = [];
   /** The size of the cluster before any method launched a node. */
   readonly nodeCount: number;
@@ -38,7 +38,7 @@ export class Selection {
   }
 
   /** The candidates that pass the test, have not been chosen yet, and whose removal has not begun. */
-  open(test: (candidate: Candidate) => boolean): Candidate[] {
+  undecided(test: (candidate: Candidate) => boolean): Candidate[] {
     return this.candidates.filter((each) => !each.ongoing && !this.isChosen(each) && test(each));
   }
 
@@ -91,7 +91,7 @@ export class Selection {
   }
 
   /** Taints the node in the cluster state. It is not deleted there, because topology spread still counts a draining node. */
-  close({ stateNode: { node }, podsToStop }: Candidate): void {
+  taintForDrain({ stateNode: { node }, podsToStop }: Candidate): void {
     const { scheduler } = this.cluster;
     if (!hasTaint(node, LEAVING_TAINT)) scheduler.setTaints(node, [...node.taints, LEAVING_TAINT]);
     for (const pod of podsToStop) scheduler.unbind(pod);

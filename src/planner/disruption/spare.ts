@@ -8,7 +8,7 @@ import { byName } from '../../model/order.js';
 import type { Pod } from '../../model/pod.js';
 import { runsWorkloads, type Snapshot } from '../../model/snapshot.js';
 import { tolerates } from '../../scheduling/static-fit.js';
-import { hasBoundaries } from '../pools/billing.js';
+import { hasPeriods } from '../pools/billing.js';
 import { isSteeredForRemoval } from '../pools/managed-nodes.js';
 import type { ManagedNode, Pool } from '../pools/pool.js';
 import { isCheaper } from '../pools/prices.js';
@@ -84,7 +84,7 @@ export function spareOf(pool: Pool, due: ReadonlySet<ManagedNode>, context: Cont
 
 function mayKeepSpare({ active, spec: { billing, disruption } }: Pool): boolean {
   const removesOnTheClock =
-    billing.anchor === 'Clock' && hasBoundaries(billing) && disruption.consolidationPolicy.length > 0;
+    billing.anchor === 'Clock' && hasPeriods(billing) && disruption.consolidationPolicy.length > 0;
   return active && billing.keepSpare && removesOnTheClock;
 }
 

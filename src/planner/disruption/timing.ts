@@ -6,7 +6,7 @@ import type { Pod } from '../../model/pod.js';
 import { describePolicyId } from '../../model/policy-id.js';
 import type { ManagedStateNode, StateNode } from '../cluster-state/cluster-state.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
-import { hasBoundaries } from '../pools/billing.js';
+import { hasPeriods } from '../pools/billing.js';
 import type { Pool } from '../pools/pool.js';
 import { leadTime, type RemovalWork } from '../pools/timing.js';
 import { shutdownTimeOf } from '../shutdown/shutdown.js';
@@ -46,7 +46,7 @@ export function verdictsForChosen(selection: Selection, context: Context): NodeV
       queue: queues.get(queueOf(candidate)),
       atOnce: Math.min(Number.MAX_SAFE_INTEGER, ...caps.map(({ nodes }) => nodes)),
     };
-    const planned = { reason, moves: own, awaited, leaveAt: leaveAt(candidate, work, context) };
+    const planned = { reason, moves: own, awaited, beginAt: beginAt(candidate, work, context) };
     return { candidate, planned, waitsFor: waitOf(candidate, planned, context.clock) };
   });
   const due = new Set(timed.flatMap(({ candidate, waitsFor }) => (waitsFor ? [] : candidate.stateNode.managed)));
@@ -55,7 +55,7 @@ export function verdictsForChosen(selection: Selection, context: Context): NodeV
 }
 
 /** The latest time at which the node's removal can begin and still beat its next charge. */
-export function leaveAt(
+export function beginAt(
   { stateNode: { pool, managed }, paidUntil }: Candidate,
   work: RemovalWork,
   context: Context,
@@ -67,9 +67,9 @@ function waitOf(candidate: Candidate, planned: PlannedRemoval, clock: RequeueClo
   const { stateNode, ongoing, notBefore, paidUntil } = candidate;
   if (ongoing) return undefined;
   if (!clock.reachedOrRequeue(notBefore)) return 'ConsolidateAfter';
-  if (!clock.reachedOrRequeue(planned.leaveAt)) return 'PaidTime';
+  if (!clock.reachedOrRequeue(planned.beginAt)) return 'PaidTime';
   // A removal that has not begun by the charge waits for the next one.
-  if (hasBoundaries(stateNode.pool.spec.billing)) clock.requeueAt(paidUntil);
+  if (hasPeriods(stateNode.pool.spec.billing)) clock.requeueAt(paidUntil);
   return stateNode.pool.report?.busy ? 'Provider' : undefined;
 }
 

@@ -3,14 +3,14 @@ import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
 import type { ManagedStateNode, StateNode } from '../cluster-state/cluster-state.js';
 import type { Reason } from '../core/reason.js';
-import { hasBoundaries, paidUntil } from '../pools/billing.js';
+import { hasPeriods, paidUntil } from '../pools/billing.js';
 import type { ManagedNode, Pool } from '../pools/pool.js';
 
 export interface NodeVerdict {
   readonly node: Node;
   readonly pool?: Pool;
   readonly managed?: ManagedNode;
-  /** `Hold`: not needed, but paid for. */
+  /** `Hold`: chosen for removal, but paid for. It keeps its pods until its drain must begin. */
   readonly verdict: 'Keep' | 'Hold' | 'Remove';
   /** For people to read. What is written to the node follows from `effects`, never from the reason's code. */
   readonly reason: Reason;
@@ -54,7 +54,7 @@ export interface PlannedRemoval {
   /** The nodes that must be Ready before it drains. */
   readonly awaited: readonly StateNode[];
   /** When its removal should begin. */
-  readonly leaveAt: number;
+  readonly beginAt: number;
 }
 
 export interface Move {
@@ -84,6 +84,6 @@ export function isRemoving(verdict: NodeVerdict): verdict is RemovingVerdict {
 export function keepVerdict({ pool, managed }: ManagedStateNode, blocker: Blocker, now: number): NodeVerdict {
   const { code, message, effects } = blocker;
   const { billing } = pool.spec;
-  const until = hasBoundaries(billing) ? paidUntil(billing, managed.launchedAt, now) : undefined;
+  const until = hasPeriods(billing) ? paidUntil(billing, managed.launchedAt, now) : undefined;
   return { node: managed.node, pool, managed, verdict: 'Keep', reason: { code, message }, effects, paidUntil: until };
 }

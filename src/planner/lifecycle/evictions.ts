@@ -2,7 +2,7 @@ import { LEAVING_TAINT } from '../../model/names.js';
 import type { Pod } from '../../model/pod.js';
 import { tolerates } from '../../scheduling/static-fit.js';
 import { isRemoving, workloadMoves } from '../disruption/verdict.js';
-import { isClosed } from '../pools/removal-state.js';
+import { isTaintedForDrain } from '../pools/removal-state.js';
 import { daemonsToEvict } from '../shutdown/daemons.js';
 import type { Pass } from './pass.js';
 
@@ -22,7 +22,7 @@ export function declareEvictions({ desired, snapshot, plan }: Pass): void {
 
   // Placeholders serve nobody, so they need no record. They go after the workload pods have had first pick of the room.
   for (const verdict of nodes) {
-    if (!isRemoving(verdict) || !isClosed(verdict.managed.removal)) continue;
+    if (!isRemoving(verdict) || !isTaintedForDrain(verdict.managed.removal)) continue;
     if (workloadMoves(verdict.planned).length > 0) continue;
     for (const { pod } of verdict.planned.moves) if (wouldStayAway(pod)) desired.act({ type: 'Evict', target: pod });
     if (protection.halt) continue;

@@ -12,13 +12,13 @@ import type { Pool } from '../pools/pool.js';
 import type { Pass } from './pass.js';
 
 /**
- * An external autoscaler launches nodes only for pending pods, so ebbtide asks for each node with a pause pod. The pod
- * requests as much as all the pods that are planned onto that node, and is pinned to the pool.
+ * An external autoscaler launches nodes only for pending pods, so ebbtide asks for each node with a launch pod: a pause
+ * pod that requests as much as all the pods that are planned onto that node, and is pinned to the pool.
  */
 export function declareLaunchPods(pool: Pool, fresh: readonly Launch[], { desired, snapshot }: Pass): void {
   const { settings } = snapshot;
   declarePriorityClass(desired, snapshot, pool.policy.id);
-  for (const pod of launchPodsOf(pool, snapshot)) desired.leave(pod);
+  for (const pod of launchPodsOf(pool, snapshot)) desired.leaveUntouched(pod);
   // The launch is on record before its first pod exists.
   if (!pool.record.launch) return;
 

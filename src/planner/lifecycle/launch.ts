@@ -7,7 +7,7 @@ import type { Launch } from '../plan/launches.js';
 import { launchPodsOf } from '../pools/in-flight.js';
 import { addedSize, countOf } from '../pools/launch-state.js';
 import { isFromPresentLaunch } from '../pools/managed-nodes.js';
-import { emptySize, isUnanswered, type ManagedNode, type Pool } from '../pools/pool.js';
+import { isUnanswered, type ManagedNode, type Pool, unfulfilledSize } from '../pools/pool.js';
 import { removalOf } from '../pools/removal-state.js';
 import type { Pass } from './pass.js';
 
@@ -46,9 +46,9 @@ export function nextLaunch(pool: Pool, mayResize: boolean, pass: Pass): LaunchSt
   const launch = advance(pool, wanted, pass);
   // A pool that has yet to answer may turn out to be the better choice.
   const mayAsk = !plan.pools.some((other) => isUnanswered(other) && other.weight >= pool.weight);
-  const fresh = mayAsk && (launcher === 'PausePods' || (mayResize && !launch?.resize)) ? wanted : [];
+  const fresh = mayAsk && (launcher === 'LaunchPods' || (mayResize && !launch?.resize)) ? wanted : [];
   const step = { fresh, launch, backoff, replacements: replacementsOf(pool, pass) };
-  // More pause pods do not renew the record. If they did, a launch whose pods cannot be created would never time out.
+  // More launch pods do not renew the record. If they did, a launch whose pods cannot be created would never time out.
   if (!fresh[0] || pool.launch.state === 'AwaitingAutoscaler') return step;
 
   const { reason } = fresh[0];
@@ -71,7 +71,7 @@ export function nextLaunch(pool: Pool, mayResize: boolean, pass: Pass): LaunchSt
 /** The transitions of a launch that has not just failed, as in the table in docs/concepts.md. Undefined is `Idle`. */
 function advance(pool: Pool, wanted: readonly Launch[], pass: Pass): LaunchRecord | undefined {
   const { launch, report, inFlight, nodes } = pool;
-  const isShort = report !== undefined && emptySize(report) > 0;
+  const isShort = report !== undefined && unfulfilledSize(report) > 0;
   switch (launch.state) {
     case 'Idle':
       return isShort && pool.launcher === 'Provider' ? adoptedLaunch(pass.clock.now) : undefined;
@@ -92,8 +92,9 @@ function advance(pool: Pool, wanted: readonly Launch[], pass: Pass): LaunchRecor
         ? { ...adoptedLaunch(launch.record.lastAt), failed: true }
         : undefined;
     case 'AwaitingAutoscaler':
-      // Pause pods that landed on existing nodes stay while more are wanted, so that the next one needs a new node.
-      return wanted.length > 0 || needsPausePods(pool, pass) ? launch.record : undefined;
+      // Launch pods have anti-affinity to each other. Those that landed on existing nodes stay while more nodes are
+      // wanted, so that the next one cannot land there too, and makes the autoscaler launch.
+      return wanted.length > 0 || needsLaunchPods(pool, pass) ? launch.record : undefined;
   }
 }
 
@@ -119,13 +120,13 @@ function withoutResize(launch: LaunchRecord, size: number): LaunchRecord {
 /** Only size that ebbtide added, and that got no instance, is to be withdrawn. */
 function failedLaunch({ record: { launch }, report }: Pool): LaunchRecord | undefined {
   if (!launch || !report) return launch && { ...launch, resize: undefined, failed: true };
-  const unwanted = Math.min(countOf(addedSize(launch, report.size)), emptySize(report));
+  const unwanted = Math.min(countOf(addedSize(launch, report.size)), unfulfilledSize(report));
   const withdrawTo = unwanted > 0 ? report.size - unwanted : undefined;
   return { ...withoutResize(launch, report.size), withdrawTo, failed: true };
 }
 
-/** Pause pods stay until their nodes are Ready and have scale-down disabled, or the autoscaler could take them straight back. */
-function needsPausePods(pool: Pool, { plan: { removals }, snapshot }: Pass): boolean {
+/** Launch pods stay until their nodes are Ready and have scale-down disabled, or the autoscaler could take them straight back. */
+function needsLaunchPods(pool: Pool, { plan: { removals }, snapshot }: Pass): boolean {
   const isAwaited = removals.all.some(
     ({ removal }) => removal.state === 'WaitingForReplacement' && removal.into?.includes(pool.name),
   );

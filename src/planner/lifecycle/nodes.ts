@@ -36,7 +36,7 @@ export function declareNodes(pass: Pass): void {
       managed.isRemovalInDoubt ||
       unanswered.some((each) => dependsOn(verdict, each))
     ) {
-      leave(node, pass);
+      leaveUntouched(node, pass);
       continue;
     }
     const earlier = stillRemembered(node.record?.backoff, pass.clock);
@@ -67,13 +67,13 @@ export function declareNodes(pass: Pass): void {
   for (const { node, policies } of plan.unmanaged) {
     // Its policy has become invalid or overlaps another, but the provider may already be removing the node.
     const mayBeGoing = removalOf(node)?.state === 'Drained' && policies.some(({ record }) => record?.removing);
-    if (mayBeGoing) leave(node, pass);
+    if (mayBeGoing) leaveUntouched(node, pass);
   }
   declareUnmanagedNodes(pass);
 }
 
-function leave(node: Node, { desired }: Pass): void {
-  desired.leave(node);
+function leaveUntouched(node: Node, { desired }: Pass): void {
+  desired.leaveUntouched(node);
   if (removalOf(node)?.state === 'Drained') desired.going.add(node);
 }
 

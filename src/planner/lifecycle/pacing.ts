@@ -13,7 +13,7 @@ type PastRemoval = NonNullable<PoolRecord['removals']>[number];
 /** A node that is going, and so may count against a node budget. */
 interface Going {
   readonly pool: Pool;
-  /** Undefined when someone else is behind it. */
+  /** Undefined when ebbtide is not the one removing the node, or the node is only NotReady. */
   readonly reason: RemovalReason | undefined;
   readonly evicts: boolean;
 }

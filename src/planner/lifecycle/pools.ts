@@ -22,7 +22,7 @@ export function declarePool(pool: Pool, pass: Pass): void {
   const isReportStale = spec.provider !== undefined && (isUnanswered(pool) || answer.calling || answer.outage);
   const hasUnfinishedWork = record.removing || record.beforeTurndown || record.launch;
   if (isReportStale && (hasUnfinishedWork || !policy.deleting)) {
-    desired.leave(policy);
+    desired.leaveUntouched(policy);
     if (record.launch && launchPodsOf(pool, snapshot).length > 0) declareLaunchPods(pool, [], pass);
     return;
   }
@@ -46,7 +46,7 @@ export function declarePool(pool: Pool, pass: Pass): void {
   const history = policy.deleting ? toGrowBack : Object.assign(historyOf(pool, pass), launching);
   desired.mark(policy, policy.id, { record: Object.assign(history, work), events });
   for (const id of turndownsBehind(pool)) if (beforeTurndown) desired.mark(policy, id, {});
-  if (pool.launcher === 'PausePods' && launching.launch) declareLaunchPods(pool, fresh, pass);
+  if (pool.launcher === 'LaunchPods' && launching.launch) declareLaunchPods(pool, fresh, pass);
 
   // One request at a time, the most urgent first.
   const recorded = removable.filter(({ id }) => record.removing?.includes(id));

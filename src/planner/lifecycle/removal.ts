@@ -73,10 +73,10 @@ function begin({ node, pool, planned, reason, paidUntil }: RemovingVerdict, now:
 
 /** Records the evictions that are to be sent in the next pass, and drops those that have finished. */
 function withEvictions({ node, pool, paidUntil }: RemovingVerdict, ongoing: OngoingRemoval, { plan }: Pass): Removal {
-  const { removal, open, done } = ongoing;
+  const { removal, unfinished, done } = ongoing;
   const { at: now, removals } = plan;
   const unrecorded = plan.evictionBatch.filter((pod) => pod.nodeName === node.name && !removals.isRecorded(pod));
-  const evictions = [...open, ...unrecorded.map((pod) => removals.evictionOf(pod, now))];
+  const evictions = [...unfinished, ...unrecorded.map((pod) => removals.evictionOf(pod, now))];
   // Only a pod with a very long grace period carries a drain past a charge. The drain then aims at the next one.
   const isCharged = removal.before !== undefined && removal.before <= now;
   return {

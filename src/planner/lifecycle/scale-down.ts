@@ -7,7 +7,7 @@ import { annotationPointer } from '../desired/desired-state.js';
 import type { ManagedVerdict, NodeVerdict } from '../disruption/verdict.js';
 import type { Plan } from '../plan/plan.js';
 import { turndownsOf } from '../policies/turndown/sleep-field.js';
-import { hasBoundaries } from '../pools/billing.js';
+import { hasPeriods } from '../pools/billing.js';
 import { isFromPresentLaunch } from '../pools/managed-nodes.js';
 import { awaitsRemover, type Removal } from '../pools/removal-state.js';
 import { whyDataKeeps } from '../storage/local-volumes.js';
@@ -31,7 +31,7 @@ export function disablesScaleDown(
   // A node that is billed by the period has it while still in use, or the autoscaler could take it as soon as it empties.
   const { billing, disruption } = pool.spec;
   const removesNodes = disruption.consolidationPolicy.length > 0 || pool.state === 'Down';
-  return removesNodes && hasBoundaries(billing) && scaleDown !== 'LeaveToAutoscaler';
+  return removesNodes && hasPeriods(billing) && scaleDown !== 'LeaveToAutoscaler';
 }
 
 /** With no end in sight the expiry is renewed daily, so that an annotation left by a dead controller shows as overdue. */

@@ -6,7 +6,7 @@ import { isBeingRemovedByOthers } from '../autoscalers/node-signals.js';
 import { isRemoving, type ManagedVerdict, type NodeVerdict } from '../disruption/verdict.js';
 import type { Plan } from '../plan/plan.js';
 import type { ManagedNode } from '../pools/pool.js';
-import { isClosed, type Removal } from '../pools/removal-state.js';
+import { isTaintedForDrain, type Removal } from '../pools/removal-state.js';
 import type { Pass } from './pass.js';
 
 /** What all the moves in flight ask of the other nodes. */
@@ -52,7 +52,7 @@ export function taintsOf(
   if (!removal && !isSteered(verdict, moves, plan)) return saved.has(verdict.node.name) ? [SAVE_TAINT] : [];
   const soft = saved.size > 0 && !verdict.pool.autoscaler.avoidsSoftTaints ? [STEER_TAINT, SAVE_TAINT] : [STEER_TAINT];
   // The soft taints stay, for pods that tolerate the hard one.
-  return isClosed(removal) ? [...soft, LEAVING_TAINT] : soft;
+  return isTaintedForDrain(removal) ? [...soft, LEAVING_TAINT] : soft;
 }
 
 function isSteered(
@@ -65,7 +65,8 @@ function isSteered(
   // Such an autoscaler would see no room on a steered node for the pods that it is moving, and launch one node after another.
   if (avoidsSoftTaints && moves.othersDraining) return false;
   if (pool.weight < moves.minWeight) return true;
-  // It would also launch a node rather than use a steered one, so beside it nodes are steered only while pods are moving.
+  // It would also launch a node rather than use a steered one, so beside it a node is steered only while pods are
+  // moving, or if its verdict asks for that.
   const maySteer = !avoidsSoftTaints || moves.draining;
   // kube-scheduler prefers an empty node, and would fill the room that sleeping workloads need in the morning.
   if (plan.keptForWaking.has(node.name)) return maySteer;

@@ -19,7 +19,7 @@ import type { Launch } from './launches.js';
 export interface Plan extends Pools, Disruption {
   readonly at: number;
   /** When time alone will change it. */
-  readonly wakeAt: number;
+  readonly requeueAt: number;
   /** One for each node that ebbtide will ask for. */
   readonly launches: readonly Launch[];
   /** Pending pods that will get no node, and why. */

@@ -14,7 +14,7 @@ export interface ProtectionFacts {
    * Whether the object's record names only Protections that are not frozen. On a pod that is no longer protected, or on
    * the PDB over that pod, this means that what those Protections did is about to be undone.
    */
-  isReleasing(object: Meta): boolean;
+  isUndoing(object: Meta): boolean;
   /** Set while a Protection is invalid. What it covers is then unknown, so nothing is evicted or put to sleep. */
   readonly halt: Reason | undefined;
   readonly warnings: readonly string[];

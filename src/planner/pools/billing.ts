@@ -9,7 +9,7 @@ export function paidUntil({ period, minimum, anchor }: Billing, launchedAt: numb
 }
 
 /** Whether a period is long enough for it to matter when in it a node leaves. */
-export function hasBoundaries({ period, margin }: Billing): boolean {
+export function hasPeriods({ period, margin }: Billing): boolean {
   return period > Math.max(margin, 1000);
 }
 

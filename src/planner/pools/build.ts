@@ -117,7 +117,7 @@ function poolOf(basics: PoolBasics, { snapshot, clock, turndown }: Inputs): Pool
     turndown: turndown.pools.get(basics.name)?.by,
     min: minOf(basics, state),
     launcher,
-    launch: launchStateOf(basics.record, launcher === 'PausePods'),
+    launch: launchStateOf(basics.record, launcher === 'LaunchPods'),
     inFlight: inFlightOf(basics, launcher, snapshot, clock),
     learntTemplate: learnTemplate(basics, snapshot, clock),
     offerings,
@@ -145,7 +145,7 @@ function budgetsOf({ spec, nodes: { length } }: PoolBasics, clock: RequeueClock)
 function launcherOf(pool: PoolBasics, state: PoolState): Pool['launcher'] {
   const restoring = pool.policy.deleting && state === 'Waking';
   if (!pool.remover || !(pool.active || restoring)) return undefined;
-  if (pool.autoscaler.isExternal && pool.nodeGroup.sizing !== 'Static') return 'PausePods';
+  if (pool.autoscaler.isExternal && pool.nodeGroup.sizing !== 'Static') return 'LaunchPods';
   if (pool.autoscaler.scalesUp) return 'Provider';
   // The size is not saved while the provider is busy. A fixed-size pool that grew now would never be trimmed back.
   if (pool.report?.busy && !pool.record.beforeTurndown) return undefined;

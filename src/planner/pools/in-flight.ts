@@ -22,7 +22,7 @@ export function inFlightOf(
   clock: RequeueClock,
 ): InFlightNodes {
   const inFlight =
-    launcher === 'PausePods' ? fromPausePods(pool, snapshot, clock) : fromProvider(pool, snapshot, clock);
+    launcher === 'LaunchPods' ? fromLaunchPods(pool, snapshot, clock) : fromProvider(pool, snapshot, clock);
   const failure = inFlight.failure ?? lostReplacement(pool, clock);
   const nodeless = nodelessOf(pool, snapshot, clock).filter((instance) => !inFlight.stuck.includes(instance));
   return Object.assign(inFlight, { failure, nodeless, blocked: failure ?? whyBlocked(pool, clock) });
@@ -34,7 +34,7 @@ export function launchPodsOf(pool: PoolBasics, snapshot: Snapshot): Pod[] {
   );
 }
 
-function fromPausePods(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): Progress {
+function fromLaunchPods(pool: PoolBasics, snapshot: Snapshot, clock: RequeueClock): Progress {
   const { launch } = pool.record;
   if (!launch) return { booting: 0, stuck: [] };
   const pods = launchPodsOf(pool, snapshot);

@@ -10,7 +10,7 @@ import type { RequeueClock } from '../core/requeue-clock.js';
  * - `Booting`: the provider has accepted the size, and nodes are on their way.
  * - `Withdrawing`: the provider is being told to forget a request that was given up, whether a launch or a removal.
  * - `Failed`: the launch has failed, and the size or the instances that it left are still there.
- * - `AwaitingAutoscaler`: pause pods are asking an external autoscaler for the nodes.
+ * - `AwaitingAutoscaler`: launch pods are asking an external autoscaler for the nodes.
  */
 export type LaunchState =
   | { readonly state: 'Idle' }
@@ -21,8 +21,8 @@ export type LaunchState =
 /** How long ebbtide keeps asking the provider to withdraw a request. */
 const WITHDRAW_TIMEOUT = 10 * MINUTE;
 
-export function launchStateOf({ launch: record, withdrawAt }: PoolRecord, usesPausePods: boolean): LaunchState {
-  if (record && usesPausePods) return { state: 'AwaitingAutoscaler', record };
+export function launchStateOf({ launch: record, withdrawAt }: PoolRecord, usesLaunchPods: boolean): LaunchState {
+  if (record && usesLaunchPods) return { state: 'AwaitingAutoscaler', record };
   if (record?.resize) return { state: 'Resizing', record, ...record.resize };
   if (withdrawAt) return { state: 'Withdrawing', record };
   return record ? { state: record.failed ? 'Failed' : 'Booting', record } : { state: 'Idle' };

@@ -17,8 +17,8 @@ export interface Pool extends PoolBasics {
   readonly turndown: string | undefined;
   /** The fewest nodes that it may have at present. */
   readonly min: number;
-  /** How ebbtide gets a node here, if it can: by calling the provider, or with pause pods for the autoscaler to see. */
-  readonly launcher: 'Provider' | 'PausePods' | undefined;
+  /** How ebbtide gets a node here, if it can: by calling the provider, or with launch pods for the autoscaler to see. */
+  readonly launcher: 'Provider' | 'LaunchPods' | undefined;
   readonly launch: LaunchState;
   readonly inFlight: InFlightNodes;
   /** What its nodes show of a new one. It is recorded for when the pool has no nodes. */
@@ -109,7 +109,7 @@ export function stayingNodes(pool: PoolBasics): ManagedNode[] {
 }
 
 /** The part of the size that has no instance behind it. */
-export function emptySize({ size, instances }: PoolReport): number {
+export function unfulfilledSize({ size, instances }: PoolReport): number {
   return Math.max(0, size - instances.filter(({ state }) => state !== 'Leaving').length);
 }
 

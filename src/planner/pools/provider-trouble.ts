@@ -1,6 +1,6 @@
 import type { PlannedEvent } from '../../model/action.js';
 import { counted } from '../../model/counted.js';
-import { emptySize, type Pool } from './pool.js';
+import { type Pool, unfulfilledSize } from './pool.js';
 
 const MAX_NAMED_INSTANCES = 5;
 
@@ -21,8 +21,8 @@ export function providerTrouble(pool: Pool): PlannedEvent[] {
       'MinimumNotLowered',
       `the turndown stops at its provider's minimum of ${counted(report.bounds.min, 'node')}: ${minimum}`,
     );
-  if (pool.launch.state === 'Failed' && emptySize(report) > 0) {
-    const instances = report.size - emptySize(report);
+  if (pool.launch.state === 'Failed' && unfulfilledSize(report) > 0) {
+    const instances = report.size - unfulfilledSize(report);
     warn(
       'SizeNotDelivered',
       `its provider has delivered only ${instances} of ${counted(report.size, 'machine')}; ` +

@@ -38,7 +38,7 @@ export function recordOf(removal: Removal): RemovalRecord {
 }
 
 /** Whether the node is tainted so that it takes no more pods. */
-export function isClosed(removal: Removal | undefined): boolean {
+export function isTaintedForDrain(removal: Removal | undefined): boolean {
   return removal !== undefined && removal.state !== 'WaitingForReplacement' && removal.state !== 'Released';
 }
 

@@ -2,7 +2,7 @@ import { MINUTE, SECOND } from '../../api/duration.js';
 import type { Node } from '../../model/node.js';
 import type { Pod } from '../../model/pod.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { hasBoundaries } from './billing.js';
+import { hasPeriods } from './billing.js';
 import type { Pool } from './pool.js';
 
 /** What is set aside for an evicted pod's successor to turn Ready, a node to boot, a machine to stop, and one write. */
@@ -31,7 +31,7 @@ export function leadTime(pool: Pool, work: RemovalWork, shutdown: ShutdownTime):
   const { pods, needsLaunch, queue = 1, atOnce = 1 } = work;
   const { billing } = pool.spec;
   const fixed = Math.max(billing.margin, bindGrace(pool) + SECOND) + handoverTime(pool);
-  if (!hasBoundaries(billing)) return fixed;
+  if (!hasPeriods(billing)) return fixed;
   const each =
     Math.max(drainTime(pods), shutdown.besideDrain) + shutdown.afterDrain + (needsLaunch ? LAUNCH_ALLOWANCE : 0);
   const rounds = Math.ceil(queue / Math.max(1, atOnce));

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../api/duration.js';
 import { LAUNCHED_AT } from '../../model/names.js';
 import { flawAsClause } from '../../model/pool-flaws.js';
-import { hasBoundaries } from './billing.js';
+import { hasPeriods } from './billing.js';
 import type { Pools } from './build.js';
 import type { Pool } from './pool.js';
 import { hasPrices, isPriced } from './prices.js';
@@ -46,7 +46,7 @@ function* slowness({ spec: { launchTimeout, billing }, report, launcher }: Pool)
   if (launcher && launchTime > launchTimeout) {
     yield `its nodes can take ${formatDuration(launchTime)} to start, and would be given up after ${formatDuration(launchTimeout)}; raise launchTimeout`;
   }
-  if (hasBoundaries(billing) && removalTime > billing.margin) {
+  if (hasPeriods(billing) && removalTime > billing.margin) {
     yield `its provider lately took ${formatDuration(removalTime)} to delete a node, so a node can run into its next charge; raise billing.margin`;
   }
 }
@@ -60,7 +60,7 @@ function* conflicts(pool: Pool): Generator<string> {
   ) {
     yield flawAsClause('TwoConsolidators');
   }
-  if (hasBoundaries(spec.billing) && handoverTime(pool) + spec.billing.margin >= spec.billing.period) {
+  if (hasPeriods(spec.billing) && handoverTime(pool) + spec.billing.margin >= spec.billing.period) {
     yield 'its autoscaler takes longer than a billing period to remove a node, so none is held; set spec.provider';
   }
 }

@@ -53,10 +53,10 @@ export function provision(context: ProvisioningContext): Provisioning {
     if (isStopped) provisioning.unserved.set(pod, STOPPED_BY_TURNDOWN);
     else workloadPods.push(pod);
   }
-  const pausePods = pending.filter((pod) => pod.role === 'Reservation' || pod.role === 'Headroom');
+  const placeholderPods = pending.filter((pod) => pod.role === 'Reservation' || pod.role === 'Headroom');
   findRoom([...workloadPods, ...removals.expectedSuccessors], 'PendingPods', provisioning, context);
   findRoom(turndown.wakingPods, 'Waking', provisioning, context);
-  findRoom([...pausePods, ...placeholders.missingPods], 'PendingPods', provisioning, context);
+  findRoom([...placeholderPods, ...placeholders.missingPods], 'PendingPods', provisioning, context);
   return provisioning;
 }
 
@@ -74,7 +74,7 @@ function findRoom(
 ): void {
   if (pods.length === 0) return;
   const { cluster, pools } = context;
-  const open = cluster.openNodes();
+  const open = cluster.schedulableNodes();
   let unplaced: Pod[] = [];
   for (const pod of pods.toSorted((a, b) => b.shape.priority - a.shape.priority || largestFirst(a, b))) {
     const nominated = pod.nominatedNode === undefined ? undefined : cluster.scheduler.nodes.get(pod.nominatedNode);

@@ -6,7 +6,7 @@
 import type { Node } from '../../model/node.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
-import { hasBoundaries } from '../pools/billing.js';
+import { hasPeriods } from '../pools/billing.js';
 import type { Pool } from '../pools/pool.js';
 import type { Removal } from '../pools/removal-state.js';
 import { quickestExit, type ShutdownTime } from '../pools/timing.js';
@@ -50,7 +50,7 @@ export function shutDown(
 
 /** How long these steps are expected to take, so that a removal can begin early enough to beat a charge. */
 export function shutdownTimeOf(node: Node, pool: Pool, loadBalancers: LoadBalancers, snapshot: Snapshot): ShutdownTime {
-  if (pool.remover !== 'Provider' || !node.ready || !hasBoundaries(pool.spec.billing))
+  if (pool.remover !== 'Provider' || !node.ready || !hasPeriods(pool.spec.billing))
     return { besideDrain: 0, afterDrain: 0 };
   const delay = loadBalancers.delayFor(node, pool);
   const detach = hasVolumesToDetach(node, snapshot) ? DETACH_ALLOWANCE : 0;

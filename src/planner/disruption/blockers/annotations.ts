@@ -14,7 +14,7 @@ export function aboutPod(pod: Pod, code: ReasonCode, text: string): Reason {
 
 /** The annotation's value, ignoring one that was set by a Protection that has ended and is about to be taken off. */
 export function annotationOf(pod: Pod, key: string, { protection }: Context): string | undefined {
-  const marked = protection.isReleasing(pod) ? pod.record?.fields?.[annotationPointer(key)] : undefined;
+  const marked = protection.isUndoing(pod) ? pod.record?.fields?.[annotationPointer(key)] : undefined;
   if (!marked) return pod.annotations[key];
   return typeof marked.prior === 'string' ? marked.prior : undefined;
 }

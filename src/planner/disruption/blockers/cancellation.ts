@@ -87,14 +87,16 @@ function tooLate(candidate: Candidate, ongoing: OngoingRemoval, context: Context
 }
 
 /** What the drain has been waiting for longest, and since when. */
-function longestWait({ pods }: Candidate, { open, managed }: OngoingRemoval, context: Context): [string, number] {
+function longestWait({ pods }: Candidate, { unfinished, managed }: OngoingRemoval, context: Context): [string, number] {
   const { removals, snapshot } = context;
-  const [oldest] = open.toSorted((a, b) => removals.waitingSince(a) - removals.waitingSince(b));
+  const [oldest] = unfinished.toSorted((a, b) => removals.waitingSince(a) - removals.waitingSince(b));
   if (oldest) {
     const owner = oldest.owner ? ` of ${qualifiedName(oldest.owner)}` : '';
     return [`a pod${owner} was not replaced by a Ready one`, removals.waitingSince(oldest)];
   }
-  const ahead = pods.flatMap((pod) => removals.openFor(pod).map(({ eviction }) => removals.waitingSince(eviction)));
+  const ahead = pods.flatMap((pod) =>
+    removals.unfinishedFor(pod).map(({ eviction }) => removals.waitingSince(eviction)),
+  );
   return ['its pods did not leave', Math.max(removals.lastProgress, endOfGrace(managed.node, snapshot), ...ahead)];
 }
 
@@ -105,7 +107,7 @@ function endOfGrace(node: Node, snapshot: Snapshot): number {
 }
 
 /**
- * Whether a pod is using a grace period so long that no drain could begin early enough to beat a charge.
+ * Whether a pod is using a grace period longer than about half a billing period, which is the most that `leadTime` allows.
  * Cancelling would reopen the node, only to close it and evict again in every period.
  */
 function outlastsLeadTime({ managed, pool }: OngoingRemoval, snapshot: Snapshot): boolean {

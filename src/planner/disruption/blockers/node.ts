@@ -19,7 +19,7 @@ import { whyEndsWithNode } from './annotations.js';
 /** For a node that stays although it may look unneeded to an external autoscaler. */
 const NEEDED: Effects = { scaleDown: 'Disable' };
 /** For a node that ebbtide has no way to remove. */
-const UNREACHABLE: Effects = { scaleDown: 'LeaveToAutoscaler' };
+const NOT_REMOVABLE: Effects = { scaleDown: 'LeaveToAutoscaler' };
 
 /** The pods that would need room if the node went. `incoming` are those among them that are still pending. */
 export type NodePods = Record<'all' | 'incoming', readonly Pod[]>;
@@ -34,7 +34,7 @@ export function* nodeBlockers(stateNode: ManagedStateNode, pods: NodePods, conte
   if (instance?.drifted && pool.state !== 'Down' && pods.all.some(({ role }) => role === 'Workload')) {
     yield { code: 'Drifted', message: 'Karpenter is about to replace it' };
   }
-  yield* claims(stateNode, pods, context);
+  yield* neededBlockers(stateNode, pods, context);
   for (const pod of context.snapshot.podsOn(node.name)) {
     const endsWithNode = pod.role === 'Daemon' || (pod.role === 'Workload' && pod.deleting);
     const blocker = endsWithNode && whyEndsWithNode(pod, context);
@@ -58,7 +58,7 @@ function* policyBlockers(pool: Pool): Generator<Blocker> {
   if (!active) yield about('PolicyFrozen', policy.deleting ? 'is being deleted' : 'is suspended', { backOff: false });
   if (!remover) {
     const noAnswer = `has no answer from its provider${answer.outage ? `: ${answer.outage.message}` : ''}`;
-    yield about('NoProvider', spec.provider ? noAnswer : 'has no provider', UNREACHABLE);
+    yield about('NoProvider', spec.provider ? noAnswer : 'has no provider', NOT_REMOVABLE);
   }
   if (isCommitted(pool)) yield about('Committed', 'is paid for in advance, so removing the node saves nothing');
 }
@@ -78,12 +78,12 @@ function* machineBlockers({ pool, managed }: ManagedStateNode, { assumeProviders
   if (state === 'Starting') yield { code: 'Starting', message: 'it is still starting' };
   if (pool.report && !instance && !assumeProviders) {
     const message = `the provider of PoolPolicy ${pool.name} does not list it`;
-    yield { code: 'NoProvider', message, effects: UNREACHABLE };
+    yield { code: 'NoProvider', message, effects: NOT_REMOVABLE };
   }
 }
 
 /** What else needs the node: data, sleeping workloads, a Reservation, pending pods or a move. */
-function* claims({ pool, managed }: ManagedStateNode, pods: NodePods, context: Context): Generator<Blocker> {
+function* neededBlockers({ pool, managed }: ManagedStateNode, pods: NodePods, context: Context): Generator<Blocker> {
   const { turndown, removals, localVolumes, keptForWaking } = context;
   const { name } = managed.node;
   const pins = [turndown.pinnedNodes.get(name), whyDataKeeps(localVolumes.get(name)), keptForWaking.get(name)?.reason];

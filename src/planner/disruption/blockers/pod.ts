@@ -12,8 +12,8 @@ import type { Context } from '../context.js';
 import { aboutPod, annotationBlocker } from './annotations.js';
 import { lossOfWork } from './lost-work.js';
 
-/** `chosen` says that the pod's node is already on its way out, and is not kept for a PDB whose status is a moment behind. */
-type PodCheck = (pod: Pod, context: Context, pool: Pool, chosen: boolean) => Reason | undefined;
+/** `wasChosen` means that an earlier pass chose the node. It is then not kept for a PDB whose status is a moment behind. */
+type PodCheck = (pod: Pod, context: Context, pool: Pool, wasChosen: boolean) => Reason | undefined;
 
 /** What can forbid a pod's eviction wherever it might go, in order of precedence. */
 export const POD_CHECKS: readonly PodCheck[] = [
@@ -23,12 +23,12 @@ export const POD_CHECKS: readonly PodCheck[] = [
   lossOfWork,
   sleepingOperator,
   uncertainReturn,
-  (pod, context, _, chosen) => lossOfService(pod, chosen, context),
+  (pod, context, _, wasChosen) => lossOfService(pod, wasChosen, context),
 ];
 
-export function podBlocker(pod: Pod, pool: Pool, chosen: boolean, context: Context): Reason | undefined {
+export function podBlocker(pod: Pod, pool: Pool, wasChosen: boolean, context: Context): Reason | undefined {
   for (const check of POD_CHECKS) {
-    const blocker = check(pod, context, pool, chosen);
+    const blocker = check(pod, context, pool, wasChosen);
     if (blocker) return blocker;
   }
   return undefined;
@@ -57,15 +57,15 @@ function uncertainReturn(pod: Pod, { snapshot, availability }: Context): Reason 
   return aboutPod(pod, 'WouldReturn', 'tolerates every taint, so the scheduler could put it straight back');
 }
 
-function lossOfService(pod: Pod, chosen: boolean, context: Context): Reason | undefined {
+function lossOfService(pod: Pod, wasChosen: boolean, context: Context): Reason | undefined {
   const { availability, removals } = context;
-  const [pdb, second] = availability.pdbsOver(pod).filter((each) => !context.protection.isReleasing(each));
+  const [pdb, second] = availability.pdbsOver(pod).filter((each) => !context.protection.isUndoing(each));
   if (pdb && second) {
     const names = `${pdb.name} and ${second.name}`;
     return aboutPod(pod, 'DisruptionBudget', `is under PodDisruptionBudgets ${names}, and Kubernetes allows only one`);
   }
   if (pdb) {
-    if (!allowsNone(pdb, pod, chosen, context) || awaitsSiblings(pod, context)) return undefined;
+    if (!allowsNone(pdb, pod, wasChosen, context) || awaitsSiblings(pod, context)) return undefined;
     return aboutPod(
       pod,
       'DisruptionBudget',
@@ -73,7 +73,7 @@ function lossOfService(pod: Pod, chosen: boolean, context: Context): Reason | un
     );
   }
   const unready = pod.ready ? availability.healthAround(pod)?.unready : undefined;
-  if (!unready || removals.openFor(pod).length > 0 || awaitsSiblings(pod, context)) return undefined;
+  if (!unready || removals.unfinishedFor(pod).length > 0 || awaitsSiblings(pod, context)) return undefined;
   return aboutPod(
     pod,
     'WorkloadNotReady',
@@ -89,9 +89,9 @@ function awaitsSiblings(pod: Pod, { snapshot, availability }: Context): boolean 
 }
 
 /** A PDB that ebbtide's own evictions have used up does not count, because it will allow more once they finish. */
-function allowsNone(pdb: Pdb, pod: Pod, chosen: boolean, { availability, removals }: Context): boolean {
+function allowsNone(pdb: Pdb, pod: Pod, wasChosen: boolean, { availability, removals }: Context): boolean {
   if (availability.allowedBy(pdb) > 0 || (!pod.ready && pdb.letsUnreadyPodsGo)) return false;
-  if (chosen && availability.isBehind(pdb)) return false;
-  const isAwaited = (covered: Pod): boolean => removals.openFor(covered).some(({ unsent }) => !unsent);
+  if (wasChosen && availability.isBehind(pdb)) return false;
+  const isAwaited = (covered: Pod): boolean => removals.unfinishedFor(covered).some(({ unsent }) => !unsent);
   return removals.all.length === 0 || !availability.podsUnder(pdb).some(isAwaited);
 }

@@ -1,11 +1,9 @@
 import type { Reason } from '../../core/reason.js';
-import { hasBoundaries } from '../../pools/billing.js';
+import { hasPeriods } from '../../pools/billing.js';
 import type { Pool } from '../../pools/pool.js';
-import { type Candidate, isTurnedDown } from '../candidates.js';
 import type { Context } from '../context.js';
 import { search } from '../search/search.js';
 import type { Selection } from '../selection.js';
-import { isUnderweight } from './move-up.js';
 
 const BEHIND_DRAINS: Reason = { code: 'Queued', message: 'it is looked at again when the drains under way end' };
 
@@ -16,15 +14,19 @@ export function consolidate(selection: Selection, { removals }: Context): void {
     const isOver = removal.state === 'Released' || managed.state === 'Leaving';
     if (removal.reason === 'Underutilized' && removal.pods.length > 0 && !isOver) draining.add(pool);
   }
-  const mayOnlyMoveUp = (candidate: Candidate): boolean => isUnderweight(candidate) && candidate.reasons.length === 1;
-  const open = selection.open((candidate) => !mayOnlyMoveUp(candidate) && !isTurnedDown(candidate));
-  for (const candidate of selection.refuseDestinations(open)) {
+  // An Underweight node with no pods has nothing to move up, and simply goes.
+  const candidates = selection.undecided(({ reasons, pods }) =>
+    reasons.some(
+      (each) => each === 'Empty' || each === 'Underutilized' || (each === 'Underweight' && pods.length === 0),
+    ),
+  );
+  for (const candidate of selection.refuseDestinations(candidates)) {
     // A node that joins drains under way competes with them for the last gaps, and its evictions may save nothing.
     // It waits for them to end, unless it has a charge to beat.
     const { stateNode, wasChosen, evictions } = candidate;
     const waits = draining.has(stateNode.pool) && !wasChosen && evictions > 0;
-    if (waits && !hasBoundaries(stateNode.pool.spec.billing)) selection.refuse(candidate, BEHIND_DRAINS);
-    else selection.triedOnSpareRoom.push(candidate);
+    if (waits && !hasPeriods(stateNode.pool.spec.billing)) selection.refuse(candidate, BEHIND_DRAINS);
+    else selection.triedOnFreeRoom.push(candidate);
   }
-  search(selection, selection.triedOnSpareRoom, { obeysBudgets: true });
+  search(selection, selection.triedOnFreeRoom, { obeysBudgets: true });
 }

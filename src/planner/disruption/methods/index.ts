@@ -7,10 +7,9 @@ import { resumeDrains, resumeReplacements } from './resume.js';
 import { turnDown } from './turn-down.js';
 
 /**
- * One way of choosing nodes to remove. A method takes the candidates that are still open, places their pods in the
- * cluster state, and then accepts or refuses each through the selection. A later method may accept what an earlier one
- * refused. To add one, write it in a file beside this, list it below, and give its candidates a reason in
- * `enabledReasons`.
+ * One way of choosing nodes to remove. A method takes the undecided candidates that have its reason, places their pods in
+ * the cluster state, and then accepts or refuses each through the selection. A later method may accept what an earlier one
+ * refused. docs/architecture.md lists what a new method touches.
  */
 type Method = (selection: Selection, context: Context) => void;
 
@@ -21,7 +20,7 @@ export const METHODS: readonly Method[] = [
   resumeReplacements,
   // Underweight nodes whose time has come move their pods to pools of higher weight.
   moveUpNow,
-  // From here on, the choices of earlier passes are made afresh.
+  // This step chooses nothing. It lets the methods below place pods on nodes that an earlier pass steered.
   forgetSteering,
   // Pools that are down keep the cheapest nodes that hold what stays awake.
   turnDown,
@@ -33,7 +32,10 @@ export const METHODS: readonly Method[] = [
   replaceWithCheaper,
 ];
 
-/** Until now, nodes were steered as the scheduler sees them, because that is where pods evicted now will land. */
+/**
+ * Takes ebbtide's taints off, in the cluster state only. The methods above needed them, because they decide where pods that
+ * are evicted now will land. A steered node still wins ties, through `wasChosen`.
+ */
 function forgetSteering({ cluster, chosen }: Selection): void {
   for (const { node, managed } of cluster.stateNodes.values()) {
     if (!chosen.has(node) && !managed?.removal) cluster.reopen(node);

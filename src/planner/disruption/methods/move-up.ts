@@ -8,27 +8,27 @@ import type { Context } from '../context.js';
 import { noRoomFor } from '../no-room.js';
 import { reschedule, reschedulingTries } from '../rescheduling.js';
 import { atMinimum, type Selection } from '../selection.js';
-import { leaveAt } from '../timing.js';
+import { beginAt } from '../timing.js';
 
 const QUEUED: Reason = { code: 'Queued', message: 'other nodes are ahead of it in the queue for a replacement' };
 
 export function moveUpNow(selection: Selection, context: Context): void {
-  const due = selection.open((candidate) => isUnderweight(candidate) && isDue(candidate, context));
+  const due = selection.undecided((candidate) => isUnderweight(candidate) && isDue(candidate, context));
   moveAllUp(selection, due, context);
 }
 
 /** A move that must wait for its paid time to run out has no claim on room ahead of the other methods. */
 export function moveUpLater(selection: Selection, context: Context): void {
-  const later = selection.open((candidate) => isUnderweight(candidate) && !isDue(candidate, context));
+  const later = selection.undecided((candidate) => isUnderweight(candidate) && !isDue(candidate, context));
   moveAllUp(selection, later, context);
 }
 
-export function isUnderweight({ reasons, pods }: Candidate): boolean {
+function isUnderweight({ reasons, pods }: Candidate): boolean {
   return reasons.includes('Underweight') && pods.length > 0;
 }
 
 function isDue(candidate: Candidate, context: Context): boolean {
-  return context.clock.reachedOrRequeue(leaveAt(candidate, { pods: candidate.pods, needsLaunch: true }, context));
+  return context.clock.reachedOrRequeue(beginAt(candidate, { pods: candidate.pods, needsLaunch: true }, context));
 }
 
 function moveAllUp(selection: Selection, candidates: readonly Candidate[], { pools }: Context): void {
@@ -41,17 +41,17 @@ function moveAllUp(selection: Selection, candidates: readonly Candidate[], { poo
   }
 }
 
-/** Spare room in pools of higher weight comes first, and then new nodes there. */
+/** Free room in pools of higher weight comes first, and then new nodes there. */
 export function moveUp(selection: Selection, candidate: Candidate, pools: readonly Pool[]): void {
   const { weight } = candidate.stateNode;
   const higher = pools.filter((pool) => pool.weight > weight);
   const stranded = reschedule(selection, [candidate], (pods) => {
     const all = pods.waiting.length;
-    pods.ontoSpareRoom((stateNode) => stateNode.weight > weight);
+    pods.ontoFreeRoom((stateNode) => stateNode.weight > weight);
     for (const tier of weightTiers(higher)) pods.ontoNewNodes(tier, 'Underweight');
     // If some pods have moved up and the policy also consolidates, the rest may stay at the same weight.
     if (candidate.reasons.includes('Underutilized') && pods.waiting.length < all) {
-      pods.ontoSpareRoom((stateNode) => stateNode.weight === weight && stateNode.state === 'Ready');
+      pods.ontoFreeRoom((stateNode) => stateNode.weight === weight && stateNode.state === 'Ready');
     }
   });
   if (!stranded) return;

@@ -15,7 +15,7 @@ export function replaceWithCheaper(selection: Selection, { cluster, pools }: Con
   // Swapping nodes for others of the same kind only repacks their pods, and that is not worth a launch.
   const hasAlternative = ({ stateNode }: Candidate): boolean =>
     isPriced(stateNode) && offerings.some(({ pool, price }) => pool !== stateNode.pool || price !== stateNode.price);
-  const emptiestFirst = selection.triedOnSpareRoom
+  const emptiestFirst = selection.triedOnFreeRoom
     .filter((candidate) => candidate.reasons.includes('Underutilized') && hasAlternative(candidate))
     .sort((a, b) => fullness(a) - fullness(b));
   const remaining = (): Candidate[] => emptiestFirst.filter((candidate) => !selection.isChosen(candidate));
@@ -34,7 +34,7 @@ function replaceGroup(selection: Selection, group: readonly Candidate[], offerin
   if (!group.every(isRemovable)) return;
   const place = (pods: Rescheduling, pool: Pool): void => {
     const { minWeight } = pods;
-    pods.ontoSpareRoom(
+    pods.ontoFreeRoom(
       (node) => node.weight >= minWeight && (node.state === 'Ready' || node.launchReason !== 'PendingPods'),
     );
     if (pool.weight >= minWeight) pods.ontoNewNodes([pool], 'Underutilized');

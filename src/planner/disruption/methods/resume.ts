@@ -41,7 +41,7 @@ export function resumeReplacements(selection: Selection, { pools }: Context): vo
   const reason = isTurnedDown(rest[0]) ? 'Turndown' : 'Underutilized';
   const stranded = reschedule(selection, rest, (pods) => {
     const { minWeight } = pods;
-    pods.ontoSpareRoom(({ weight }) => weight >= minWeight);
+    pods.ontoFreeRoom(({ weight }) => weight >= minWeight);
     pods.ontoNewNodes(recordedPools(rest, pools), reason);
   });
   if (stranded)

@@ -13,6 +13,6 @@ export function turnDown(selection: Selection, { pools, removals, clock }: Conte
   );
   const hasFailed = ({ state, nodes }: Pool): boolean =>
     state === 'Down' && nodes.some(({ node }) => stillRemembered(node.record?.backoff, clock));
-  const candidates = selection.refuseDestinations(selection.open(isTurnedDown));
+  const candidates = selection.refuseDestinations(selection.undecided(isTurnedDown));
   search(selection, candidates, { pools: isMoving || pools.some(hasFailed) ? [] : pools });
 }

@@ -23,7 +23,7 @@ const MOST_NODES_CHECKED = 50;
 export const VARIANTS = 16;
 
 export interface Proposal {
-  readonly leaving: readonly Candidate[];
+  readonly toRemove: readonly Candidate[];
   /** One entry for each new node. */
   readonly launches: readonly PricedOffering[];
 }
@@ -58,8 +58,8 @@ export class DrainSimulator {
   }
 
   /** Whether the work budget covers only a few simulations of this size. */
-  isCostly(leaving: readonly Candidate[]): boolean {
-    return this.#workFor(podCount(leaving)) >= COSTLY * WORK_LIMIT;
+  isCostly(toRemove: readonly Candidate[]): boolean {
+    return this.#workFor(podCount(toRemove)) >= COSTLY * WORK_LIMIT;
   }
 
   /** The share of the work budget that `tryAlone` would take for all the pods of the candidates. */
@@ -71,25 +71,25 @@ export class DrainSimulator {
     const { cluster } = this.selection;
     this.clear();
     const launched = proposal.launches.flatMap((offering) => cluster.launch(offering, 'Turndown') ?? []);
-    const leaving = inDrainOrder(proposal.leaving);
-    const order = inEvictionOrder(leaving, this.obeysBudgets, variant);
-    saveRoom(this.selection, leaving, order);
+    const toRemove = inDrainOrder(proposal.toRemove);
+    const order = inEvictionOrder(toRemove, this.obeysBudgets, variant);
+    saveRoom(this.selection, toRemove, order);
     const placement = placePods(
       this.selection,
-      leaving,
+      toRemove,
       order,
       (stateNode) => this.isDestination(stateNode) || launched.includes(stateNode),
     );
     const shortfall = placement.stranded.reduce((sum, { pod }) => sum + 1 + sizeOf(pod), 0);
     this.#work += this.#workFor(order.length) + cluster.stateNodes.size;
-    this.#applied = Object.assign({}, placement, { leaving, launches: proposal.launches, variant, shortfall });
+    this.#applied = Object.assign({}, placement, { toRemove, launches: proposal.launches, variant, shortfall });
     return this.#applied;
   }
 
   /** Tries one order after another while there is work left. Gives the first that works, or else the one that is largest first. */
   runInAnyOrder(proposal: Proposal): SimulatedDrain {
     const plain = this.run(proposal);
-    if (plain.shortfall === 0 || plain.moves.length === 0 || this.isCostly(plain.leaving)) return plain;
+    if (plain.shortfall === 0 || plain.moves.length === 0 || this.isCostly(plain.toRemove)) return plain;
     for (let variant = 1; variant < VARIANTS && this.spent < 1; variant++) {
       const other = this.run(proposal, variant);
       if (other.shortfall === 0) return other;
@@ -104,11 +104,11 @@ export class DrainSimulator {
     this.clear();
     // One list serves every candidate, and is indexed once. The candidate itself is kept out by its taint.
     const among = memo(this.#everyDestination, minWeight, () =>
-      cluster.openNodes(
+      cluster.schedulableNodes(
         (stateNode) => this.isDestination(stateNode) && stateNode.weight >= minWeight && !chosen.has(stateNode.node),
       ),
     );
-    this.selection.close(candidate);
+    this.selection.taintForDrain(candidate);
     const stranded = pods.find((pod) => {
       this.#work += this.#workAlone();
       const node = cluster.scheduler.place(pod, among);
@@ -122,11 +122,11 @@ export class DrainSimulator {
 
   /** Makes a simulated drain that worked part of the selection. */
   commit(drain: SimulatedDrain): void {
-    const { leaving, moves } = drain === this.#applied ? drain : this.run(drain, drain.variant);
-    this.selection.accept(leaving, moves);
+    const { toRemove, moves } = drain === this.#applied ? drain : this.run(drain, drain.variant);
+    this.selection.accept(toRemove, moves);
     // The drain was simulated with all new nodes present. A pod that was evicted before then would land elsewhere.
     const coming = [...new Set(moves.map(({ to }) => to))].filter((stateNode) => !isReady(stateNode));
-    for (const candidate of leaving) if (candidate.pods.length > 0) this.selection.awaited.set(candidate, coming);
+    for (const candidate of toRemove) if (candidate.pods.length > 0) this.selection.awaited.set(candidate, coming);
   }
 
   /** Puts the cluster state back as it was at the start. */

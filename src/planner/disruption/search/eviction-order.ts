@@ -2,7 +2,7 @@ import { memo } from '../../../model/memo.js';
 import { byName } from '../../../model/order.js';
 import type { Pod } from '../../../model/pod.js';
 import { largestFirst, sizeOf } from '../../core/pod-order.js';
-import { hasBoundaries } from '../../pools/billing.js';
+import { hasPeriods } from '../../pools/billing.js';
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 
@@ -35,7 +35,7 @@ export function inDrainOrder(candidates: readonly Candidate[]): Candidate[] {
     return {
       candidate,
       largeness,
-      due: hasBoundaries(candidate.stateNode.pool.spec.billing) ? candidate.paidUntil : 0,
+      due: hasPeriods(candidate.stateNode.pool.spec.billing) ? candidate.paidUntil : 0,
     };
   });
   keyed.sort(

@@ -20,7 +20,7 @@ type Losses = ReadonlyMap<Candidate, Room>;
  * A plan that works, found in few simulations: as many candidates as the summed room allows, less those that must stay
  * for every pod to find a place.
  */
-export function firstPlan(ranked: readonly Candidate[], room: Room, simulator: DrainSimulator): SimulatedDrain {
+export function simulateFirstPlan(ranked: readonly Candidate[], room: Room, simulator: DrainSimulator): SimulatedDrain {
   const { selection, stuck } = simulator;
   // This is computed first, because a simulation leaves its moves in the cluster state.
   const losses = new Map(ranked.map((candidate) => [candidate, roomLostWith(candidate)]));
@@ -33,21 +33,21 @@ export function firstPlan(ranked: readonly Candidate[], room: Room, simulator: D
     selection,
   );
   let plan = chosenBefore.some(({ pods }) => pods.length > 0)
-    ? untilItFits(simulator.runInAnyOrder({ leaving: chosenBefore, launches: [] }), new Set(), losses, simulator)
+    ? shrinkUntilItFits(simulator.runInAnyOrder({ toRemove: chosenBefore, launches: [] }), new Set(), losses, simulator)
     : undefined;
 
   // Each round offers candidates that no earlier round has, on top of those that are known to work.
   const offered = new Set(plan && chosenBefore);
   while (!plan || simulator.spent < SHARE_OF_WORK || plan.moves.length === 0) {
-    const settled = new Set(plan?.leaving);
+    const settled = new Set(plan?.toRemove);
     const others = ranked.filter((candidate) => !offered.has(candidate) && !stuck.has(candidate));
-    let leaving = withinRoom([...settled, ...others], room, losses, selection);
-    if (simulator.isCostly(leaving)) {
-      leaving = [...new Set([...settled, ...withinRoom(leaving, plus(room, requested, -SLACK), losses, selection)])];
+    let toRemove = withinRoom([...settled, ...others], room, losses, selection);
+    if (simulator.isCostly(toRemove)) {
+      toRemove = [...new Set([...settled, ...withinRoom(toRemove, plus(room, requested, -SLACK), losses, selection)])];
     }
-    if (plan && leaving.length <= settled.size) break;
-    for (const candidate of leaving) offered.add(candidate);
-    plan = untilItFits(simulator.run({ leaving, launches: [] }), settled, losses, simulator);
+    if (plan && toRemove.length <= settled.size) break;
+    for (const candidate of toRemove) offered.add(candidate);
+    plan = shrinkUntilItFits(simulator.run({ toRemove, launches: [] }), settled, losses, simulator);
   }
   return plan;
 }
@@ -72,7 +72,7 @@ function withinRoom(ranked: readonly Candidate[], room: Room, losses: Losses, se
  * enough to make room for the stranded pods: first the nodes that those pods came from, and then the worst candidates.
  * `settled` are known to work together, and are taken out only when no others are left.
  */
-function untilItFits(
+function shrinkUntilItFits(
   first: SimulatedDrain,
   settled: ReadonlySet<Candidate>,
   losses: Losses,
@@ -82,27 +82,32 @@ function untilItFits(
   let drain = first;
   for (let round = 0; drain.shortfall > 0; round++) {
     const failed = new Map(drain.stranded.toReversed().map(({ from, pod }) => [from, pod]));
-    const leaving = new Set(drain.leaving);
+    const toRemove = new Set(drain.toRemove);
     for (const [candidate, pod] of failed) simulator.tryAlone(candidate, [pod]);
-    const open = [...losses.keys()].filter((candidate) => leaving.has(candidate) && !settled.has(candidate)).reverse();
-    const kept = open.filter((candidate) => stuck.has(candidate));
+    const unsettled = [...losses.keys()]
+      .filter((candidate) => toRemove.has(candidate) && !settled.has(candidate))
+      .reverse();
+    const kept = unsettled.filter((candidate) => stuck.has(candidate));
     let missing = drain.stranded.reduce(
       (sum, { pod, from }) => (stuck.has(from) ? sum : plus(sum, pod.shape.requests, -1)),
       NO_ROOM,
     );
     // When simulations are costly or the work budget is spent, the number doubles each round, so that few rounds are needed.
     const fewest = simulator.spent < 1 ? 1 : 2 ** round;
-    const atLeast = simulator.isCostly(open) ? Math.ceil(open.length * SLACK * 2 ** round) : fewest;
-    for (const candidate of [...open.filter((each) => failed.has(each)), ...open.filter((each) => !failed.has(each))]) {
+    const atLeast = simulator.isCostly(unsettled) ? Math.ceil(unsettled.length * SLACK * 2 ** round) : fewest;
+    for (const candidate of [
+      ...unsettled.filter((each) => failed.has(each)),
+      ...unsettled.filter((each) => !failed.has(each)),
+    ]) {
       if (kept.length >= atLeast && !isOverdrawn(missing)) break;
       if (stuck.has(candidate)) continue;
       kept.push(candidate);
       missing = plus(missing, losses.get(candidate) ?? NO_ROOM);
     }
-    for (const candidate of kept) leaving.delete(candidate);
-    const rest = { leaving: [...leaving], launches: [] };
-    drain = open.length === kept.length ? simulator.runInAnyOrder(rest) : simulator.run(rest);
-    if (open.length === 0) return untilItFits(drain, new Set(), losses, simulator);
+    for (const candidate of kept) toRemove.delete(candidate);
+    const rest = { toRemove: [...toRemove], launches: [] };
+    drain = unsettled.length === kept.length ? simulator.runInAnyOrder(rest) : simulator.run(rest);
+    if (unsettled.length === 0) return shrinkUntilItFits(drain, new Set(), losses, simulator);
   }
   return drain;
 }

@@ -27,12 +27,12 @@ export interface Choices {
 export function improve(current: SimulatedDrain, choices: Choices, simulator: DrainSimulator): SimulatedDrain {
   const { ranked, offerings, room } = choices;
   const { selection } = simulator;
-  const leaving = new Set(current.leaving);
-  const staying = ranked.filter((candidate) => !leaving.has(candidate));
-  if (simulator.spent >= 1 || staying.length === 0 || simulator.isCostly(current.leaving)) return current;
+  const toRemove = new Set(current.toRemove);
+  const staying = ranked.filter((candidate) => !toRemove.has(candidate));
+  if (simulator.spent >= 1 || staying.length === 0 || simulator.isCostly(current.toRemove)) return current;
   simulator.clear();
   const kinds = nodeKindsOf(
-    [...ranked.filter((candidate) => leaving.has(candidate)), ...staying],
+    [...ranked.filter((candidate) => toRemove.has(candidate)), ...staying],
     offerings,
     selection,
   );
@@ -73,7 +73,7 @@ function repair(
 ): SimulatedDrain | undefined {
   const mostEvictions = scoreOf(miss).evictions * EVICTION_SLACK.factor + EVICTION_SLACK.pods;
   let closest = miss;
-  const steps = STEPS_PER_NODE * miss.leaving.length;
+  const steps = STEPS_PER_NODE * miss.toRemove.length;
   for (let step = 1; step <= steps && simulator.spent < 1; step++) {
     const swapped = withSwap(closest, kinds, step);
     const isWorthTrying = swapped && scoreOf(swapped).evictions <= mostEvictions;
@@ -87,7 +87,7 @@ function repair(
 }
 
 function withSwap(
-  { leaving, launches, stranded }: SimulatedDrain,
+  { toRemove, launches, stranded }: SimulatedDrain,
   kinds: readonly NodeKind[],
   step: number,
 ): Proposal | undefined {
@@ -96,12 +96,12 @@ function withSwap(
     choices[Math.floor(stableRandom(purpose, step) ** bias * choices.length)];
   const withStranded =
     stableRandom('blame', step) < CHANCES.keepStranded ? pick(stranded, 'stranded')?.from : undefined;
-  const stays = withStranded ?? pick(leaving, 'stays');
+  const stays = withStranded ?? pick(toRemove, 'stays');
   const peers = kinds.find(({ candidates }) => candidates.includes(stays as Candidate))?.candidates ?? [];
   const goes = pick(
-    peers.filter((peer) => !leaving.includes(peer)),
+    peers.filter((peer) => !toRemove.includes(peer)),
     'goes',
     2,
   );
-  return goes && { leaving: leaving.map((candidate) => (candidate === stays ? goes : candidate)), launches };
+  return goes && { toRemove: toRemove.map((candidate) => (candidate === stays ? goes : candidate)), launches };
 }

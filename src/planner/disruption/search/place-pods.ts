@@ -24,11 +24,11 @@ export function placePods(
 ): Placement {
   const { cluster, chosen } = selection;
   const closed = new Set(candidates.map(({ stateNode }) => stateNode.node));
-  for (const candidate of candidates) selection.close(candidate);
+  for (const candidate of candidates) selection.taintForDrain(candidate);
   const byWeight = new Map<number, NodeInfo[]>();
   const destinations = (minWeight: number): NodeInfo[] =>
     memo(byWeight, minWeight, () =>
-      cluster.openNodes(
+      cluster.schedulableNodes(
         (stateNode) =>
           isDestination(stateNode) &&
           stateNode.weight >= minWeight &&

@@ -62,11 +62,11 @@ export function betterProposals(
   room: Room,
   selection: Selection,
 ): Proposal[] {
-  const leaving = new Set(current.leaving);
+  const toRemove = new Set(current.toRemove);
   const toBeat = scoreOf(current);
   const start = kinds.map(
     ({ candidates, offering }) =>
-      candidates.filter((candidate) => leaving.has(candidate)).length -
+      candidates.filter((candidate) => toRemove.has(candidate)).length -
       current.launches.filter((each) => each === offering).length,
   );
   const keepsMinimums = (counts: Counts): boolean =>
@@ -88,7 +88,7 @@ export function betterProposals(
     )
     .sort((a, b) => compareScores(a.total, b.total))
     .map(({ counts }) => ({
-      leaving: kinds.flatMap(({ candidates }, index) => candidates.slice(0, Math.max(0, counts[index] ?? 0))),
+      toRemove: kinds.flatMap(({ candidates }, index) => candidates.slice(0, Math.max(0, counts[index] ?? 0))),
       launches: kinds.flatMap(({ offering }, index) =>
         Array.from({ length: -(counts[index] ?? 0) }).flatMap(() => offering ?? []),
       ),
@@ -125,14 +125,14 @@ function removalEffects(candidates: readonly Candidate[]): Map<number, Effect> {
   let total = NO_EFFECT;
   const effects = new Map([[0, total]]);
   for (const candidate of candidates) {
-    total = add(total, { ...scoreOf({ leaving: [candidate], launches: [] }), lost: roomLostWith(candidate) });
+    total = add(total, { ...scoreOf({ toRemove: [candidate], launches: [] }), lost: roomLostWith(candidate) });
     effects.set(effects.size, total);
   }
   return effects;
 }
 
 function addLaunchEffects(effects: Map<number, Effect>, offering: PricedOffering, { cluster }: Selection): void {
-  const score = scoreOf({ leaving: [], launches: [offering] });
+  const score = scoreOf({ toRemove: [], launches: [offering] });
   cluster.preview(() => {
     let total = NO_EFFECT;
     for (let count = 1; count <= MOST_LAUNCHES; count++) {

@@ -28,9 +28,9 @@ export function roomOn({ allocatable, usage, real }: NodeInfo): Room {
   return { cpu: Math.max(0, cpu), memory: Math.max(0, memory), pods: Math.max(0, pods) };
 }
 
-export function spareRoom({ cluster, chosen }: Selection, isDestination: (stateNode: StateNode) => boolean): Room {
+export function freeRoom({ cluster, chosen }: Selection, isDestination: (stateNode: StateNode) => boolean): Room {
   return cluster
-    .openNodes((stateNode) => isDestination(stateNode) && !chosen.has(stateNode.node))
+    .schedulableNodes((stateNode) => isDestination(stateNode) && !chosen.has(stateNode.node))
     .reduce((sum, node) => plus(sum, roomOn(node)), NO_ROOM);
 }
 

@@ -22,16 +22,17 @@ const SHARE_OF_NODES = 0.25;
 /** Taints such nodes in the cluster state, in each pool where nodes queue to drain and room is tight. */
 export function saveRoom(
   { cluster, chosen }: Selection,
-  leaving: readonly Candidate[],
+  toRemove: readonly Candidate[],
   order: readonly QueuedEviction[],
 ): void {
   const queueing = new Set<Pool>();
   for (const { from, batch } of order) if (batch > 0) queueing.add(from.stateNode.pool);
   // Beside an autoscaler that avoids soft taints, a steered node gets no second taint, and would tie with a saved node.
-  if (queueing.size === 0 || cluster.openNodes(({ pool }) => !!pool?.autoscaler.avoidsSoftTaints).length > 0) return;
-  const going = new Set<StateNode>(leaving.map(({ stateNode }) => stateNode));
+  if (queueing.size === 0 || cluster.schedulableNodes(({ pool }) => !!pool?.autoscaler.avoidsSoftTaints).length > 0)
+    return;
+  const going = new Set<StateNode>(toRemove.map(({ stateNode }) => stateNode));
   for (const pool of queueing) {
-    const staying = cluster.openNodes(
+    const staying = cluster.schedulableNodes(
       (stateNode) => stateNode.pool === pool && !going.has(stateNode) && !chosen.has(stateNode.node),
     );
     // Choosing again would change where the pods in flight land, and with that the choice, without end.
@@ -49,9 +50,9 @@ export function saveRoom(
 export function savedNodes({ cluster, chosen }: Selection, { removals }: Context): Set<string> {
   const moving = new Set<Pool | undefined>([
     ...[...chosen.values()].filter(({ evictions }) => evictions > 0).map(({ stateNode }) => stateNode.pool),
-    ...removals.all.filter(({ open }) => open.length > 0).map(({ pool }) => pool),
+    ...removals.all.filter(({ unfinished }) => unfinished.length > 0).map(({ pool }) => pool),
   ]);
-  const saved = cluster.openNodes(({ node, pool }) => moving.has(pool) && isSaved(node) && !chosen.has(node));
+  const saved = cluster.schedulableNodes(({ node, pool }) => moving.has(pool) && isSaved(node) && !chosen.has(node));
   return new Set(saved.map(({ name }) => name));
 }
 

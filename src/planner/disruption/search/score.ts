@@ -12,10 +12,10 @@ export interface Score {
   readonly evictions: number;
 }
 
-export function scoreOf({ leaving, launches }: Proposal): Score {
+export function scoreOf({ toRemove, launches }: Proposal): Score {
   const score = { saving: 0, chosenBefore: 0, evictions: 0 };
   for (const { price } of launches) score.saving -= price;
-  for (const candidate of leaving) {
+  for (const candidate of toRemove) {
     score.saving += candidate.stateNode.cost;
     score.chosenBefore += Number(candidate.wasChosen);
     score.evictions += candidate.evictions;

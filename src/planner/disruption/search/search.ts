@@ -8,10 +8,10 @@ import type { Candidate } from '../candidates.js';
 import { noRoomFor } from '../no-room.js';
 import { atMinimum, destinationOf, type Selection } from '../selection.js';
 import { DrainSimulator } from './drain-simulator.js';
-import { firstPlan } from './first-plan.js';
+import { simulateFirstPlan } from './first-plan.js';
 import { improve } from './improve.js';
 import { isReady } from './place-pods.js';
-import { spareRoom } from './room.js';
+import { freeRoom } from './room.js';
 import { bestToRemoveFirst } from './score.js';
 
 /**
@@ -52,13 +52,13 @@ export function search(selection: Selection, candidates: readonly Candidate[], o
   const { obeysBudgets = false, pools = [], isDestination = isReady } = options;
   const simulator = new DrainSimulator(selection, obeysBudgets, isDestination);
   const ranked = bestToRemoveFirst(candidates);
-  const room = spareRoom(selection, isDestination);
+  const room = freeRoom(selection, isDestination);
   const offerings = selection.cluster.pricedOfferings(pools, 'Turndown');
   screen(ranked, simulator);
 
-  const first = firstPlan(ranked, room, simulator);
+  const first = simulateFirstPlan(ranked, room, simulator);
   // Once nodes are steered, the plan is not improved further. Otherwise taints would move from node to node on every pass.
-  const isUnderWay = first.leaving.some(({ wasChosen, evictions }) => wasChosen && evictions > 0);
+  const isUnderWay = first.toRemove.some(({ wasChosen, evictions }) => wasChosen && evictions > 0);
   const possible = ranked.filter((candidate) => offerings.length > 0 || !simulator.stuck.has(candidate));
   simulator.commit(
     isUnderWay && offerings.length === 0 ? first : improve(first, { ranked: possible, offerings, room }, simulator),
@@ -89,7 +89,7 @@ function decideTheRest(ranked: readonly Candidate[], { selection, stuck }: Drain
     else if (pods.length > 0) selection.refuse(candidate, tooFull(pods));
     else if (source) selection.refuse(candidate, destinationOf(source));
     else {
-      selection.close(candidate);
+      selection.taintForDrain(candidate);
       selection.accept([candidate], []);
     }
   }

@@ -22,7 +22,7 @@ export function declarePlaceholders(desired: DesiredState, snapshot: Snapshot, p
 
 function keepAsItIs(desired: DesiredState, snapshot: Snapshot, { policy, deployment }: PlannedPlaceholder): void {
   if (!deployment) return;
-  desired.leave(deployment);
+  desired.leaveUntouched(deployment);
   // Policies share the PriorityClass, and its record may name one that is being deleted. So this policy declares the
   // class as its own, where `leave` would keep that name in the record.
   const inUse = snapshot.priorityClasses.get(deployment.template?.shape.priorityClassName ?? '');

@@ -96,7 +96,7 @@ function keepFrozenMarks(desired: DesiredState, snapshot: Snapshot, frozenIds: r
     if (frozenAuthors.length === 0) continue;
     // `leave` would freeze the whole record. When another policy also marks the object, the record must still be able
     // to gain or lose that policy's id.
-    if (frozenAuthors.length === authors.length && !desired.marks.has(object)) desired.leave(object);
+    if (frozenAuthors.length === authors.length && !desired.marks.has(object)) desired.leaveUntouched(object);
     else for (const id of frozenAuthors) desired.mark(object, id, markedOn(object, desired));
   }
 }

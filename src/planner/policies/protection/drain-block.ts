@@ -12,7 +12,7 @@ import type { KubeObject, Labels } from '../../../model/wire.js';
  * More pods than any namespace has. An integer `minAvailable` is the only form of PDB that works for Jobs and bare
  * pods. A minimum that is never met also blocks evictions while a pod is unready or has only just been labelled.
  */
-const UNREACHABLE_MINIMUM = 1_000_000;
+const NOT_REMOVABLE_MINIMUM = 1_000_000;
 
 /** The pod label and the PDBs with which one Protection blocks evictions. Valid for one pass. */
 export class DrainBlock {
@@ -45,7 +45,7 @@ export class DrainBlock {
       apiVersion: 'policy/v1',
       kind: 'PodDisruptionBudget',
       metadata: { namespace, name: shortName(`ebbtide-protection-${this.policy.name}`) },
-      spec: { minAvailable: UNREACHABLE_MINIMUM, selector: { matchLabels: { [DRAIN_BLOCK_LABEL]: this.label } } },
+      spec: { minAvailable: NOT_REMOVABLE_MINIMUM, selector: { matchLabels: { [DRAIN_BLOCK_LABEL]: this.label } } },
     };
   }
 }

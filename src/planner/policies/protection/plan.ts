@@ -40,7 +40,7 @@ export function planProtection(snapshot: Snapshot, clock: RequeueClock): Protect
   return {
     protections,
     halt,
-    isReleasing: ({ record }) =>
+    isUndoing: ({ record }) =>
       record?.by?.every((id) => isPolicyIdOf('Protection', id) && !frozenIds.includes(id)) ?? false,
     protects: (pod) => reasonFor(pod, (coverage) => coverage.coversPod(pod)),
     protectsWorkload: (workload) => reasonFor(workload, (coverage) => coversWorkload(coverage, workload, snapshot)),

@@ -44,7 +44,7 @@ export function describeCopy(copy: Workload, original: Workload): string {
 export function declareCopiedRecords(desired: DesiredState, copies: ReadonlyMap<Workload, Workload>): void {
   for (const [copy, original] of copies) {
     // While the original's record does not change, an operator would only copy it over the corrected one.
-    if (desired.untouched.has(original)) desired.leave(copy);
+    if (desired.untouched.has(original)) desired.leaveUntouched(copy);
     else {
       const text = serializeRecord({ v: 1, ...copy.record, of: keyOf(original) });
       const event = { about: copy, reason: 'RecordCopied', message: describeCopy(copy, original), warning: true };

@@ -44,7 +44,7 @@ export function declareTurndown(
   const changed = marked.filter((workload) => turndownsOf(workload).length > 0);
   for (const workload of changed) {
     const frozen = turndownsOf(workload).some((id) => plan.frozen.has(id));
-    if (frozen || (!desired.marks.has(workload) && mustWait(workload))) desired.leave(workload);
+    if (frozen || (!desired.marks.has(workload) && mustWait(workload))) desired.leaveUntouched(workload);
     const target = targetOf(snapshot, workload);
     if (target && !desired.marks.has(target)) declareWakeOrder(desired, workload, target, clock.now);
   }

@@ -94,10 +94,10 @@ export function declareWakeOrder(desired: DesiredState, scaler: Workload, target
     const record = { sleep: { since: scaler.record?.sleep?.since ?? now, declared: true } };
     const marks = { fields: { [ZERO_REPLICAS.pointer]: target.replicas ?? 0 }, adopted, record };
     for (const id of turndownsOf(scaler)) desired.mark(target, id, marks);
-    desired.leave(scaler);
+    desired.leaveUntouched(scaler);
   } else if (turndownsOf(target).length > 0) {
     // While the ScaledObject is paused, KEDA would scale the target straight back to zero.
-    desired.leave(target);
+    desired.leaveUntouched(target);
   }
 }
 
@@ -131,7 +131,7 @@ export function declareWokenCount(
   const present = fieldValue(target, path);
   const isIdle = present === 0 && clock.now >= until - OVERWRITE_WINDOW + UNPAUSE_LAG;
   const isOverwritten = typeof present === 'number' && present < count && !isIdle && !target.writers?.deployers?.[path];
-  if (!isOver || isOverwritten) desired.leave(target);
+  if (!isOver || isOverwritten) desired.leaveUntouched(target);
   if (!isOverwritten) return;
   const patch = toMergePatch(new Map([[path, count]]));
   const message = `Set ${fieldName(path)} back to ${count}, which KEDA had overwritten with ${present} as it woke`;

@@ -29,7 +29,7 @@ export function declareAsleep(desired: DesiredState, decision: SleepDecision, no
     );
     // Wait for the pause to be written, because KEDA would undo an earlier scale-down.
     if (!hasSleepValue(scaler, pause)) {
-      if (turndownsOf(workload).length > 0) desired.leave(workload);
+      if (turndownsOf(workload).length > 0) desired.leaveUntouched(workload);
       return;
     }
   }
