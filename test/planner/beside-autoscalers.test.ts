@@ -192,3 +192,41 @@ test('a drained node that the autoscaler does not take is opened again, and repo
   });
   expect(sim.journal.evictions).toHaveLength(1);
 });
+
+test("a user who pins a node with the other autoscaler's annotation does not lose ebbtide's", async () => {
+  const sim = new Simulation();
+  const pool = sim.addPool('workers');
+  const name = pool.addNode();
+  sim.addKarpenter().addNodePool(pool, { consolidateAfter: 0 });
+  sim.manage(pool, {
+    autoscaler: 'Karpenter',
+    billing: { period: '1h' },
+    disruption: { consolidationPolicy: ['Empty'] },
+  });
+  await sim.tick();
+  sim.cluster.update({ kind: 'Node', name }, { metadata: { annotations: { [SCALE_DOWN_DISABLED]: 'true' } } });
+  await sim.runFor(DAY);
+  expect([...sim.snapshot.nodes.keys()]).toEqual([name]);
+});
+
+test('a node that a Reservation needs has its scale-down disabled, although something else keeps it too', async () => {
+  const sim = new Simulation();
+  const node = sim.addPool('workers').addNode();
+  sim.apply(
+    handingOver('workers', ['Empty'], { billing: { committed: true } }),
+    policy('Reservation', 'warm', { replicas: 1 }),
+  );
+  await sim.runFor(MINUTE);
+  expect([sim.plan?.nodes[0]?.reason.code, marksOn(sim, node)]).toEqual(['Committed', ['scale-down disabled']]);
+});
+
+test.each([
+  ['1h', [expect.stringMatching(/cannot see drift.*set spec.provider/)]],
+  ['1s', undefined],
+])('with Karpenter, no provider and a period of %s, the warnings are %j', async (period, warnings) => {
+  const sim = new Simulation();
+  sim.addPool('workers').addNode();
+  sim.apply(handingOver('workers', ['Empty'], { autoscaler: 'Karpenter', billing: { period } }));
+  await sim.runFor(SECOND);
+  expect(sim.snapshot.policies.PoolPolicy.get('workers')?.status.warnings).toEqual(warnings);
+});

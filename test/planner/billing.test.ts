@@ -4,7 +4,7 @@ import { HOUR, MINUTE, SECOND } from '../../src/api/duration.js';
 import { parsePolicy } from '../../src/api/kinds.js';
 import { paidUntil } from '../../src/planner/pools/billing.js';
 import { Simulation } from '../../src/simulator/simulation.js';
-import { daemonSet, pod } from '../support/objects.js';
+import { daemonSet, deployment, pod } from '../support/objects.js';
 import { planOf, poolPolicy, replicas, worker } from './scene.js';
 
 const at = (time: string) => Date.parse(`2026-03-02T${time}Z`);
@@ -200,4 +200,22 @@ describe('over time', () => {
     await sim.settle();
     expect(removalMinutes()).toEqual([25]);
   });
+});
+
+test('a drain that could not finish before the charge waits for the next one', async () => {
+  const sim = new Simulation({ podStartup: 20 * SECOND });
+  const pool = sim.addPool('workers');
+  const launched = sim.now - HOUR + MINUTE + 15 * SECOND;
+  pool.addNode({ launched });
+  pool.addNode({ launched });
+  sim.apply(deployment('web', { replicas: 4 }));
+  await sim.runFor(MINUTE);
+  sim.manage(pool, {
+    billing: { period: '1h' },
+    disruption: { consolidationPolicy: ['Underutilized'], consolidateAfter: '0s' },
+  });
+  await sim.runFor(10 * MINUTE);
+  expect(sim.journal.evictions).toEqual([]);
+  await sim.runUntil(launched + 2 * HOUR);
+  expect([pool.size, sim.journal.evictions.length]).toEqual([1, 2]);
 });

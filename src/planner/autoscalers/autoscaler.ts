@@ -16,6 +16,8 @@ export interface Autoscaler {
   readonly removalTime: number;
   /** Whether it treats a `PreferNoSchedule` taint as `NoSchedule`, and so launches a node rather than use a steered one. */
   readonly avoidsSoftTaints?: boolean;
+  /** Whether it replaces nodes that have drifted, which it cannot do while their scale-down is disabled. */
+  readonly replacesDrifted?: boolean;
   /** Whether it picks a machine and a zone to suit the pending pod. Otherwise every new node is the same. */
   readonly choosesNodeForPod?: boolean;
   /** Whether it can launch for any pod even where ebbtide cannot use the pool, such as while the policy is frozen. */
@@ -60,6 +62,7 @@ const karpenter = (): Autoscaler => ({
   scaleDownDisabled: DO_NOT_DISRUPT,
   removalTime: MINUTE,
   avoidsSoftTaints: true,
+  replacesDrifted: true,
   choosesNodeForPod: true,
   launchesWithoutPolicy: true,
   servesUnknownConstraint: ({ usesResourceClaims }) => !usesResourceClaims,

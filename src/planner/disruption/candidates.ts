@@ -8,7 +8,7 @@ import type { Reason } from '../core/reason.js';
 import { hasPeriods, paidUntil } from '../pools/billing.js';
 import { isSteeredForRemoval } from '../pools/managed-nodes.js';
 import type { Pool } from '../pools/pool.js';
-import { lastPodChange, lastPodLeftAt, quickestExit } from '../pools/timing.js';
+import { lastPodChange, lastPodLeftAt, quickestDrain, quickestExit } from '../pools/timing.js';
 import { isStoppedByTurndown } from '../pools/turndown-state.js';
 import { type NodePods, nodeBlockers } from './blockers/node.js';
 import { podBlocker } from './blockers/pod.js';
@@ -50,8 +50,10 @@ export function assess(
   const { pool, managed } = stateNode;
   const needingRoom = podsNeedingRoom(stateNode, incoming, context);
   const pods = needingRoom.all;
-  const [kept] = nodeBlockers(stateNode, needingRoom, context);
-  if (kept) return kept;
+  const [kept, ...alsoKept] = nodeBlockers(stateNode, needingRoom, context);
+  // The first blocker gives the reason, but any of them can keep the node from an external autoscaler.
+  const isNeeded = alsoKept.some(({ effects }) => effects?.scaleDown === 'Disable');
+  if (kept) return isNeeded ? { ...kept, effects: { ...kept.effects, scaleDown: 'Disable' } } : kept;
 
   const workloadPods = pods.filter((pod) => pod.role === 'Workload');
   const ongoing = context.removals.of(managed);
@@ -83,7 +85,7 @@ export function assess(
     minWeight: minWeightFor(reasons, pool),
     wasChosen,
     notBefore,
-    paidUntil: chargeToBeat(stateNode, workloadPods.length === 0 && !ongoing, context),
+    paidUntil: chargeToBeat(stateNode, ongoing ? 'Going' : workloadPods.length > 0 ? 'InUse' : 'Empty', context),
     ongoing,
   };
 }
@@ -170,17 +172,19 @@ export function consolidateAt({ pool, managed }: ManagedStateNode, evicts: boole
   return lastPodChange(managed.node, snapshot) + pool.spec.disruption.consolidateAfter;
 }
 
-/** The next charge, or the one after it if the node emptied too late to be removed in time. */
+/** The next charge, or the one after it if a removal that has yet to begin could not finish in time. */
 function chargeToBeat(
   { pool, managed }: ManagedStateNode,
-  isIdle: boolean,
-  { snapshot, clock, loadBalancers }: Context,
+  state: 'Empty' | 'InUse' | 'Going',
+  context: Context,
 ): number {
+  const { snapshot, clock, loadBalancers } = context;
   const { billing } = pool.spec;
-  const emptiedAt = isIdle && hasPeriods(billing) ? lastPodLeftAt(managed.node, snapshot) : undefined;
-  const goneAt =
-    emptiedAt === undefined ? 0 : emptiedAt + quickestExit(pool) + loadBalancers.delayFor(managed.node, pool);
-  return paidUntil(billing, managed.launchedAt, Math.max(clock.now, goneAt));
+  const chargeAfter = (goneAt: number): number => paidUntil(billing, managed.launchedAt, Math.max(clock.now, goneAt));
+  if (state === 'Going' || !hasPeriods(billing)) return chargeAfter(0);
+  if (state === 'InUse') return chargeAfter(clock.now + quickestDrain(pool));
+  const emptiedAt = lastPodLeftAt(managed.node, snapshot);
+  return chargeAfter(emptiedAt ? emptiedAt + quickestExit(pool) + loadBalancers.delayFor(managed.node, pool) : 0);
 }
 
 export function recentPodChange(until: number): Blocker {

@@ -8,7 +8,7 @@ import type { ManagedStateNode, StateNode } from '../cluster-state/cluster-state
 import type { RequeueClock } from '../core/requeue-clock.js';
 import { hasPeriods } from '../pools/billing.js';
 import type { Pool } from '../pools/pool.js';
-import { leadTime, type RemovalWork } from '../pools/timing.js';
+import { leadTime, quickestDrain, type RemovalWork } from '../pools/timing.js';
 import { shutdownTimeOf } from '../shutdown/shutdown.js';
 import { describeLocalVolume } from '../storage/local-volumes.js';
 import { volumesLostBy } from './blockers/lost-work.js';
@@ -68,9 +68,10 @@ function waitOf(candidate: Candidate, planned: PlannedRemoval, clock: RequeueClo
   if (ongoing) return undefined;
   if (!clock.reachedOrRequeue(notBefore)) return 'ConsolidateAfter';
   if (!clock.reachedOrRequeue(planned.beginAt)) return 'PaidTime';
-  // A removal that has not begun by the charge waits for the next one.
-  if (hasPeriods(stateNode.pool.spec.billing)) clock.requeueAt(paidUntil);
-  return stateNode.pool.report?.busy ? 'Provider' : undefined;
+  // A removal that has not begun in time waits for the next charge.
+  const { pool } = stateNode;
+  if (hasPeriods(pool.spec.billing)) clock.requeueAt(paidUntil - (candidate.evictions > 0 ? quickestDrain(pool) : 0));
+  return pool.report?.busy ? 'Provider' : undefined;
 }
 
 function verdictFor({ candidate, planned, waitsFor }: TimedRemoval, isSpare: boolean, context: Context): NodeVerdict {

@@ -25,9 +25,8 @@ export interface Effects {
   /**
    * `Disable`: the node looks unneeded, so an external autoscaler must be stopped from removing it.
    * `LeaveToAutoscaler`: ebbtide will never remove it, so it is not kept from the autoscaler for the sake of its paid time.
-   * `LeaveToUser`: its owner has disabled scale-down, and ebbtide leaves the annotation alone.
    */
-  readonly scaleDown?: 'Disable' | 'LeaveToAutoscaler' | 'LeaveToUser';
+  readonly scaleDown?: 'Disable' | 'LeaveToAutoscaler';
   /** Whether the node backs off when this cancels its removal. By default it does if pods were to be evicted. */
   readonly backOff?: boolean;
   /** The removal that this cancels was too slow to beat a charge. */

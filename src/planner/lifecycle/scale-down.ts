@@ -4,6 +4,7 @@ import { DAY, HOUR } from '../../api/duration.js';
 import { isControlPlane } from '../../model/node.js';
 import { scaleDownAnnotationFor } from '../autoscalers/node-signals.js';
 import { annotationPointer } from '../desired/desired-state.js';
+import { isSetByUser } from '../disruption/blockers/node.js';
 import type { ManagedVerdict, NodeVerdict } from '../disruption/verdict.js';
 import type { Plan } from '../plan/plan.js';
 import { turndownsOf } from '../policies/turndown/sleep-field.js';
@@ -21,9 +22,10 @@ export function disablesScaleDown(
   moves: MovesInFlight,
   { localVolumes, keptForWaking }: Plan,
 ): boolean {
+  const annotation = pool.autoscaler.scaleDownDisabled;
+  if (!annotation || !pool.remover || isSetByUser(node, annotation)) return false;
   // The annotation would also stop the autoscaler from replacing a drifted node.
-  if (!pool.autoscaler.isExternal || !pool.remover || managed.instance?.drifted || scaleDown === 'LeaveToUser')
-    return false;
+  if (managed.instance?.drifted) return false;
   if (keptForWaking.has(node.name) || whyDataKeeps(localVolumes.get(node.name))) return true;
   // Taking the annotation off is how a node is handed to the autoscaler, where there is no provider to call.
   if (removal) return pool.remover === 'Provider' || !awaitsRemover(removal);

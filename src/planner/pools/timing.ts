@@ -45,7 +45,13 @@ export function quickestExit(pool: Pool): number {
   return bindGrace(pool) + Math.min(SHUTDOWN_ALLOWANCE, pool.spec.billing.margin / 2);
 }
 
-/** How long after a node is closed a pod that the scheduler had already chosen it for may still arrive. */
+/** The same for a node that has pods to move. It is always less than the node's `leadTime`, or no drain would begin. */
+export function quickestDrain(pool: Pool): number {
+  const { period, margin } = pool.spec.billing;
+  return quickestExit(pool) + Math.min(SUCCESSOR_ALLOWANCE, (period - margin) / 4);
+}
+
+/** How long after a node is tainted a pod that the scheduler had already chosen it for may still arrive. */
 export function bindGrace({ spec }: Pool): number {
   return Math.min(5 * SECOND, Math.max(SECOND, spec.billing.margin / 5));
 }

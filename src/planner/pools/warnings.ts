@@ -60,6 +60,10 @@ function* conflicts(pool: Pool): Generator<string> {
   ) {
     yield flawAsClause('TwoConsolidators');
   }
+  const holdsNodes = hasPeriods(spec.billing) && spec.disruption.consolidationPolicy.length > 0;
+  if (holdsNodes && pool.autoscaler.replacesDrifted && !spec.provider) {
+    yield 'with no provider ebbtide cannot see drift, so it stops Karpenter from replacing nodes that are in use; set spec.provider';
+  }
   if (hasPeriods(spec.billing) && handoverTime(pool) + spec.billing.margin >= spec.billing.period) {
     yield 'its autoscaler takes longer than a billing period to remove a node, so none is held; set spec.provider';
   }

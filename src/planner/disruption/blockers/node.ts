@@ -1,6 +1,7 @@
 import { formatInstant } from '../../../model/clock.js';
 import { hasUnreadableRecord } from '../../../model/meta.js';
 import { PLACEHOLDER_LABEL } from '../../../model/names.js';
+import type { Node } from '../../../model/node.js';
 import type { Pod } from '../../../model/pod.js';
 import { hasReservedLabel } from '../../../model/spot.js';
 import { qualifiedName } from '../../../model/wire.js';
@@ -24,7 +25,7 @@ const NOT_REMOVABLE: Effects = { scaleDown: 'LeaveToAutoscaler' };
 /** The pods that would need room if the node went. `incoming` are those among them that are still pending. */
 export type NodePods = Record<'all' | 'incoming', readonly Pod[]>;
 
-/** Why a node stays whatever could be done with its pods, in order of precedence. A plan reads only the first. */
+/** Why a node stays whatever could be done with its pods, in order of precedence. */
 export function* nodeBlockers(stateNode: ManagedStateNode, pods: NodePods, context: Context): Generator<Blocker> {
   const { pool, managed } = stateNode;
   const { node, instance } = managed;
@@ -66,12 +67,12 @@ function* policyBlockers(pool: Pool): Generator<Blocker> {
 function* machineBlockers({ pool, managed }: ManagedStateNode, { assumeProviders }: Context): Generator<Blocker> {
   const { node, instance, state } = managed;
   if (hasUnreadableRecord(node)) yield UNREADABLE_RECORD;
-  const effects: Effects = { scaleDown: 'LeaveToUser' };
-  for (const key of SCALE_DOWN_ANNOTATIONS) {
-    const isUsers = node.annotations[key] === 'true' && !node.record?.fields?.[annotationPointer(key)];
-    if (isUsers) yield { code: 'UserHold', message: `it is annotated ${key}`, effects };
+  for (const key of SCALE_DOWN_ANNOTATIONS.filter((each) => isSetByUser(node, each))) {
+    // The user may have had to use the other autoscaler's annotation, because ebbtide had already set this one's.
+    const isDisabled = node.record?.holdUntil !== undefined;
+    yield { code: 'UserHold', message: `it is annotated ${key}`, effects: isDisabled ? NEEDED : NOT_REMOVABLE };
   }
-  if (instance?.unremovable) yield { code: 'UserHold', message: instance.unremovable, effects };
+  if (instance?.unremovable) yield { code: 'UserHold', message: instance.unremovable, effects: NOT_REMOVABLE };
   if (hasReservedLabel(node.labels)) {
     yield { code: 'Committed', message: 'it is reserved capacity, which is billed whether it is used or not' };
   }
@@ -104,4 +105,9 @@ function* neededBlockers({ pool, managed }: ManagedStateNode, pods: NodePods, co
   ) {
     yield { code: 'Destination', message: 'it was launched for a move that is under way', effects: NEEDED };
   }
+}
+
+/** Whether somebody other than ebbtide has set the annotation to "true". */
+export function isSetByUser({ annotations, record }: Node, key: string): boolean {
+  return annotations[key] === 'true' && !record?.fields?.[annotationPointer(key)];
 }
