@@ -5,11 +5,11 @@
  */
 
 import { type Cluster, ClusterError, isClusterFault } from '../model/cluster.js';
-import { releasePatch } from '../model/field-managers.js';
+import { mainEntries, manages, releasePatch } from '../model/field-managers.js';
 import { refuseUnlessLeading } from '../model/leading.js';
 import type { Meta } from '../model/meta.js';
 import { RECORD_ANNOTATION } from '../model/record.js';
-import type { Json, KubeObject } from '../model/wire.js';
+import type { Json, KubeObject, Labels } from '../model/wire.js';
 
 /** A workload's controller writes its status several times after each change, so a second write often conflicts. */
 export const FOLLOW_UP_TRIES = 6;
@@ -38,24 +38,38 @@ export async function scaleWithoutOwning(workload: Meta, patch: Patch, parts: Pa
   const admitted = await cluster.dryRunPatch<Scalable>(workload, patch);
   if (admitted.spec?.replicas !== replicas) return cluster.patch(workload, patch);
 
-  const metadataFor = (object: KubeObject, asleep: boolean): Json => ({
-    metadata: { ...(patch.metadata as Patch), ...releasePatch(object, asleep).metadata },
-  });
   refuseUnlessLeading(parts.mayWrite);
   // The record is there for as long as the count is not the user's own, so a crash between the writes loses nothing.
-  if (replicas === 0) {
-    const recorded = await cluster.patch<Scalable>(workload, metadataFor(admitted, true));
-    await followUp(
+  if (replicas > 0) {
+    await setReplicas(workload, replicas, workload.resourceVersion, cluster);
+    // Whatever count the workload has by now is its user's, and the record must go so that it is not restored again.
+    return followUp(
       workload,
-      recorded,
-      ({ metadata }) => setReplicas(workload, 0, metadata.resourceVersion, cluster),
+      workload.annotations,
+      (live) => cluster.patch(workload, metadataOf(patch, live, false)),
       parts,
     );
-    return (await cluster.get(workload)) ?? recorded;
   }
-  await setReplicas(workload, replicas, workload.resourceVersion, cluster);
-  const scaled = { metadata: { annotations: workload.annotations }, spec: { replicas } };
-  return followUp(workload, scaled, (live) => cluster.patch(workload, metadataFor(live, false)), parts);
+  const recorded = await cluster.patch<Scalable>(workload, metadataOf(patch, admitted, true));
+  const scaleToZero = async (live: Scalable): Promise<void> => {
+    if (live.spec?.replicas === 0) return;
+    // The first write left the count with no manager, so one that it has now is a new deploy, whose count must be saved.
+    const isDeployed = mainEntries(live).some((entry) => manages(entry, ['spec', 'replicas']));
+    if (isDeployed || live.spec?.replicas !== recorded.spec?.replicas) throw changed();
+    await setReplicas(workload, 0, live.metadata.resourceVersion, cluster);
+  };
+  await followUp(workload, recorded.metadata.annotations, scaleToZero, parts);
+  // Both writes stand even if this read fails, and the watch will deliver them.
+  return (await cluster.get(workload).catch(() => undefined)) ?? recorded;
+}
+
+/** The patch's metadata alone, with ebbtide giving up the fields that it manages. */
+function metadataOf(patch: Patch, object: KubeObject, asleep: boolean): Json {
+  return { metadata: { ...(patch.metadata as Patch), ...releasePatch(object, asleep).metadata } };
+}
+
+function changed(): ClusterError {
+  return new ClusterError('Conflict', 'it was changed while it was being scaled');
 }
 
 async function setReplicas(
@@ -74,20 +88,17 @@ async function setReplicas(
   }
 }
 
-/** Makes the second write on the latest version, unless the record or the count has changed since the first. */
+/** Makes the second write on the latest version, unless the record is no longer the one in `annotations`. */
 async function followUp<T>(
   workload: Meta,
-  expected: Pick<Scalable, 'spec'> & { readonly metadata: Pick<Scalable['metadata'], 'annotations'> },
-  write: (live: KubeObject) => Promise<T>,
+  annotations: Labels | undefined,
+  write: (live: Scalable) => Promise<T>,
   { cluster, mayWrite }: Parts,
 ): Promise<T> {
   for (let tries = 1; ; tries++) {
     const live = await cluster.get<Scalable>(workload);
-    const isAsLeft =
-      live?.metadata.uid === workload.uid &&
-      live.spec?.replicas === expected.spec?.replicas &&
-      live.metadata.annotations?.[RECORD_ANNOTATION] === expected.metadata.annotations?.[RECORD_ANNOTATION];
-    if (!isAsLeft) throw new ClusterError('Conflict', 'it was changed while it was being scaled');
+    if (live?.metadata.uid !== workload.uid) throw changed();
+    if (live.metadata.annotations?.[RECORD_ANNOTATION] !== annotations?.[RECORD_ANNOTATION]) throw changed();
     refuseUnlessLeading(mayWrite);
     try {
       return await write(live);

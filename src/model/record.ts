@@ -142,6 +142,8 @@ const workloadFields = z.object({
       reversals: z.object({ count, until: instant.optional(), revision: z.string().optional() }).optional(),
       /** The workload's manifest already had the sleeping value, so seeing that value there is not a new deploy. */
       declared: z.boolean().optional(),
+      /** The workload's generation when it was last due to be scaled down, where that takes a second write. */
+      generation: count.optional(),
       /**
        * On a ScaledObject: its target's replica count. KEDA may zero the target before ebbtide has saved the count
        * there.

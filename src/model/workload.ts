@@ -52,6 +52,7 @@ export interface Workload extends Meta {
   readonly customOwners: readonly Required<ObjectRef>[];
   /** The desired number of pods, for kinds that have one. */
   readonly replicas: number | undefined;
+  readonly generation: number | undefined;
   readonly template: PodTemplate | undefined;
   /** The part of the spec that ebbtide may set, laid out as on the object so that the same JSON pointers work. */
   readonly spec: Json;
@@ -89,6 +90,7 @@ export function reduceWorkload(object: KubeObject, interner: Interner): Workload
     customOwners: (object.metadata.ownerReferences ?? [])
       .map((owner) => ({ kind: groupKindOf(owner), namespace: meta.namespace, name: owner.name }))
       .filter(({ kind }) => isCustomKind(kind)),
+    generation: object.metadata.generation,
     replicas: typeof spec?.replicas === 'number' ? spec.replicas : REPLICATED_KINDS.includes(meta.kind) ? 1 : undefined,
     template: podSpec && {
       labels: interner.intern(template?.metadata?.labels ?? {}),

@@ -154,6 +154,28 @@ test('an admission policy on a workload is obeyed, and one on its scale subresou
   expect([(await read(floored)).spec.replicas, await recordOf(floored)]).toEqual([3, null]);
 });
 
+test('a failure, a deploy or a scale-down between the two writes changes no count and counts as no conflict', async () => {
+  const [flaky, raced, lowered] = ['flaky', 'raced', 'lowered'].map((name) => deployment(name, { replicas: 3 }));
+  await Promise.all([flaky, raced, lowered].map((each) => send(each, 'apply', '--server-side')));
+  const proxy = await lab.proxy();
+  void proxy.refuse(/flaky\/scale/, 503, 4);
+  await Promise.all([nightfall(), startLoggedController(lab, { kubeconfig: proxy.kubeconfig })]);
+  await Promise.all([flaky, raced, lowered].map((each) => untilAsleep(each, 3)));
+  expect((await recordOf(flaky)).sleep.reversals).toBeUndefined();
+
+  void proxy.before(/raced\/scale/, () => send(deployment('raced', { replicas: 2 }), 'apply', '--server-side'));
+  await lab.kubectl('scale', 'deployment/raced', '--replicas=2');
+  await untilAsleep(raced, 2);
+
+  void proxy.after(/lowered\/scale/, () => lab.kubectl('scale', 'deployment/lowered', '--replicas=1'));
+  await daybreak();
+  await Promise.all([
+    untilAwake(flaky, { replicas: 3 }),
+    untilAwake(raced, { replicas: 2 }),
+    untilAwake(lowered, { replicas: 1 }),
+  ]);
+});
+
 test('a deploy of zero, a replace and a rollback at night are all kept in the morning', async () => {
   const zeroed = ['apply', 'apply-server-side'];
   const rolledBack = (replicas: number) => [

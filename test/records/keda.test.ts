@@ -91,3 +91,12 @@ test.each([
     .settle(MORNING + 10 * SECOND);
   expect([night.replicas(), night.get(web)?.metadata.annotations]).toEqual([expected, {}]);
 });
+
+test("a wake that stopped after restoring the count still guards it against KEDA's overwrite", () => {
+  const night = new Night(nights, web, scaler).settle(NIGHT);
+  night.pass(MORNING);
+  expect(night.replicas()).toBe(0);
+  night.edit(web, { replicas: 3 }).settle(MORNING);
+  night.edit(web, { replicas: 1 }).settle(MORNING + SECOND);
+  expect(night.replicas()).toBe(3);
+});

@@ -25,7 +25,7 @@ const NODE_ANNOTATIONS: ReadonlyMap<string, string> = new Map(
 );
 
 /**
- * The changes that give the object the desired marks. A value and the record of what it replaced change in the same
+ * The changes that give the object the desired marks. A value and the record of what it replaced are planned as one
  * patch, so neither can be lost. With no marks, this undoes everything that ebbtide did to the object.
  */
 export function diffMarks(object: Markable, marks: (Marks & { readonly by: readonly string[] }) | undefined): Changes {

@@ -8,7 +8,16 @@ export const CONFLICT_THRESHOLD = 3;
 /** Whether something has changed the sleep field since ebbtide set it. */
 export function isReversed(workload: Workload, { pointer }: SleepField): boolean {
   const owned = workload.record?.fields?.[pointer];
-  return owned !== undefined && owned.set !== fieldValue(workload, pointer);
+  return owned !== undefined && owned.set !== fieldValue(workload, pointer) && !isHalfAsleep(workload);
+}
+
+/**
+ * Whether the record may have been written without the scale-down that follows it. The record raises the generation by one
+ * at most, whereas a scale-down that somebody has reversed raises it by two.
+ */
+export function isHalfAsleep({ generation = 0, record }: Workload): boolean {
+  const before = record?.sleep?.generation;
+  return before !== undefined && (generation === before || generation === before + 1);
 }
 
 /**

@@ -92,7 +92,7 @@ export class SleepDecider {
     const loss = claims.whyMustStayAwake(group, sleepField);
     if (loss) return { group, state: 'Awake', reason: loss };
     if (halt && turndownsOf(workload).length === 0) return { group, state: 'Awake', reason: halt };
-    if (halt && isReversed(workload, sleepField)) {
+    if (halt && workload.record?.fields?.[sleepField.pointer] && !hasSleepValue(workload, sleepField)) {
       // A sleeping workload that was scaled back up yields, so that it keeps its saved count.
       return { group, state: 'Yield', by, sleepField, until: Infinity, reason: halt, isHalted: true };
     }

@@ -10,7 +10,7 @@ import type { WorkloadDecision } from './decision.js';
 import { declareWakeOrder, declareWokenCount, targetOf, wokenRecord } from './keda.js';
 import { declareLostRecords } from './lost-records.js';
 import type { TurndownPlan } from './plan.js';
-import { fieldName, hasSleepValue, turndownsOf } from './sleep-field.js';
+import { fieldName, fieldValue, hasSleepValue, turndownsOf } from './sleep-field.js';
 import { declareAsleep } from './sleep-marks.js';
 import { declareStatuses } from './status.js';
 import { mayBeOperator } from './system-workloads.js';
@@ -80,11 +80,18 @@ function declareAwake(desired: DesiredState, workload: Workload, scaledByKeda: b
   if (pointer === undefined) return;
   const [field, value] = [fieldName(pointer), changes.get(pointer)];
   const done = value === null ? `Removed ${field}` : `Set ${field} back to ${value}`;
-  const what = value === undefined ? `Left ${field} as it was last deployed or scaled` : done;
+  // A wake that was interrupted has restored the count, and has yet to remove the record.
+  const isBack =
+    fieldValue(workload, pointer) === workload.record?.fields?.[pointer]?.prior &&
+    !workload.writers?.deployers?.[pointer];
+  const unchanged = isBack
+    ? `Found ${field} back at its saved value`
+    : `Left ${field} as it was last deployed or scaled`;
+  const what = value === undefined ? unchanged : done;
   const ids = turndownsOf(workload);
   const message = `${what}: it no longer sleeps under ${ids.map(describePolicyId).join(', ')}`;
   const events = [{ about: workload, reason: 'Wake', message, routine: true }];
-  const woken = scaledByKeda && value !== undefined ? wokenRecord(workload, now) : undefined;
+  const woken = scaledByKeda && (value !== undefined || isBack) ? wokenRecord(workload, now) : undefined;
   desired.mark(workload, ids[0] ?? '', { events, record: { woken } });
 }
 

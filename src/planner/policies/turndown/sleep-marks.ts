@@ -3,7 +3,7 @@ import type { WorkloadRecord } from '../../../model/record.js';
 import type { Workload } from '../../../model/workload.js';
 import { declares, savedFields } from '../../desired/deploys.js';
 import type { DesiredState, Marks } from '../../desired/desired-state.js';
-import { CONFLICT_THRESHOLD, describeConflict, isReversed, reversalsOf } from './conflict.js';
+import { CONFLICT_THRESHOLD, describeConflict, isHalfAsleep, isReversed, reversalsOf } from './conflict.js';
 import type { Sleep, WorkloadDecision } from './decision.js';
 import { countToAdopt, countToRecord, pauseFor } from './keda.js';
 import { fieldName, fieldValue, hasSleepValue, type SleepField, turndownsOf, ZERO_REPLICAS } from './sleep-field.js';
@@ -69,6 +69,11 @@ function marksFor(
   const reversals = isNewReversal ? latest : earlier?.reversals;
   const declared = declares(workload, sleepField.pointer, sleepField.value) || undefined;
 
+  const scalesDown = !isSet && state === 'Sleep';
+  // Only applied workloads are scaled by a write of their own: see controller/scale.ts.
+  const mayBeInterrupted = scalesDown && workload.writers?.tool === 'Applier' && !isHalfAsleep(workload);
+  const generation = mayBeInterrupted ? workload.generation : earlier?.generation;
+
   const events: PlannedEvent[] = [];
   if (isNewReversal && count === CONFLICT_THRESHOLD && earlier?.reversals?.count !== CONFLICT_THRESHOLD) {
     events.push({
@@ -88,9 +93,9 @@ function marksFor(
   return {
     fields: { [sleepField.pointer]: sleepField.value, ...takeover?.fields },
     adopted,
-    record: { sleep: { since: earlier?.since ?? now, reversals, declared, ...more } },
+    record: { sleep: { since: earlier?.since ?? now, reversals, declared, generation, ...more } },
     passive: state === 'Yield',
-    scalesDown: !isSet && state === 'Sleep',
+    scalesDown,
     events,
   };
 }
