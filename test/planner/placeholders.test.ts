@@ -62,7 +62,7 @@ describe('the count', () => {
     expect(run([headroom({ replicas: 2, scheduled })]).replicas).toBe(expected);
   });
 
-  it('sets the alarm for the next edge, and shows it', () => {
+  it('requeues at the next edge, and shows it', () => {
     const { clock, status } = run([reservation({ scheduled: [during(1, '08:00-17:00'), during(2, '12:00-13:00')] })]);
     expect(clock.nextRequeue).toBe(Date.parse('2026-03-02T12:00:00Z'));
     expect(status?.fields).toEqual({ wanted: 1, ready: 0, nextTransition: '2026-03-02T12:00:00Z' });

@@ -111,7 +111,7 @@ describe('what a Protection covers', () => {
     expect(run([placeholder, protection()]).protectedPods).toEqual([]);
   });
 
-  it('covers nothing outside its schedule, and sets the alarm for its start', () => {
+  it('covers nothing outside its schedule, and requeues at its start', () => {
     const { protectedPods, marks, clock, status } = run([
       ...population,
       protection({ schedule: { during: [{ hours: '11:00-12:00' }] } }),
