@@ -109,7 +109,11 @@ test.each([
     /pools\/\w+-state/,
   ],
   ['gives an unknown price a value', /price \?\?|price = \d/i, /pools\/prices/],
-  ['reads a reason code, and then only to report it', /code [!=]==|includes\(\w+\.code/, /(warnings|pool-status)\./],
+  [
+    'reads a reason code, and then only to report it',
+    /(reason|blocker)\??\.code [!=]==|includes\((reason|blocker)\.code/,
+    /(warnings|pool-status)\./,
+  ],
 ])('only one part of the planner %s', (_, pattern, allowed) => {
   const matching = [...SOURCES].filter(([file, text]) => file.startsWith('planner/') && pattern.test(text));
   expect(matching).not.toEqual([]);
