@@ -104,6 +104,8 @@ const poolFields = z.object({
   removing: z.array(z.string()).optional(),
   /** Set when a request was abandoned and the provider's `withdraw` has yet to be called. */
   withdrawAt: instant.optional(),
+  /** The last size for which the pool had every machine. Machines that are missing up to this size were lost. */
+  delivered: count.optional(),
   /** Set after pods that were moved out of this pool did not land in a pool of higher weight. */
   moveBackoff: backoff.optional(),
   /** Young nodes that were launched to replace others. Losing one counts as a failed launch. */

@@ -19,6 +19,22 @@ test.each(['Reported', 'Silent'] as const)(
   },
 );
 
+test.each([
+  ['is withdrawn where ebbtide adds and removes nodes', { consolidationPolicy: ['Empty'] }, 0, 0, 1],
+  ['is not withdrawn below the minimum', { consolidationPolicy: ['Empty'] }, 2, 0, 2],
+  ['stays where ebbtide removes no nodes', { consolidationPolicy: [] }, 0, 0, 3],
+  ["stays together with a person's scale-up", { consolidationPolicy: ['Empty'] }, 0, 2, 5],
+] as const)('the size of reclaimed machines that do not come back %s', async (_, disruption, minNodes, raise, size) => {
+  const { sim, pool } = fullPool(3, { disruption, minNodes });
+  await sim.runFor(MINUTE);
+  pool.runOutOfStock('Reported');
+  if (raise > 0) await pool.grow(3, 3 + raise);
+  pool.reclaim(pool.machines.slice(0, 2).map(({ name }) => name));
+  sim.apply(web(1));
+  await sim.runFor(4 * MINUTE);
+  expect([pool.machines.length, pool.size]).toEqual([1, size]);
+});
+
 test("pods do not wait for somebody else's size that never comes", async () => {
   const { sim, pool } = fullPool(2, { weight: 10 });
   const fallback = sim.addPool('fallback');

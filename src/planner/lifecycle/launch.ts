@@ -117,12 +117,23 @@ function withoutResize(launch: LaunchRecord, size: number): LaunchRecord {
   return { ...launch, resize: undefined, added: addedSize(launch, size) ?? { from: size, to: size } };
 }
 
-/** Only size that ebbtide added, and that got no instance, is to be withdrawn. */
-function failedLaunch({ record: { launch }, report }: Pool): LaunchRecord | undefined {
+/**
+ * Size that got no instance is withdrawn if ebbtide added it, or if its machines were lost, as to a spot reclaim. Left in
+ * place, lost size would all come back at once, and the scheduler would spread pods thinly over the new nodes. Size that
+ * somebody else is waiting for stays.
+ */
+function failedLaunch({ record: { launch, delivered }, report, min }: Pool): LaunchRecord | undefined {
   if (!launch || !report) return launch && { ...launch, resize: undefined, failed: true };
-  const unwanted = Math.min(countOf(addedSize(launch, report.size)), unfulfilledSize(report));
-  const withdrawTo = unwanted > 0 ? report.size - unwanted : undefined;
-  return { ...withoutResize(launch, report.size), withdrawTo, failed: true };
+  const { size, busy } = report;
+  const own = countOf(addedSize(launch, size));
+  const isOnlyLost = delivered !== undefined && size - own <= delivered && !busy;
+  const unwanted = Math.min(unfulfilledSize(report), isOnlyLost ? Math.max(own, size - min) : own);
+  const failed = {
+    ...withoutResize(launch, size),
+    withdrawTo: unwanted > 0 ? size - unwanted : undefined,
+    failed: true,
+  };
+  return unwanted > own ? { ...failed, added: { from: size - unwanted, to: size } } : failed;
 }
 
 /** Launch pods stay until their nodes are Ready and have scale-down disabled, or the autoscaler could take them straight back. */

@@ -6,7 +6,7 @@ import { periodsOfNeed } from '../disruption/spare.js';
 import { launchPodsOf } from '../pools/in-flight.js';
 import { unconfirmedWithdrawal } from '../pools/launch-state.js';
 import { zonesOf } from '../pools/offerings.js';
-import { isUnanswered, type Pool } from '../pools/pool.js';
+import { isUnanswered, type Pool, unfulfilledSize } from '../pools/pool.js';
 import { isRestored } from '../pools/turndown-state.js';
 import { nextLaunch } from './launch.js';
 import { declareLaunchPods } from './launch-pods.js';
@@ -73,10 +73,19 @@ function historyOf(pool: Pool, { plan: { nodes }, snapshot, clock }: Pass): Pool
     template: pool.active ? pool.learntTemplate : record.template,
     // A pool that has shrunk into one zone must still be known to span several.
     zones: pool.active ? (zones.length > 1 ? zones : undefined) : record.zones,
+    delivered: deliveredSize(pool),
     moveBackoff: isNew ? backOff(earlier, pool.name, landedLow.reason.message, clock.now) : earlier,
     removals: removals.length > 0 ? removals : undefined,
     neededIn: periodsOfNeed(pool, nodes, snapshot, clock.now),
   };
+}
+
+/** It is kept only where ebbtide both adds and removes nodes. Elsewhere the size is somebody else's choice. */
+function deliveredSize({ record, report, autoscaler, spec }: Pool): number | undefined {
+  const ownsSize = autoscaler.scalesUp && !autoscaler.isExternal && spec.disruption.consolidationPolicy.length > 0;
+  if (!ownsSize || !report) return undefined;
+  const isWhole = unfulfilledSize(report) === 0 && !report.busy;
+  return (isWhole ? report.size : Math.min(record.delivered ?? 0, report.size)) || undefined;
 }
 
 /** Naming a turndown in the record keeps its finalizer on until the pool has its bounds and size back. */
