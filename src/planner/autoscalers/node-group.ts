@@ -42,7 +42,7 @@ export function nodeGroupOf(spec: PoolPolicySpec, report: PoolReport | undefined
   const name = spec.provider?.karpenter?.nodePool;
   const named = name === undefined ? {} : { name, selector: { [KARPENTER_POOL_LABEL]: name }, hasWeight: true };
   const nodePool = report?.karpenter;
-  if (!nodePool) return { ...named, budgets: [] };
+  if (!nodePool) return { budgets: [], ...named };
   const { cpu = Number.POSITIVE_INFINITY, memory = Number.POSITIVE_INFINITY } = nodePool.room;
   return {
     ...named,

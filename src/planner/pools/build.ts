@@ -111,8 +111,8 @@ function poolOf(basics: PoolBasics, { snapshot, clock, turndown }: Inputs): Pool
   const state = poolStateOf(basics, turndown, snapshot, clock);
   const launcher = launcherOf(basics, state);
   const offerings: Offering[] = [];
-  const pool: Pool = {
-    ...basics,
+  // An object that starts with a spread is several times slower to build, and this runs on every pass.
+  const pool: Pool = Object.assign(basics, {
     state,
     turndown: turndown.pools.get(basics.name)?.by,
     min: minOf(basics, state),
@@ -122,7 +122,7 @@ function poolOf(basics: PoolBasics, { snapshot, clock, turndown }: Inputs): Pool
     learntTemplate: learnTemplate(basics, snapshot, clock),
     offerings,
     budgets: [...budgetsOf(basics, clock), ...basics.nodeGroup.budgets],
-  };
+  });
   // Each offering points back to its pool, so they are made last.
   offerings.push(...offeringsOf(pool, snapshot));
   return pool;

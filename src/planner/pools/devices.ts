@@ -1,6 +1,7 @@
 /** A node turns Ready before its device plugins have registered, which for a GPU can take many minutes. */
 
 import type { Quantity } from '../../api/quantity.js';
+import { memo } from '../../model/memo.js';
 import { INSTANCE_TYPE_LABEL } from '../../model/names.js';
 import type { Node } from '../../model/node.js';
 import { devicesAmong, parseResources, type Resources } from '../../model/resources.js';
@@ -24,10 +25,15 @@ const ACCELERATOR_LABELS = [
   'nvidia.com/gpu.present',
 ];
 
+/** A template is read on every pass, and rarely changes. */
+const parsed = new WeakMap<object, Resources>();
+
 /** The extended resources that the template has, and that a node of the template's type has not registered. */
 export function missingDevices(node: Node, template: DeviceTemplate | undefined): Devices {
   const { labels = {}, allocatable } = template ?? {};
-  return allocatable ? devicesToCome(node, { labels, allocatable: parseResources(allocatable) }) : {};
+  return allocatable
+    ? devicesToCome(node, { labels, allocatable: memo(parsed, allocatable, () => parseResources(allocatable)) })
+    : {};
 }
 
 /** The same, for a template whose resources are parsed. */

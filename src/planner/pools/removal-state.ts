@@ -20,21 +20,21 @@ type RemovalState =
 export function removalOf(node: Node | undefined): Removal | undefined {
   if (!node?.record?.removal) return undefined;
   const { phase, emptiedAt, drainedAt, ...rest } = node.record.removal;
-  if (phase === 'Waiting') return { ...rest, state: 'WaitingForReplacement' };
-  if (phase === 'Released') return { ...rest, state: 'Released' };
-  if (drainedAt !== undefined) return { ...rest, state: 'Drained', drainedAt };
-  return emptiedAt === undefined ? { ...rest, state: 'Draining' } : { ...rest, state: 'ShuttingDown', emptiedAt };
+  const withState = (state: RemovalState): Removal => Object.assign(rest, state);
+  if (phase === 'Waiting') return withState({ state: 'WaitingForReplacement' });
+  if (phase === 'Released') return withState({ state: 'Released' });
+  if (drainedAt !== undefined) return withState({ state: 'Drained', drainedAt });
+  return withState(emptiedAt === undefined ? { state: 'Draining' } : { state: 'ShuttingDown', emptiedAt });
 }
 
 /** The stored form, which has only three phases and must stay readable by earlier releases. */
 export function recordOf(removal: Removal): RemovalRecord {
   const { state, ...rest } = removal;
-  return {
-    ...rest,
+  return Object.assign(rest, {
     phase: state === 'WaitingForReplacement' ? 'Waiting' : state === 'Released' ? state : 'Draining',
     emptiedAt: state === 'ShuttingDown' ? removal.emptiedAt : undefined,
     drainedAt: state === 'Drained' ? removal.drainedAt : undefined,
-  };
+  } as const);
 }
 
 /** Whether the node is tainted so that it takes no more pods. */

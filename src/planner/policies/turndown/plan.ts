@@ -65,7 +65,7 @@ const NO_TURNDOWN: Omit<TurndownPlan, keyof RecordFindings> = {
 
 /** Which workloads sleep now, and what that means for pods, nodes and pools. */
 export function planTurndown(snapshot: Snapshot, clock: RequeueClock, protection: ProtectionFacts): TurndownPlan {
-  if (snapshot.policies.Turndown.size === 0) return { ...NO_TURNDOWN, ...checkRecords(snapshot, [], []) };
+  if (snapshot.policies.Turndown.size === 0) return Object.assign(checkRecords(snapshot, [], []), NO_TURNDOWN);
   const { now } = clock;
   // A turndown that is being deleted counts as absent, and an invalid one has no schedule to follow.
   const policies = [...snapshot.policies.Turndown.values()].filter(({ deleting }) => !deleting).sort(byName);
