@@ -158,3 +158,9 @@ test('an old machine without a Node is not taken for a failed launch when the cl
   await sim.runFor(HOUR);
   expect([pendingPods(sim), sim.journal.removals]).toEqual([0, []]);
 });
+
+test('a suspended policy gains no record of its size, which would outlive a restore', async () => {
+  const { sim } = fullPool(2, { suspend: true, disruption: { consolidationPolicy: ['Empty'] } });
+  await sim.runFor(MINUTE);
+  expect(sim.snapshot.policies.PoolPolicy.get('workers')?.record).toBeUndefined();
+});

@@ -81,9 +81,9 @@ function historyOf(pool: Pool, { plan: { nodes }, snapshot, clock }: Pass): Pool
 }
 
 /** It is kept only where ebbtide both adds and removes nodes. Elsewhere the size is somebody else's choice. */
-function deliveredSize({ record, report, autoscaler, spec }: Pool): number | undefined {
+function deliveredSize({ record, report, autoscaler, spec, active }: Pool): number | undefined {
   const ownsSize = autoscaler.scalesUp && !autoscaler.isExternal && spec.disruption.consolidationPolicy.length > 0;
-  if (!ownsSize || !report) return undefined;
+  if (!active || !ownsSize || !report) return undefined;
   const isWhole = unfulfilledSize(report) === 0 && !report.busy;
   return (isWhole ? report.size : Math.min(record.delivered ?? 0, report.size)) || undefined;
 }
