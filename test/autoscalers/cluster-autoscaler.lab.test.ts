@@ -45,7 +45,7 @@ test("a pool's minimum is reported, lowered for a turndown, and restored", async
   const controller = await harness.startController();
   await eventually(async () =>
     expect((await harness.status('workers'))?.blocked).toMatchObject([
-      { reason: 'MinNodes', message: "PoolPolicy workers is at its provider's minimum of 1" },
+      { reason: 'MinNodes', message: "PoolPolicy workers is at its provider's minimum of 1 node" },
     ]),
   );
 

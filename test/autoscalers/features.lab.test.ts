@@ -98,7 +98,7 @@ describe.each([
     );
 
     const [right] = (await lab.pods('app=right')).map(nameOf);
-    for (const node of await harness.nodesOf(fallback)) await harness.chargeIn(node, MINUTE);
+    for (const node of await harness.nodesOf(fallback)) await harness.chargeIn(node, 2.5 * MINUTE);
     await lab.apply(protection(['left']));
     await harness.untilSize(fallback, 1);
     await harness.untilRunning('right', 1);

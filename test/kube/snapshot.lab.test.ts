@@ -52,7 +52,10 @@ async function liveAndSaved(...args: string[]) {
 
 test('a snapshot of a real cluster holds no secret', () => {
   expect(snapshot).toContain('"kind":"Machine"');
-  expect(snapshot).not.toMatch(new RegExp(`${SECRET}|managedFields`));
+  expect(snapshot).not.toContain(SECRET);
+  // Of managedFields, a plan needs only who set the count and the record. The rest would name environment variables.
+  const managed = new Set(snapshot.match(/(?<=")[fkv]:[^"]*/g));
+  expect([...managed].sort()).toEqual(['f:annotations', 'f:metadata', 'f:replicas', 'f:spec']);
 });
 
 test('a snapshot gives the same plan as the cluster', async () => {
