@@ -39,10 +39,10 @@ export async function scaleWithoutOwning(workload: Meta, patch: Patch, parts: Pa
   if (admitted.spec?.replicas !== replicas) return cluster.patch(workload, patch);
 
   refuseUnlessLeading(parts.mayWrite);
-  // The record is there for as long as the count is not the user's own, so a crash between the writes loses nothing.
+  // The record is written before a scale to zero and removed after a wake, so a crash in between loses no saved count.
   if (replicas > 0) {
     await setReplicas(workload, replicas, workload.resourceVersion, cluster);
-    // Whatever count the workload has by now is its user's, and the record must go so that it is not restored again.
+    // The record goes even if a user has scaled the workload since. Otherwise the next pass would undo their change.
     return followUp(
       workload,
       workload.annotations,
@@ -53,7 +53,8 @@ export async function scaleWithoutOwning(workload: Meta, patch: Patch, parts: Pa
   const recorded = await cluster.patch<Scalable>(workload, metadataOf(patch, admitted, true));
   const scaleToZero = async (live: Scalable): Promise<void> => {
     if (live.spec?.replicas === 0) return;
-    // The first write left the count with no manager, so one that it has now is a new deploy, whose count must be saved.
+    // The first write left `spec.replicas` with no field manager. If it has one now, somebody has deployed since, and the
+    // next pass must save their count.
     const isDeployed = mainEntries(live).some((entry) => manages(entry, ['spec', 'replicas']));
     if (isDeployed || live.spec?.replicas !== recorded.spec?.replicas) throw changed();
     await setReplicas(workload, 0, live.metadata.resourceVersion, cluster);

@@ -16,7 +16,7 @@ import { Selection } from './selection.js';
 import { verdictsForChosen } from './timing.js';
 import { type Blocker, keepVerdict, type NodeVerdict } from './verdict.js';
 
-/** A pending pod that no new node will help stops moves for this long, and not for ever. */
+/** How long an unschedulable pod that no new node will help delays moves to a pool of higher weight. */
 const STUCK_POD_TIMEOUT = 10 * MINUTE;
 
 export interface Disruption {
@@ -86,7 +86,7 @@ function leavingVerdict(stateNode: ManagedStateNode, now: number): NodeVerdict {
   return keepVerdict(stateNode, { code: 'NoProvider', message: 'its provider has not answered yet' }, now);
 }
 
-/** Pods that are pending need the preferred pool's room and launches more than pods that already run elsewhere. */
+/** Running pods are not moved to a pool of higher weight while a pod is pending, because they would compete for its room. */
 function whyMovesPause({ placed, unserved }: Provisioning, { snapshot, clock, removals }: Context): Reason | undefined {
   for (const pod of snapshot.pendingPods) {
     if (pod.role !== 'Workload' || pod.gated || removals.unfinishedFor(pod).length > 0) continue;

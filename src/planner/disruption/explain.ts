@@ -9,8 +9,8 @@ import type { Context } from './context.js';
 import { atMinimum } from './selection.js';
 
 /**
- * Everything that keeps a node, for `ebbtide explain`. A plan stops at the first blocker, so a user who removed that one
- * would only meet the next.
+ * The blockers of a node and of each of its pods, for `ebbtide explain`. A verdict names only the first. Lack of room and
+ * zone limits are not among these: the plan looks for them only when nothing else blocks the node.
  */
 export function everyBlocker(stateNode: ManagedStateNode, incoming: readonly Pod[], context: Context): Reason[] {
   const { pool, managed } = stateNode;

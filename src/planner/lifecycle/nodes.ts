@@ -77,7 +77,7 @@ function leaveUntouched(node: Node, { desired }: Pass): void {
   if (removalOf(node)?.state === 'Drained') desired.going.add(node);
 }
 
-/** Whether the first answer of that pool's provider could change the node's verdict. After a restart, none has answered. */
+/** Whether the node's verdict could change once that pool's provider has been read, which takes a moment after a restart. */
 function dependsOn({ pool, managed }: ManagedVerdict, unanswered: Pool): boolean {
   // Weights decide every move, and so which nodes are steered.
   const lacksWeight = unanswered.spec.weight === undefined && unanswered.nodeGroup.hasWeight;

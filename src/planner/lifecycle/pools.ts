@@ -80,7 +80,10 @@ function historyOf(pool: Pool, { plan: { nodes }, snapshot, clock }: Pass): Pool
   };
 }
 
-/** It is kept only where ebbtide both adds and removes nodes. Elsewhere the size is somebody else's choice. */
+/**
+ * The last size at which the pool had all of its machines. It tells machines that were lost from a scale-up that has yet
+ * to arrive. It is recorded only for pools in which ebbtide both adds and removes nodes.
+ */
 function deliveredSize({ record, report, autoscaler, spec, active }: Pool): number | undefined {
   const ownsSize = autoscaler.scalesUp && !autoscaler.isExternal && spec.disruption.consolidationPolicy.length > 0;
   if (!active || !ownsSize || !report) return undefined;
