@@ -1,11 +1,12 @@
 import type { Action } from '../model/action.js';
-import { type Cluster, ClusterError, isClusterFault } from '../model/cluster.js';
+import { type Cluster, ClusterError } from '../model/cluster.js';
 import { releasePatch } from '../model/field-managers.js';
 import { keyOf, type Meta } from '../model/meta.js';
 import { RECORD_ANNOTATION } from '../model/record.js';
 import type { Store } from '../model/store.js';
-import type { Json } from '../model/wire.js';
-import { FOLLOW_UP_TRIES, scalesAppliedWorkload, scaleWithoutOwning } from './scale.js';
+import type { Json, KubeObject } from '../model/wire.js';
+import { retryOnConflict } from './retry-on-conflict.js';
+import { scalesAppliedWorkload, scaleWithoutOwning } from './scale.js';
 
 const UNCHANGED = 'the server accepted it and changed nothing; a mutating webhook may be undoing it';
 
@@ -40,21 +41,13 @@ export async function sendPatch(action: Action & { type: 'Patch' }, parts: Parts
   await releaseFields(workload, workload.record?.fields !== undefined, parts).catch(() => undefined);
 }
 
-async function releaseFields(target: Meta, asleep: boolean, parts: Parts): Promise<void> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await tryRelease(target, asleep, parts);
-    } catch (error) {
-      if (!isClusterFault(error, 'Conflict') || tries === FOLLOW_UP_TRIES) throw error;
-    }
-  }
-}
-
 /** The store keeps no `managedFields`, so they are read now. */
-async function tryRelease(target: Meta, asleep: boolean, { cluster, store, mayWrite }: Parts): Promise<void> {
-  const live = await cluster.get(target);
-  if (!live) store.forget(target);
-  // A changed record means that the workload may have woken or gone to sleep, so the next pass decides again.
-  else if (live.metadata.annotations?.[RECORD_ANNOTATION] !== target.annotations[RECORD_ANNOTATION]) store.put(live);
-  else if (mayWrite()) store.put(await cluster.patch(target, releasePatch(live, asleep)));
+function releaseFields(target: Meta, asleep: boolean, { cluster, store, mayWrite }: Parts): Promise<void> {
+  const release = async (live: KubeObject | undefined): Promise<void> => {
+    if (!live) store.forget(target);
+    // A changed record means that the workload may have woken or gone to sleep, so the next pass decides again.
+    else if (live.metadata.annotations?.[RECORD_ANNOTATION] !== target.annotations[RECORD_ANNOTATION]) store.put(live);
+    else if (mayWrite()) store.put(await cluster.patch(target, releasePatch(live, asleep)));
+  };
+  return retryOnConflict(() => cluster.get(target), release);
 }

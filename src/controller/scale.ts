@@ -10,9 +10,7 @@ import { refuseUnlessLeading } from '../model/leading.js';
 import type { Meta } from '../model/meta.js';
 import { RECORD_ANNOTATION } from '../model/record.js';
 import type { Json, KubeObject, Labels } from '../model/wire.js';
-
-/** A workload's controller writes its status several times after each change, so a second write often conflicts. */
-export const FOLLOW_UP_TRIES = 6;
+import { retryOnConflict } from './retry-on-conflict.js';
 
 type Scalable = KubeObject<{ readonly replicas?: number }>;
 type Patch = { readonly [key: string]: Json | undefined };
@@ -96,15 +94,12 @@ async function followUp<T>(
   write: (live: Scalable) => Promise<T>,
   { cluster, mayWrite }: Parts,
 ): Promise<T> {
-  for (let tries = 1; ; tries++) {
+  const read = async (): Promise<Scalable> => {
     const live = await cluster.get<Scalable>(workload);
     if (live?.metadata.uid !== workload.uid) throw changed();
     if (live.metadata.annotations?.[RECORD_ANNOTATION] !== annotations?.[RECORD_ANNOTATION]) throw changed();
     refuseUnlessLeading(mayWrite);
-    try {
-      return await write(live);
-    } catch (error) {
-      if (!isClusterFault(error, 'Conflict') || tries === FOLLOW_UP_TRIES) throw error;
-    }
-  }
+    return live;
+  };
+  return retryOnConflict(read, write);
 }
