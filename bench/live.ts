@@ -1,23 +1,29 @@
-import { readFileSync } from 'node:fs';
-import { setTimeout as delay } from 'node:timers/promises';
+import { existsSync } from 'node:fs';
 import pLimit from 'p-limit';
 import { eventually } from '../lab/eventually.js';
 import { type Lab, startLab } from '../lab/lab.js';
 import { toTable } from '../src/cli/output.js';
 import type { KubeObject } from '../src/model/wire.js';
-import { type Controller, runCli, startController } from '../test/support/cli.js';
+import { runCli, startController } from '../test/support/cli.js';
 import { node, pod, policy, replicaSet } from '../test/support/objects.js';
+import { inNodeGroup, measureClusterAutoscaler } from './live/cluster-autoscaler.js';
+import { type Figures, measure } from './live/process.js';
 import { medianOf, timesOf } from './support/figures.js';
 
 const NODES = 1000;
 const PODS_PER_NODE = 27;
 const REPLICAS = 9;
 const SAMPLES = 15;
+/** Cluster Autoscaler's default, and the one at which it considers every node, as ebbtide does. */
+const THRESHOLDS = [0.5, 1];
 
 const ms = (time: number) => `${Math.round(time)} ms`;
 
-/** The built controller against the real API server. */
+/** The built controller against the real API server, and then the real Cluster Autoscaler on the same cluster. */
 export async function run(): Promise<void> {
+  const autoscaler = process.env.EBBTIDE_CLUSTER_AUTOSCALER;
+  if (autoscaler && !existsSync(autoscaler))
+    throw new Error(`EBBTIDE_CLUSTER_AUTOSCALER: ${autoscaler} does not exist.`);
   const lab = await startLab({ scheduler: false, controllerManager: false, kubelets: false });
   try {
     await lab.installCrds();
@@ -25,10 +31,11 @@ export async function run(): Promise<void> {
       ['ebbtide --help', ms(medianOf(await timesOf(SAMPLES, () => runCli(['--help']))))],
       ['Reaction to a change', ms(await reactionTime(lab))],
     ];
+    process.stdout.write(toTable(['LIVE CONTROLLER', 'MEASURED'], rows));
     await lab.reset();
     await fill(lab);
-    for (const reasons of [['Empty'], ['Empty', 'Underutilized']]) rows.push(...(await passes(lab, reasons)));
-    process.stdout.write(toTable(['LIVE CONTROLLER', 'MEASURED'], rows));
+    const header = ['1,000 NODES, 27,000 PODS', 'MEDIAN PASS', 'PEAK MEMORY', "EBBTIDE'S REPLANNING"];
+    process.stdout.write(toTable(header, await passes(lab, autoscaler)));
   } finally {
     await lab.stop();
   }
@@ -70,7 +77,12 @@ async function fill(lab: Lab): Promise<void> {
   );
   await applyAll(
     Array.from({ length: NODES }, (_, index) =>
-      node(`n${index}`, { cpu: 16, memory: '64Gi', labels: { pool: 'workers' } }),
+      node(`n${index}`, {
+        cpu: 16,
+        memory: '64Gi',
+        labels: { pool: 'workers' },
+        ...inNodeGroup(`n${index}`, 'workers', NODES),
+      }),
     ),
   );
   await applyAll(sets);
@@ -91,30 +103,31 @@ async function fill(lab: Lab): Promise<void> {
 }
 
 /** A dry run changes nothing, so every pass does the whole search again. */
-async function passes(lab: Lab, reasons: string[]): Promise<string[][]> {
+async function measureEbbtide(lab: Lab, reasons: string[]): Promise<Figures> {
   await lab.apply(workers(reasons));
   const controller = await startController(lab, ['--dry-run', '--log-level', 'warn']);
   await controller.ready();
-  const times: number[] = [];
-  for (let before = await passTotals(controller); times.length < SAMPLES; ) {
-    await lab.cluster.patch({ kind: 'Node', name: 'n0' }, { metadata: { annotations: { poke: `${Date.now()}` } } });
-    await delay(1000);
-    const after = await passTotals(controller);
-    if (after.count > before.count) times.push((1000 * (after.sum - before.sum)) / (after.count - before.count));
-    before = after;
-  }
-  const peak = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${controller.pid}/status`, 'utf8'))?.[1]) / 1024;
+  const { pid, metrics } = controller;
+  const figures = await measure({ pid, metrics, histogram: { name: 'ebbtide_pass_duration_seconds' } }, () =>
+    lab.cluster.patch({ kind: 'Node', name: 'n0' }, { metadata: { annotations: { poke: `${Date.now()}` } } }),
+  );
   await controller.stop();
-  const label = `1,000 nodes, 27,000 pods, [${reasons.join(', ')}]`;
-  return [
-    [`${label}: median pass`, ms(medianOf(times))],
-    [`${label}: peak memory`, `${Math.round(peak)} MiB`],
-  ];
+  return figures;
 }
 
-async function passTotals(controller: Controller): Promise<{ sum: number; count: number }> {
-  const metrics = await controller.metrics();
-  const read = (suffix: string) =>
-    Number(new RegExp(`^ebbtide_pass_duration_seconds_${suffix} (.+)$`, 'm').exec(metrics)?.[1]);
-  return { sum: read('sum'), count: read('count') };
+async function passes(lab: Lab, autoscaler: string | undefined): Promise<string[][]> {
+  const cells = ({ time, memory }: Figures) => [ms(time), `${Math.round(memory)} MiB`];
+  const idle = await measureEbbtide(lab, ['Empty']);
+  const full = await measureEbbtide(lab, ['Empty', 'Underutilized']);
+  const rows = [
+    ['ebbtide, [Empty]', ...cells(idle)],
+    ['ebbtide, [Empty, Underutilized]', ...cells(full)],
+  ];
+  if (!autoscaler) return [...rows, ['Cluster Autoscaler', 'Skipped: set EBBTIDE_CLUSTER_AUTOSCALER']];
+  for (const threshold of THRESHOLDS) {
+    const its = await measureClusterAutoscaler(lab, autoscaler, [`--scale-down-utilization-threshold=${threshold}`]);
+    const shares = `${(full.time / its.time).toFixed(3)} of its time, ${(full.memory / its.memory).toFixed(2)} of its memory`;
+    rows.push([`Cluster Autoscaler, threshold ${threshold}: ${its.unneeded} unneeded`, ...cells(its), shares]);
+  }
+  return rows;
 }
