@@ -1,5 +1,5 @@
 import { parseMillis, parseQuantity, type Quantity } from '../api/quantity.js';
-import type { Usage } from './resources.js';
+import { NO_OTHERS, type Usage } from './resources.js';
 
 export type Quantities = Readonly<Record<string, Quantity>>;
 
@@ -40,13 +40,14 @@ export function requestsOf(pod: Sizing): Usage {
   const ofPod = podLevelRequests(pod, ofContainers);
   const overhead = amountsOf(pod.overhead);
   const { cpu = 0, memory = 0, ...others } = sum({ ...ofContainers, ...ofPod }, overhead);
+  const requested = Object.entries(others).filter(([, amount]) => amount > 0);
   const withDefaults = { ...peakOf(pod, SCORING_DEFAULTS), ...(pod.resources && ofContainers), ...ofPod };
   const scored = sum(withDefaults, overhead);
   return {
     cpu,
     memory,
     pods: 1,
-    others: Object.fromEntries(Object.entries(others).filter(([, amount]) => amount > 0)),
+    others: requested.length > 0 ? Object.fromEntries(requested) : NO_OTHERS,
     scoredCpu: scored.cpu ?? 0,
     scoredMemory: scored.memory ?? 0,
   };

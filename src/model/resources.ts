@@ -17,7 +17,9 @@ export interface Usage extends Resources {
   readonly scoredMemory: number;
 }
 
-const NO_OTHERS: Resources['others'] = Object.freeze({});
+type Others = Resources['others'];
+
+export const NO_OTHERS: Others = Object.freeze({});
 
 export const NO_USAGE: Usage = { cpu: 0, memory: 0, pods: 0, others: NO_OTHERS, scoredCpu: 0, scoredMemory: 0 };
 
@@ -38,21 +40,31 @@ export function formatResources({ cpu, memory, pods, others }: Resources): Recor
 }
 
 export function addUsage(base: Usage, change: Usage, sign: 1 | -1 = 1): Usage {
-  let { others } = base;
-  for (const name in change.others) {
-    others = { ...others, [name]: (others[name] ?? 0) + sign * (change.others[name] ?? 0) };
-  }
   return {
     cpu: base.cpu + sign * change.cpu,
     memory: base.memory + sign * change.memory,
     pods: base.pods + sign * change.pods,
-    others,
+    others: addOthers(base.others, change.others, sign),
     scoredCpu: base.scoredCpu + sign * change.scoredCpu,
     scoredMemory: base.scoredMemory + sign * change.scoredMemory,
   };
 }
 
+/** Gives `base` itself when there is nothing to add, as for most pods. */
+export function addOthers(base: Others, change: Others, times: number): Others {
+  let sum = base;
+  if (change !== NO_OTHERS)
+    for (const name in change) sum = { ...sum, [name]: (sum[name] ?? 0) + times * (change[name] ?? 0) };
+  return sum;
+}
+
+/** The first resource of which more is requested than is left. */
+export function shortAmongOthers(requests: Others, allocatable: Others, used: Others): string | undefined {
+  for (const name in requests) if ((requests[name] ?? 0) > (allocatable[name] ?? 0) - (used[name] ?? 0)) return name;
+  return undefined;
+}
+
 /** The extended resources, such as GPUs. Only those have a domain in their name. */
-export function devicesAmong({ others }: Resources): Resources['others'] {
+export function devicesAmong({ others }: Resources): Others {
   return Object.fromEntries(Object.entries(others).filter(([name, amount]) => name.includes('/') && amount > 0));
 }

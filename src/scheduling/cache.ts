@@ -1,9 +1,11 @@
 import type { Taint } from '../api/pod-spec.js';
 import type { Node } from '../model/node.js';
 import type { Pod } from '../model/pod.js';
-import { addUsage, NO_USAGE, type Resources, type Usage } from '../model/resources.js';
+import { NO_USAGE, type Resources, type Usage } from '../model/resources.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Labels } from '../model/wire.js';
+import { ChangeLog } from './change-log.js';
+import { NodeResources } from './node-resources.js';
 
 export interface NodeTemplate {
   readonly labels: Labels;
@@ -24,15 +26,37 @@ export interface NodeInfo extends NodeTemplate {
   readonly real: Node | undefined;
 }
 
-/** The writable view of a `NodeInfo`. Only the cache may change a node. */
-interface MutableNodeInfo extends NodeInfo {
+/** A `NodeInfo` as the cache sees it. Only the cache may change a node. */
+class CachedNode implements NodeInfo {
+  readonly labels: Labels;
+  readonly possibleZones: readonly Labels[] | undefined;
   taints: readonly Taint[];
   allocatable: Resources;
-  usage: Usage;
-  /** The real node itself or, for a simulated node, a similar real one. See `SampleNodes`. */
-  readonly sampleNode: Node | undefined;
+  /** The cache's count of taint changes when this node's taints last changed. */
+  lastTaintChange = 0;
   /** The pods that the simulation has put on this node, and that the snapshot does not have here. */
-  readonly assumedPods: Pod[];
+  readonly assumedPods: Pod[] = [];
+  readonly #resources: NodeResources;
+
+  constructor(
+    readonly name: string,
+    readonly index: number,
+    template: NodeTemplate,
+    readonly real: Node | undefined,
+    /** The real node itself or, for a simulated node, a similar real one. See `SampleNodes`. */
+    readonly sampleNode: Node | undefined,
+    resources: NodeResources,
+  ) {
+    this.labels = template.labels;
+    this.possibleZones = template.possibleZones;
+    this.taints = template.taints;
+    this.allocatable = template.allocatable;
+    this.#resources = resources;
+  }
+
+  get usage(): Usage {
+    return this.#resources.usageOf(this.index);
+  }
 }
 
 /**
@@ -41,6 +65,10 @@ interface MutableNodeInfo extends NodeInfo {
  */
 export class SchedulerCache {
   readonly nodes = new Map<string, NodeInfo>();
+  readonly resources = new NodeResources();
+  readonly changes = new ChangeLog();
+  /** How many times any node's taints have changed. */
+  taintChanges = 0;
   /** Null for a pod that has been taken off its node. */
   readonly #moved = new Map<Pod, NodeInfo | null>();
   /** Every node that was ever added, even if a rollback has removed it since. */
@@ -59,15 +87,25 @@ export class SchedulerCache {
   }
 
   sampleNodeOf(node: NodeInfo): Node | undefined {
-    return (node as MutableNodeInfo).sampleNode;
+    return (node as CachedNode).sampleNode;
   }
 
   setTaints(node: NodeInfo, taints: readonly Taint[]): void {
-    (node as MutableNodeInfo).taints = taints;
+    const cached = node as CachedNode;
+    cached.taints = taints;
+    cached.lastTaintChange = ++this.taintChanges;
+    this.changes.add(node.index);
   }
 
-  setAllocatable(node: NodeInfo, allocatable: Resources): void {
-    (node as MutableNodeInfo).allocatable = allocatable;
+  lastTaintChangeOf(node: NodeInfo): number {
+    return (node as CachedNode).lastTaintChange;
+  }
+
+  addDevices(node: NodeInfo, devices: Resources['others']): void {
+    const others = { ...node.allocatable.others, ...devices };
+    (node as CachedNode).allocatable = { ...node.allocatable, others };
+    this.resources.setOthers(node.index, others);
+    this.changes.add(node.index);
   }
 
   nodeOf(pod: Pod): NodeInfo | undefined {
@@ -77,25 +115,30 @@ export class SchedulerCache {
   }
 
   podsOn(node: NodeInfo): Pod[] {
-    const pods = [...(node as MutableNodeInfo).assumedPods];
+    const pods = [...(node as CachedNode).assumedPods];
     for (const pod of this.snapshot.podsOn(node.name)) if (!this.#moved.has(pod)) pods.push(pod);
     return pods;
   }
 
   move(pod: Pod, from: NodeInfo | undefined, to: NodeInfo | undefined): void {
-    const source = from as MutableNodeInfo | undefined;
-    const target = to as MutableNodeInfo | undefined;
+    const source = from as CachedNode | undefined;
+    const target = to as CachedNode | undefined;
     if (source) {
-      source.usage = addUsage(source.usage, pod.shape.requests, -1);
+      this.#addUsage(source, pod, -1);
       remove(source.assumedPods, pod);
     }
-    if (target) target.usage = addUsage(target.usage, pod.shape.requests);
+    if (target) this.#addUsage(target, pod, 1);
     if (pod.nodeName === target?.name) {
       this.#moved.delete(pod);
       return;
     }
     this.#moved.set(pod, target ?? null);
     target?.assumedPods.push(pod);
+  }
+
+  #addUsage({ index }: NodeInfo, { shape }: Pod, sign: 1 | -1): void {
+    this.resources.addUsage(index, shape.requests, sign);
+    this.changes.add(index);
   }
 
   #add(
@@ -105,20 +148,8 @@ export class SchedulerCache {
     real: Node | undefined,
     sampleNode: Node | undefined,
   ): NodeInfo {
-    const { labels, taints, allocatable, possibleZones } = template;
-    const index = this.#byIndex.length;
-    const node: MutableNodeInfo = {
-      name,
-      index,
-      labels,
-      taints,
-      allocatable,
-      possibleZones,
-      usage,
-      real,
-      sampleNode,
-      assumedPods: [],
-    };
+    const node = new CachedNode(name, this.#byIndex.length, template, real, sampleNode, this.resources);
+    this.resources.add(template.allocatable, usage);
     this.nodes.set(name, node);
     this.#byIndex.push(node);
     return node;

@@ -1,7 +1,7 @@
 /** The filters that need only the pod's shape and one node. */
 import type { Taint } from '../api/pod-spec.js';
 import type { HostPort, PodShape } from '../model/pod-shape.js';
-import type { Resources } from '../model/resources.js';
+import { type Resources, shortAmongOthers } from '../model/resources.js';
 import { qualifiedName } from '../model/wire.js';
 import { selectsEveryZone } from './any-zone.js';
 import type { NodeInfo, SchedulerCache } from './cache.js';
@@ -27,10 +27,7 @@ export function shortResource(
   if (requests.cpu > 0 && requests.cpu > allocatable.cpu - usage.cpu) return 'cpu';
   if (requests.memory > 0 && requests.memory > allocatable.memory - usage.memory) return 'memory';
   if (usage.pods >= allocatable.pods) return 'pods';
-  for (const name in requests.others) {
-    if ((requests.others[name] ?? 0) > (allocatable.others[name] ?? 0) - (usage.others[name] ?? 0)) return name;
-  }
-  return undefined;
+  return shortAmongOthers(requests.others, allocatable.others, usage.others);
 }
 
 export function resourceRefusal(requests: Resources, node: NodeInfo): Refusal | undefined {

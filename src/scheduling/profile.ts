@@ -5,6 +5,9 @@ import type { Settings } from '../model/settings.js';
 const GKE_OPTIMIZE_UTILIZATION = 'gke.io/optimize-utilization-scheduler';
 const DEFAULT_SCHEDULER = 'default-scheduler';
 
+/** The most that one scoring plugin gives a node. */
+export const MAX_NODE_SCORE = 100;
+
 /** The scoring strategy of kube-scheduler's NodeResourcesFit plugin: the emptiest node wins, or the fullest. */
 export type ScoringStrategy = 'LeastAllocated' | 'MostAllocated';
 

@@ -1,54 +1,49 @@
-import type { NodeInfo } from './cache.js';
-import type { Filter } from './framework.js';
-import type { NodeRating, PodClass } from './node-rating.js';
-import { roughScore } from './score.js';
+import { type NodeResources, UNFIT } from './node-resources.js';
+import type { PodClass } from './pod-class.js';
 
-const UNFIT = -1;
-/** How many rankings are cached for each list of nodes. Pods come sorted by size, so few are in use at a time. */
-const RANKINGS_KEPT = 64;
-const CHANGES_KEPT = 8192;
-
-/**
- * The nodes' `roughScore` for one pod class, in a binary tree in which each entry is the higher of its two children.
- */
-class Ranking {
-  /** How many node changes the tree reflects. */
+/** The rough scores of a list of nodes for one pod class, in a binary tree in which each entry is the higher of its two children. */
+export class Ranking {
+  /** How many changes to nodes the scores reflect. */
   seen = Number.NEGATIVE_INFINITY;
   readonly #firstLeaf: number;
   readonly #tree: Int32Array;
 
+  /** `indexes` and `staticScores` are by the node's position in the list. */
   constructor(
     private readonly podClass: PodClass,
-    private readonly nodes: readonly NodeRating[],
+    private readonly indexes: readonly number[],
+    private readonly staticScores: readonly number[],
+    private readonly resources: NodeResources,
   ) {
-    this.#firstLeaf = 2 ** Math.ceil(Math.log2(nodes.length));
+    this.#firstLeaf = 2 ** Math.ceil(Math.log2(indexes.length));
     this.#tree = new Int32Array(2 * this.#firstLeaf).fill(UNFIT);
   }
 
   rescoreAll(): void {
-    for (let position = 0; position < this.nodes.length; position++) {
+    const { length } = this.indexes;
+    for (let position = 0; position < length; position++)
       this.#tree[this.#firstLeaf + position] = this.#score(position);
-    }
-    for (let entry = this.#firstLeaf - 1; entry > 0; entry--) this.#updateFromChildren(entry);
+    for (let entry = (this.#firstLeaf + length - 1) >> 1; entry > 0; entry--)
+      this.#tree[entry] = this.#higherChildOf(entry);
   }
 
   rescore(position: number): void {
-    const leaf = this.#firstLeaf + position;
-    const score = this.#score(position);
-    if (score === this.#at(leaf)) return;
-    this.#tree[leaf] = score;
-    for (let entry = leaf >> 1; entry > 0; entry >>= 1) this.#updateFromChildren(entry);
+    let entry = this.#firstLeaf + position;
+    for (let score = this.#score(position); entry > 0 && score !== this.#at(entry); entry >>= 1) {
+      this.#tree[entry] = score;
+      score = this.#higherChildOf(entry >> 1);
+    }
   }
 
-  /** What `best` gives for one node and no filter, found in one descent. */
-  first(): NodeRating[] {
+  /** What `best` gives for one node when none is refused, found in one descent. */
+  first(): number | undefined {
     let entry = 1;
     while (entry < this.#firstLeaf) entry = this.#betterChildOf(entry);
-    return this.#at(entry) === UNFIT ? [] : [this.#nodeAt(entry)];
+    return this.#at(entry) === UNFIT ? undefined : entry - this.#firstLeaf;
   }
 
-  /** The best `count` nodes that the filter does not refuse, best first. */
-  best(count: number, filter: Filter | undefined): NodeRating[] {
+  /** The positions of the best `count` nodes that fit and are not refused, best first. The first position wins a tie. */
+  best(count: number, isRefused: ((position: number) => boolean) | undefined): number[] {
     const leaves: number[] = [];
     const waiting = [1];
     let toBeat = UNFIT;
@@ -57,90 +52,32 @@ class Ranking {
         entry = this.#betterChildOf(entry);
         if (this.#at(entry ^ 1) > toBeat) waiting.push(entry ^ 1);
       }
-      if (this.#at(entry) <= toBeat || filter?.(this.#nodeAt(entry).node)) continue;
+      if (this.#at(entry) <= toBeat || isRefused?.(entry - this.#firstLeaf)) continue;
       let place = Math.min(leaves.length, count - 1);
       for (; place > 0 && this.#at(leaves[place - 1] ?? 0) < this.#at(entry); place--)
         leaves[place] = leaves[place - 1] ?? 0;
       leaves[place] = entry;
       if (leaves.length === count) toBeat = this.#at(leaves[count - 1] ?? 0);
     }
-    return leaves.map((leaf) => this.#nodeAt(leaf));
+    return leaves.map((leaf) => leaf - this.#firstLeaf);
   }
 
   #score(position: number): number {
-    const rating = this.nodes[position] as NodeRating;
-    rating.rate(this.podClass);
-    return rating.fits ? roughScore(rating) : UNFIT;
+    const staticScore = this.staticScores[position] as number;
+    if (staticScore === UNFIT) return UNFIT;
+    const resourceScore = this.resources.score(this.indexes[position] as number, this.podClass);
+    return resourceScore === UNFIT ? UNFIT : staticScore + resourceScore;
   }
 
   #betterChildOf(entry: number): number {
-    return this.#at(2 * entry) >= this.#at(2 * entry + 1) ? 2 * entry : 2 * entry + 1;
+    return 2 * entry + Number(this.#at(2 * entry) < this.#at(2 * entry + 1));
   }
 
-  #updateFromChildren(entry: number): void {
-    this.#tree[entry] = Math.max(this.#at(2 * entry), this.#at(2 * entry + 1));
+  #higherChildOf(entry: number): number {
+    return Math.max(this.#at(2 * entry), this.#at(2 * entry + 1));
   }
 
   #at(entry: number): number {
-    return this.#tree[entry] ?? UNFIT;
-  }
-
-  #nodeAt(leaf: number): NodeRating {
-    return this.nodes[leaf - this.#firstLeaf] as NodeRating;
-  }
-}
-
-interface NodeList {
-  readonly ratings: readonly NodeRating[];
-  /** Each node's position in the list. */
-  readonly positions: ReadonlyMap<NodeRating, number>;
-  readonly rankings: Map<PodClass, Ranking>;
-}
-
-/** Finds the few best-scoring of many nodes. A ranking catches up with node changes only when it is next used. */
-export class Shortlister {
-  readonly #lists = new WeakMap<readonly NodeInfo[], NodeList>();
-  readonly #recentChanges: NodeRating[] = [];
-  #changes = 0;
-
-  constructor(private readonly ratingOf: (node: NodeInfo) => NodeRating) {}
-
-  nodeChanged(rating: NodeRating): void {
-    this.#recentChanges[this.#changes++ % CHANGES_KEPT] = rating;
-  }
-
-  /** The best `count` nodes that fit and pass the filter, best first, each rated for the pod class. */
-  shortlist(podClass: PodClass, among: readonly NodeInfo[], count: number, filter: Filter | undefined): NodeRating[] {
-    const ranking = this.#rankingFor(podClass, this.#lists.get(among) ?? this.#index(among));
-    const best = count === 1 && !filter ? ranking.first() : ranking.best(count, filter);
-    for (const rating of best) rating.rate(podClass);
-    return best;
-  }
-
-  #index(among: readonly NodeInfo[]): NodeList {
-    const ratings = among.map(this.ratingOf);
-    const positions = new Map(ratings.map((rating, position) => [rating, position]));
-    const list: NodeList = { ratings, positions, rankings: new Map() };
-    this.#lists.set(among, list);
-    return list;
-  }
-
-  #rankingFor(podClass: PodClass, { ratings, positions, rankings }: NodeList): Ranking {
-    let ranking = rankings.get(podClass);
-    if (!ranking) {
-      if (rankings.size >= RANKINGS_KEPT) rankings.clear();
-      ranking = new Ranking(podClass, ratings);
-      rankings.set(podClass, ranking);
-    }
-    if (this.#changes - ranking.seen > Math.min(CHANGES_KEPT, ratings.length / 2)) {
-      ranking.rescoreAll();
-    } else {
-      for (let change = ranking.seen; change < this.#changes; change++) {
-        const position = positions.get(this.#recentChanges[change % CHANGES_KEPT] as NodeRating);
-        if (position !== undefined) ranking.rescore(position);
-      }
-    }
-    ranking.seen = this.#changes;
-    return ranking;
+    return this.#tree[entry] as number;
   }
 }

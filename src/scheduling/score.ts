@@ -4,16 +4,14 @@
  */
 import { HOSTNAME_LABEL } from '../model/names.js';
 import type { PodShape } from '../model/pod-shape.js';
-import type { Usage } from '../model/resources.js';
 import type { NodeInfo } from './cache.js';
 import type { DomainCounts } from './domain-counts.js';
 import { NO_DOMAIN } from './domains.js';
 import type { AffinityRules } from './pod-affinity.js';
-import type { ScoringStrategy } from './profile.js';
+import { MAX_NODE_SCORE } from './profile.js';
 import type { SpreadRule } from './spread.js';
 import { matchesTerm, tolerates } from './static-fit.js';
 
-const MAX_NODE_SCORE = 100;
 const WEIGHTS = { taints: 3, nodeAffinity: 2, spread: 2, podAffinity: 2 };
 const MAX_SOFT_TAINTS_COUNTED = 2;
 
@@ -34,9 +32,9 @@ export interface PreScoreState {
 /** One feasible node's scores for one pod, before they are normalised against the other nodes. */
 export interface NodeScores {
   readonly node: NodeInfo;
-  readonly resourceScore: number;
   readonly softTaints: number;
   readonly affinityWeight: number;
+  resourceScore: number;
   /** Overwritten by `selectNode`. */
   total: number;
 }
@@ -52,32 +50,10 @@ export function selectNode(state: PreScoreState, nodes: readonly NodeScores[]): 
   return best.node;
 }
 
-/** The part of the score that depends on one node alone. It is not normalised against the other nodes. */
-export function roughScore(scores: NodeScores): number {
-  const taints = WEIGHTS.taints * MAX_NODE_SCORE * Math.max(0, MAX_SOFT_TAINTS_COUNTED - scores.softTaints);
-  return scores.resourceScore + taints + WEIGHTS.nodeAffinity * scores.affinityWeight;
-}
-
-/** The score of NodeResourcesFit, plus the score of NodeResourcesBalancedAllocation. */
-export function resourceScore(requests: Usage, strategy: ScoringStrategy, { allocatable, usage }: NodeInfo): number {
-  const cpu = allocationScore(strategy, usage.scoredCpu + requests.scoredCpu, allocatable.cpu);
-  const memory = allocationScore(strategy, usage.scoredMemory + requests.scoredMemory, allocatable.memory);
-  const allocation = Math.floor((cpu + memory) / 2);
-  if (requests.cpu === 0 && requests.memory === 0) return allocation;
-  const cpuShare = share(usage.cpu + requests.cpu, allocatable.cpu);
-  const memoryShare = share(usage.memory + requests.memory, allocatable.memory);
-  return allocation + Math.floor((1 - Math.abs(cpuShare - memoryShare) / 2) * MAX_NODE_SCORE);
-}
-
-/** `used` can exceed the capacity, because a missing request is scored as a small default. */
-function allocationScore(strategy: ScoringStrategy, used: number, capacity: number): number {
-  if (capacity <= 0) return 0;
-  const allocated = Math.min(used, capacity);
-  return Math.floor(((strategy === 'MostAllocated' ? allocated : capacity - allocated) * MAX_NODE_SCORE) / capacity);
-}
-
-function share(used: number, capacity: number): number {
-  return used >= capacity ? 1 : used / capacity;
+/** Added to the resource score, it ranks a node without normalising it against the others. */
+export function roughScore({ softTaints, affinityWeight }: NodeScores): number {
+  const taints = WEIGHTS.taints * MAX_NODE_SCORE * Math.max(0, MAX_SOFT_TAINTS_COUNTED - softTaints);
+  return taints + WEIGHTS.nodeAffinity * affinityWeight;
 }
 
 /** How many of the node's `PreferNoSchedule` taints the pod does not tolerate. */

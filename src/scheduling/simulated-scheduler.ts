@@ -6,11 +6,11 @@ import type { Resources } from '../model/resources.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { type NodeInfo, type NodeTemplate, SchedulerCache } from './cache.js';
 import { daemonPodsOf, SampleNodes } from './daemon-pods.js';
-import { type Filter, Framework } from './framework.js';
-import { NodeRating, type PodClass, PodClasses } from './node-rating.js';
+import { Framework } from './framework.js';
+import { NodeList } from './node-list.js';
 import { platformOf, platformRefusal } from './platform.js';
+import { PodClasses } from './pod-class.js';
 import { PreferredSpread } from './preferred-spread.js';
-import { Shortlister } from './ranking.js';
 import type { Refusal } from './refusal.js';
 import { SCORED_IN_FULL, selectNode } from './score.js';
 import { TopologyCounts } from './topology-counts.js';
@@ -37,10 +37,7 @@ export class SimulatedScheduler {
   readonly #framework: Framework;
   readonly #sampleNodes: SampleNodes;
   readonly #podClasses: PodClasses;
-  /** By the node's index. */
-  readonly #ratings: NodeRating[] = [];
-  readonly #shortlister = new Shortlister((node) => this.#ratingOf(node));
-  readonly #feasible: NodeRating[] = [];
+  readonly #lists = new WeakMap<readonly NodeInfo[], NodeList>();
   readonly #platforms = new Set<string>();
   readonly #preferredSpread: PreferredSpread;
   /** The nodes whose pods must stay as spread as they are, by name. */
@@ -56,7 +53,7 @@ export class SimulatedScheduler {
     this.#sampleNodes = new SampleNodes(snapshot);
     this.#podClasses = new PodClasses(snapshot.settings);
     this.nodes = this.#cache.nodes;
-    for (const node of this.nodes.values()) this.#register(node);
+    for (const node of this.nodes.values()) this.#platforms.add(platformOf(node));
   }
 
   /** The node comes with its own hostname label, and with the DaemonSet pods that would run on it. */
@@ -68,7 +65,7 @@ export class SimulatedScheduler {
     // A spread that is followed by another key is several times slower, and a plan can add thousands of nodes.
     const labels = Object.assign({}, template.labels, { [HOSTNAME_LABEL]: name });
     const node = this.#cache.add(name, { labels, taints, allocatable, possibleZones }, sampleNode);
-    this.#register(node);
+    this.#platforms.add(platformOf(node));
     this.#topologyCounts.countNode(node, 1);
     this.#undo.push(() => {
       this.#topologyCounts.countNode(node, -1);
@@ -86,9 +83,7 @@ export class SimulatedScheduler {
 
   /** Assumes extended resources that the node has yet to register. Call this before any pod is placed. */
   expectDevices(node: NodeInfo, devices: Resources['others']): void {
-    const { allocatable } = node;
-    this.#cache.setAllocatable(node, { ...allocatable, others: { ...allocatable.others, ...devices } });
-    this.#resourcesChanged(node);
+    this.#cache.addDevices(node, devices);
   }
 
   /** From now on, a workload pod that runs on this node is not placed where it would be less spread than it prefers. */
@@ -139,7 +134,7 @@ export class SimulatedScheduler {
   }
 
   /**
-   * The node that the scheduler would pick for the pod, if it were pending. A long `among` is indexed, and the index is
+   * The node that the scheduler would pick for the pod, if it were pending. `among` is indexed, and the index is
    * cached by the array's identity, so pass the same array again and never change it.
    */
   choose(pod: Pod, among: readonly NodeInfo[]): NodeInfo | undefined {
@@ -162,28 +157,22 @@ export class SimulatedScheduler {
     if (this.#framework.preFilter(pod)) return undefined;
     const podClass = this.#podClasses.of(pod.shape);
     const filter = this.#framework.sharedFilterFor(pod);
+    const list = this.#lists.get(among) ?? this.#index(among);
     if (among.length <= SCORED_IN_FULL) {
-      const feasible = this.#feasibleAmong(among, podClass, filter);
+      const feasible = list.feasible(podClass, filter);
       return feasible.length > 1 ? selectNode(this.#framework.preScore(pod, true), feasible) : feasible[0]?.node;
     }
     // The default spread is skipped here. Counting every workload's replicas is a quarter of the work, and does not
     // improve the prediction when kube-scheduler scores only a sample of the nodes.
     const state = this.#framework.preScore(pod, false);
     const count = state.podAffinity.length + state.spread.length > 0 ? SHORTLIST : 1;
-    return selectNode(state, this.#shortlister.shortlist(podClass, among, count, filter));
+    return count > 1 || filter ? selectNode(state, list.best(podClass, count, filter)) : list.first(podClass);
   }
 
-  /** The result is valid until the next call, which uses the same array. */
-  #feasibleAmong(among: readonly NodeInfo[], podClass: PodClass, filter: Filter | undefined): readonly NodeRating[] {
-    const feasible = this.#feasible;
-    let count = 0;
-    for (const node of among) {
-      const rating = this.#ratingOf(node);
-      rating.rate(podClass);
-      if (rating.fits && !filter?.(node)) feasible[count++] = rating;
-    }
-    if (feasible.length > count) feasible.length = count;
-    return feasible;
+  #index(among: readonly NodeInfo[]): NodeList {
+    const list = new NodeList(among, this.#cache);
+    this.#lists.set(among, list);
+    return list;
   }
 
   #asPending<T>(pod: Pod, ask: () => T): T {
@@ -205,20 +194,10 @@ export class SimulatedScheduler {
   #move(pod: Pod, from: NodeInfo | undefined, to: NodeInfo | undefined): void {
     this.#topologyCounts.podWillMove(pod, from, to);
     this.#cache.move(pod, from, to);
-    if (from) this.#resourcesChanged(from);
-    if (to) this.#resourcesChanged(to);
   }
 
   #retaint(node: NodeInfo, taints: readonly Taint[]): void {
     this.#topologyCounts.whileRetainting(node, () => this.#cache.setTaints(node, taints));
-    const rating = this.#ratingOf(node);
-    rating.taintsChanged();
-    this.#shortlister.nodeChanged(rating);
-  }
-
-  #register(node: NodeInfo): void {
-    this.#ratings[node.index] = new NodeRating(node);
-    this.#platforms.add(platformOf(node));
   }
 
   /** What kube-scheduler does not filter on: images that may not run on the node, and a spread that is only preferred. */
@@ -226,15 +205,5 @@ export class SimulatedScheduler {
     const unproven = this.#platforms.size > 1 ? platformRefusal(pod, node, this.#cache.snapshot) : undefined;
     const from = this.#keepingSpread.size > 0 && pod.role === 'Workload' && this.#keepingSpread.get(pod.nodeName);
     return unproven ?? (from ? this.#preferredSpread.refusal(pod, from, node) : undefined);
-  }
-
-  #resourcesChanged(node: NodeInfo): void {
-    const rating = this.#ratingOf(node);
-    rating.resourcesChanged();
-    this.#shortlister.nodeChanged(rating);
-  }
-
-  #ratingOf({ index }: NodeInfo): NodeRating {
-    return this.#ratings[index] as NodeRating;
   }
 }

@@ -1,0 +1,133 @@
+/** The nodes that a pod may be placed on, with the filters and scores that need only one node and the pod's shape. */
+import type { PodShape } from '../model/pod-shape.js';
+import type { NodeInfo, SchedulerCache } from './cache.js';
+import type { Filter } from './framework.js';
+import { staticRefusal } from './node-fit.js';
+import { UNFIT } from './node-resources.js';
+import type { PodClass } from './pod-class.js';
+import { Ranking } from './ranking.js';
+import { affinityWeight, type NodeScores, roughScore, softTaints } from './score.js';
+
+/** How many rankings are cached for each list. Pods come sorted by size, so few are in use at a time. */
+const RANKINGS_KEPT = 64;
+
+/** How well each node's labels and taints suit the pods that share a node selector, node affinity and tolerations. */
+class StaticFits {
+  /** By the node's position. Undefined for a node that keeps such pods out. */
+  readonly scores: (NodeScores | undefined)[] = [];
+  /** The `roughScore` of each, or `UNFIT`. */
+  readonly rough: number[] = [];
+  /** The cache's count of taint changes that the scores reflect. */
+  #seen = -1;
+
+  constructor(
+    private readonly rules: PodShape,
+    private readonly nodes: readonly NodeInfo[],
+  ) {}
+
+  update(cache: SchedulerCache): void {
+    if (this.#seen === cache.taintChanges) return;
+    const { rules, nodes } = this;
+    for (let position = 0; position < nodes.length; position++) {
+      const node = nodes[position] as NodeInfo;
+      if (cache.lastTaintChangeOf(node) <= this.#seen) continue;
+      const scores = staticRefusal(rules, node)
+        ? undefined
+        : {
+            node,
+            softTaints: softTaints(rules, node),
+            affinityWeight: affinityWeight(rules, node),
+            resourceScore: 0,
+            total: 0,
+          };
+      this.scores[position] = scores;
+      this.rough[position] = scores ? roughScore(scores) : UNFIT;
+    }
+    this.#seen = cache.taintChanges;
+  }
+}
+
+/** A list of nodes that remembers what it has worked out, so that the next pod is placed on it quickly. */
+export class NodeList {
+  readonly #indexes: readonly number[];
+  readonly #fits = new Map<PodShape, StaticFits>();
+  readonly #rankings = new Map<PodClass, Ranking>();
+  #positions: ReadonlyMap<number, number> | undefined;
+
+  constructor(
+    private readonly nodes: readonly NodeInfo[],
+    private readonly cache: SchedulerCache,
+  ) {
+    this.#indexes = nodes.map(({ index }) => index);
+  }
+
+  /** Every node that fits the pod and passes the filter. The scores are valid until the next call. */
+  feasible(podClass: PodClass, filter: Filter | undefined): NodeScores[] {
+    const { scores } = this.#fitsOf(podClass);
+    const feasible: NodeScores[] = [];
+    for (let position = 0; position < scores.length; position++) {
+      const each = scores[position];
+      if (each && this.#rate(each, podClass) && !filter?.(each.node)) feasible.push(each);
+    }
+    return feasible;
+  }
+
+  /** The node that fits the pod and has the highest rough score. */
+  first(podClass: PodClass): NodeInfo | undefined {
+    const position = this.#rankingFor(podClass).first();
+    return position === undefined ? undefined : this.nodes[position];
+  }
+
+  /** The `count` nodes with the highest rough scores that fit the pod and pass the filter, best first. */
+  best(podClass: PodClass, count: number, filter: Filter | undefined): NodeScores[] {
+    const { scores } = this.#fitsOf(podClass);
+    const isRefused = filter && ((position: number) => filter(this.nodes[position] as NodeInfo) !== undefined);
+    const best: NodeScores[] = [];
+    for (const position of this.#rankingFor(podClass).best(count, isRefused)) {
+      const each = scores[position];
+      if (each && this.#rate(each, podClass)) best.push(each);
+    }
+    return best;
+  }
+
+  #rate(scores: NodeScores, podClass: PodClass): boolean {
+    scores.resourceScore = this.cache.resources.score(scores.node.index, podClass);
+    return scores.resourceScore !== UNFIT;
+  }
+
+  #fitsOf({ rules }: PodClass): StaticFits {
+    let fits = this.#fits.get(rules);
+    if (!fits) {
+      fits = new StaticFits(rules, this.nodes);
+      this.#fits.set(rules, fits);
+    }
+    fits.update(this.cache);
+    return fits;
+  }
+
+  /** A ranking catches up with the changes to nodes only when it is next used. */
+  #rankingFor(podClass: PodClass): Ranking {
+    const { changes, resources } = this.cache;
+    const { rough } = this.#fitsOf(podClass);
+    let ranking = this.#rankings.get(podClass);
+    if (!ranking) {
+      if (this.#rankings.size >= RANKINGS_KEPT) this.#rankings.clear();
+      ranking = new Ranking(podClass, this.#indexes, rough, resources);
+      this.#rankings.set(podClass, ranking);
+    }
+    if (changes.count - ranking.seen > Math.min(changes.kept, this.nodes.length)) ranking.rescoreAll();
+    else {
+      this.#positions ??= positionsIn(this.#indexes);
+      for (let change = ranking.seen; change < changes.count; change++) {
+        const position = this.#positions.get(changes.nodeIndexAt(change));
+        if (position !== undefined) ranking.rescore(position);
+      }
+    }
+    ranking.seen = changes.count;
+    return ranking;
+  }
+}
+
+function positionsIn(indexes: readonly number[]): Map<number, number> {
+  return new Map(indexes.map((index, position) => [index, position]));
+}
