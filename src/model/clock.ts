@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { memo } from './memo.js';
+import { memo, remembering } from './memo.js';
 
 /** Instants are epoch milliseconds and durations are milliseconds, everywhere. */
 export interface Clock {
@@ -13,19 +13,8 @@ export const systemClock: Clock = {
   sleep: (duration, signal) => delay(Math.max(0, duration), undefined, { signal }).catch(() => undefined),
 };
 
-const MOST_REMEMBERED = 1000;
-
-/** Every pass formats the next change of each schedule, and thousands of schedules share a few such instants. */
-function remembering(format: (instant: number) => string): (instant: number) => string {
-  const texts = new Map<number, string>();
-  return (instant) => {
-    if (texts.size >= MOST_REMEMBERED) texts.clear();
-    return memo(texts, instant, () => format(instant));
-  };
-}
-
-/** RFC 3339 in UTC, with a fraction only when there is one. */
-export const formatInstant = remembering((instant) => new Date(instant).toISOString().replace('.000Z', 'Z'));
+/** RFC 3339 in UTC, with a fraction only when there is one. Thousands of schedules and records share a few instants. */
+export const formatInstant = remembering((instant: number) => new Date(instant).toISOString().replace('.000Z', 'Z'));
 
 const localFormats = new Map([['UTC', formatInstant]]);
 
@@ -34,6 +23,6 @@ export function formatInZone(instant: number, timeZone: string): string {
   return memo(localFormats, timeZone, () => {
     // Swedish is the locale that writes dates as ISO 8601 does.
     const local = new Intl.DateTimeFormat('sv-SE', { timeZone, dateStyle: 'short', timeStyle: 'short' });
-    return remembering((each) => `${local.format(each)} ${timeZone}`);
+    return remembering((each: number) => `${local.format(each)} ${timeZone}`);
   })(instant);
 }

@@ -267,23 +267,35 @@ export function parseRecord(text: string): OwnershipRecord | undefined {
 /** The nodes of a group share one list of launches, which is most of their records. */
 const encodedLaunches = new WeakMap<z.output<typeof launches>, z.input<typeof launches>>();
 
-const RECORD_KEYS = recordSchema.keyof().options;
-const narrowSchemas = new Map<string, typeof recordSchema>();
-
-/** The schema with only the fields that the record has. Most have three of some thirty, and each takes time to encode. */
-function schemaFor(record: OwnershipRecord): typeof recordSchema {
-  const keys = RECORD_KEYS.filter((key) => key === 'v' || record[key] !== undefined);
-  return memo(narrowSchemas, keys.join(), () =>
-    z.object(Object.fromEntries(keys.map((key) => [key, recordSchema.shape[key]])) as typeof recordSchema.shape),
-  );
-}
+/** Nearly every record has these fields, and the schema's own encoding is slow. */
+const ENCODERS: { readonly [Key in keyof OwnershipRecord]?: (value: NonNullable<OwnershipRecord[Key]>) => unknown } = {
+  v: unchanged,
+  of: unchanged,
+  by: unchanged,
+  fields: unchanged,
+  holdUntil: formatInstant,
+  removal: encodeRemoval,
+};
 
 export function serializeRecord(record: OwnershipRecord): string {
-  const { removal } = record;
-  const shared = removal?.launches;
-  const schema = schemaFor(record);
-  if (!shared) return JSON.stringify(schema.encode(record));
-  const encoded = schema.encode({ ...record, removal: { ...removal, launches: [] } });
-  if (encoded.removal) encoded.removal.launches = memo(encodedLaunches, shared, () => launches.encode(shared));
+  const encoded: Record<string, unknown> = {};
+  for (const key of Object.keys(record) as (keyof OwnershipRecord)[]) {
+    const value = record[key];
+    if (value === undefined) continue;
+    const encode = ENCODERS[key] as ((value: unknown) => unknown) | undefined;
+    encoded[key] = encode ? encode(value) : (recordSchema.shape[key] as z.ZodType).encode(value);
+  }
   return JSON.stringify(encoded);
+}
+
+function unchanged(value: unknown): unknown {
+  return value;
+}
+
+function encodeRemoval(record: RemovalRecord): z.input<typeof removal> {
+  const shared = record.launches;
+  if (!shared) return removal.encode(record);
+  const encoded = removal.encode({ ...record, launches: [] });
+  encoded.launches = memo(encodedLaunches, shared, () => launches.encode(shared));
+  return encoded;
 }

@@ -1,13 +1,11 @@
 import { SLICE_KIND } from '../../model/activator.js';
 import type { Action, Meta, Snapshot } from '../../model/index.js';
-import { hasUnreadableRecord, isInsideList, keyOf, RECORD_ANNOTATION } from '../../model/index.js';
+import { hasUnreadableRecord, isInsideList, keyOf } from '../../model/index.js';
 import { isCopyOfCreated, isStaleCopy } from './copies.js';
-import { annotationPointer, type DesiredState, type Marks } from './desired-state.js';
-import { type Changes, diffMarks, toMergePatch } from './marks.js';
+import type { DesiredState, Marks } from './desired-state.js';
+import { type Changes, diffMarks, RECORD_POINTER, toMergePatch } from './marks.js';
 import { diffOwned } from './owned.js';
 import { clusterPolicies, diffFinalizers, diffStatuses } from './policy-status.js';
-
-const RECORD = annotationPointer(RECORD_ANNOTATION);
 
 /** The writes that bring the cluster to the desired state. There are none once the cluster has settled. */
 export function diff(snapshot: Snapshot, desired: DesiredState, now: number): Action[] {
@@ -19,9 +17,9 @@ export function diff(snapshot: Snapshot, desired: DesiredState, now: number): Ac
     if (desired.recovered.has(object)) continue;
     if (isStaleCopy(object, snapshot)) {
       const owner = object.owner && snapshot.workloads.get(keyOf(object.owner));
-      if (!owner || !desired.recovered.has(owner)) changes.set(object, new Map([[RECORD, null]]));
+      if (!owner || !desired.recovered.has(owner)) changes.set(object, new Map([[RECORD_POINTER, null]]));
     } else if (isCopyOfCreated(object, snapshot)) {
-      changes.set(object, new Map([[RECORD, null]]));
+      changes.set(object, new Map([[RECORD_POINTER, null]]));
     } else if (object.record?.created) {
       owned.push(object);
     } else if (!desired.untouched.has(object)) {
@@ -30,7 +28,7 @@ export function diff(snapshot: Snapshot, desired: DesiredState, now: number): Ac
   }
 
   for (const [object, { text }] of desired.recovered)
-    if (object.uid !== '') changes.set(object, new Map([[RECORD, text]]));
+    if (object.uid !== '') changes.set(object, new Map([[RECORD_POINTER, text]]));
 
   // A namespaced policy has no finalizer, so that it never holds up the deletion of its namespace. It needs none,
   // because a workload's own record is enough to wake it.

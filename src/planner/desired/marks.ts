@@ -4,6 +4,7 @@ import {
   keyOf,
   keysOf,
   RECORD_ANNOTATION,
+  remembering,
   resolvePointer,
   sameJson,
   serializeRecord,
@@ -28,6 +29,8 @@ import { annotationPointer, labelPointer, type Marks } from './desired-state.js'
 export type Changes = Map<string, Json>;
 
 type Markable = Meta & { readonly spec?: unknown; readonly taints?: readonly Taint[]; readonly template?: unknown };
+
+export const RECORD_POINTER = annotationPointer(RECORD_ANNOTATION);
 
 /** These annotations are read for every node or marked pod on every pass, so the lookup avoids parsing their pointers. */
 const COMMON_ANNOTATIONS: ReadonlyMap<string, string> = new Map(
@@ -67,7 +70,7 @@ export function diffMarks(object: Markable, marks: (Marks & { readonly by: reado
   const record = marks && hasContent ? { v, of, by: [...marks.by], fields, ...marks.record } : undefined;
   if (!sameJson(record, object.record)) {
     const text = record && serializeRecord({ ...record, of: keyOf(object) });
-    changes.set(annotationPointer(RECORD_ANNOTATION), text ?? null);
+    changes.set(RECORD_POINTER, text ?? null);
   }
   return changes;
 }
@@ -116,13 +119,18 @@ function valueAt({ annotations, labels, spec }: Markable, pointer: string): Json
   return resolvePointer({ metadata: { annotations, labels }, spec }, pointer);
 }
 
+/** A pass can patch the same few fields of every node. */
+const stepsOf = remembering((pointer: string) => {
+  const parents = keysOf(pointer);
+  return { last: parents.pop() ?? '', parents };
+});
+
 export function toMergePatch(changes: Changes): Record<string, Json> {
   const patch: Record<string, Json> = Object.create(null);
   for (const [pointer, value] of changes) {
-    const keys = keysOf(pointer);
-    const last = keys.pop() ?? '';
+    const { parents, last } = stepsOf(pointer);
     let parent = patch;
-    for (const key of keys) {
+    for (const key of parents) {
       parent[key] ??= Object.create(null);
       parent = parent[key] as Record<string, Json>;
     }
