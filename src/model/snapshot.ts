@@ -61,6 +61,8 @@ export interface Snapshot {
   readonly daemonSets: ReadonlySet<Workload>;
   /** Workloads whose pod template sets `nodeName`. */
   readonly pinnedWorkloads: ReadonlySet<Workload>;
+  /** Workloads that have the annotation `ebbtide.dev/surge`, whatever its value. */
+  readonly surgeAnnotated: ReadonlySet<Workload>;
   /** Objects that carry ebbtide's record, readable or not, or one of its taints. */
   readonly marked: ReadonlySet<Meta>;
 

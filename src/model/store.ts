@@ -6,7 +6,7 @@ import { Groups } from './groups.js';
 import { Interner } from './interner.js';
 import { BACKEND_KINDS, BUILT_IN_WORKLOAD_KINDS, isCustomKind, providerKinds } from './kinds.js';
 import { keyOf, type Meta, reduceMeta } from './meta.js';
-import { isOwnTaint } from './names.js';
+import { isOwnTaint, SURGE } from './names.js';
 import { NETWORK_POLICY_KIND, reduceNetworkPolicy } from './network-policy.js';
 import { type Node, reduceNode, type WireNode } from './node.js';
 import { type Pdb, reducePdb } from './pdb.js';
@@ -49,6 +49,7 @@ export class Store implements Snapshot, ObjectSink {
   readonly unreadKinds = new Set<GroupKind>();
   readonly daemonSets = new Set<Workload>();
   readonly pinnedWorkloads = new Set<Workload>();
+  readonly surgeAnnotated = new Set<Workload>();
   readonly marked = new Set<Meta>();
 
   readonly #tables = new Map<GroupKind, AnyTable>();
@@ -74,6 +75,7 @@ export class Store implements Snapshot, ObjectSink {
       if (workload.owner) this.#workloadsByOwner[change](keyOf(workload.owner), workload);
       if (workload.kind === 'DaemonSet.apps') this.daemonSets[change](workload);
       if (workload.template?.nodeName) this.pinnedWorkloads[change](workload);
+      if (SURGE in workload.annotations) this.surgeAnnotated[change](workload);
     },
   );
 

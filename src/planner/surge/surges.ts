@@ -5,6 +5,7 @@
  */
 import { MINUTE } from '../../api/time-units.js';
 import { describeRef, keyOf, memo, type Pod, podsUnder, type Snapshot } from '../../model/index.js';
+import { SURGE } from '../../model/names.js';
 import type { RequeueClock } from '../core/requeue-clock.js';
 import type { Pool } from '../pools/pool.js';
 import { isRollingOut, type PodDeployment, replicasOf } from './deployment.js';
@@ -29,6 +30,8 @@ export class Surges {
   readonly #rules: SurgeRules;
   readonly #applies = new Map<Pod, boolean>();
   readonly #holdUps = new Map<PodDeployment, { readonly text: string | undefined }>();
+  /** Whether any pool or workload has a setting for surges. If none has, there is no need to find each pod's Deployment. */
+  readonly #isSetAbovePods: boolean;
   readonly #poolOfNode = new Map<string | undefined, Pool>();
 
   constructor(
@@ -36,6 +39,7 @@ export class Surges {
     pools: readonly Pool[],
   ) {
     this.#rules = new SurgeRules(snapshot);
+    this.#isSetAbovePods = snapshot.surgeAnnotated.size > 0 || pools.some(({ spec }) => spec.disruption.surge);
     for (const pool of pools) for (const { node } of pool.nodes) this.#poolOfNode.set(node.name, pool);
   }
 
@@ -45,6 +49,7 @@ export class Surges {
 
   /** Whether its policy or an annotation asks for a surge, safe or not. */
   isWanted(pod: Pod): boolean {
+    if (!this.#isSetAbovePods && pod.annotations[SURGE] === undefined) return false;
     const pool = this.poolOf(pod);
     return pool !== undefined && this.#rules.isWanted(pod, pool.spec.disruption);
   }
@@ -68,7 +73,7 @@ export class Surges {
   /** What the pod's Deployment is doing that a surge must wait for, if one applies. */
   holdUpOf(pod: Pod): string | undefined {
     const above = this.isWanted(pod) ? this.#rules.deploymentOf(pod) : undefined;
-    const holdUp = above && memo(this.#holdUps, above, () => ({ text: this.#holdUpOf(above) })).text;
+    const holdUp = above && this.#cachedHoldUpOf(above);
     return holdUp !== undefined && this.appliesTo(pod) ? holdUp : undefined;
   }
 
@@ -95,8 +100,8 @@ export class Surges {
   minReadyTimeOf(pods: readonly Pod[]): number {
     const totals = new Map<unknown, number>();
     for (const pod of pods) {
-      const minReady = this.#rules.deploymentOf(pod)?.strategy.minReady;
-      if (minReady && this.isWanted(pod)) totals.set(pod.owner, (totals.get(pod.owner) ?? 0) + minReady);
+      const minReady = this.isWanted(pod) && this.#rules.deploymentOf(pod)?.strategy.minReady;
+      if (minReady) totals.set(pod.owner, (totals.get(pod.owner) ?? 0) + minReady);
     }
     return Math.max(0, ...totals.values());
   }
@@ -120,6 +125,10 @@ export class Surges {
       return { name: 'Failed', why: `its ReplicaSet cannot create one: ${failure}` };
     }
     return { name: 'WaitingForSuccessor' };
+  }
+
+  #cachedHoldUpOf(above: PodDeployment): string | undefined {
+    return memo(this.#holdUps, above, () => ({ text: this.#holdUpOf(above) })).text;
   }
 
   #holdUpOf(above: PodDeployment): string | undefined {

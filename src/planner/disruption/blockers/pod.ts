@@ -58,7 +58,7 @@ function uncertainReturn(pod: Pod, { snapshot, availability }: Context): Reason 
 }
 
 function lossOfService(pod: Pod, wasChosen: boolean, context: Context): Reason | undefined {
-  const { availability, removals, surges } = context;
+  const { availability, removals } = context;
   const pdbs = availability.pdbsOver(pod);
   const lasting = pdbs.length > 0 ? withoutUndone(pdbs, context) : pdbs;
   const pdb = lasting[0];
@@ -67,17 +67,7 @@ function lossOfService(pod: Pod, wasChosen: boolean, context: Context): Reason |
     const names = `${pdb.name} and ${second.name}`;
     return aboutPod(pod, 'DisruptionBudget', `is under PodDisruptionBudgets ${names}, and Kubernetes allows only one`);
   }
-  if (pdb) {
-    const mayOpen = (): boolean =>
-      !allowsNone(pdb, pod, wasChosen, context) ||
-      awaitsSiblings(pod, context) ||
-      (availability.allowsAfterSurge(pdb) && surges.appliesTo(pod));
-    if (!(pod.ready && meansNever(pdb)) && mayOpen()) return undefined;
-    const noSurge = availability.allowsAfterSurge(pdb) && surges.isWanted(pod) && surges.whyNot(pod);
-    const more = noSurge ? `, and it gets no surge: ${noSurge}` : '';
-    const text = `is under PodDisruptionBudget ${qualifiedName(pdb)}, which allows no eviction now${more}`;
-    return aboutPod(pod, 'DisruptionBudget', text);
-  }
+  if (pdb) return closedBudget(pod, pdb, wasChosen, context);
   const unready = pod.ready ? availability.unreadyAround(pod) : undefined;
   if (!unready || removals.unfinishedFor(pod).length > 0 || awaitsSiblings(pod, context)) return undefined;
   return aboutPod(
@@ -85,6 +75,20 @@ function lossOfService(pod: Pod, wasChosen: boolean, context: Context): Reason |
     'WorkloadNotReady',
     `is not evicted while its workload is degraded: pod ${unready.name} is not Ready`,
   );
+}
+
+function closedBudget(pod: Pod, pdb: Pdb, wasChosen: boolean, context: Context): Reason | undefined {
+  const { availability, surges } = context;
+  const mayOpen =
+    !(pod.ready && meansNever(pdb)) &&
+    (!allowsNone(pdb, pod, wasChosen, context) ||
+      awaitsSiblings(pod, context) ||
+      (availability.allowsAfterSurge(pdb) && surges.appliesTo(pod)));
+  if (mayOpen) return undefined;
+  const noSurge = availability.allowsAfterSurge(pdb) && surges.isWanted(pod) && surges.whyNot(pod);
+  const more = noSurge ? `, and it gets no surge: ${noSurge}` : '';
+  const text = `is under PodDisruptionBudget ${qualifiedName(pdb)}, which allows no eviction now${more}`;
+  return aboutPod(pod, 'DisruptionBudget', text);
 }
 
 /** A drain that has begun waits for this instead, within its deadline. */

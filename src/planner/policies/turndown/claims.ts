@@ -214,7 +214,10 @@ export class ClaimGuard {
 
 /** Why evicting the pod would delete a claim that it mounts, if it would. The answer completes "pod NAME ...". */
 export function claimLostWith(pod: Pod, snapshot: Snapshot): string | undefined {
-  if (pod.shape.claims.length === 0) return undefined;
+  return pod.shape.claims.length === 0 ? undefined : lossOfOwnClaim(pod, snapshot);
+}
+
+function lossOfOwnClaim(pod: Pod, snapshot: Snapshot): string | undefined {
   const isOwn = ({ owners }: Claim): boolean => owners.length > 0 && owners.every((each) => keyOf(each) === keyOf(pod));
   const claim = claimsOf(pod, snapshot).find((each) => isOwn(each) && !mayBeDeletedWith(pod, each, snapshot));
   return claim && `owns claim ${qualifiedName(claim)}, which would be deleted with it; ${OPT_OUT}`;
