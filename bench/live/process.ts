@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { medianOf } from '../support/figures.js';
 
-const SAMPLES = 15;
+/** The first passes are not counted. A controller runs for months, and Node compiles its code during the first few. */
+const PASSES = { warmUp: 10, counted: 21 };
 
 /** A running controller, with a histogram of how long its passes take. */
 export interface Measured {
@@ -22,7 +23,7 @@ export interface Figures {
 /** `poke` is called once a second, and may cause a pass. */
 export async function measure(controller: Measured, poke: () => Promise<unknown>): Promise<Figures> {
   const times: number[] = [];
-  for (let before = await totalsOf(controller); times.length < SAMPLES; ) {
+  for (let before = await totalsOf(controller); times.length < PASSES.warmUp + PASSES.counted; ) {
     await poke();
     await delay(1000);
     const after = await totalsOf(controller);
@@ -30,7 +31,7 @@ export async function measure(controller: Measured, poke: () => Promise<unknown>
     before = after;
   }
   const status = readFileSync(`/proc/${controller.pid}/status`, 'utf8');
-  return { time: medianOf(times), memory: Number(/VmHWM:\s+(\d+)/.exec(status)?.[1]) / 1024 };
+  return { time: medianOf(times.slice(PASSES.warmUp)), memory: Number(/VmHWM:\s+(\d+)/.exec(status)?.[1]) / 1024 };
 }
 
 async function totalsOf({ metrics, histogram: { name, labels = '' } }: Measured) {

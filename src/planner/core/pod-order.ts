@@ -1,10 +1,12 @@
 import { byName, compareText, type Pod, type Resources } from '../../model/index.js';
 
+type Shaped = Pick<Pod, 'shape'>;
+
 /** The memory that goes with one millicore on a general-purpose machine. */
 export const BYTES_PER_MILLICORE = (4 * 2 ** 30) / 1000;
 
 /** In millicores, by whichever of CPU and memory fills a node sooner. */
-export function sizeOf({ shape: { requests } }: Pod): number {
+export function sizeOf({ shape: { requests } }: Shaped): number {
   return Math.max(requests.cpu, requests.memory / BYTES_PER_MILLICORE);
 }
 
@@ -18,7 +20,7 @@ export function byQualifiedName(a: Pod, b: Pod): number {
 }
 
 /** Pods with more GPUs come first. Few nodes have any, and other pods would use up the CPU and memory beside them. */
-export function bySize(a: Pod, b: Pod): number {
+export function bySize(a: Shaped, b: Shaped): number {
   if (a.shape === b.shape) return 0;
   const [first, second] = [a.shape.requests, b.shape.requests];
   return (

@@ -1,5 +1,5 @@
 import type { RemovalReason } from '../../api/pool-policy.js';
-import { formatInstant, type Pod, qualifiedName } from '../../model/index.js';
+import { formatInstant, type Pod, type PodShape, qualifiedName } from '../../model/index.js';
 import type { ManagedStateNode, StateNode } from '../cluster-state/cluster-state.js';
 import type { OngoingRemoval } from '../cluster-state/ongoing-removals.js';
 import type { Reason } from '../core/reason.js';
@@ -22,6 +22,8 @@ export interface Candidate {
   readonly stateNode: ManagedStateNode;
   /** The workload pods and placeholders that need room elsewhere. */
   readonly pods: readonly Pod[];
+  /** The shape of each. The search reads them many times, and here they are not scattered over memory as the pods are. */
+  readonly shapes: readonly PodShape[];
   /** Pods that are evicted and need no room: a turndown ends them for good, or a surge has started their successors. */
   readonly podsToStop: readonly Pod[];
   /** How many workload pods its removal evicts. */
@@ -69,9 +71,11 @@ export function candidateOf(
   const isStopped = (pod: Pod): boolean =>
     isStoppedOrRequeue(pod, pool, context.turndown) && !(pod.owner && pool.autoscaler.isExternal);
   const podsToStop = pods.workload.filter((pod) => pod.released || (pool.state === 'Down' && isStopped(pod)));
+  const moving = podsToStop.length > 0 ? pods.all.filter((pod) => !podsToStop.includes(pod)) : pods.all;
   return {
     stateNode,
-    pods: podsToStop.length > 0 ? pods.all.filter((pod) => !podsToStop.includes(pod)) : pods.all,
+    pods: moving,
+    shapes: moving.map(({ shape }) => shape),
     podsToStop,
     evictions,
     reasons,

@@ -12,7 +12,7 @@ import type { PlannedMove, Selection } from './selection.js';
  */
 export function chooseEvictionBatch(selection: Selection, start: Checkpoint, context: Context): Pod[] {
   const { snapshot, removals } = context;
-  const moves = [...selection.moves.values()];
+  const { moves } = selection;
   const workloadMoves = moves.filter(({ pod }) => pod.role === 'Workload');
   const podsToStop = [...selection.chosen.values()].flatMap((candidate) => candidate.podsToStop);
   const left = workloadMoves.length + podsToStop.filter(({ released }) => released).length;
@@ -69,12 +69,13 @@ function takesRoomOfSuccessors(
   const successors = removals.expectedSuccessors.filter((pod) => scheduler.nodeOf(pod));
   if (batch.length === 0 || successors.length === 0) return false;
   const open = cluster.schedulableNodes(({ node, state }) => state === 'Ready' && !chosen.has(node));
+  const moving = new Set(moves.map(({ pod }) => pod));
   return cluster.preview(() => {
-    for (const pod of [...successors, ...moves.keys()]) scheduler.unbind(pod);
+    for (const pod of [...successors, ...moving]) scheduler.unbind(pod);
     const placesAll = (pods: readonly Pod[]): boolean => pods.every((pod) => scheduler.place(pod, open));
     // Where the successors find no Ready node anyway, waiting for them would gain nothing.
     if (!cluster.preview(() => placesAll(successors))) return false;
-    for (const pod of batch) if (moves.has(pod)) scheduler.place(pod, open);
+    for (const pod of batch) if (moving.has(pod)) scheduler.place(pod, open);
     return !placesAll(successors);
   });
 }
@@ -144,8 +145,8 @@ function withinDisruptionBudgets(pods: readonly Pod[], context: Context): Pod[] 
  * fit when the batch goes first. It leaves the cluster state as it found it.
  */
 function trimToFit(evictionBatch: Pod[], selection: Selection, start: Checkpoint): Pod[] {
-  const { cluster } = selection;
-  const moves = [...selection.moves.values()];
+  const { cluster, moves } = selection;
+  const movesByPod = new Map(moves.map((move) => [move.pod, move]));
   const candidates = [...selection.chosen.values()];
   const replay = (order: readonly PlannedMove[]): boolean => {
     cluster.rollback(start);
@@ -155,7 +156,7 @@ function trimToFit(evictionBatch: Pod[], selection: Selection, start: Checkpoint
   let replayed = false;
   let kept = evictionBatch;
   for (; kept.length > 0; kept = kept.slice(0, Math.floor(kept.length / 2))) {
-    const first = kept.flatMap((pod) => selection.moves.get(pod) ?? []);
+    const first = kept.flatMap((pod) => movesByPod.get(pod) ?? []);
     const isAsPlanned = first.every((move, index) => move === moves[index]);
     if (isAsPlanned && first.length <= 1) break;
     const early = new Set(first);

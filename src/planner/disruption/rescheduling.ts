@@ -46,7 +46,7 @@ export class Rescheduling {
       for (const pod of candidate.pods) this.#origins.set(pod, candidate);
     }
     // Pods that were to move onto these nodes go straight to the new place, so that none is evicted twice.
-    for (const { pod, from, to } of selection.moves.values()) {
+    for (const { pod, from, to } of selection.moves) {
       if (group.some(({ stateNode }) => stateNode === to)) this.#origins.set(pod, from);
     }
     this.waiting = [...this.#origins.keys()].sort(largestFirst);
@@ -89,6 +89,6 @@ export class Rescheduling {
 
   #addMove(pod: Pod, to: StateNode): void {
     const from = this.#origins.get(pod);
-    if (from) this.moves.push({ pod, from, to });
+    if (from) this.moves.push({ pod, shape: pod.shape, from, to });
   }
 }

@@ -4,11 +4,10 @@ import type { NodeInfo } from '../../scheduling/simulated-scheduler.js';
 import type { ClusterState, StateNode } from '../cluster-state/cluster-state.js';
 import { type ManagedNode, type Pool, stayingNodes } from '../pools/pool.js';
 import type { Candidate } from './candidates.js';
+import type { Eviction } from './search/eviction-order.js';
 import type { Blocker } from './verdict.js';
 
-export interface PlannedMove {
-  readonly pod: Pod;
-  readonly from: Candidate;
+export interface PlannedMove extends Eviction {
   readonly to: StateNode;
 }
 
@@ -16,7 +15,7 @@ export interface PlannedMove {
 export class Selection {
   readonly chosen = new Map<NodeInfo, Candidate>();
   /** In the order that the pods should be evicted. */
-  readonly moves = new Map<Pod, PlannedMove>();
+  moves: PlannedMove[] = [];
   /** For each candidate that stays, why the last method to try it refused it. */
   readonly refusals = new Map<Candidate, Blocker>();
   /** The nodes that must be Ready before a candidate drains, even if none of its own pods is bound for them. */
@@ -38,13 +37,12 @@ export class Selection {
   /** Returns a function that puts the selection and the cluster state back as they are now. */
   checkpoint(): () => void {
     const start = this.cluster.checkpoint();
-    const restorers = [this.chosen, this.moves, this.refusals, this.awaited, this.#removable].map(
-      restorerOf<unknown, unknown>,
-    );
-    const queued = [...this.queued];
+    const restorers = [this.chosen, this.refusals, this.awaited, this.#removable].map(restorerOf<unknown, unknown>);
+    const [moves, queued] = [[...this.moves], [...this.queued]];
     return () => {
       this.cluster.rollback(start);
       for (const restore of restorers) restore();
+      this.moves = [...moves];
       this.queued.clear();
       for (const candidate of queued) this.queued.add(candidate);
     };
@@ -82,13 +80,16 @@ export class Selection {
 
   /** Chooses the candidates. Their moves must already have been made in the cluster state. */
   accept(candidates: readonly Candidate[], moves: readonly PlannedMove[]): void {
+    for (const move of moves) {
+      if (this.isChosen(move.from)) this.#redirect(move);
+      else this.moves.push(move);
+    }
     for (const candidate of candidates) {
       const { node, pool } = candidate.stateNode;
       this.chosen.set(node, candidate);
       this.refusals.delete(candidate);
       this.#removable.set(pool, this.removableIn(pool) - 1);
     }
-    for (const move of moves) this.moves.set(move.pod, move);
   }
 
   refuse(candidate: Candidate, blocker: Blocker): void {
@@ -109,7 +110,7 @@ export class Selection {
   /** For each node that pods are moving to, one of the nodes that they come from. */
   sourcesByDestination(): Map<StateNode, Candidate> {
     const sources = new Map<StateNode, Candidate>();
-    for (const { to, from } of this.moves.values()) sources.set(to, from);
+    for (const { to, from } of this.moves) sources.set(to, from);
     return sources;
   }
 
@@ -118,6 +119,11 @@ export class Selection {
     const { scheduler } = this.cluster;
     if (!hasTaint(node, DRAIN_TAINT)) scheduler.setTaints(node, [...node.taints, DRAIN_TAINT]);
     for (const pod of podsToStop) scheduler.unbind(pod);
+  }
+
+  /** Gives another destination to a pod of a node that was chosen earlier. The pod keeps its place in the order. */
+  #redirect(move: PlannedMove): void {
+    this.moves = this.moves.map((each) => (each.pod === move.pod ? move : each));
   }
 }
 

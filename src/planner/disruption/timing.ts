@@ -28,7 +28,7 @@ export function verdictsForChosen(selection: Selection, context: Context): NodeV
   const moves = new Map<Candidate, Move[]>();
   const moveOf = (pod: Pod, to?: StateNode): Move => ({ pod, to, loses: volumesLostBy(pod, context.snapshot) });
   for (const candidate of selection.chosen.values()) moves.set(candidate, []);
-  for (const { pod, from, to } of selection.moves.values()) moves.get(from)?.push(moveOf(pod, to));
+  for (const { pod, from, to } of selection.moves) moves.get(from)?.push(moveOf(pod, to));
   const queues = new Map<string, number>();
   for (const each of selection.chosen.values()) queues.set(queueOf(each), (queues.get(queueOf(each)) ?? 0) + 1);
 
@@ -58,7 +58,7 @@ export function verdictsForChosen(selection: Selection, context: Context): NodeV
 export function beginAt({ stateNode, paidUntil }: Candidate, work: RemovalWork, context: Context): number {
   const { pool, managed } = stateNode;
   const shutdown = shutdownTimeOf(managed.node, pool, context.loadBalancers, context.snapshot);
-  return paidUntil - leadTime(pool, { ...work, minReadyTime: context.surges.minReadyTimeOf(work.pods) }, shutdown);
+  return paidUntil - leadTime(pool, { minReadyTime: context.surges.minReadyTimeOf(work.pods), ...work }, shutdown);
 }
 
 function awaitedBy(moves: readonly Move[]): StateNode[] {

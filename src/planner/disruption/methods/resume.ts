@@ -17,7 +17,7 @@ export function resumeDrains(selection: Selection, context: Context): void {
   // A drain that has to be cancelled opens its node again, and that room may let the others finish.
   for (const { stateNode } of draining) cluster.reopen(stateNode.node);
   const start = searchDrains(selection, draining);
-  if (selection.moves.size > 0 || draining.some(({ evictions }) => evictions > 0)) {
+  if (selection.moves.length > 0 || draining.some(({ evictions }) => evictions > 0)) {
     selection.evictionBatch = chooseEvictionBatch(selection, start, context);
   }
   // A new node can turn Ready and then get a start-up taint back. A drain that needs it goes on, but evicts nothing yet.

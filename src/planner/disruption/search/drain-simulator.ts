@@ -5,7 +5,7 @@ import { largestFirst } from '../../core/pod-order.js';
 import type { PricedOffering } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 import type { Selection } from '../selection.js';
-import { inDrainOrder, inEvictionOrder, type Narrowness, sizeOn } from './eviction-order.js';
+import { evictionOf, inDrainOrder, inEvictionOrder, type Narrowness, sizeOn } from './eviction-order.js';
 import { marginFor } from './margin.js';
 import type { Part } from './parts.js';
 import { isReady, type Placement, placeOnEligible } from './place-pods.js';
@@ -58,7 +58,7 @@ export class DrainSimulator {
     this.margin = rules.obeysBudgets ? marginFor(part) : NO_ROOM;
     this.#start = selection.cluster.checkpoint();
     this.#narrowness = part.hasNarrowPods
-      ? (pod, from) => part.narrownessOf(part.eligibility.classOf(pod, from))
+      ? (eviction) => part.narrownessOf(part.eligibility.classOf(eviction))
       : undefined;
   }
 
@@ -80,7 +80,7 @@ export class DrainSimulator {
     const order = inEvictionOrder(toRemove, rules.obeysBudgets, variant, this.#narrowness);
     if (rules.maySaveRoom) saveRoom(selection, toRemove, order, part);
     const placement = placeOnEligible(selection, toRemove, order, part.eligibility, launched);
-    const shortfall = placement.stranded.reduce((sum, { pod, from }) => sum + 1 + sizeOn(pod, from), 0);
+    const shortfall = placement.stranded.reduce((sum, { shape, from }) => sum + 1 + sizeOn(shape, from), 0);
     this.budget.spend(workToDrain(toRemove, part));
     this.#applied = Object.assign({}, placement, { toRemove, launches: proposal.launches, variant, shortfall });
     return this.#applied;
@@ -110,7 +110,7 @@ export class DrainSimulator {
     const { eligibility } = this.part;
     const isClosed = (node: NodeInfo): boolean => node === candidate.stateNode.node || chosen.has(node);
     this.selection.taintForDrain(candidate);
-    const narrownessOf = (pod: Pod): number => this.#narrowness?.(pod, candidate) ?? 0;
+    const narrownessOf = (pod: Pod): number => this.#narrowness?.(evictionOf(pod, candidate)) ?? 0;
     const inOrder = pods.toSorted((a, b) => narrownessOf(b) - narrownessOf(a) || largestFirst(a, b));
     return inOrder.find((pod) => {
       // One list serves every candidate, and is indexed once. The nodes that drain are kept out by their taints.

@@ -9,6 +9,7 @@ import { admits } from '../../../scheduling/static-fit.js';
 import { reaches } from '../../../scheduling/volume-fit.js';
 import type { StateNode } from '../../cluster-state/cluster-state.js';
 import type { Candidate } from '../candidates.js';
+import { type Eviction, evictionOf } from './eviction-order.js';
 
 /** How many times a pod's rules are checked against a node. Past that, a pod is taken to be eligible for every node. */
 const MOST_CHECKS = 300_000;
@@ -52,10 +53,12 @@ export class Eligibility {
 
   constructor(
     destinations: readonly StateNode[],
-    podLists: readonly (readonly Pod[])[],
+    sources: readonly Pick<Candidate, 'pods' | 'shapes'>[],
     private readonly snapshot: Snapshot,
   ) {
-    for (const pods of podLists) for (const pod of pods) this.#ruleOf(pod);
+    for (const { pods, shapes } of sources) {
+      for (let index = 0; index < pods.length; index++) this.#ruleOf(pods[index] as Pod, shapes[index] as PodShape);
+    }
     const rules = [...this.#rules.values()];
     const shapes = rules.map(({ shape }) => shape);
     const labelKeys = [...new Set(shapes.flatMap(labelKeysOf))];
@@ -84,8 +87,8 @@ export class Eligibility {
     return this.#setOf.get(node);
   }
 
-  classOf(pod: Pod, { minWeight }: Candidate): PodClass {
-    const rule = this.#ruleOf(pod);
+  classOf({ pod, shape, from: { minWeight } }: Eviction): PodClass {
+    const rule = this.#ruleOf(pod, shape);
     return rule.classes.get(minWeight) ?? this.#addClass(rule, minWeight);
   }
 
@@ -98,11 +101,11 @@ export class Eligibility {
   }
 
   nodesFor(pod: Pod, from: Candidate): readonly NodeInfo[] {
-    return this.nodesOf(this.classOf(pod, from));
+    return this.nodesOf(this.classOf(evictionOf(pod, from)));
   }
 
-  #ruleOf(pod: Pod): Rule {
-    return this.#ruleByOwner.get(pod.shape) ?? this.#ruleByOwner.get(pod) ?? this.#addRule(pod);
+  #ruleOf(pod: Pod, shape: PodShape): Rule {
+    return this.#ruleByOwner.get(shape) ?? this.#ruleByOwner.get(pod) ?? this.#addRule(pod);
   }
 
   #addRule(pod: Pod): Rule {

@@ -16,19 +16,24 @@ const MOST_SORTED_BY_NAME = 1000;
 
 export interface Eviction {
   readonly pod: Pod;
+  readonly shape: PodShape;
   readonly from: Candidate;
+}
+
+export function evictionOf(pod: Pod, from: Candidate): Eviction {
+  return { pod, shape: pod.shape, from };
 }
 
 /** An eviction, with its node's place in the queue. Nodes that drain together share one. */
 export type QueuedEviction = Eviction & { readonly batch: number };
 
 /** How few nodes a pod can use, compared with the others. See `Part.narrownessOf`. */
-export type Narrowness = (pod: Pod, from: Candidate) => number;
+export type Narrowness = (eviction: Eviction) => number;
 
 /** In millicores. A pod that takes a quarter of its node's GPUs is as large as one that takes a quarter of its CPU. */
-export function sizeOn(pod: Pod, { stateNode }: Candidate): number {
-  const { others } = pod.shape.requests;
-  let size = sizeOf(pod);
+export function sizeOn(shape: PodShape, { stateNode }: Candidate): number {
+  const { others } = shape.requests;
+  let size = sizeOf({ shape });
   for (const name in others) {
     const { allocatable } = stateNode.node;
     size = Math.max(size, (allocatable.cpu * (others[name] ?? 0)) / (allocatable.others[name] || Infinity));
@@ -44,8 +49,8 @@ export function inDrainOrder(candidates: readonly Candidate[]): Candidate[] {
   const keyed = candidates.map((candidate) => {
     let total = 0;
     let cubes = 0;
-    for (const pod of candidate.pods) {
-      const size = sizeOn(pod, candidate);
+    for (const shape of candidate.shapes) {
+      const size = sizeOn(shape, candidate);
       total += size;
       cubes += size * size * size;
     }
@@ -86,16 +91,18 @@ export function inEvictionOrder(
     for (const [ahead, from] of queue.entries()) {
       const batch = obeysBudgets ? batchOf(from, ahead, queue.length) : 0;
       const byShape = memo(batches, batch, () => new Map());
-      for (const pod of from.pods) {
-        const size = sizeOn(pod, from) * (variant === 0 ? 1 : JITTER ** stableRandom(pod.name, variant));
-        const narrow = narrowness && variant % 2 === 0 ? narrowness(pod, from) : 0;
-        let run = byShape.get(pod.shape);
-        if (run?.size !== size || run.narrow !== narrow) {
-          run = { batch, narrow, size, pod, evictions: [] };
-          runs.push(run);
-          byShape.set(pod.shape, run);
+      for (let index = 0; index < from.pods.length; index++) {
+        const shape = from.shapes[index] as PodShape;
+        const eviction = { pod: from.pods[index] as Pod, shape, from, batch };
+        const size = sizeOn(shape, from) * (variant === 0 ? 1 : JITTER ** stableRandom(eviction.pod.name, variant));
+        const narrow = narrowness && variant % 2 === 0 ? narrowness(eviction) : 0;
+        const run = byShape.get(shape);
+        if (run?.size === size && run.narrow === narrow) run.evictions.push(eviction);
+        else {
+          const next = { batch, narrow, size, shape, evictions: [eviction] };
+          runs.push(next);
+          byShape.set(shape, next);
         }
-        run.evictions.push({ pod, from, batch });
       }
     }
   }
@@ -122,13 +129,12 @@ interface Run {
   readonly batch: number;
   readonly narrow: number;
   readonly size: number;
-  /** One of its pods. */
-  readonly pod: Pod;
+  readonly shape: PodShape;
   readonly evictions: QueuedEviction[];
 }
 
 function compareRuns(a: Run, b: Run): number {
-  return a.batch - b.batch || b.narrow - a.narrow || b.size - a.size || bySize(a.pod, b.pod);
+  return a.batch - b.batch || b.narrow - a.narrow || b.size - a.size || bySize(a, b);
 }
 
 /** Drains end at different times, so nodes that queue for a small budget soon start one by one, and are simulated so. A pool whose budget is twice another's starts them twice as often. */

@@ -1,6 +1,6 @@
 /** Splits a search into parts that do not compete for room, such as pools whose pods are all tied to them. */
 
-import { memo } from '../../../model/index.js';
+import { memo, type Pod, type PodShape } from '../../../model/index.js';
 import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
 import type { Candidate } from '../candidates.js';
 import type { Eligibility, NodeSet, PodClass } from './eligibility.js';
@@ -14,7 +14,9 @@ const ABOUT_AS_MANY = 0.93;
 export interface Demand {
   /** What its pods request, by class. */
   readonly requests: ReadonlyMap<PodClass, Room>;
-  /** Those requests, and the room that the node no longer offers. */
+  /** The sum of those. */
+  readonly requested: Room;
+  /** That sum, and the room that the node no longer offers. */
   readonly lost: Room;
   /** The work of placing its pods. */
   readonly work: number;
@@ -88,13 +90,14 @@ function demandsOf(candidates: readonly Candidate[], eligibility: Eligibility): 
     candidates.map((candidate) => {
       const { node } = candidate.stateNode;
       const requests = requestsByClass(candidate, eligibility);
-      let lost = eligibility.setOf(node) ? roomOn(node, eligibility.otherResources) : NO_ROOM;
+      const requested = emptySum();
       let work = 0;
       for (const [{ size }, room] of requests) {
-        lost = plus(lost, room);
+        addTo(requested, room);
         work += workToPlace(room.pods, size);
       }
-      return [candidate, { requests, lost, work }];
+      const lost = eligibility.setOf(node) ? plus(requested, roomOn(node, eligibility.otherResources)) : requested;
+      return [candidate, { requests, requested, lost, work }];
     }),
   );
 }
@@ -103,11 +106,13 @@ function requestsByClass(candidate: Candidate, eligibility: Eligibility): Map<Po
   const requests = new Map<PodClass, Sum>();
   let lastClass: PodClass | undefined;
   let sum = emptySum();
-  for (const pod of candidate.pods) {
-    const podClass = eligibility.classOf(pod, candidate);
+  const { pods, shapes } = candidate;
+  for (let index = 0; index < pods.length; index++) {
+    const shape = shapes[index] as PodShape;
+    const podClass = eligibility.classOf({ pod: pods[index] as Pod, shape, from: candidate });
     if (podClass !== lastClass) sum = memo(requests, podClass, emptySum);
     lastClass = podClass;
-    addTo(sum, pod.shape.requests);
+    addTo(sum, shape.requests);
   }
   return requests;
 }

@@ -32,7 +32,7 @@ export function placePods(
 ): Placement {
   const eligibility = new Eligibility(
     destinationsOf(selection, isDestination),
-    [order.map(({ pod }) => pod)],
+    [{ pods: order.map(({ pod }) => pod), shapes: order.map(({ shape }) => shape) }],
     selection.cluster.snapshot,
   );
   return placeOnEligible(selection, candidates, order, eligibility);
@@ -65,13 +65,13 @@ export function placeOnEligible(
   let lastClass: PodClass | undefined;
   let lastWeight = 0;
   for (const eviction of order) {
-    const { pod, from } = eviction;
-    const podClass = eligibility.classOf(pod, from);
+    const { pod, shape, from } = eviction;
+    const podClass = eligibility.classOf(eviction);
     if (podClass !== lastClass || from.minWeight !== lastWeight) among = destinations(podClass, from.minWeight);
     lastClass = podClass;
     lastWeight = from.minWeight;
     const node = cluster.scheduler.place(pod, among);
-    if (node) placement.moves.push({ pod, from, to: cluster.stateNodeOf(node) });
+    if (node) placement.moves.push({ pod, shape, from, to: cluster.stateNodeOf(node) });
     else placement.stranded.push(eviction);
   }
   return placement;

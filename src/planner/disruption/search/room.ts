@@ -1,6 +1,6 @@
 /** Free resources summed over nodes. No packing can do better than these sums allow. */
 
-import { NO_USAGE, type Resources } from '../../../model/index.js';
+import { addOthers, NO_USAGE, type Resources } from '../../../model/index.js';
 import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
 
 export type Room = Resources;
@@ -8,8 +8,7 @@ export type Room = Resources;
 export const NO_ROOM: Room = { cpu: 0, memory: 0, pods: 0, others: NO_USAGE.others };
 
 export function plus(a: Room, b: Room, times = 1): Room {
-  let { others } = a;
-  for (const name in b.others) others = { ...others, [name]: (others[name] ?? 0) + times * (b.others[name] ?? 0) };
+  const others = addOthers(a.others, b.others, times);
   return { cpu: a.cpu + times * b.cpu, memory: a.memory + times * b.memory, pods: a.pods + times * b.pods, others };
 }
 
@@ -24,8 +23,7 @@ export function addTo(sum: Sum, more: Room): void {
   sum.cpu += more.cpu;
   sum.memory += more.memory;
   sum.pods += more.pods;
-  for (const name in more.others)
-    sum.others = { ...sum.others, [name]: (sum.others[name] ?? 0) + (more.others[name] ?? 0) };
+  sum.others = addOthers(sum.others, more.others, 1);
 }
 
 export function isOverdrawn({ cpu, memory, pods, others }: Room): boolean {

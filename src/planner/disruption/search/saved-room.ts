@@ -57,13 +57,15 @@ export function saveRoom(
     // Choosing again would change where the pods in flight land, and with that the choice, without end.
     if (staying.some(isSaved)) continue;
     const shapes: PodShape[] = [];
-    for (const { pods } of leaving) for (const { shape } of pods) shapes.push(shape);
+    for (const candidate of leaving) shapes.push(...candidate.shapes);
     if (shapes.some(hasPreferences) || shapes.every((shape) => cluster.scheduler.fillsFullestFirst(shape))) continue;
     const forTiedPods = Math.ceil((savedInAll * (tied?.get(pool) ?? 0)) / Math.max(1, tiedInAll));
     const shareLeft = (savedInAll / remaining) * Math.max(0, 1 - tiedInAll);
     const forLargePods = isTight(staying, shapes) ? Math.floor(staying.length * shareLeft) : 0;
-    const emptiestFirst = staying.sort((a, b) => freeShare(b) - freeShare(a) || byName(a, b));
-    for (const node of emptiestFirst.slice(0, forTiedPods + forLargePods)) {
+    const emptiestFirst = staying
+      .map((node) => ({ node, free: freeShare(node) }))
+      .sort((a, b) => b.free - a.free || byName(a.node, b.node));
+    for (const { node } of emptiestFirst.slice(0, forTiedPods + forLargePods)) {
       cluster.scheduler.setTaints(node, [...node.taints, SAVE_TAINT]);
     }
   }
@@ -91,11 +93,11 @@ function sharesForTiedPods(
   let left = leftAtEnd;
   const toCome = new Map<Pool, number>();
   const shares = new Map<Pool, number>();
-  for (const { pod, from } of order.toReversed()) {
-    const size = sizeOf(pod);
+  for (const eviction of order.toReversed()) {
+    const size = sizeOf(eviction);
     left += size;
-    if (part.narrownessOf(part.eligibility.classOf(pod, from)) === 0) continue;
-    const { pool } = from.stateNode;
+    if (part.narrownessOf(part.eligibility.classOf(eviction)) === 0) continue;
+    const { pool } = eviction.from.stateNode;
     const needed = (toCome.get(pool) ?? 0) + size;
     toCome.set(pool, needed);
     shares.set(pool, Math.max(shares.get(pool) ?? 0, needed / left));

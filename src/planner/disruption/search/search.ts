@@ -60,11 +60,7 @@ export interface SearchOptions {
 export function search(selection: Selection, candidates: readonly Candidate[], options: SearchOptions = {}): void {
   if (candidates.length === 0) return;
   const { obeysBudgets = false, offerings = [], isDestination = isReady } = options;
-  const eligibility = new Eligibility(
-    destinationsOf(selection, isDestination),
-    candidates.map(({ pods }) => pods),
-    selection.cluster.snapshot,
-  );
+  const eligibility = new Eligibility(destinationsOf(selection, isDestination), candidates, selection.cluster.snapshot);
   // A new node could take the pods of any part.
   const parts = offerings.length > 0 ? [wholeOf(candidates, eligibility)] : partsOf(candidates, eligibility);
   const rules = { obeysBudgets, maySaveRoom: obeysBudgets && maySaveRoom(selection) };

@@ -60,7 +60,7 @@ function toKeep(
   const { eligibility } = part;
   const kept = new Set(worstFirst.filter((candidate) => stuck.has(candidate)));
   const byClass = new Map<PodClass, Eviction[]>();
-  for (const each of stranded) memo(byClass, eligibility.classOf(each.pod, each.from), () => []).push(each);
+  for (const each of stranded) memo(byClass, eligibility.classOf(each), () => []).push(each);
   const isCostly = simulator.isCostly(worstFirst);
 
   for (const [podClass, evictions] of [...byClass].sort(([a], [b]) => a.size - b.size)) {

@@ -58,18 +58,29 @@ export class SummedRoom {
 
   #tryTaking(candidate: Candidate, keeps: boolean): boolean {
     const { node } = candidate.stateNode;
-    const claims: Claim[] = [];
     const own = this.part.eligibility.setOf(node);
-    if (own) claims.push({ sets: memo(this.#alone, own, () => [own]), room: this.#usableOn(node) });
-    for (const [{ sets }, room] of this.part.demandOf(candidate).requests) claims.push({ sets, room });
-    const left = claims.reduce((sum, { room }) => plus(sum, room, -1), this.#left);
-    if (isOverdrawn(left) || !this.#claim(claims, keeps)) return false;
+    const left = plus(
+      plus(this.#left, this.part.demandOf(candidate).requested, -1),
+      own ? this.#usableOn(node) : NO_ROOM,
+      -1,
+    );
+    if (isOverdrawn(left)) return false;
+    if (this.#flows.length > 0 && this.#steps <= MOST_STEPS && !this.#claim(this.#claimsOf(candidate), keeps))
+      return false;
     if (keeps) this.#left = left;
     return true;
   }
 
+  #claimsOf(candidate: Candidate): Claim[] {
+    const { node } = candidate.stateNode;
+    const claims: Claim[] = [];
+    const own = this.part.eligibility.setOf(node);
+    if (own) claims.push({ sets: memo(this.#alone, own, () => [own]), room: this.#usableOn(node) });
+    for (const [{ sets }, room] of this.part.demandOf(candidate).requests) claims.push({ sets, room });
+    return claims;
+  }
+
   #claim(claims: readonly Claim[], keeps: boolean): boolean {
-    if (this.#flows.length === 0 || this.#steps > MOST_STEPS) return true;
     const made: (() => void)[] = [];
     const fits = this.#flows.every(({ flow, amountOf }) =>
       claims.every(({ sets, room }) => {
@@ -87,7 +98,8 @@ export class SummedRoom {
   #usableOn(node: NodeInfo): Room {
     const free = this.part.free.get(node) ?? NO_ROOM;
     if (this.gap === NO_ROOM) return free;
-    return { ...free, cpu: Math.max(0, free.cpu - this.gap.cpu), memory: Math.max(0, free.memory - this.gap.memory) };
+    const { cpu, memory, pods, others } = free;
+    return { cpu: Math.max(0, cpu - this.gap.cpu), memory: Math.max(0, memory - this.gap.memory), pods, others };
   }
 }
 

@@ -42,7 +42,7 @@ export function acceptEstimate(
     for (const pod of from.pods) {
       const to = targets.get(pod);
       if (!to) return false;
-      moves.push({ pod, from, to });
+      moves.push({ pod, shape: pod.shape, from, to });
     }
     selection.accept([from], moves);
     if (moves.length > 0) selection.queued.add(from);

@@ -230,7 +230,7 @@ function replaceSingly(selection: Selection, { replacer, appraisals }: WeightTie
   for (const { candidate } of open.slice(0, MOST_SINGLES)) {
     if (destinations.has(candidate.stateNode) || selection.removableIn(candidate.stateNode.pool) <= 0) continue;
     replacer.replaceInGroups([candidate], 1, WORK.toCompare / MOST_SINGLES);
-    for (const pod of candidate.pods) destinations.add(selection.moves.get(pod)?.to ?? candidate.stateNode);
+    for (const { from, to } of selection.moves) if (from === candidate) destinations.add(to);
   }
 }
 
