@@ -116,7 +116,10 @@ export class SchedulerCache {
 
   podsOn(node: NodeInfo): Pod[] {
     const pods = [...(node as CachedNode).assumedPods];
-    for (const pod of this.snapshot.podsOn(node.name)) if (!this.#moved.has(pod)) pods.push(pod);
+    for (const pod of this.snapshot.podsOn(node.name)) {
+      const moved = this.#moved.get(pod);
+      if (moved === undefined || moved === node) pods.push(pod);
+    }
     return pods;
   }
 
@@ -128,12 +131,9 @@ export class SchedulerCache {
       remove(source.assumedPods, pod);
     }
     if (target) this.#addUsage(target, pod, 1);
-    if (pod.nodeName === target?.name) {
-      this.#moved.delete(pod);
-      return;
-    }
+    // A pod that returns keeps its entry, since a map that shrinks and grows with each simulation is slow.
     this.#moved.set(pod, target ?? null);
-    target?.assumedPods.push(pod);
+    if (target && target.name !== pod.nodeName) target.assumedPods.push(pod);
   }
 
   #addUsage({ index }: NodeInfo, { shape }: Pod, sign: 1 | -1): void {

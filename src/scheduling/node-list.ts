@@ -10,6 +10,7 @@ import { affinityWeight, type NodeScores, roughScore, softTaints } from './score
 
 /** How many rankings are cached for each list. Pods come sorted by size, so few are in use at a time. */
 const RANKINGS_KEPT = 64;
+const NOT_LISTED = -1;
 
 /** How well each node's labels and taints suit the pods that share a node selector, node affinity and tolerations. */
 class StaticFits {
@@ -52,7 +53,7 @@ export class NodeList {
   readonly #indexes: readonly number[];
   readonly #fits = new Map<PodShape, StaticFits>();
   readonly #rankings = new Map<PodClass, Ranking>();
-  #positions: ReadonlyMap<number, number> | undefined;
+  #positions: Int32Array | undefined;
 
   constructor(
     private readonly nodes: readonly NodeInfo[],
@@ -119,8 +120,8 @@ export class NodeList {
     else {
       this.#positions ??= positionsIn(this.#indexes);
       for (let change = ranking.seen; change < changes.count; change++) {
-        const position = this.#positions.get(changes.nodeIndexAt(change));
-        if (position !== undefined) ranking.rescore(position);
+        const position = this.#positions[changes.nodeIndexAt(change)] ?? NOT_LISTED;
+        if (position !== NOT_LISTED) ranking.rescore(position);
       }
     }
     ranking.seen = changes.count;
@@ -128,6 +129,9 @@ export class NodeList {
   }
 }
 
-function positionsIn(indexes: readonly number[]): Map<number, number> {
-  return new Map(indexes.map((index, position) => [index, position]));
+/** Each node's position in the list, by the node's index. */
+function positionsIn(indexes: readonly number[]): Int32Array {
+  const positions = new Int32Array(indexes.reduce((a, b) => Math.max(a, b)) + 1).fill(NOT_LISTED);
+  for (const [position, index] of indexes.entries()) positions[index] = position;
+  return positions;
 }

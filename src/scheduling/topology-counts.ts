@@ -78,15 +78,16 @@ export class TopologyCounts {
   }
 
   /** Where the pods of the same owner are. Undefined for a pod that does not get the default spread. */
-  replicasOf({ owner }: Pod): PodCounts | undefined {
+  replicasOf(pod: Pod): PodCounts | undefined {
+    const { owner } = pod;
     if (!owner || !REPLICATING_KINDS.has(owner.kind)) return undefined;
-    return this.#replicas.get(owner.namespace)?.get(owner.name) ?? this.#countReplicas(owner);
+    return this.#countedReplicasOf(pod) ?? this.#countReplicas(owner);
   }
 
   topology(key: string, filter = EVERY_NODE): Topology {
     return memo(this.#topologies, `${key} ${filter.key}`, () => {
       const domains = memo(this.#domains, key, () => new Domains(key));
-      const topology = new Topology(domains, filter.passes, this.cache);
+      const topology = new Topology(domains, filter.readsTaints || filter === EVERY_NODE ? filter.passes : onceForEachNode(filter), this.cache);
       if (filter.readsTaints) this.#topologiesByTaint.push(topology);
       return topology;
     });
@@ -104,7 +105,7 @@ export class TopologyCounts {
     if (isSimulated) this.#finder.addSimulated(pod);
     for (const { counts } of this.#queriesByPod.matching(pod)) shift(counts, from, to);
     // A replica count that is computed later finds the snapshot's pods, but would miss a simulated pod.
-    const replicas = isSimulated || this.#replicas.size > 0 ? this.replicasOf(pod) : undefined;
+    const replicas = isSimulated ? this.replicasOf(pod) : this.#countedReplicasOf(pod);
     if (replicas && !pod.deleting) shift(replicas, from, to);
     if (!pod.shape.affinity?.podAntiAffinity) return;
     this.#countAntiAffinities();
@@ -123,6 +124,11 @@ export class TopologyCounts {
       topology.countNode(node, 1);
       topology.version++;
     }
+  }
+
+  #countedReplicasOf({ owner }: Pod): PodCounts | undefined {
+    const counts = owner && this.#replicas.size > 0 && this.#replicas.get(owner.namespace)?.get(owner.name);
+    return counts && REPLICATING_KINDS.has(owner.kind) ? counts : undefined;
   }
 
   #countReplicas(owner: Required<ObjectRef>): PodCounts {
@@ -159,6 +165,13 @@ export class TopologyCounts {
       });
     });
   }
+}
+
+/** A node's labels never change within a pass. */
+function onceForEachNode({ passes }: NodeFilter): NodeFilter['passes'] {
+  const known = new Map<number, boolean>();
+  const ask = (node: NodeInfo): boolean => memo(known, node.index, () => passes(node));
+  return (node) => known.get(node.index) ?? ask(node);
 }
 
 function shift(counts: PodCounts, from: NodeInfo | undefined, to: NodeInfo | undefined): void {

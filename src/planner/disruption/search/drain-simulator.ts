@@ -67,11 +67,6 @@ export class DrainSimulator {
     return workToDrain(toRemove, this.part) >= COSTLY * WORK_LIMIT;
   }
 
-  /** The work that `tryAlone` would take for all the pods of the candidates. */
-  workToTryAlone(candidates: readonly Candidate[]): number {
-    return podCount(candidates) * workAlone(this.part.widest);
-  }
-
   run(proposal: Proposal, variant = 0): SimulatedDrain {
     const { selection, part, rules } = this;
     this.clear();
@@ -152,6 +147,7 @@ function workAlone(nodes: number): number {
   return workToPlace(1, nodes) + nodes / 2;
 }
 
-function podCount(candidates: readonly Candidate[]): number {
-  return candidates.reduce((sum, { pods }) => sum + pods.length, 0);
+/** The work that `tryAlone` would take for all the pods of the part. */
+export function workToTryAlone({ candidates, widest }: Part): number {
+  return candidates.reduce((sum, { pods }) => sum + pods.length, 0) * workAlone(widest);
 }

@@ -4,6 +4,7 @@ import { isPriced } from '../../pools/prices.js';
 import type { Candidate } from '../candidates.js';
 import type { Proposal } from './drain-simulator.js';
 import type { Eligibility, NodeSet } from './eligibility.js';
+import type { Part } from './parts.js';
 
 const GIBIBYTE = 2 ** 30;
 /** Prices are decimals, and a tie must not look like a saving. */
@@ -47,7 +48,7 @@ function worthOf({ stateNode }: Candidate): number {
  * At equal cost, the pools or zones that pods are tied to take turns, so that each shrinks in step with its own load. One
  * that kept only what its tied pods need would lose some of that room to other pods. Last, fewer evictions are better.
  */
-export function bestToRemoveFirst(candidates: readonly Candidate[], eligibility: Eligibility): Candidate[] {
+export function bestToRemoveFirst({ candidates, sets, eligibility }: Part): Candidate[] {
   const byDevices = new Map<string, Candidate[]>();
   for (const candidate of candidates) {
     const devices = Object.keys(devicesAmong(candidate.stateNode.node.allocatable));
@@ -76,8 +77,8 @@ export function bestToRemoveFirst(candidates: readonly Candidate[], eligibility:
     a.candidate.paidUntil - b.candidate.paidUntil ||
     byName(a.candidate.stateNode.node, b.candidate.stateNode.node);
   keyed.sort(compare);
-  if (eligibility.sets.length > 1) {
-    const fullnessWithout = fullnessOfSets(eligibility, overall);
+  if (sets.length > 1) {
+    const fullnessWithout = fullnessOfSets(sets, eligibility, overall);
     for (const each of keyed) each.fullness = fullnessWithout(each.candidate);
     keyed.sort(compare);
   }
@@ -85,9 +86,9 @@ export function bestToRemoveFirst(candidates: readonly Candidate[], eligibility:
 }
 
 /** Gives a function that takes one more node out of its set, and tells how full the set's own pods would make the rest. */
-function fullnessOfSets(eligibility: Eligibility, { amountOf }: Measure): (candidate: Candidate) => number {
+function fullnessOfSets(sets: readonly NodeSet[], eligibility: Eligibility, { amountOf }: Measure): (candidate: Candidate) => number {
   const totals = new Map<NodeSet | undefined, { requested: number; capacity: number }>();
-  for (const set of eligibility.sets) {
+  for (const set of sets) {
     const total = { requested: 0, capacity: 0 };
     for (const { node } of set.members) {
       total.requested += amountOf(node.usage);

@@ -2,7 +2,7 @@ import type { StateNode } from '../../cluster-state/cluster-state.js';
 import type { PricedOffering } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 import type { Selection } from '../selection.js';
-import { DrainSimulator, workToDrain } from './drain-simulator.js';
+import { DrainSimulator, workToDrain, workToTryAlone } from './drain-simulator.js';
 import { Eligibility } from './eligibility.js';
 import { simulateFirstPlan } from './first-plan.js';
 import { improve } from './improve.js';
@@ -67,7 +67,10 @@ export function search(selection: Selection, candidates: readonly Candidate[], o
 
   const sizes = new Map(parts.map((part) => [part, 1 + workToDrain(part.candidates, part)]));
   const limit = offerings.length > 0 ? WORK_LIMIT : workLimitFor(candidates, [...sizes.values()]);
-  shareWork(sizes, limit, (part, budget) => searchPart(new DrainSimulator(selection, part, budget, rules), offerings));
+  const screens = WORTH_SCREENING * parts.reduce((sum, part) => sum + workToTryAlone(part), 0) <= SCREENING * limit;
+  shareWork(sizes, limit, (part, budget) =>
+    searchPart(new DrainSimulator(selection, part, budget, rules), offerings, screens),
+  );
 }
 
 /** With many pools there are countless nearby plans that each gain next to nothing, so less work goes into trying them. */
@@ -77,9 +80,9 @@ function workLimitFor(candidates: readonly Candidate[], sizes: readonly number[]
   return Math.min(WORK_LIMIT, Math.max(least, WORK_LIMIT * (FEW_POOLS / pools) ** 2));
 }
 
-function searchPart(simulator: DrainSimulator, offerings: readonly PricedOffering[]): void {
-  const ranked = bestToRemoveFirst(simulator.part.candidates, simulator.part.eligibility);
-  screen(ranked, simulator);
+function searchPart(simulator: DrainSimulator, offerings: readonly PricedOffering[], screens: boolean): void {
+  const ranked = bestToRemoveFirst(simulator.part);
+  if (screens) screen(ranked, simulator);
 
   const first = simulateFirstPlan(ranked, simulator);
   // Once nodes are steered, the plan is not improved further. Otherwise taints would move from node to node on every pass.
@@ -93,7 +96,6 @@ function searchPart(simulator: DrainSimulator, offerings: readonly PricedOfferin
 /** Finds the candidates that cannot go even alone. */
 function screen(ranked: readonly Candidate[], simulator: DrainSimulator): void {
   const { budget } = simulator;
-  if (simulator.workToTryAlone(ranked) * WORTH_SCREENING > SCREENING * budget.limit) return;
   for (const candidate of ranked) {
     if (budget.spent >= SCREENING) break;
     if (!candidate.wasChosen && candidate.pods.length > 0) simulator.tryAlone(candidate, candidate.pods);
