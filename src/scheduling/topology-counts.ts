@@ -87,7 +87,11 @@ export class TopologyCounts {
   topology(key: string, filter = EVERY_NODE): Topology {
     return memo(this.#topologies, `${key} ${filter.key}`, () => {
       const domains = memo(this.#domains, key, () => new Domains(key));
-      const topology = new Topology(domains, filter.readsTaints || filter === EVERY_NODE ? filter.passes : onceForEachNode(filter), this.cache);
+      const topology = new Topology(
+        domains,
+        filter.readsTaints || filter === EVERY_NODE ? filter.passes : onceForEachNode(filter),
+        this.cache,
+      );
       if (filter.readsTaints) this.#topologiesByTaint.push(topology);
       return topology;
     });

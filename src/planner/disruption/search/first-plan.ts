@@ -1,17 +1,12 @@
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 import type { DrainSimulator, SimulatedDrain } from './drain-simulator.js';
-import { NO_ROOM, type Room } from './room.js';
 import { shrinkUntilItFits } from './shrink.js';
 import { SummedRoom } from './summed-room.js';
+import { expectedUse, type UsableRoom } from './usable-room.js';
 
 /** The share of a full work budget for finding the first plan. Where the budget is cut, improving on it is cut first. */
 const SHARE_OF_WORK = 0.3;
-
-/** How many nodes are looked at to tell the size of a small pod, and the share of the requests that is in smaller ones. */
-const SMALL_PODS = { nodes: 32, share: 0.03 };
-/** The part of a small pod's size that is left over on a full node, on average. */
-const GAP = 0.5;
 
 /**
  * A plan that works, found in few simulations: as many candidates as the summed room allows, less those that must stay
@@ -36,7 +31,7 @@ export function simulateFirstPlan(ranked: readonly Candidate[], simulator: Drain
     let toRemove = withinRoom([...settled, ...others], simulator);
     // There is little work to spare for a second attempt, so the first allows for the gaps that no pod will fill.
     if (simulator.isCostly(toRemove)) {
-      toRemove = [...new Set([...settled, ...withinRoom(toRemove, simulator, expectedGap(toRemove))])];
+      toRemove = [...new Set([...settled, ...withinRoom([...settled, ...others], simulator, expectedUse(toRemove))])];
     }
     if (plan && toRemove.length <= settled.size) break;
     for (const candidate of toRemove) offered.add(candidate);
@@ -49,11 +44,11 @@ export function simulateFirstPlan(ranked: readonly Candidate[], simulator: Drain
 function withinRoom(
   ranked: readonly Candidate[],
   { selection, part, budget, margin }: DrainSimulator,
-  gap?: Room,
+  usableOf?: UsableRoom,
 ): Candidate[] {
   if (ranked.length === 0) return [];
   const taken = new Map<Pool, number>();
-  const room = new SummedRoom(part, budget, gap);
+  const room = new SummedRoom(part, budget, usableOf);
   return ranked.filter((candidate) => {
     const { pool } = candidate.stateNode;
     const count = taken.get(pool) ?? 0;
@@ -62,20 +57,4 @@ function withinRoom(
     taken.set(pool, count + 1);
     return true;
   });
-}
-
-/** The room that stays unused on a full node. Small pods fill the last gaps, so it follows from their size. */
-function expectedGap(toRemove: readonly Candidate[]): Room {
-  const step = Math.ceil(toRemove.length / SMALL_PODS.nodes);
-  const sample = toRemove.filter((_, index) => index % step === 0).flatMap(({ pods }) => pods);
-  const gapIn = (resource: 'cpu' | 'memory'): number => {
-    const sizes = sample.map(({ shape }) => shape.requests[resource]).sort((a, b) => a - b);
-    let below = SMALL_PODS.share * sizes.reduce((sum, size) => sum + size, 0);
-    const small = sizes.find((size) => {
-      below -= size;
-      return below <= 0;
-    });
-    return Math.ceil(GAP * (small ?? 0));
-  };
-  return { ...NO_ROOM, cpu: gapIn('cpu'), memory: gapIn('memory') };
 }

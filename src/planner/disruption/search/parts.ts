@@ -4,11 +4,9 @@ import { memo, type Pod, type PodShape } from '../../../model/index.js';
 import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
 import type { Candidate } from '../candidates.js';
 import type { Eligibility, NodeSet, PodClass } from './eligibility.js';
+import { narrownessOf } from './narrowness.js';
 import { addTo, emptySum, NO_ROOM, plus, type Room, roomOn, type Sum } from './room.js';
 import { workToPlace } from './work-budget.js';
-
-/** A class with at least this share of the widest one's nodes counts as just as wide. */
-const ABOUT_AS_MANY = 0.93;
 
 /** What removing a candidate takes from the room. */
 export interface Demand {
@@ -30,6 +28,7 @@ export class Part {
   readonly widest: number;
   /** Whether some pods can use far fewer nodes than others. */
   readonly hasNarrowPods: boolean;
+  readonly #narrowness: ReadonlyMap<PodClass, number>;
 
   constructor(
     readonly candidates: readonly Candidate[],
@@ -42,6 +41,7 @@ export class Part {
     this.room = [...this.free.values()].reduce((sum, room) => plus(sum, room), NO_ROOM);
     const classes = [...new Set(candidates.flatMap((candidate) => [...this.demandOf(candidate).requests.keys()]))];
     this.widest = classes.reduce((most, { size }) => Math.max(most, size), 0);
+    this.#narrowness = narrownessOf(classes);
     this.hasNarrowPods = classes.some((podClass) => this.narrownessOf(podClass) > 0);
   }
 
@@ -51,11 +51,8 @@ export class Part {
     return demand;
   }
 
-  /** Zero for pods that can use about as many nodes as any other. Below that, one more for each halving. */
-  narrownessOf({ size }: PodClass): number {
-    return size === this.widest
-      ? 0
-      : Math.max(0, Math.ceil(Math.log2((ABOUT_AS_MANY * this.widest) / Math.max(1, size))));
+  narrownessOf(podClass: PodClass): number {
+    return this.#narrowness.get(podClass) ?? 0;
   }
 }
 

@@ -4,10 +4,10 @@
  * nodes that stay sends pods to the others first, and saves those gaps for the pods that need them.
  *
  * In the same way, pods that could run anywhere take the room of pods that are tied to a pool. So more of the saved nodes
- * are in the pools whose tied pods move last.
+ * are those that the tied pods which move last can use.
  */
 
-import { byName, memo, type PodShape } from '../../../model/index.js';
+import { byName, groupBy, type PodShape } from '../../../model/index.js';
 import { hasTaint, SAVE_TAINT, STEER_TAINT } from '../../../model/names.js';
 import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
 import { BYTES_PER_MILLICORE, sizeOf } from '../../core/pod-order.js';
@@ -15,6 +15,7 @@ import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 import type { Context } from '../context.js';
 import type { Selection } from '../selection.js';
+import type { NodeSet, PodClass } from './eligibility.js';
 import type { QueuedEviction } from './eviction-order.js';
 import type { Part } from './parts.js';
 import { addTo, emptySum, NO_ROOM, plus, roomOn } from './room.js';
@@ -22,7 +23,7 @@ import { addTo, emptySum, NO_ROOM, plus, roomOn } from './room.js';
 /** The share of the remaining nodes whose room is saved. */
 const SHARE_OF_NODES = 0.25;
 /** A large cluster packs better with a smaller share: at most this many times the square root of the remaining nodes. */
-const MOST_PER_ROOT = 1.5;
+const MOST_PER_ROOT = { forLargePods: 1.5, forTiedPods: 3 };
 /**
  * Where tied pods move, no room is saved unless they keep this many nodes to run on, on average. With fewer, their replicas
  * crowd the few saved nodes, and kube-scheduler's default spread can then outweigh a steered node's second taint.
@@ -34,41 +35,89 @@ export function maySaveRoom({ cluster }: Selection): boolean {
   return cluster.schedulableNodes(({ pool }) => !!pool?.autoscaler.avoidsSoftTaints).length === 0;
 }
 
-/** Taints such nodes in the cluster state, in each pool where nodes queue to drain and room is tight. */
+/** Taints such nodes in the cluster state, if nodes queue to drain and room is tight. */
 export function saveRoom(
-  { cluster, chosen }: Selection,
+  selection: Selection,
   toRemove: readonly Candidate[],
   order: readonly QueuedEviction[],
   part: Part,
 ): void {
-  const pools = new Map<Pool, Candidate[]>();
-  for (const { from, batch } of order) if (batch > 0) memo(pools, from.stateNode.pool, () => []);
-  for (const candidate of toRemove) pools.get(candidate.stateNode.pool)?.push(candidate);
-  const tied = part.hasNarrowPods && pools.size > 0 ? sharesForTiedPods(toRemove, order, part) : undefined;
-  if (tied?.size && nodesLeftForTiedPods(toRemove, part) < LEAST_NODES_FOR_TIED_PODS) return;
-  const tiedInAll = [...(tied?.values() ?? [])].reduce((sum, share) => sum + share, 0);
+  if (!order.some(({ batch }) => batch > 0)) return;
+  const { scheduler } = selection.cluster;
+  const staying = stayingIn(part, toRemove, selection);
+  // Choosing again would change where the pods in flight land, and with that the choice, without end.
+  if (staying.some(isSaved)) return;
+  const shapes: PodShape[] = [];
+  for (const candidate of toRemove) shapes.push(...candidate.shapes);
+  if (shapes.some(hasPreferences) || shapes.every((shape) => scheduler.fillsFullestFirst(shape))) return;
+  const tied = part.hasNarrowPods ? sharesForTiedPods(toRemove, order, part) : new Map<PodClass, number>();
+  if (tied.size > 0 && nodesLeftForTiedPods(toRemove, part) < LEAST_NODES_FOR_TIED_PODS) return;
+
   const remaining = Math.max(1, part.free.size - toRemove.length);
-  const savedInAll = Math.min(SHARE_OF_NODES * remaining, MOST_PER_ROOT * Math.sqrt(remaining));
-  for (const [pool, leaving] of pools) {
-    const going = new Set(leaving.map(({ stateNode }) => stateNode.node));
-    const staying = pool.nodes
-      .flatMap(({ node }) => cluster.scheduler.nodes.get(node.name) ?? [])
-      .filter((node) => cluster.stateNodeOf(node).state !== 'Unusable' && !going.has(node) && !chosen.has(node));
-    // Choosing again would change where the pods in flight land, and with that the choice, without end.
-    if (staying.some(isSaved)) continue;
-    const shapes: PodShape[] = [];
-    for (const candidate of leaving) shapes.push(...candidate.shapes);
-    if (shapes.some(hasPreferences) || shapes.every((shape) => cluster.scheduler.fillsFullestFirst(shape))) continue;
-    const forTiedPods = Math.ceil((savedInAll * (tied?.get(pool) ?? 0)) / Math.max(1, tiedInAll));
-    const shareLeft = (savedInAll / remaining) * Math.max(0, 1 - tiedInAll);
-    const forLargePods = isTight(staying, shapes) ? Math.floor(staying.length * shareLeft) : 0;
-    const emptiestFirst = staying
-      .map((node) => ({ node, free: freeShare(node) }))
-      .sort((a, b) => b.free - a.free || byName(a.node, b.node));
-    for (const { node } of emptiestFirst.slice(0, forTiedPods + forLargePods)) {
-      cluster.scheduler.setTaints(node, [...node.taints, SAVE_TAINT]);
+  const shareFor = (perRoot: number): number => Math.min(SHARE_OF_NODES, perRoot / Math.sqrt(remaining));
+  const tiedInAll = [...tied.values()].reduce((sum, share) => sum + share, 0);
+  const emptiestFirst = staying
+    .map((node) => ({ node, free: freeShare(node) }))
+    .sort((a, b) => b.free - a.free || byName(a.node, b.node))
+    .map(({ node }) => node);
+  const total = (remaining * shareFor(MOST_PER_ROOT.forTiedPods)) / Math.max(1, tiedInAll);
+  const saved = nodesForTiedPods(tied, total, emptiestFirst, part);
+  if (isTight(staying, shapes)) {
+    const count = Math.floor(staying.length * shareFor(MOST_PER_ROOT.forLargePods) * Math.max(0, 1 - tiedInAll));
+    const others = emptiestFirst.filter((node) => !saved.has(node));
+    for (const node of inTurns(others, toRemove, part).slice(0, count)) saved.add(node);
+  }
+  for (const node of saved) scheduler.setTaints(node, [...node.taints, SAVE_TAINT]);
+}
+
+/** The sets of nodes take turns: more often the larger they are, and the more of the moving pods can use them. */
+function inTurns(nodes: readonly NodeInfo[], toRemove: readonly Candidate[], part: Part): NodeInfo[] {
+  const pods = new Map<PodClass, number>();
+  for (const candidate of toRemove) {
+    for (const [podClass, room] of part.demandOf(candidate).requests)
+      pods.set(podClass, (pods.get(podClass) ?? 0) + room.pods);
+  }
+  const users = new Map<NodeSet | undefined, number>();
+  for (const [{ sets }, count] of pods) for (const set of sets) users.set(set, (users.get(set) ?? 0) + count);
+  const bySet = groupBy(nodes, (node) => [part.eligibility.setOf(node)]);
+  return [...bySet]
+    .flatMap(([set, members]) =>
+      members.map((node, index) => ({ node, turn: (index + 0.5) / (members.length * (users.get(set) ?? 1)) })),
+    )
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ node }) => node);
+}
+
+/** The nodes that stay, in the pools whose policies let these pods be evicted. Other pools' nodes are never tainted. */
+function stayingIn(part: Part, toRemove: readonly Candidate[], { cluster, chosen }: Selection): NodeInfo[] {
+  const pools = new Set(part.candidates.filter(({ pods }) => pods.length > 0).map(({ stateNode }) => stateNode.pool));
+  const going = new Set(toRemove.map(({ stateNode }) => stateNode.node));
+  return [...pools]
+    .flatMap(({ nodes }) => nodes.flatMap(({ node }) => cluster.scheduler.nodes.get(node.name) ?? []))
+    .filter((node) => cluster.stateNodeOf(node).state !== 'Unusable' && !going.has(node) && !chosen.has(node));
+}
+
+/** Gives each class its share of `total` nodes, among those that it can use. Classes that need less than a node share one. */
+function nodesForTiedPods(
+  shares: ReadonlyMap<PodClass, number>,
+  total: number,
+  emptiestFirst: readonly NodeInfo[],
+  { eligibility }: Part,
+): Set<NodeInfo> {
+  const taken = new Map<NodeInfo, number>();
+  for (const [podClass, share] of [...shares].sort(([a], [b]) => a.size - b.size)) {
+    const sets = new Set<NodeSet | undefined>(podClass.sets);
+    const usable = (node: NodeInfo): boolean => sets.has(eligibility.setOf(node));
+    let wanted = share * total;
+    for (const node of [...taken.keys(), ...emptiestFirst]) {
+      if (wanted <= 0) break;
+      if (!usable(node)) continue;
+      const before = taken.get(node) ?? 0;
+      taken.set(node, Math.min(1, before + wanted));
+      wanted -= 1 - before;
     }
   }
+  return new Set(taken.keys());
 }
 
 /** A mean over the classes of tied pods. Pods that are tied to a zone, or kept out of tainted pools, can use several pools. */
@@ -80,40 +129,42 @@ function nodesLeftForTiedPods(toRemove: readonly Candidate[], part: Part): numbe
 }
 
 /**
- * For each pool, the share of all the saved room that its tied pods need. The saved nodes fill evenly, so a pool keeps its
- * share of what is left. That must at all times cover the tied pods that have yet to move.
+ * For each class of tied pods, the share of all the saved room that it needs. The saved nodes fill evenly, so a class keeps
+ * its share of what is left. That must at all times cover its pods that have yet to move.
  */
 function sharesForTiedPods(
   toRemove: readonly Candidate[],
   order: readonly QueuedEviction[],
   part: Part,
-): Map<Pool, number> {
+): Map<PodClass, number> {
   const spare = toRemove.reduce((room, candidate) => plus(room, part.demandOf(candidate).lost, -1), part.room);
   const leftAtEnd = Math.max(1, Math.min(spare.cpu, spare.memory / BYTES_PER_MILLICORE));
   let left = leftAtEnd;
-  const toCome = new Map<Pool, number>();
-  const shares = new Map<Pool, number>();
+  const toCome = new Map<PodClass, number>();
+  const shares = new Map<PodClass, number>();
   for (const eviction of order.toReversed()) {
     const size = sizeOf(eviction);
     left += size;
-    if (part.narrownessOf(part.eligibility.classOf(eviction)) === 0) continue;
-    const { pool } = eviction.from.stateNode;
-    const needed = (toCome.get(pool) ?? 0) + size;
-    toCome.set(pool, needed);
-    shares.set(pool, Math.max(shares.get(pool) ?? 0, needed / left));
+    const podClass = part.eligibility.classOf(eviction);
+    if (part.narrownessOf(podClass) === 0) continue;
+    const needed = (toCome.get(podClass) ?? 0) + size;
+    toCome.set(podClass, needed);
+    shares.set(podClass, Math.max(shares.get(podClass) ?? 0, needed / left));
   }
   // Room is not tight when the moves leave more than half of it.
   return left < 2 * leftAtEnd ? new Map() : shares;
 }
 
-/** The names of the nodes that are saved in the plan, for as long as any pod of their pool has yet to land. */
-export function savedNodes({ cluster, chosen }: Selection, { removals }: Context): Set<string> {
+/** The names of the nodes that are saved in the plan, for as long as any pod has yet to leave their pool or land in it. */
+export function savedNodes({ cluster, chosen, moves }: Selection, { removals }: Context): Set<string> {
   const moving = new Set<Pool | undefined>([
     ...[...chosen.values()].filter(({ evictions }) => evictions > 0).map(({ stateNode }) => stateNode.pool),
     ...removals.all.filter(({ unfinished }) => unfinished.length > 0).map(({ pool }) => pool),
   ]);
-  const saved = cluster.schedulableNodes(({ node, pool }) => moving.has(pool) && isSaved(node) && !chosen.has(node));
-  return new Set(saved.map(({ name }) => name));
+  const saved = cluster.schedulableNodes(({ node }) => isSaved(node) && !chosen.has(node));
+  const isInUse = (node: NodeInfo): boolean => moving.has(cluster.stateNodeOf(node).pool);
+  if (!saved.every(isInUse)) for (const { to } of moves) moving.add(to.pool);
+  return new Set(saved.filter(isInUse).map(({ name }) => name));
 }
 
 function isSaved(node: NodeInfo): boolean {

@@ -86,7 +86,11 @@ export function bestToRemoveFirst({ candidates, sets, eligibility }: Part): Cand
 }
 
 /** Gives a function that takes one more node out of its set, and tells how full the set's own pods would make the rest. */
-function fullnessOfSets(sets: readonly NodeSet[], eligibility: Eligibility, { amountOf }: Measure): (candidate: Candidate) => number {
+function fullnessOfSets(
+  sets: readonly NodeSet[],
+  eligibility: Eligibility,
+  { amountOf }: Measure,
+): (candidate: Candidate) => number {
   const totals = new Map<NodeSet | undefined, { requested: number; capacity: number }>();
   for (const set of sets) {
     const total = { requested: 0, capacity: 0 };

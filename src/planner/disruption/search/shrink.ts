@@ -1,11 +1,11 @@
 import { memo } from '../../../model/index.js';
 import type { Candidate } from '../candidates.js';
 import type { DrainSimulator, SimulatedDrain } from './drain-simulator.js';
-import type { PodClass } from './eligibility.js';
+import type { NodeSet, PodClass } from './eligibility.js';
 import type { Eviction } from './eviction-order.js';
 import { isOverdrawn, NO_ROOM, plus } from './room.js';
 
-/** When simulations are costly, at least this share of the nodes that a stranded pod could use is kept in the first round. */
+/** When simulations are costly, at least this share of the nodes is kept in the first round. */
 const LEAST_SHARE = 0.002;
 /** When work is short, a round that fails to halve the shortfall makes the later ones keep this many times more. */
 const GROWTH = 4;
@@ -71,7 +71,7 @@ function toKeep(
       return sources.has(candidate) || (set !== undefined && sets.has(set));
     });
     budget.spend(worstFirst.length / CANDIDATES_PER_UNIT);
-    const atLeast = Math.ceil(growth * (isCostly ? helping.length * LEAST_SHARE : 1));
+    const atLeast = isCostly ? 1 : growth;
     let missing = evictions.reduce(
       (sum, { pod, from }) =>
         stuck.has(from) ? sum : plus(sum, pod.shape.requests, isCostly && part.sets.length > 1 ? -OVERSHOOT : -1),
@@ -85,6 +85,12 @@ function toKeep(
       count++;
       if (!stuck.has(candidate)) missing = plus(missing, part.demandOf(candidate).lost);
     }
+  }
+  if (isCostly) {
+    const sets = new Set<NodeSet | undefined>([...byClass.keys()].flatMap(({ sets }) => sets));
+    const helping = worstFirst.filter(({ stateNode }) => sets.has(eligibility.setOf(stateNode.node)));
+    const atLeast = Math.ceil(growth * worstFirst.length * LEAST_SHARE);
+    for (const candidate of helping) if (kept.size < atLeast) kept.add(candidate);
   }
   // Pods can strand for the sake of nodes that they cannot use, whose pods took their room.
   return kept.size > 0 ? kept : new Set(worstFirst.slice(0, growth));

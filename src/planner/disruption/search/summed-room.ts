@@ -5,6 +5,7 @@ import type { NodeSet } from './eligibility.js';
 import { Flow } from './flow.js';
 import type { Part } from './parts.js';
 import { isOverdrawn, NO_ROOM, plus, type Room } from './room.js';
+import type { UsableRoom } from './usable-room.js';
 import type { WorkBudget } from './work-budget.js';
 
 /** Looking at this many sets of nodes is one unit of work. */
@@ -23,11 +24,11 @@ export class SummedRoom {
   readonly #alone = new Map<NodeSet, readonly NodeSet[]>();
   #steps = 0;
 
-  /** `gap` is the room that is expected to stay unused on each node. */
+  /** By default, all the free room on a node counts. */
   constructor(
     private readonly part: Part,
     private readonly budget: WorkBudget,
-    private readonly gap: Room = NO_ROOM,
+    private readonly usableOf?: UsableRoom,
   ) {
     const others = part.eligibility.otherResources.map((name) => (room: Room) => room.others[name] ?? 0);
     const amounts = [({ cpu }: Room) => cpu, ({ memory }: Room) => memory, ({ pods }: Room) => pods, ...others];
@@ -97,9 +98,7 @@ export class SummedRoom {
 
   #usableOn(node: NodeInfo): Room {
     const free = this.part.free.get(node) ?? NO_ROOM;
-    if (this.gap === NO_ROOM) return free;
-    const { cpu, memory, pods, others } = free;
-    return { cpu: Math.max(0, cpu - this.gap.cpu), memory: Math.max(0, memory - this.gap.memory), pods, others };
+    return this.usableOf ? this.usableOf(free) : free;
   }
 }
 

@@ -1,0 +1,34 @@
+import { memo } from '../../../model/index.js';
+import type { NodeSet, PodClass } from './eligibility.js';
+
+/** A class with at least this share of the widest one's nodes counts as just as wide. */
+const ABOUT_AS_MANY = 0.93;
+
+/** For each class: zero if its pods can use about as many nodes as any others. Below that, one more for each halving. */
+export function narrownessOf(classes: readonly PodClass[]): Map<PodClass, number> {
+  const widths = widthsOf(classes);
+  const widest = [...widths.values()].reduce((a, b) => Math.max(a, b), 0);
+  const halvings = (width: number): number => Math.ceil(Math.log2((ABOUT_AS_MANY * widest) / Math.max(1, width)));
+  return new Map([...widths].map(([podClass, width]) => [podClass, Math.max(0, halvings(width))]));
+}
+
+/**
+ * How many nodes each class can use. Classes that differ only in nodes of their own count those together. So if many
+ * workloads each tolerate a small dedicated pool, the pods that tolerate none are the narrow ones.
+ */
+function widthsOf(classes: readonly PodClass[]): Map<PodClass, number> {
+  const users = new Map<NodeSet, number>();
+  for (const { sets } of classes) for (const set of sets) users.set(set, (users.get(set) ?? 0) + 1);
+  const widths = new Map(classes.map((podClass) => [podClass, podClass.size]));
+  const bySharedSets = new Map<string, { podClass: PodClass; own: number }[]>();
+  for (const podClass of classes) {
+    const shared = podClass.sets.filter((set) => users.get(set) !== 1);
+    const own = shared.reduce((left, { members }) => left - members.length, podClass.size);
+    if (own > 0) memo(bySharedSets, shared.map(({ index }) => index).join(), () => []).push({ podClass, own });
+  }
+  for (const alike of bySharedSets.values()) {
+    const together = alike.reduce((sum, { own }) => sum + own, 0);
+    for (const { podClass, own } of alike) widths.set(podClass, podClass.size - own + together);
+  }
+  return widths;
+}

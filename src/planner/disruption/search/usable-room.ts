@@ -1,0 +1,61 @@
+/** An estimate of how much of a node's free room pods will fill. The summed room alone takes them to fill all of it. */
+
+import { devicesAmong, memo, type Resources } from '../../../model/index.js';
+import type { Candidate } from '../candidates.js';
+import { addTo, emptySum, type Room, type Sum } from './room.js';
+
+/** How many nodes are looked at to tell the size of a small pod, and the share of the requests that is in smaller ones. */
+const SMALL_PODS = { nodes: 32, share: 0.03 };
+/** The part of a small pod's size that is left over on a full node, on average. */
+const GAP = 0.5;
+
+export type UsableRoom = (free: Room) => Room;
+
+/** A gap stays on each full node, and so do the GPUs for whose pods it has too little CPU or memory. */
+export function expectedUse(toRemove: readonly Candidate[]): UsableRoom {
+  const step = Math.ceil(toRemove.length / SMALL_PODS.nodes);
+  const sample = toRemove.filter((_, index) => index % step === 0).flatMap(({ shapes }) => shapes);
+  const cpuGap = gapAmong(sample.map(({ requests }) => requests.cpu));
+  const memoryGap = gapAmong(sample.map(({ requests }) => requests.memory));
+  const byDevice = requestsByDevice(toRemove);
+  return (free) => {
+    let { others } = free;
+    for (const [name, total] of byDevice) {
+      const share = Math.min(
+        total.cpu > 0 ? free.cpu / total.cpu : 1,
+        total.memory > 0 ? free.memory / total.memory : 1,
+      );
+      const usable = Math.floor(share * (total.others[name] ?? 0) + 1e-9);
+      if (share < 1 && usable < (others[name] ?? 0)) others = { ...others, [name]: usable };
+    }
+    return {
+      cpu: Math.max(0, free.cpu - cpuGap),
+      memory: Math.max(0, free.memory - memoryGap),
+      pods: free.pods,
+      others,
+    };
+  };
+}
+
+/** Small pods fill the last gaps, so the room that stays unused follows from their size. */
+function gapAmong(sizes: number[]): number {
+  let below = SMALL_PODS.share * sizes.reduce((sum, size) => sum + size, 0);
+  const small = sizes
+    .sort((a, b) => a - b)
+    .find((size) => {
+      below -= size;
+      return below <= 0;
+    });
+  return Math.ceil(GAP * (small ?? 0));
+}
+
+/** For each device, such as a GPU, all that its pods request. */
+function requestsByDevice(toRemove: readonly Candidate[]): Map<string, Resources> {
+  const totals = new Map<string, Sum>();
+  for (const { shapes, stateNode } of toRemove) {
+    for (const name in devicesAmong(stateNode.node.allocatable)) {
+      for (const { requests } of shapes) if (requests.others[name]) addTo(memo(totals, name, emptySum), requests);
+    }
+  }
+  return totals;
+}
