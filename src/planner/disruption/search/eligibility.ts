@@ -44,7 +44,8 @@ export class Eligibility {
   /** The resources besides CPU, memory and pod slots that any of the pods requests, such as GPUs. */
   readonly otherResources: readonly string[];
   readonly #setOf = new Map<NodeInfo, NodeSet>();
-  readonly #positions = new Map<NodeInfo, number>();
+  /** Where each set's members are among the destinations. */
+  readonly #positions = new Map<NodeSet, number[]>();
   readonly #rules = new Map<string, Rule>();
   readonly #ruleByOwner = new Map<Pod | PodShape, Rule>();
   readonly #bySets = new Map<string, PodClass>();
@@ -52,7 +53,7 @@ export class Eligibility {
   #checks = 0;
 
   constructor(
-    destinations: readonly StateNode[],
+    private readonly destinations: readonly StateNode[],
     sources: readonly Pick<Candidate, 'pods' | 'shapes'>[],
     private readonly snapshot: Snapshot,
   ) {
@@ -67,7 +68,7 @@ export class Eligibility {
     this.otherResources = [...new Set(shapes.flatMap(otherResourcesOf))].sort();
 
     const sets = new Map<string, { index: number; members: StateNode[] }>();
-    for (const stateNode of destinations) {
+    for (const [position, stateNode] of destinations.entries()) {
       const { node, weight } = stateNode;
       let key = isNameSelected ? node.name : `${weight}`;
       for (const label of labelKeys) key += ` ${node.labels[label] ?? '?'}`;
@@ -77,7 +78,7 @@ export class Eligibility {
       const set = memo(sets, key, () => ({ index: sets.size, members: [] }));
       set.members.push(stateNode);
       this.#setOf.set(node, set);
-      this.#positions.set(node, this.#positions.size);
+      memo(this.#positions, set, () => []).push(position);
     }
     this.sets = [...sets.values()];
   }
@@ -94,10 +95,11 @@ export class Eligibility {
 
   /** In the order of the destinations, which breaks the scheduler's ties. The same array is returned every time. */
   nodesOf(podClass: PodClass): readonly NodeInfo[] {
-    const position = (node: NodeInfo): number => this.#positions.get(node) ?? 0;
-    return memo(this.#nodes, podClass, () =>
-      podClass.sets.flatMap(({ members }) => members.map(({ node }) => node)).sort((a, b) => position(a) - position(b)),
-    );
+    return memo(this.#nodes, podClass, () => {
+      const positions: number[] = [];
+      for (const set of podClass.sets) for (const position of this.#positions.get(set) ?? []) positions.push(position);
+      return positions.sort((a, b) => a - b).map((position) => (this.destinations[position] as StateNode).node);
+    });
   }
 
   nodesFor(pod: Pod, from: Candidate): readonly NodeInfo[] {
