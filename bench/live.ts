@@ -34,7 +34,7 @@ export async function run(): Promise<void> {
     process.stdout.write(toTable(['LIVE CONTROLLER', 'MEASURED'], rows));
     await lab.reset();
     await fill(lab);
-    const header = ['1,000 NODES, 27,000 PODS', 'MEDIAN PASS', 'PEAK MEMORY', "EBBTIDE'S REPLANNING"];
+    const header = ['1,000 NODES, 27,000 PODS', 'MEDIAN PASS', 'AT FIRST', 'PEAK MEMORY', "EBBTIDE'S REPLANNING"];
     process.stdout.write(toTable(header, await passes(lab, autoscaler)));
   } finally {
     await lab.stop();
@@ -116,7 +116,7 @@ async function measureEbbtide(lab: Lab, reasons: string[]): Promise<Figures> {
 }
 
 async function passes(lab: Lab, autoscaler: string | undefined): Promise<string[][]> {
-  const cells = ({ time, memory }: Figures) => [ms(time), `${Math.round(memory)} MiB`];
+  const cells = ({ time, timeAtFirst, memory }: Figures) => [ms(time), ms(timeAtFirst), `${Math.round(memory)} MiB`];
   const idle = await measureEbbtide(lab, ['Empty']);
   const full = await measureEbbtide(lab, ['Empty', 'Underutilized']);
   const rows = [

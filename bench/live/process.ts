@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { medianOf } from '../support/figures.js';
 
-/** The first passes are not counted. A controller runs for months, and Node compiles its code during the first few. */
-const PASSES = { warmUp: 10, counted: 21 };
+/** The first passes are counted apart. A controller runs for months, and Node compiles its code during the first thirty. */
+const PASSES = { warmUp: 30, counted: 31 };
 
 /** A running controller, with a histogram of how long its passes take. */
 export interface Measured {
@@ -16,6 +16,8 @@ export interface Measured {
 export interface Figures {
   /** The median time of a pass, in milliseconds. */
   readonly time: number;
+  /** The same for the passes that came before those. */
+  readonly timeAtFirst: number;
   /** The peak resident memory, in MiB. */
   readonly memory: number;
 }
@@ -31,7 +33,11 @@ export async function measure(controller: Measured, poke: () => Promise<unknown>
     before = after;
   }
   const status = readFileSync(`/proc/${controller.pid}/status`, 'utf8');
-  return { time: medianOf(times.slice(PASSES.warmUp)), memory: Number(/VmHWM:\s+(\d+)/.exec(status)?.[1]) / 1024 };
+  return {
+    time: medianOf(times.slice(PASSES.warmUp)),
+    timeAtFirst: medianOf(times.slice(0, PASSES.warmUp)),
+    memory: Number(/VmHWM:\s+(\d+)/.exec(status)?.[1]) / 1024,
+  };
 }
 
 async function totalsOf({ metrics, histogram: { name, labels = '' } }: Measured) {
