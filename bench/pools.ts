@@ -4,11 +4,11 @@ import { toTable } from '../src/cli/output.js';
 import { firstFitWithinPools } from './packing/first-fit.js';
 import { NOW, nodesOf, poolPolicies, workloadsOf } from './packing/objects.js';
 import { manyPools, type PoolsState } from './packing/pool-states.js';
-import { excess } from './support/figures.js';
+import { excess, timed } from './support/figures.js';
 
 /** The search's constants were chosen on the seeds below this one. */
 const SEED = 10;
-const PASSES = 2;
+const PASSES = 3;
 const NODES = (process.env.EBBTIDE_NODES ?? '200,1000,2000').split(',').map(Number);
 const POOLS = [1, 10, 50, 200];
 const BUDGETS = { default: undefined, '100%': [{ nodes: '100%' }] };
@@ -24,9 +24,11 @@ const TIES: Record<string, Pick<PoolsState, 'tie' | 'share'>> = {
 
 /**
  * Many pools, and workloads that are tied to some of them. Each cell has the plan's cost over that of first fit within each
- * pool, without prices and with them, and the CPU time of the slower of those two passes over that of one pool.
+ * pool, without prices and with them, and the time of the slower of those two passes over that of one pool.
  */
 export async function run(): Promise<void> {
+  // Without this, the first cluster of one pool would pay for compiling the planner, and flatter the others.
+  measure({ nodes: 1000, pools: 10, tie: 'nodeSelector', share: 0.5 });
   for (const nodes of NODES) {
     const rows = Object.entries(TIES).flatMap(([name, ties]) => {
       const results = POOLS.map((pools) => measure({ nodes, pools, ...ties }));
@@ -65,9 +67,10 @@ function measure(state: PoolsState): { costs: number[]; time: number }[] {
 }
 
 function pass(store: Store): { cost: number; time: number } {
-  const before = process.cpuUsage();
-  const plan = decide(store, NOW, { assumeProviders: true });
-  next(store, plan);
-  const { user, system } = process.cpuUsage(before);
-  return { cost: plan.hourlyCost.after, time: (user + system) / 1000 };
+  const { time, result } = timed(() => {
+    const plan = decide(store, NOW, { assumeProviders: true });
+    next(store, plan);
+    return plan;
+  });
+  return { cost: result.hourlyCost.after, time };
 }
