@@ -49,6 +49,20 @@ test('room is saved on the emptiest quarter of the nodes that stay', () => {
   expect(saved(TIGHT)).toEqual(['n0']);
 });
 
+/** The same nodes, in pools that are each too small for a quarter of them to be a node. */
+function savedAcrossPools(consolidationPolicyOfN0: string[]) {
+  const pools = ['a', 'b', 'b', 'c', 'c', 'c', 'c'];
+  const workers = pools.map((pool, n) => worker(`n${n}`, { cpu: 10, labels: { pool } }));
+  const policies = ['b', 'c'].map((name) => poolPolicy({ disruption: ONE_AT_A_TIME }, name));
+  const first = poolPolicy({ disruption: { ...ONE_AT_A_TIME, consolidationPolicy: consolidationPolicyOfN0 } }, 'a');
+  return [...planOf([first, policies, workers, workloadsOn(TIGHT)]).plan.saved];
+}
+
+test('small pools save room together, but not one whose policy drains no node', () => {
+  expect(savedAcrossPools(['Underutilized'])).toEqual(['n0']);
+  expect(savedAcrossPools(['Empty'])).not.toContain('n0');
+});
+
 test.each([
   ['the nodes drain together', TIGHT, { disruption: { ...ONE_AT_A_TIME, budgets: [] } }],
   ['Karpenter would read the taint as a hard one', TIGHT, { autoscaler: 'Karpenter' }],

@@ -6,6 +6,7 @@ import { manyPools, type PoolsState } from '../../bench/packing/pool-states.js';
 import { type App, type Machine, type MachineType, machineType } from '../../bench/packing/states.js';
 import { STEER_TAINT, ZONE_LABEL } from '../../src/model/names.js';
 import { Flow } from '../../src/planner/disruption/search/flow.js';
+import { narrownessOf } from '../../src/planner/disruption/search/narrowness.js';
 import { object, pod } from '../support/objects.js';
 import { planOf, poolPolicy, replicas, worker } from './scene.js';
 
@@ -48,6 +49,15 @@ test.for<Pick<PoolsState, 'tie' | 'share'>>([
   expect(planFor(machines, undefined, removed).removed).toEqual(removed);
 });
 
+test.for<Pick<PoolsState, 'tie' | 'share' | 'pools'>>([
+  { tie: 'taint', share: 0.5, pools: 20 },
+  { tie: 'GPU', share: 0.2, pools: 5 },
+])('with ties by $tie, a plan that is too large to improve on is as good as first fit in each pool', (ties) => {
+  const machines = manyPools(20, { nodes: 400, ...ties });
+  const { removed } = planFor(machines, [{ nodes: '100%' }]);
+  expect(machines.length - removed.length).toBeLessThanOrEqual(firstFitWithinPools(machines).length);
+});
+
 test('a plan for many pools is carried out with no pod evicted twice', async () => {
   const machines = manyPools(20, { nodes: 16, pools: 4, tie: 'nodeSelector', share: 0.5 });
   const atOnePrice = new Map(machines.map(({ type }) => [type, { ...type, price: 1 }]));
@@ -65,6 +75,14 @@ test('a tied pod is evicted before a larger one that could take its room', () =>
     [b, ...Array(4).fill({ cpu: 1100, pools: ['b'] })],
   );
   expect(planFor(machines).moves).toEqual(['app-0-0-0 n1', 'app-0-1-0 n2']);
+});
+
+test('pods that tolerate no dedicated pool are the narrow ones, although each such pool is small', () => {
+  const [shared, ...dedicated] = [100, 5, 5, 5].map((size, index) => ({ index, members: Array(size) }));
+  const classOf = (...sets) => ({ sets, size: sets.flatMap(({ members }) => [...members]).length });
+  const [plain, ...tolerating] = [classOf(shared), ...dedicated.map((own) => classOf(shared, own))];
+  expect([...narrownessOf([plain, ...tolerating]).values()]).toEqual([1, 0, 0, 0]);
+  expect([...narrownessOf([plain, tolerating[0]]).values()]).toEqual([0, 0]);
 });
 
 test.for<[string, (zone: string) => object]>([

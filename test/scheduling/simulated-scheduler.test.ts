@@ -161,22 +161,37 @@ describe('choose', () => {
     expect(scheduler.choose(podNamed('p'), [...scheduler.nodes.values()])?.name).toBe(expected);
   });
 
-  test('among many nodes finds a feasible one whenever there is one, through binds, taints and rollbacks', () => {
-    const dice = new Dice(7);
-    const pending = Array.from({ length: 60 }, (_, index) => randomPod(dice, `p${index}`));
-    const { store, scheduler } = setUp(randomCluster(dice, { nodes: 130, pods: 200 }), pending);
-    const among = [...scheduler.nodes.values()];
-    const pods = [...store.pods.values()].filter(({ finished }) => !finished);
-    for (let step = 0; step < 500; step++) {
-      const moving = dice.pick(pods);
-      const chosen = scheduler.choose(moving, among);
-      const feasible = among.filter((each) => !scheduler.refusal(moving, each));
-      expect(chosen ? feasible.includes(chosen) : feasible.length === 0).toBe(true);
-      if (chosen) scheduler.bind(moving, chosen);
-      if (dice.chance(0.1))
-        scheduler.setTaints(dice.pick(among), templateOf(node('x', { taints: randomTaints(dice) })).taints);
-      if (dice.chance(0.02)) scheduler.rollback(dice.between(0, scheduler.checkpoint()));
-    }
+  test.for([12, 130])(
+    'among %i nodes chooses a feasible one, as if afresh, through binds, taints and rollbacks',
+    (nodes) => {
+      const dice = new Dice(7);
+      const pending = Array.from({ length: 60 }, (_, index) => randomPod(dice, `p${index}`));
+      const { store, scheduler } = setUp(randomCluster(dice, { nodes, pods: Math.round(1.5 * nodes) }), pending);
+      const among = [...scheduler.nodes.values()];
+      const pods = [...store.pods.values()].filter(({ finished }) => !finished);
+      for (let step = 0; step < 500; step++) {
+        const moving = dice.pick(pods);
+        const chosen = scheduler.choose(moving, among);
+        const feasible = among.filter((each) => !scheduler.refusal(moving, each));
+        expect(chosen ? feasible.includes(chosen) : feasible.length === 0).toBe(true);
+        // Nothing is remembered about a new array.
+        expect(scheduler.choose(moving, [...among])?.name).toBe(chosen?.name);
+        if (chosen) scheduler.bind(moving, chosen);
+        if (dice.chance(0.1))
+          scheduler.setTaints(dice.pick(among), templateOf(node('x', { taints: randomTaints(dice) })).taints);
+        if (dice.chance(0.02)) scheduler.rollback(dice.between(0, scheduler.checkpoint()));
+      }
+    },
+  );
+
+  test('lists a pod once on its own node after it has moved away and back', () => {
+    const { scheduler, podNamed } = setUp([node('a'), node('b')], pod('p', { node: 'a' }));
+    const [a, b] = scheduler.nodes.values();
+    const names = () => [a, b].map((each) => scheduler.podsOn(each).map(({ name }) => name));
+    scheduler.bind(podNamed('p'), b);
+    expect(names()).toEqual([[], ['p']]);
+    scheduler.bind(podNamed('p'), a);
+    expect(names()).toEqual([['p'], []]);
   });
 
   test('among many nodes still takes the emptiest', () => {

@@ -27,7 +27,7 @@ export function evictionOf(pod: Pod, from: Candidate): Eviction {
 /** An eviction, with its node's place in the queue. Nodes that drain together share one. */
 export type QueuedEviction = Eviction & { readonly batch: number };
 
-/** How few nodes a pod can use, compared with the others. See `Part.narrownessOf`. */
+/** How few nodes a pod can use, compared with the others. See `narrowness.ts`. */
 export type Narrowness = (eviction: Eviction) => number;
 
 /** In millicores. A pod that takes a quarter of its node's GPUs is as large as one that takes a quarter of its CPU. */

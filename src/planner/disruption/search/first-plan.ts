@@ -31,7 +31,8 @@ export function simulateFirstPlan(ranked: readonly Candidate[], simulator: Drain
     let toRemove = withinRoom([...settled, ...others], simulator);
     // There is little work to spare for a second attempt, so the first allows for the gaps that no pod will fill.
     if (simulator.isCostly(toRemove)) {
-      toRemove = [...new Set([...settled, ...withinRoom([...settled, ...others], simulator, expectedUse(toRemove))])];
+      const likely = new Set(withinRoom([...settled, ...others], simulator, expectedUse(toRemove)));
+      toRemove = [...settled].every((candidate) => likely.has(candidate)) ? [...likely] : [...settled];
     }
     if (plan && toRemove.length <= settled.size) break;
     for (const candidate of toRemove) offered.add(candidate);

@@ -10,7 +10,6 @@
 import { byName, groupBy, type PodShape } from '../../../model/index.js';
 import { hasTaint, SAVE_TAINT, STEER_TAINT } from '../../../model/names.js';
 import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
-import { BYTES_PER_MILLICORE, sizeOf } from '../../core/pod-order.js';
 import type { Pool } from '../../pools/pool.js';
 import type { Candidate } from '../candidates.js';
 import type { Context } from '../context.js';
@@ -19,16 +18,12 @@ import type { NodeSet, PodClass } from './eligibility.js';
 import type { QueuedEviction } from './eviction-order.js';
 import type { Part } from './parts.js';
 import { addTo, emptySum, NO_ROOM, plus, roomOn } from './room.js';
+import { nodesForTiedPods, sharesForTiedPods, wouldCrowdTiedPods } from './tied-pods.js';
 
 /** The share of the remaining nodes whose room is saved. */
 const SHARE_OF_NODES = 0.25;
 /** A large cluster packs better with a smaller share: at most this many times the square root of the remaining nodes. */
 const MOST_PER_ROOT = { forLargePods: 1.5, forTiedPods: 3 };
-/**
- * Where tied pods move, no room is saved unless they keep this many nodes to run on, on average. With fewer, their replicas
- * crowd the few saved nodes, and kube-scheduler's default spread can then outweigh a steered node's second taint.
- */
-const LEAST_NODES_FOR_TIED_PODS = 16;
 
 /** Beside an autoscaler that avoids soft taints, a steered node gets no second taint, and would tie with a saved node. */
 export function maySaveRoom({ cluster }: Selection): boolean {
@@ -51,7 +46,7 @@ export function saveRoom(
   for (const candidate of toRemove) shapes.push(...candidate.shapes);
   if (shapes.some(hasPreferences) || shapes.every((shape) => scheduler.fillsFullestFirst(shape))) return;
   const tied = part.hasNarrowPods ? sharesForTiedPods(toRemove, order, part) : new Map<PodClass, number>();
-  if (tied.size > 0 && nodesLeftForTiedPods(toRemove, part) < LEAST_NODES_FOR_TIED_PODS) return;
+  if (tied.size > 0 && wouldCrowdTiedPods(toRemove, part)) return;
 
   const remaining = Math.max(1, part.free.size - toRemove.length);
   const shareFor = (perRoot: number): number => Math.min(SHARE_OF_NODES, perRoot / Math.sqrt(remaining));
@@ -88,71 +83,15 @@ function inTurns(nodes: readonly NodeInfo[], toRemove: readonly Candidate[], par
     .map(({ node }) => node);
 }
 
-/** The nodes that stay, in the pools whose policies let these pods be evicted. Other pools' nodes are never tainted. */
+/** The nodes that stay, in the pools whose policies let ebbtide drain nodes. Other pools' nodes are never tainted. */
 function stayingIn(part: Part, toRemove: readonly Candidate[], { cluster, chosen }: Selection): NodeInfo[] {
-  const pools = new Set(part.candidates.filter(({ pods }) => pods.length > 0).map(({ stateNode }) => stateNode.pool));
+  const pools = new Set(
+    part.candidates.filter(({ evictions }) => evictions > 0).map(({ stateNode }) => stateNode.pool),
+  );
   const going = new Set(toRemove.map(({ stateNode }) => stateNode.node));
   return [...pools]
     .flatMap(({ nodes }) => nodes.flatMap(({ node }) => cluster.scheduler.nodes.get(node.name) ?? []))
     .filter((node) => cluster.stateNodeOf(node).state !== 'Unusable' && !going.has(node) && !chosen.has(node));
-}
-
-/** Gives each class its share of `total` nodes, among those that it can use. Classes that need less than a node share one. */
-function nodesForTiedPods(
-  shares: ReadonlyMap<PodClass, number>,
-  total: number,
-  emptiestFirst: readonly NodeInfo[],
-  { eligibility }: Part,
-): Set<NodeInfo> {
-  const taken = new Map<NodeInfo, number>();
-  for (const [podClass, share] of [...shares].sort(([a], [b]) => a.size - b.size)) {
-    const sets = new Set<NodeSet | undefined>(podClass.sets);
-    const usable = (node: NodeInfo): boolean => sets.has(eligibility.setOf(node));
-    let wanted = share * total;
-    for (const node of [...taken.keys(), ...emptiestFirst]) {
-      if (wanted <= 0) break;
-      if (!usable(node)) continue;
-      const before = taken.get(node) ?? 0;
-      taken.set(node, Math.min(1, before + wanted));
-      wanted -= 1 - before;
-    }
-  }
-  return new Set(taken.keys());
-}
-
-/** A mean over the classes of tied pods. Pods that are tied to a zone, or kept out of tainted pools, can use several pools. */
-function nodesLeftForTiedPods(toRemove: readonly Candidate[], part: Part): number {
-  const classes = new Set(toRemove.flatMap((candidate) => [...part.demandOf(candidate).requests.keys()]));
-  const tied = [...classes].filter((podClass) => part.narrownessOf(podClass) > 0);
-  const meanSize = tied.reduce((sum, { size }) => sum + size, 0) / tied.length;
-  return meanSize * (1 - toRemove.length / part.free.size);
-}
-
-/**
- * For each class of tied pods, the share of all the saved room that it needs. The saved nodes fill evenly, so a class keeps
- * its share of what is left. That must at all times cover its pods that have yet to move.
- */
-function sharesForTiedPods(
-  toRemove: readonly Candidate[],
-  order: readonly QueuedEviction[],
-  part: Part,
-): Map<PodClass, number> {
-  const spare = toRemove.reduce((room, candidate) => plus(room, part.demandOf(candidate).lost, -1), part.room);
-  const leftAtEnd = Math.max(1, Math.min(spare.cpu, spare.memory / BYTES_PER_MILLICORE));
-  let left = leftAtEnd;
-  const toCome = new Map<PodClass, number>();
-  const shares = new Map<PodClass, number>();
-  for (const eviction of order.toReversed()) {
-    const size = sizeOf(eviction);
-    left += size;
-    const podClass = part.eligibility.classOf(eviction);
-    if (part.narrownessOf(podClass) === 0) continue;
-    const needed = (toCome.get(podClass) ?? 0) + size;
-    toCome.set(podClass, needed);
-    shares.set(podClass, Math.max(shares.get(podClass) ?? 0, needed / left));
-  }
-  // Room is not tight when the moves leave more than half of it.
-  return left < 2 * leftAtEnd ? new Map() : shares;
 }
 
 /** The names of the nodes that are saved in the plan, for as long as any pod has yet to leave their pool or land in it. */

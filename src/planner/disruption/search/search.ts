@@ -19,14 +19,16 @@ import { shareWork, WORK_LIMIT } from './work-budget.js';
  * This is bin packing, with one difference: ebbtide cannot choose where an evicted pod lands, only which nodes drain and
  * in what order. So a set counts only once its drain has been simulated, with kube-scheduler's own filters and scores
  * placing each pod (`drain-simulator.ts`). Summed requests rule sets out cheaply before that (`summed-room.ts`). Each pod
- * needs its room on the nodes that it is eligible for (`eligibility.ts`), and the pods with the fewest such nodes go first.
+ * needs its room on the nodes that it is eligible for (`eligibility.ts`), and the pods with the fewest such nodes go first
+ * (`narrowness.ts`).
  *
  * Pools that do not compete for room are searched one after another, as separate parts (`parts.ts`). For each part:
  *
  * 1. Screen out the candidates whose pods would not fit even if that node alone were removed.
  * 2. Find a first plan that works (`first-plan.ts`). Take candidates, best first, while the summed room allows, less a
- *    margin where pods are tied to pools (`margin.ts`), and simulate their drain. While any pod finds no room, put back
- *    some candidates that it could use, and simulate again (`shrink.ts`).
+ *    margin where pods are tied to pools (`margin.ts`) and, in a large part, less the room that no pod is likely to fill
+ *    (`usable-room.ts`). Simulate their drain. While any pod finds no room, put back some candidates that it could use,
+ *    and simulate again (`shrink.ts`).
  * 3. Improve on it (`improve.ts`). Group the nodes into kinds, and list the nearby counts of each kind to remove or
  *    launch that would save more (`proposals.ts`). Simulate each. Repair those that nearly work, by swapping nodes of one
  *    kind and by varying the order of evictions. Repeat until nothing is better.

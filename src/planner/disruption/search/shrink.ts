@@ -87,10 +87,12 @@ function toKeep(
     }
   }
   if (isCostly) {
-    const sets = new Set<NodeSet | undefined>([...byClass.keys()].flatMap(({ sets }) => sets));
-    const helping = worstFirst.filter(({ stateNode }) => sets.has(eligibility.setOf(stateNode.node)));
+    // This least number is for all the classes together, of which there can be hundreds.
     const atLeast = Math.ceil(growth * worstFirst.length * LEAST_SHARE);
-    for (const candidate of helping) if (kept.size < atLeast) kept.add(candidate);
+    const sets = new Set<NodeSet | undefined>([...byClass.keys()].flatMap(({ sets }) => sets));
+    for (const candidate of worstFirst) {
+      if (kept.size < atLeast && sets.has(eligibility.setOf(candidate.stateNode.node))) kept.add(candidate);
+    }
   }
   // Pods can strand for the sake of nodes that they cannot use, whose pods took their room.
   return kept.size > 0 ? kept : new Set(worstFirst.slice(0, growth));

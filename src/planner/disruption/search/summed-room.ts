@@ -1,7 +1,7 @@
 import { memo } from '../../../model/index.js';
 import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
 import type { Candidate } from '../candidates.js';
-import type { NodeSet } from './eligibility.js';
+import type { NodeSet, PodClass } from './eligibility.js';
 import { Flow } from './flow.js';
 import type { Part } from './parts.js';
 import { isOverdrawn, NO_ROOM, plus, type Room } from './room.js';
@@ -12,6 +12,8 @@ import type { WorkBudget } from './work-budget.js';
 const STEPS_PER_UNIT = 8;
 /** After this many steps, only the total is checked. That lets too much through, which the simulation then catches. */
 const MOST_STEPS = 2_000_000;
+/** Other pods take some of the room of tied pods, so an estimate wants this many times their requests on their nodes. */
+const ROOM_FOR_TIED_PODS = 1.25;
 
 /**
  * The room of a part while candidates are taken out of it. Each class of pods needs its room on the nodes that it can
@@ -19,24 +21,30 @@ const MOST_STEPS = 2_000_000;
  */
 export class SummedRoom {
   #left = NO_ROOM;
-  /** One for each resource. There are none when every pod can use every node, and the total says it all. */
-  readonly #flows: { readonly flow: Flow; readonly amountOf: (room: Room) => number }[] = [];
+  /** There are none when every pod can use every node, and the total says it all. */
+  readonly #checks: Check[] = [];
   readonly #alone = new Map<NodeSet, readonly NodeSet[]>();
   #steps = 0;
 
-  /** By default, all the free room on a node counts. */
+  /** With `usableOf` it is an estimate of what will work. Without, it rules out only what cannot. */
   constructor(
     private readonly part: Part,
     private readonly budget: WorkBudget,
     private readonly usableOf?: UsableRoom,
   ) {
     const others = part.eligibility.otherResources.map((name) => (room: Room) => room.others[name] ?? 0);
-    const amounts = [({ cpu }: Room) => cpu, ({ memory }: Room) => memory, ({ pods }: Room) => pods, ...others];
-    if (part.sets.length > 1) this.#flows = amounts.map((amountOf) => ({ flow: new Flow(), amountOf }));
+    const cpuAndMemory = [({ cpu }: Room) => cpu, ({ memory }: Room) => memory];
+    const amounts = [...cpuAndMemory, ({ pods }: Room) => pods, ...others];
+    if (part.sets.length > 1)
+      this.#checks = amounts.map((amountOf) => ({ flow: new Flow(), amountOf, timesFor: () => 1 }));
+    if (usableOf && part.hasNarrowPods) {
+      const timesFor = (podClass: PodClass): number => (part.narrownessOf(podClass) > 0 ? ROOM_FOR_TIED_PODS : 0);
+      this.#checks.push(...cpuAndMemory.map((amountOf) => ({ flow: new Flow(), amountOf, timesFor })));
+    }
     for (const set of part.sets) {
       const room = set.members.reduce((sum, { node }) => plus(sum, this.#usableOn(node)), NO_ROOM);
       this.#left = plus(this.#left, room);
-      for (const { flow, amountOf } of this.#flows) flow.offer(set, amountOf(room));
+      for (const { flow, amountOf } of this.#checks) flow.offer(set, amountOf(room));
     }
     budget.spend(part.free.size);
   }
@@ -66,7 +74,7 @@ export class SummedRoom {
       -1,
     );
     if (isOverdrawn(left)) return false;
-    if (this.#flows.length > 0 && this.#steps <= MOST_STEPS && !this.#claim(this.#claimsOf(candidate), keeps))
+    if (this.#checks.length > 0 && this.#steps <= MOST_STEPS && !this.#claim(this.#claimsOf(candidate), keeps))
       return false;
     if (keeps) this.#left = left;
     return true;
@@ -77,20 +85,21 @@ export class SummedRoom {
     const claims: Claim[] = [];
     const own = this.part.eligibility.setOf(node);
     if (own) claims.push({ sets: memo(this.#alone, own, () => [own]), room: this.#usableOn(node) });
-    for (const [{ sets }, room] of this.part.demandOf(candidate).requests) claims.push({ sets, room });
+    for (const [podClass, room] of this.part.demandOf(candidate).requests)
+      claims.push({ sets: podClass.sets, room, podClass });
     return claims;
   }
 
   #claim(claims: readonly Claim[], keeps: boolean): boolean {
     const made: (() => void)[] = [];
-    const fits = this.#flows.every(({ flow, amountOf }) =>
-      claims.every(({ sets, room }) => {
-        const amount = amountOf(room);
-        return flow.claim(sets, amount) && made.push(() => flow.release(sets, amount));
+    const fits = this.#checks.every(({ flow, amountOf, timesFor }) =>
+      claims.every(({ sets, room, podClass }) => {
+        const amount = Math.round(amountOf(room) * (podClass ? timesFor(podClass) : 1));
+        return amount === 0 || (flow.claim(sets, amount) && made.push(() => flow.release(sets, amount)));
       }),
     );
     if (!fits || !keeps) for (const undo of made) undo();
-    const steps = this.#flows.reduce((sum, { flow }) => sum + flow.steps, 0);
+    const steps = this.#checks.reduce((sum, { flow }) => sum + flow.steps, 0);
     this.budget.spend((steps - this.#steps) / STEPS_PER_UNIT);
     this.#steps = steps;
     return fits;
@@ -105,4 +114,14 @@ export class SummedRoom {
 interface Claim {
   readonly sets: readonly NodeSet[];
   readonly room: Room;
+  /** Undefined for the room that goes with the node itself. */
+  readonly podClass?: PodClass;
+}
+
+/** One resource, shared out among the classes. */
+interface Check {
+  readonly flow: Flow;
+  amountOf(room: Room): number;
+  /** How many times its requests a class claims. */
+  timesFor(podClass: PodClass): number;
 }

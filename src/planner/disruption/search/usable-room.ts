@@ -20,14 +20,7 @@ export function expectedUse(toRemove: readonly Candidate[]): UsableRoom {
   const byDevice = requestsByDevice(toRemove);
   return (free) => {
     let { others } = free;
-    for (const [name, total] of byDevice) {
-      const share = Math.min(
-        total.cpu > 0 ? free.cpu / total.cpu : 1,
-        total.memory > 0 ? free.memory / total.memory : 1,
-      );
-      const usable = Math.floor(share * (total.others[name] ?? 0) + 1e-9);
-      if (share < 1 && usable < (others[name] ?? 0)) others = { ...others, [name]: usable };
-    }
+    for (const [name, total] of byDevice) others = { ...others, [name]: usableDevices(name, free, total) };
     return {
       cpu: Math.max(0, free.cpu - cpuGap),
       memory: Math.max(0, free.memory - memoryGap),
@@ -35,6 +28,14 @@ export function expectedUse(toRemove: readonly Candidate[]): UsableRoom {
       others,
     };
   };
+}
+
+/** How many of the free devices have beside them the CPU and memory that their pods request for each, on average. */
+function usableDevices(name: string, free: Room, total: Resources): number {
+  const devices = total.others[name] ?? 0;
+  const allowedBy = (resource: 'cpu' | 'memory'): number =>
+    total[resource] > 0 ? Math.floor((free[resource] * devices) / total[resource]) : Infinity;
+  return Math.min(free.others[name] ?? 0, allowedBy('cpu'), allowedBy('memory'));
 }
 
 /** Small pods fill the last gaps, so the room that stays unused follows from their size. */
