@@ -105,3 +105,30 @@ test('a steered node has more soft taints than a saved one, and none is left at 
   await sim.settle();
   expect(new Set(taints())).toEqual(new Set(['']));
 });
+
+test('room that is saved in pools to which no pod is planned stays saved, and the cluster settles', async () => {
+  const sim = new Simulation({ podStartup: 10_000 });
+  const layout = { a: [...Array(6).fill([8]), [3], [2], [2, 2]], b: [[7]], c: [[7]] };
+  const pools = Object.entries(layout).map(([name, nodes]) => {
+    const pool = sim.addPool(name, { allocatable: { cpu: '10' } });
+    for (const [n, cores] of nodes.entries()) {
+      pool.addNode({ name: `${name}${n}` });
+      const objects = cores.flatMap((cpu, p) => replicas(`app-${name}${n}-${p}`, [`${name}${n}`], { cpu }));
+      for (const object of objects) sim.cluster.add(object);
+    }
+    return pool;
+  });
+  await sim.runFor(10 * MINUTE);
+  // The nodes are held until their hour ends, so the same moves are planned on pass after pass.
+  const billing = { hourlyPrice: 1, period: '1h' };
+  for (const pool of pools)
+    sim.manage(pool, { billing, minNodes: pool.name === 'a' ? 6 : 1, disruption: ONE_AT_A_TIME });
+  await sim.runFor(MINUTE);
+  const { writes } = sim;
+  await sim.tick();
+  expect(sim.writes).toBe(writes);
+
+  await sim.settle();
+  expect(sim.journal.evictions.length).toBeGreaterThan(0);
+  expect([...sim.snapshot.nodes.values()].flatMap(({ taints }) => taints)).toEqual([]);
+});

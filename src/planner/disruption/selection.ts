@@ -22,6 +22,8 @@ export class Selection {
   readonly awaited = new Map<Candidate, readonly StateNode[]>();
   /** The chosen candidates whose replacement waits its turn behind another. */
   readonly queued = new Set<Candidate>();
+  /** The pools on whose nodes the moving pods could land, whether or not one is planned to. */
+  readonly poolsInReach = new Set<Pool | undefined>();
   evictionBatch: readonly Pod[] = [];
   /** The size of the cluster before any method launched a node. */
   readonly nodeCount: number;
@@ -38,13 +40,12 @@ export class Selection {
   checkpoint(): () => void {
     const start = this.cluster.checkpoint();
     const restorers = [this.chosen, this.refusals, this.awaited, this.#removable].map(restorerOf<unknown, unknown>);
-    const [moves, queued] = [[...this.moves], [...this.queued]];
+    restorers.push(restorerOfSet(this.queued), restorerOfSet(this.poolsInReach));
+    const moves = [...this.moves];
     return () => {
       this.cluster.rollback(start);
       for (const restore of restorers) restore();
       this.moves = [...moves];
-      this.queued.clear();
-      for (const candidate of queued) this.queued.add(candidate);
     };
   }
 
@@ -123,7 +124,8 @@ export class Selection {
 
   /** Gives another destination to a pod of a node that was chosen earlier. The pod keeps its place in the order. */
   #redirect(move: PlannedMove): void {
-    this.moves = this.moves.map((each) => (each.pod === move.pod ? move : each));
+    const place = this.moves.findIndex(({ pod }) => pod === move.pod);
+    this.moves[place < 0 ? this.moves.length : place] = move;
   }
 }
 
@@ -132,6 +134,14 @@ function restorerOf<K, V>(map: Map<K, V>): () => void {
   return () => {
     map.clear();
     for (const [key, value] of entries) map.set(key, value);
+  };
+}
+
+function restorerOfSet<T>(set: Set<T>): () => void {
+  const items = [...set];
+  return () => {
+    set.clear();
+    for (const item of items) set.add(item);
   };
 }
 

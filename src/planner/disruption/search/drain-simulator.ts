@@ -124,6 +124,9 @@ export class DrainSimulator {
     const applied = drain === this.#applied ? drain : this.run(drain, drain.variant);
     const { toRemove, moves } = applied;
     this.selection.accept(toRemove, moves);
+    for (const { members } of moves.length > 0 ? this.part.sets : []) {
+      for (const { pool } of members) this.selection.poolsInReach.add(pool);
+    }
     // The drain was simulated with all new nodes present. A pod that was evicted before then would land elsewhere.
     const coming = [...new Set(moves.filter(({ to }) => !isReady(to)).map(({ to }) => to))];
     for (const candidate of toRemove) if (candidate.pods.length > 0) this.selection.awaited.set(candidate, coming);

@@ -23,7 +23,7 @@ import { nodesForTiedPods, sharesForTiedPods, wouldCrowdTiedPods } from './tied-
 /** The share of the remaining nodes whose room is saved. */
 const SHARE_OF_NODES = 0.25;
 /** A large cluster packs better with a smaller share: at most this many times the square root of the remaining nodes. */
-const MOST_PER_ROOT = { forLargePods: 1.5, forTiedPods: 3 };
+const TIMES_SQUARE_ROOT = { forLargePods: 1.5, forTiedPods: 3 };
 
 /** Beside an autoscaler that avoids soft taints, a steered node gets no second taint, and would tie with a saved node. */
 export function maySaveRoom({ cluster }: Selection): boolean {
@@ -39,9 +39,10 @@ export function saveRoom(
 ): void {
   if (!order.some(({ batch }) => batch > 0)) return;
   const { scheduler } = selection.cluster;
-  const staying = stayingIn(part, toRemove, selection);
+  const going = new Set(toRemove.map(({ stateNode }) => stateNode.node));
+  const staying = stayingIn(part, going, selection);
   // Choosing again would change where the pods in flight land, and with that the choice, without end.
-  if (staying.some(isSaved)) return;
+  if ([...staying, ...part.free.keys()].some((node) => isSaved(node) && !going.has(node))) return;
   const shapes: PodShape[] = [];
   for (const candidate of toRemove) shapes.push(...candidate.shapes);
   if (shapes.some(hasPreferences) || shapes.every((shape) => scheduler.fillsFullestFirst(shape))) return;
@@ -49,24 +50,27 @@ export function saveRoom(
   if (tied.size > 0 && wouldCrowdTiedPods(toRemove, part)) return;
 
   const remaining = Math.max(1, part.free.size - toRemove.length);
-  const shareFor = (perRoot: number): number => Math.min(SHARE_OF_NODES, perRoot / Math.sqrt(remaining));
-  const tiedInAll = [...tied.values()].reduce((sum, share) => sum + share, 0);
+  const shareFor = (times: number): number => Math.min(SHARE_OF_NODES, times / Math.sqrt(remaining));
+  const tiedShare = [...tied.values()].reduce((sum, share) => sum + share, 0);
   const emptiestFirst = staying
     .map((node) => ({ node, free: freeShare(node) }))
     .sort((a, b) => b.free - a.free || byName(a.node, b.node))
     .map(({ node }) => node);
-  const total = (remaining * shareFor(MOST_PER_ROOT.forTiedPods)) / Math.max(1, tiedInAll);
+  const total = (remaining * shareFor(TIMES_SQUARE_ROOT.forTiedPods)) / Math.max(1, tiedShare);
   const saved = nodesForTiedPods(tied, total, emptiestFirst, part);
   if (isTight(staying, shapes)) {
-    const count = Math.floor(staying.length * shareFor(MOST_PER_ROOT.forLargePods) * Math.max(0, 1 - tiedInAll));
+    const count = Math.floor(staying.length * shareFor(TIMES_SQUARE_ROOT.forLargePods) * Math.max(0, 1 - tiedShare));
     const others = emptiestFirst.filter((node) => !saved.has(node));
-    for (const node of inTurns(others, toRemove, part).slice(0, count)) saved.add(node);
+    for (const node of interleaved(others, toRemove, part).slice(0, count)) saved.add(node);
   }
   for (const node of saved) scheduler.setTaints(node, [...node.taints, SAVE_TAINT]);
 }
 
-/** The sets of nodes take turns: more often the larger they are, and the more of the moving pods can use them. */
-function inTurns(nodes: readonly NodeInfo[], toRemove: readonly Candidate[], part: Part): NodeInfo[] {
+/**
+ * Interleaves the nodes of different sets, so that room is saved in each. A set comes up more often the larger it is, and
+ * the more of the moving pods can use it.
+ */
+function interleaved(nodes: readonly NodeInfo[], toRemove: readonly Candidate[], part: Part): NodeInfo[] {
   const pods = new Map<PodClass, number>();
   for (const candidate of toRemove) {
     for (const [podClass, room] of part.demandOf(candidate).requests)
@@ -84,26 +88,27 @@ function inTurns(nodes: readonly NodeInfo[], toRemove: readonly Candidate[], par
 }
 
 /** The nodes that stay, in the pools whose policies let ebbtide drain nodes. Other pools' nodes are never tainted. */
-function stayingIn(part: Part, toRemove: readonly Candidate[], { cluster, chosen }: Selection): NodeInfo[] {
+function stayingIn(part: Part, going: ReadonlySet<NodeInfo>, { cluster, chosen }: Selection): NodeInfo[] {
   const pools = new Set(
     part.candidates.filter(({ evictions }) => evictions > 0).map(({ stateNode }) => stateNode.pool),
   );
-  const going = new Set(toRemove.map(({ stateNode }) => stateNode.node));
   return [...pools]
     .flatMap(({ nodes }) => nodes.flatMap(({ node }) => cluster.scheduler.nodes.get(node.name) ?? []))
     .filter((node) => cluster.stateNodeOf(node).state !== 'Unusable' && !going.has(node) && !chosen.has(node));
 }
 
-/** The names of the nodes that are saved in the plan, for as long as any pod has yet to leave their pool or land in it. */
-export function savedNodes({ cluster, chosen, moves }: Selection, { removals }: Context): Set<string> {
+/**
+ * The names of the nodes that are saved in the plan, for as long as a pod has yet to leave their pool or could land in it.
+ * Where pods are planned to land must not decide this, because that depends on these very taints.
+ */
+export function savedNodes({ cluster, chosen, poolsInReach }: Selection, { removals }: Context): Set<string> {
   const moving = new Set<Pool | undefined>([
+    ...poolsInReach,
     ...[...chosen.values()].filter(({ evictions }) => evictions > 0).map(({ stateNode }) => stateNode.pool),
     ...removals.all.filter(({ unfinished }) => unfinished.length > 0).map(({ pool }) => pool),
   ]);
-  const saved = cluster.schedulableNodes(({ node }) => isSaved(node) && !chosen.has(node));
-  const isInUse = (node: NodeInfo): boolean => moving.has(cluster.stateNodeOf(node).pool);
-  if (!saved.every(isInUse)) for (const { to } of moves) moving.add(to.pool);
-  return new Set(saved.filter(isInUse).map(({ name }) => name));
+  const saved = cluster.schedulableNodes(({ node, pool }) => moving.has(pool) && isSaved(node) && !chosen.has(node));
+  return new Set(saved.map(({ name }) => name));
 }
 
 function isSaved(node: NodeInfo): boolean {
