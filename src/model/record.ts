@@ -267,6 +267,7 @@ export function parseRecord(text: string): OwnershipRecord | undefined {
 /** The nodes of a group share one list of launches, which is most of their records. */
 const encodedLaunches = new WeakMap<z.output<typeof launches>, z.input<typeof launches>>();
 
+const RECORD_KEYS = recordSchema.keyof().options;
 /** Nearly every record has these fields, and the schema's own encoding is slow. */
 const ENCODERS: { readonly [Key in keyof OwnershipRecord]?: (value: NonNullable<OwnershipRecord[Key]>) => unknown } = {
   v: unchanged,
@@ -279,7 +280,7 @@ const ENCODERS: { readonly [Key in keyof OwnershipRecord]?: (value: NonNullable<
 
 export function serializeRecord(record: OwnershipRecord): string {
   const encoded: Record<string, unknown> = {};
-  for (const key of Object.keys(record) as (keyof OwnershipRecord)[]) {
+  for (const key of RECORD_KEYS) {
     const value = record[key];
     if (value === undefined) continue;
     const encode = ENCODERS[key] as ((value: unknown) => unknown) | undefined;

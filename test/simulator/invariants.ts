@@ -1,3 +1,4 @@
+import { hasUnreadableRecord } from '../../src/model/meta.js';
 import { DRAIN_TAINT } from '../../src/model/names.js';
 import type { Node } from '../../src/model/node.js';
 import type { Pod } from '../../src/model/pod.js';
@@ -36,6 +37,9 @@ export function watchSafety(sim: Simulation) {
     for (const { name, allocatable } of snapshot.nodes.values()) {
       const { cpu, memory } = snapshot.usageOf(name);
       if (cpu > allocatable.cpu || memory > allocatable.memory) faults.add(`${name} is overfull`);
+    }
+    for (const object of snapshot.marked) {
+      if (hasUnreadableRecord(object)) faults.add(`${describeRef(object)} has a record that cannot be read`);
     }
     for (const { name } of journal.removals.slice(removals)) {
       const busy = [...snapshot.podsOn(name)].some(({ role, deleting }) => role === 'Workload' && !deleting);
