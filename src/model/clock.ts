@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { memo, remembering } from './memo.js';
+import { memo, memoized } from './memo.js';
 
 /** Instants are epoch milliseconds and durations are milliseconds, everywhere. */
 export interface Clock {
@@ -14,7 +14,7 @@ export const systemClock: Clock = {
 };
 
 /** RFC 3339 in UTC, with a fraction only when there is one. Thousands of schedules and records share a few instants. */
-export const formatInstant = remembering((instant: number) => new Date(instant).toISOString().replace('.000Z', 'Z'));
+export const formatInstant = memoized((instant: number) => new Date(instant).toISOString().replace('.000Z', 'Z'));
 
 const localFormats = new Map([['UTC', formatInstant]]);
 
@@ -23,6 +23,6 @@ export function formatInZone(instant: number, timeZone: string): string {
   return memo(localFormats, timeZone, () => {
     // Swedish is the locale that writes dates as ISO 8601 does.
     const local = new Intl.DateTimeFormat('sv-SE', { timeZone, dateStyle: 'short', timeStyle: 'short' });
-    return remembering((each: number) => `${local.format(each)} ${timeZone}`);
+    return memoized((each: number) => `${local.format(each)} ${timeZone}`);
   })(instant);
 }

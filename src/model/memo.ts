@@ -16,7 +16,7 @@ export function memo<K, V>(cache: Cache<K, V>, key: K, build: () => NoInfer<V>):
 const MOST_REMEMBERED = 1000;
 
 /** The same function, for one that is called with a few arguments again and again. Its memory is bounded. */
-export function remembering<K, V>(build: (key: K) => V): (key: K) => V {
+export function memoized<K, V>(build: (key: K) => V): (key: K) => V {
   const values = new Map<K, V>();
   const add = (key: K): V => {
     if (values.size >= MOST_REMEMBERED) values.clear();

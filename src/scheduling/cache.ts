@@ -104,7 +104,7 @@ export class SchedulerCache {
   addDevices(node: NodeInfo, devices: Resources['others']): void {
     const others = { ...node.allocatable.others, ...devices };
     (node as CachedNode).allocatable = { ...node.allocatable, others };
-    this.resources.setOthers(node.index, others);
+    this.resources.setOtherAllocatable(node.index, others);
     this.changes.add(node.index);
   }
 

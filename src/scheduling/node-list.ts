@@ -4,9 +4,9 @@ import type { NodeInfo, SchedulerCache } from './cache.js';
 import type { Filter } from './framework.js';
 import { staticRefusal } from './node-fit.js';
 import { UNFIT } from './node-resources.js';
-import type { PodClass } from './pod-class.js';
 import { Ranking } from './ranking.js';
 import { affinityWeight, type NodeScores, roughScore, softTaints } from './score.js';
+import type { ScoringClass } from './scoring-class.js';
 
 /** How many rankings are cached for each list. Pods come sorted by size, so few are in use at a time. */
 const RANKINGS_KEPT = 64;
@@ -52,7 +52,7 @@ class StaticFits {
 export class NodeList {
   readonly #indexes: readonly number[];
   readonly #fits = new Map<PodShape, StaticFits>();
-  readonly #rankings = new Map<PodClass, Ranking>();
+  readonly #rankings = new Map<ScoringClass, Ranking>();
   #positions: Int32Array | undefined;
 
   constructor(
@@ -63,40 +63,40 @@ export class NodeList {
   }
 
   /** Every node that fits the pod and passes the filter. The scores are valid until the next call. */
-  feasible(podClass: PodClass, filter: Filter | undefined): NodeScores[] {
-    const { scores } = this.#fitsOf(podClass);
+  feasible(scoringClass: ScoringClass, filter: Filter | undefined): NodeScores[] {
+    const { scores } = this.#fitsOf(scoringClass);
     const feasible: NodeScores[] = [];
     for (let position = 0; position < scores.length; position++) {
       const each = scores[position];
-      if (each && this.#rate(each, podClass) && !filter?.(each.node)) feasible.push(each);
+      if (each && this.#rate(each, scoringClass) && !filter?.(each.node)) feasible.push(each);
     }
     return feasible;
   }
 
   /** The node that fits the pod and has the highest rough score. */
-  first(podClass: PodClass): NodeInfo | undefined {
-    const position = this.#rankingFor(podClass).first();
+  first(scoringClass: ScoringClass): NodeInfo | undefined {
+    const position = this.#rankingFor(scoringClass).first();
     return position === undefined ? undefined : this.nodes[position];
   }
 
   /** The `count` nodes with the highest rough scores that fit the pod and pass the filter, best first. */
-  best(podClass: PodClass, count: number, filter: Filter | undefined): NodeScores[] {
-    const { scores } = this.#fitsOf(podClass);
+  best(scoringClass: ScoringClass, count: number, filter: Filter | undefined): NodeScores[] {
+    const { scores } = this.#fitsOf(scoringClass);
     const isRefused = filter && ((position: number) => filter(this.nodes[position] as NodeInfo) !== undefined);
     const best: NodeScores[] = [];
-    for (const position of this.#rankingFor(podClass).best(count, isRefused)) {
+    for (const position of this.#rankingFor(scoringClass).best(count, isRefused)) {
       const each = scores[position];
-      if (each && this.#rate(each, podClass)) best.push(each);
+      if (each && this.#rate(each, scoringClass)) best.push(each);
     }
     return best;
   }
 
-  #rate(scores: NodeScores, podClass: PodClass): boolean {
-    scores.resourceScore = this.cache.resources.score(scores.node.index, podClass);
+  #rate(scores: NodeScores, scoringClass: ScoringClass): boolean {
+    scores.resourceScore = this.cache.resources.score(scores.node.index, scoringClass);
     return scores.resourceScore !== UNFIT;
   }
 
-  #fitsOf({ rules }: PodClass): StaticFits {
+  #fitsOf({ rules }: ScoringClass): StaticFits {
     let fits = this.#fits.get(rules);
     if (!fits) {
       fits = new StaticFits(rules, this.nodes);
@@ -107,14 +107,14 @@ export class NodeList {
   }
 
   /** A ranking catches up with the changes to nodes only when it is next used. */
-  #rankingFor(podClass: PodClass): Ranking {
+  #rankingFor(scoringClass: ScoringClass): Ranking {
     const { changes, resources } = this.cache;
-    const { rough } = this.#fitsOf(podClass);
-    let ranking = this.#rankings.get(podClass);
+    const { rough } = this.#fitsOf(scoringClass);
+    let ranking = this.#rankings.get(scoringClass);
     if (!ranking) {
       if (this.#rankings.size >= RANKINGS_KEPT) this.#rankings.clear();
-      ranking = new Ranking(podClass, this.#indexes, rough, resources);
-      this.#rankings.set(podClass, ranking);
+      ranking = new Ranking(scoringClass, this.#indexes, rough, resources);
+      this.#rankings.set(scoringClass, ranking);
     }
     if (changes.count - ranking.seen > Math.min(changes.kept, this.nodes.length)) ranking.rescoreAll();
     else {

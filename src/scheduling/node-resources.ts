@@ -1,7 +1,7 @@
 /** kube-scheduler's filter and scores for resources, with its rounding. One plan runs them up to millions of times. */
 import { addOthers, type Resources, shortAmongOthers, type Usage } from '../model/resources.js';
-import type { PodClass } from './pod-class.js';
 import { MAX_NODE_SCORE, type ScoringStrategy } from './profile.js';
+import type { ScoringClass } from './scoring-class.js';
 
 /** The score of a node that cannot take the pod. */
 export const UNFIT = -1;
@@ -31,7 +31,7 @@ export class NodeResources {
     this.#others.push({ allocatable: allocatable.others, used: others });
   }
 
-  setOthers(index: number, allocatable: Resources['others']): void {
+  setOtherAllocatable(index: number, allocatable: Resources['others']): void {
     this.#othersOf(index).allocatable = allocatable;
   }
 
@@ -58,8 +58,8 @@ export class NodeResources {
     others.used = addOthers(others.used, requests.others, sign);
   }
 
-  /** The score of NodeResourcesFit plus that of NodeResourcesBalancedAllocation, or `UNFIT` where `shortResource` objects. */
-  score(index: number, { requests, strategy, needsOthers }: PodClass): number {
+  /** The score of NodeResourcesFit plus that of NodeResourcesBalancedAllocation, or `UNFIT` if the node lacks a resource. */
+  score(index: number, { requests, strategy, needsOthers }: ScoringClass): number {
     const row = index * COLUMNS;
     const cpuLimit = this.#at(row + ALLOCATABLE_CPU);
     const memoryLimit = this.#at(row + ALLOCATABLE_MEMORY);

@@ -1,7 +1,7 @@
 import { type NodeResources, UNFIT } from './node-resources.js';
-import type { PodClass } from './pod-class.js';
+import type { ScoringClass } from './scoring-class.js';
 
-/** The rough scores of a list of nodes for one pod class, in a binary tree in which each entry is the higher of its two children. */
+/** The rough scores of a list of nodes for one scoring class, in a binary tree in which each entry is the higher of its two children. */
 export class Ranking {
   /** How many changes to nodes the scores reflect. */
   seen = Number.NEGATIVE_INFINITY;
@@ -10,7 +10,7 @@ export class Ranking {
 
   /** `indexes` and `staticScores` are by the node's position in the list. */
   constructor(
-    private readonly podClass: PodClass,
+    private readonly scoringClass: ScoringClass,
     private readonly indexes: readonly number[],
     private readonly staticScores: readonly number[],
     private readonly resources: NodeResources,
@@ -65,7 +65,7 @@ export class Ranking {
   #score(position: number): number {
     const staticScore = this.staticScores[position] as number;
     if (staticScore === UNFIT) return UNFIT;
-    const resourceScore = this.resources.score(this.indexes[position] as number, this.podClass);
+    const resourceScore = this.resources.score(this.indexes[position] as number, this.scoringClass);
     return resourceScore === UNFIT ? UNFIT : staticScore + resourceScore;
   }
 

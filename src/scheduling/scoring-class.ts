@@ -6,7 +6,7 @@ import { type ScoringStrategy, scoringStrategyOf } from './profile.js';
 import { staticRulesKey } from './static-fit.js';
 
 /** Stands for all the pod shapes that rate every node alike. Equal classes are one object. */
-export interface PodClass {
+export interface ScoringClass {
   readonly requests: Usage;
   /** It requests something besides CPU and memory. */
   readonly needsOthers: boolean;
@@ -15,28 +15,28 @@ export interface PodClass {
   readonly rules: PodShape;
 }
 
-export class PodClasses {
-  readonly #byShape = new Map<PodShape, PodClass>();
-  readonly #byKey = new Map<string, PodClass>();
+export class ScoringClasses {
+  readonly #byShape = new Map<PodShape, ScoringClass>();
+  readonly #byKey = new Map<string, ScoringClass>();
   readonly #rules = new Map<string, PodShape>();
 
   constructor(private readonly settings: Settings) {}
 
-  of(shape: PodShape): PodClass {
+  of(shape: PodShape): ScoringClass {
     return this.#byShape.get(shape) ?? this.#classify(shape);
   }
 
-  #classify(shape: PodShape): PodClass {
+  #classify(shape: PodShape): ScoringClass {
     const { requests } = shape;
     const strategy = scoringStrategyOf(shape, this.settings) ?? 'LeastAllocated';
     const rulesKey = staticRulesKey(shape);
-    const podClass = memo(this.#byKey, `${strategy} ${JSON.stringify(requests)} ${rulesKey}`, () => ({
+    const scoringClass = memo(this.#byKey, `${strategy} ${JSON.stringify(requests)} ${rulesKey}`, () => ({
       requests,
       needsOthers: Object.keys(requests.others).length > 0,
       strategy,
       rules: memo(this.#rules, rulesKey, () => shape),
     }));
-    this.#byShape.set(shape, podClass);
-    return podClass;
+    this.#byShape.set(shape, scoringClass);
+    return scoringClass;
   }
 }

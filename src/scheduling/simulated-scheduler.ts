@@ -9,10 +9,10 @@ import { daemonPodsOf, SampleNodes } from './daemon-pods.js';
 import { Framework } from './framework.js';
 import { NodeList } from './node-list.js';
 import { platformOf, platformRefusal } from './platform.js';
-import { PodClasses } from './pod-class.js';
 import { PreferredSpread } from './preferred-spread.js';
 import type { Refusal } from './refusal.js';
 import { SCORED_IN_FULL, selectNode } from './score.js';
+import { ScoringClasses } from './scoring-class.js';
 import { TopologyCounts } from './topology-counts.js';
 
 export type { NodeInfo, NodeTemplate } from './cache.js';
@@ -36,7 +36,7 @@ export class SimulatedScheduler {
   readonly #topologyCounts: TopologyCounts;
   readonly #framework: Framework;
   readonly #sampleNodes: SampleNodes;
-  readonly #podClasses: PodClasses;
+  readonly #scoringClasses: ScoringClasses;
   readonly #lists = new WeakMap<readonly NodeInfo[], NodeList>();
   readonly #platforms = new Set<string>();
   readonly #preferredSpread: PreferredSpread;
@@ -51,7 +51,7 @@ export class SimulatedScheduler {
     this.#framework = new Framework(this.#cache, this.#topologyCounts);
     this.#preferredSpread = new PreferredSpread(snapshot, this.#topologyCounts);
     this.#sampleNodes = new SampleNodes(snapshot);
-    this.#podClasses = new PodClasses(snapshot.settings);
+    this.#scoringClasses = new ScoringClasses(snapshot.settings);
     this.nodes = this.#cache.nodes;
     for (const node of this.nodes.values()) this.#platforms.add(platformOf(node));
   }
@@ -110,7 +110,7 @@ export class SimulatedScheduler {
 
   /** Whether the pod's scheduler packs nodes, and so leaves the largest gaps for last by itself. */
   fillsFullestFirst(shape: PodShape): boolean {
-    return this.#podClasses.of(shape).strategy === 'MostAllocated';
+    return this.#scoringClasses.of(shape).strategy === 'MostAllocated';
   }
 
   checkpoint(): number {
@@ -155,18 +155,18 @@ export class SimulatedScheduler {
 
   #pick(pod: Pod, among: readonly NodeInfo[]): NodeInfo | undefined {
     if (this.#framework.preFilter(pod)) return undefined;
-    const podClass = this.#podClasses.of(pod.shape);
+    const scoringClass = this.#scoringClasses.of(pod.shape);
     const filter = this.#framework.sharedFilterFor(pod);
     const list = this.#lists.get(among) ?? this.#index(among);
     if (among.length <= SCORED_IN_FULL) {
-      const feasible = list.feasible(podClass, filter);
+      const feasible = list.feasible(scoringClass, filter);
       return feasible.length > 1 ? selectNode(this.#framework.preScore(pod, true), feasible) : feasible[0]?.node;
     }
     // The default spread is skipped here. Counting every workload's replicas is a quarter of the work, and does not
     // improve the prediction when kube-scheduler scores only a sample of the nodes.
     const state = this.#framework.preScore(pod, false);
     const count = state.podAffinity.length + state.spread.length > 0 ? SHORTLIST : 1;
-    return count > 1 || filter ? selectNode(state, list.best(podClass, count, filter)) : list.first(podClass);
+    return count > 1 || filter ? selectNode(state, list.best(scoringClass, count, filter)) : list.first(scoringClass);
   }
 
   #index(among: readonly NodeInfo[]): NodeList {

@@ -1,6 +1,6 @@
 import type { Taint } from '../../api/pod-spec.js';
 import type { Action, Json, KubeObject, Meta, PlannedEvent, Policy, RecordFields } from '../../model/index.js';
-import { keyOf, refOf, remembering } from '../../model/index.js';
+import { keyOf, memoized, refOf } from '../../model/index.js';
 import type { Inputs } from '../core/requeue-clock.js';
 
 /** What ebbtide sets on an object that it did not create: field values, taints and the record. */
@@ -103,7 +103,7 @@ export class DesiredState {
   }
 }
 
-export const annotationPointer = remembering((key: string) => `/metadata/annotations/${key.replaceAll('/', '~1')}`);
+export const annotationPointer = memoized((key: string) => `/metadata/annotations/${key.replaceAll('/', '~1')}`);
 
 export function labelPointer(key: string): string {
   return `/metadata/labels/${key.replaceAll('/', '~1')}`;

@@ -3,8 +3,8 @@ import type { Json, Meta } from '../../model/index.js';
 import {
   keyOf,
   keysOf,
+  memoized,
   RECORD_ANNOTATION,
-  remembering,
   resolvePointer,
   sameJson,
   serializeRecord,
@@ -120,7 +120,7 @@ function valueAt({ annotations, labels, spec }: Markable, pointer: string): Json
 }
 
 /** A pass can patch the same few fields of every node. */
-const stepsOf = remembering((pointer: string) => {
+const stepsOf = memoized((pointer: string) => {
   const parents = keysOf(pointer);
   return { last: parents.pop() ?? '', parents };
 });

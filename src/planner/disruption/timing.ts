@@ -55,9 +55,14 @@ export function verdictsForChosen(selection: Selection, context: Context): NodeV
 }
 
 /** The latest time at which the node's removal can begin and still beat its next charge. */
-export function beginAt({ stateNode, paidUntil }: Candidate, work: RemovalWork, context: Context): number {
+export function beginAt(
+  { stateNode, paidUntil }: Candidate,
+  work: Omit<RemovalWork, 'minReadyTime'>,
+  context: Context,
+): number {
   const { pool, managed } = stateNode;
   const shutdown = shutdownTimeOf(managed.node, pool, context.loadBalancers, context.snapshot);
+  // An object that starts with a spread is several times slower to build.
   return paidUntil - leadTime(pool, { minReadyTime: context.surges.minReadyTimeOf(work.pods), ...work }, shutdown);
 }
 

@@ -30,8 +30,8 @@ export class Surges {
   readonly #rules: SurgeRules;
   readonly #applies = new Map<Pod, boolean>();
   readonly #holdUps = new Map<PodDeployment, { readonly text: string | undefined }>();
-  /** Whether any pool or workload has a setting for surges. If none has, there is no need to find each pod's Deployment. */
-  readonly #isSetAbovePods: boolean;
+  /** If none does, there is no need to find each pod's Deployment. */
+  readonly #anyPoolOrWorkloadSetsSurge: boolean;
   readonly #poolOfNode = new Map<string | undefined, Pool>();
 
   constructor(
@@ -39,7 +39,8 @@ export class Surges {
     pools: readonly Pool[],
   ) {
     this.#rules = new SurgeRules(snapshot);
-    this.#isSetAbovePods = snapshot.surgeAnnotated.size > 0 || pools.some(({ spec }) => spec.disruption.surge);
+    this.#anyPoolOrWorkloadSetsSurge =
+      snapshot.surgeAnnotated.size > 0 || pools.some(({ spec }) => spec.disruption.surge);
     for (const pool of pools) for (const { node } of pool.nodes) this.#poolOfNode.set(node.name, pool);
   }
 
@@ -49,7 +50,7 @@ export class Surges {
 
   /** Whether its policy or an annotation asks for a surge, safe or not. */
   isWanted(pod: Pod): boolean {
-    if (!this.#isSetAbovePods && pod.annotations[SURGE] === undefined) return false;
+    if (!this.#anyPoolOrWorkloadSetsSurge && pod.annotations[SURGE] === undefined) return false;
     const pool = this.poolOf(pod);
     return pool !== undefined && this.#rules.isWanted(pod, pool.spec.disruption);
   }

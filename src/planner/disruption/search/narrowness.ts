@@ -13,8 +13,9 @@ export function narrownessOf(classes: readonly PodClass[]): Map<PodClass, number
 }
 
 /**
- * How many nodes each class can use. Classes that differ only in nodes of their own count those together. So if many
- * workloads each tolerate a small dedicated pool, the pods that tolerate none are the narrow ones.
+ * How many nodes each class can use, with one exception. Suppose that many workloads each tolerate a small dedicated pool.
+ * Each has few more nodes than the pods that tolerate none, but together they have far more. So classes that share the
+ * same nodes are each counted as having all the nodes that only one of them can use.
  */
 function widthsOf(classes: readonly PodClass[]): Map<PodClass, number> {
   const users = new Map<NodeSet, number>();

@@ -87,7 +87,7 @@ function toKeep(
     }
   }
   if (isCostly) {
-    // This least number is for all the classes together, of which there can be hundreds.
+    // One minimum covers all the classes. A minimum for each would keep too many nodes, since there can be hundreds.
     const atLeast = Math.ceil(growth * worstFirst.length * LEAST_SHARE);
     const sets = new Set<NodeSet | undefined>([...byClass.keys()].flatMap(({ sets }) => sets));
     for (const candidate of worstFirst) {

@@ -36,10 +36,10 @@ export class SummedRoom {
     const cpuAndMemory = [({ cpu }: Room) => cpu, ({ memory }: Room) => memory];
     const amounts = [...cpuAndMemory, ({ pods }: Room) => pods, ...others];
     if (part.sets.length > 1)
-      this.#checks = amounts.map((amountOf) => ({ flow: new Flow(), amountOf, timesFor: () => 1 }));
+      this.#checks = amounts.map((amountOf) => ({ flow: new Flow(), amountOf, multiplierFor: () => 1 }));
     if (usableOf && part.hasNarrowPods) {
-      const timesFor = (podClass: PodClass): number => (part.narrownessOf(podClass) > 0 ? ROOM_FOR_TIED_PODS : 0);
-      this.#checks.push(...cpuAndMemory.map((amountOf) => ({ flow: new Flow(), amountOf, timesFor })));
+      const multiplierFor = (podClass: PodClass): number => (part.narrownessOf(podClass) > 0 ? ROOM_FOR_TIED_PODS : 0);
+      this.#checks.push(...cpuAndMemory.map((amountOf) => ({ flow: new Flow(), amountOf, multiplierFor })));
     }
     for (const set of part.sets) {
       const room = set.members.reduce((sum, { node }) => plus(sum, this.#usableOn(node)), NO_ROOM);
@@ -92,9 +92,9 @@ export class SummedRoom {
 
   #claim(claims: readonly Claim[], keeps: boolean): boolean {
     const made: (() => void)[] = [];
-    const fits = this.#checks.every(({ flow, amountOf, timesFor }) =>
+    const fits = this.#checks.every(({ flow, amountOf, multiplierFor }) =>
       claims.every(({ sets, room, podClass }) => {
-        const amount = Math.round(amountOf(room) * (podClass ? timesFor(podClass) : 1));
+        const amount = Math.round(amountOf(room) * (podClass ? multiplierFor(podClass) : 1));
         return amount === 0 || (flow.claim(sets, amount) && made.push(() => flow.release(sets, amount)));
       }),
     );
@@ -123,5 +123,5 @@ interface Check {
   readonly flow: Flow;
   amountOf(room: Room): number;
   /** How many times its requests a class claims. */
-  timesFor(podClass: PodClass): number;
+  multiplierFor(podClass: PodClass): number;
 }

@@ -37,7 +37,7 @@ export function nodesForTiedPods(
   return new Set(taken.keys());
 }
 
-/** It goes by the mean over the classes of tied pods. Pods that are tied to a zone, or kept out of tainted pools, can use several pools. */
+/** Whether tied pods would keep too few nodes for room to be saved, on average over their classes. */
 export function wouldCrowdTiedPods(toRemove: readonly Candidate[], part: Part): boolean {
   const classes = new Set(toRemove.flatMap((candidate) => [...part.demandOf(candidate).requests.keys()]));
   const tied = [...classes].filter((podClass) => part.narrownessOf(podClass) > 0);
