@@ -94,6 +94,10 @@ export function podsOf(candidates: readonly Candidate[]): Pod[] {
   return all;
 }
 
+export function podCount(candidates: readonly Candidate[]): number {
+  return candidates.reduce((sum, { pods }) => sum + pods.length, 0);
+}
+
 export function podsNeedingRoom({ node }: StateNode, incoming: readonly Pod[], context: Context): NodePods {
   const { snapshot, endingPods } = context;
   const all = [...incoming];

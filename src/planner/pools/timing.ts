@@ -82,13 +82,10 @@ export function lastPodLeftAt(node: Node, snapshot: Snapshot): number | undefine
 
 /** Workloads drain side by side, but the pods of each go in turn. */
 function drainTime(pods: readonly Pod[]): number {
-  const owners: object[] = [];
-  const times: number[] = [];
+  const perWorkload = new Map<object, number>();
   for (const pod of pods) {
-    // A node has so few workloads that searching a list is quicker than filling a map.
-    const known = owners.indexOf(pod.owner ?? pod);
-    const index = known < 0 ? owners.push(pod.owner ?? pod) - 1 : known;
-    times[index] = (known < 0 ? 0 : (times[index] as number)) + pod.shape.terminationGrace + SUCCESSOR_ALLOWANCE;
+    const key = pod.owner ?? pod;
+    perWorkload.set(key, (perWorkload.get(key) ?? 0) + pod.shape.terminationGrace + SUCCESSOR_ALLOWANCE);
   }
-  return Math.max(0, ...times);
+  return Math.max(0, ...perWorkload.values());
 }

@@ -3,7 +3,7 @@ import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
 import type { Checkpoint } from '../../cluster-state/cluster-state.js';
 import { largestFirst } from '../../core/pod-order.js';
 import type { PricedOffering } from '../../pools/pool.js';
-import type { Candidate } from '../candidates.js';
+import { type Candidate, podCount } from '../candidates.js';
 import type { Selection } from '../selection.js';
 import { evictionOf, inDrainOrder, inEvictionOrder, type Narrowness, sizeOn } from './eviction-order.js';
 import { marginFor } from './margin.js';
@@ -152,5 +152,5 @@ function workAlone(nodes: number): number {
 
 /** The work that `tryAlone` would take for all the pods of the part. */
 export function workToTryAlone({ candidates, widest }: Part): number {
-  return candidates.reduce((sum, { pods }) => sum + pods.length, 0) * workAlone(widest);
+  return podCount(candidates) * workAlone(widest);
 }

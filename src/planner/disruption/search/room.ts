@@ -1,11 +1,11 @@
 /** Free resources summed over nodes. No packing can do better than these sums allow. */
 
-import { addOthers, NO_USAGE, type Resources } from '../../../model/index.js';
+import { addOthers, NO_OTHERS, type Resources } from '../../../model/index.js';
 import type { NodeInfo } from '../../../scheduling/simulated-scheduler.js';
 
 export type Room = Resources;
 
-export const NO_ROOM: Room = { cpu: 0, memory: 0, pods: 0, others: NO_USAGE.others };
+export const NO_ROOM: Room = { cpu: 0, memory: 0, pods: 0, others: NO_OTHERS };
 
 export function plus(a: Room, b: Room, times = 1): Room {
   const others = addOthers(a.others, b.others, times);

@@ -28,10 +28,6 @@ export function groupSizes(sources: readonly Candidate[]): number[] {
   return [...new Set([Math.min(largest, sources.length), atOnce])];
 }
 
-export function podCount(candidates: readonly Candidate[]): number {
-  return candidates.reduce((sum, { pods }) => sum + pods.length, 0);
-}
-
 /** Groups of about equal size. Nodes that are paid for until very different times are not in one group. */
 export function groupsOf(inOrder: readonly Candidate[], size: number): Candidate[][] {
   const dueAt = ({ stateNode, paidUntil }: Candidate): number =>
