@@ -8,7 +8,7 @@ import { type Figures, measure } from './process.js';
 
 const GROUP = 'cluster-autoscaler.kwok.nodegroup';
 const MAIN_LOOP = { name: 'cluster_autoscaler_function_duration_seconds', labels: '{function="main"}' };
-/** It plans every second. As in ebbtide's dry run, it writes nothing, and no node's time comes. */
+/** It plans every second, and changes nothing: it sets no taints, and a node must be unneeded for a day before it goes. */
 const FLAGS = [
   '--cloud-provider=kwok',
   '--leader-elect=false',

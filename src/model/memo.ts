@@ -15,7 +15,7 @@ export function memo<K, V>(cache: Cache<K, V>, key: K, build: () => NoInfer<V>):
 
 const MOST_REMEMBERED = 1000;
 
-/** The same function, for one that is called with a few arguments again and again. Its memory is bounded. */
+/** Caches a pure function's results by its argument. The cache is emptied when it is full. */
 export function memoized<K, V>(build: (key: K) => V): (key: K) => V {
   const values = new Map<K, V>();
   const add = (key: K): V => {

@@ -119,7 +119,7 @@ function valueAt({ annotations, labels, spec }: Markable, pointer: string): Json
   return resolvePointer({ metadata: { annotations, labels }, spec }, pointer);
 }
 
-/** A pass can patch the same few fields of every node. */
+/** Splits a JSON pointer. The result is cached, because one pass can patch the same field on thousands of nodes. */
 const stepsOf = memoized((pointer: string) => {
   const parents = keysOf(pointer);
   return { last: parents.pop() ?? '', parents };

@@ -22,7 +22,7 @@ export interface Candidate {
   readonly stateNode: ManagedStateNode;
   /** The workload pods and placeholders that need room elsewhere. */
   readonly pods: readonly Pod[];
-  /** The shape of each. The search reads them many times, and here they are not scattered over memory as the pods are. */
+  /** `pods[i].shape` for each of those pods. The search reads shapes many times, and one array is faster than many pods. */
   readonly shapes: readonly PodShape[];
   /** Pods that are evicted and need no room: a turndown ends them for good, or a surge has started their successors. */
   readonly podsToStop: readonly Pod[];

@@ -30,7 +30,7 @@ export class Surges {
   readonly #rules: SurgeRules;
   readonly #applies = new Map<Pod, boolean>();
   readonly #holdUps = new Map<PodDeployment, { readonly text: string | undefined }>();
-  /** If none does, there is no need to find each pod's Deployment. */
+  /** While no PoolPolicy or workload has a surge setting, only a pod's own annotation can ask for one. */
   readonly #anyPoolOrWorkloadSetsSurge: boolean;
   readonly #poolOfNode = new Map<string | undefined, Pool>();
 

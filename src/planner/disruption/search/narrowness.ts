@@ -4,7 +4,10 @@ import type { NodeSet, PodClass } from './eligibility.js';
 /** A class with at least this share of the widest one's nodes counts as just as wide. */
 const ABOUT_AS_MANY = 0.93;
 
-/** For each class: zero if its pods can use about as many nodes as any others. Below that, one more for each halving. */
+/**
+ * Ranks the classes of pods by how few nodes they can run on, so that the most restricted are evicted first. The least
+ * restricted get 0, those with down to half as many nodes get 1, those with down to a quarter get 2, and so on.
+ */
 export function narrownessOf(classes: readonly PodClass[]): Map<PodClass, number> {
   const widths = widthsOf(classes);
   const widest = [...widths.values()].reduce((a, b) => Math.max(a, b), 0);

@@ -26,7 +26,10 @@ export class SummedRoom {
   readonly #alone = new Map<NodeSet, readonly NodeSet[]>();
   #steps = 0;
 
-  /** With `usableOf` it is an estimate of what will work. Without, it rules out only what cannot. */
+  /**
+   * By default all free room counts, so a node is refused only if its pods cannot possibly fit. With `usableOf`, only the
+   * room that pods are likely to fill counts, and pods that are tied to a pool need some to spare.
+   */
   constructor(
     private readonly part: Part,
     private readonly budget: WorkBudget,

@@ -30,7 +30,7 @@ export function expectedUse(toRemove: readonly Candidate[]): UsableRoom {
   };
 }
 
-/** How many of the free devices have beside them the CPU and memory that their pods request for each, on average. */
+/** A free GPU is of use only if its node also has the CPU and memory that pods request with one GPU, on average. */
 function usableDevices(name: string, free: Room, total: Resources): number {
   const devices = total.others[name] ?? 0;
   const allowedBy = (resource: 'cpu' | 'memory'): number =>
